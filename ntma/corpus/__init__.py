@@ -1,0 +1,25 @@
+"""Reading the files people have into a table whose columns have roles."""
+
+from ntma.corpus.answers import NON_ANSWERS
+from ntma.corpus.corpus import Corpus
+from ntma.corpus.limits import MAX_UPLOAD_BYTES
+from ntma.corpus.reading import demo, read_chunks, read_corpus
+from ntma.corpus.roles import GUESS, TASKS, Roles
+from ntma.corpus.sources import SUFFIXES, Upload
+from ntma.corpus.summary import Profile, profile
+
+__all__ = [
+    "GUESS",
+    "MAX_UPLOAD_BYTES",
+    "NON_ANSWERS",
+    "SUFFIXES",
+    "TASKS",
+    "Corpus",
+    "Profile",
+    "Roles",
+    "Upload",
+    "demo",
+    "profile",
+    "read_chunks",
+    "read_corpus",
+]

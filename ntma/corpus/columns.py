@@ -1,0 +1,152 @@
+"""One column read as numbers, dates or categories. Each distinct value is parsed once."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ntma.corpus import dates, numbers
+from ntma.corpus.table import cell_text
+from ntma.corpus.wording import counted, listed, quoted
+from ntma.errors import InputError
+
+_PROBES = 200
+_MOSTLY = 0.9
+_INVISIBLE = re.compile("[\ufeff\u200b]")
+
+
+def tidy(value: str) -> str:
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", value)).strip()
+
+
+def fold(value: str) -> str:
+    """The form in which two spellings of one label or name are equal."""
+    return " ".join(tidy(value).casefold().split())
+
+
+def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
+    """Map each value to the commonest among those that differ from it only in case or spaces."""
+    counts = list(counts)
+    totals: Counter[str] = Counter()
+    for value, count in counts:
+        totals[tidy(value)] += count
+    usual: dict[str, str] = {}
+    for value in sorted(totals, key=lambda value: (-totals[value], value)):
+        usual.setdefault(fold(value), value)
+    return {value: usual[fold(value)] for value, _ in counts}
+
+
+class Column:
+    """`values` are the distinct cells as text, "" where blank or missing. `notes` grow as it is read."""
+
+    def __init__(self, cells: pd.Series, missing: Collection[str] = ()) -> None:
+        self.name = str(cells.name)
+        self.notes: list[str] = []
+        self._cells = cells
+        self._codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        self.counts = np.bincount(self._codes, minlength=len(distinct))
+        self.values = [text if text.strip() else "" for text in map(cell_text, distinct.tolist())]
+        if missing:
+            self._blank_out(missing)
+
+    @cached_property
+    def filled(self) -> dict[str, int]:
+        return {value: int(count) for value, count in zip(self.values, self.counts, strict=True) if value}
+
+    @cached_property
+    def holds_numbers(self) -> bool:
+        """007 is a code, though it reads as a number."""
+        padded = any(re.fullmatch(r"0\d+", value) for value in self.filled)
+        return not padded and self._mostly(numbers.is_number)
+
+    @cached_property
+    def holds_dates(self) -> bool:
+        return self._mostly(dates.is_date)
+
+    @cached_property
+    def day_first(self) -> bool | None:
+        return dates.day_comes_first(self.filled)
+
+    def by_row(self, parsed: Iterable[object], dtype: type | str = object) -> np.ndarray:
+        """Spread one result for each of `values` over the rows."""
+        return np.fromiter(parsed, dtype=dtype, count=len(self.values))[self._codes]
+
+    def categories(self) -> np.ndarray:
+        usual = usual_spellings(self.filled.items())
+        self.note_merged(usual)
+        return self.by_row(usual.get(value) or None for value in self.values)
+
+    def numbers(self, decimal: str | None) -> np.ndarray:
+        """`decimal` is the mark to assume when the column's own numbers do not show which it uses."""
+        if self._cells.dtype.kind in "iuf":
+            parsed = self._cells.to_numpy(dtype=float, na_value=np.nan)
+            return np.where(self.by_row(map(bool, self.values), bool) & np.isfinite(parsed), parsed, np.nan)
+        proven = numbers.decimal_mark(self.filled)
+        mark = proven or decimal or "."
+        if not proven and (unclear := next(filter(numbers.reads_two_ways, self.filled), None)):
+            self.notes.append(
+                f"In {quoted(self.name)}, {quoted(unclear)} was read as "
+                f"{numbers.parse_number(unclear, mark):.10g}. Set the decimal mark if that is wrong."
+            )
+        parsed = self.by_row((numbers.parse_number(value, mark) for value in self.values), float)
+        self.note_unread(np.isnan(parsed), "a number")
+        return parsed
+
+    def dates(self, day_first: bool | None) -> np.ndarray:
+        day_first = self.day_first if day_first is None else day_first
+        if day_first is None:
+            raise InputError(self.day_order_question())
+        moments = (
+            dates.parse_date(value, day_first=day_first)
+            or dates.date_from_number(numbers.parse_number(value, "."))
+            for value in self.values
+        )
+        parsed = self.by_row(moments, "datetime64[us]")
+        self.note_unread(np.isnat(parsed), "a date")
+        return parsed
+
+    def day_order_question(self) -> str:
+        unclear = (value for value in self.filled if dates.day_comes_first([value]) is None)
+        return (
+            f"The dates in {quoted(self.name)}, such as {quoted(next(unclear, next(iter(self.filled))))}, "
+            "do not show whether the day or the month comes first. To use them, say which "
+            "(--day-first or --month-first; day_first= in Python)."
+        )
+
+    def note_merged(self, usual: dict[str, str]) -> None:
+        spellings = Counter(usual.values())
+        if merged := sorted(value for value, count in spellings.items() if value and count > 1):
+            self.notes.append(
+                f"In {quoted(self.name)}, values that differ only in case or spaces count as one: "
+                f"{listed(merged)}."
+            )
+
+    def note_unread(self, unread: np.ndarray, expected: str) -> None:
+        codes = self._codes[unread & self.by_row(map(bool, self.values), bool)]
+        if len(codes):
+            self.notes.append(
+                f"In {quoted(self.name)}, what is not {expected} counts as missing "
+                f"({counted(len(codes), 'row')}): {listed(self.values[code] for code in np.unique(codes))}."
+            )
+
+    def _blank_out(self, missing: Collection[str]) -> None:
+        spellings = {fold(code) for code in missing}
+        amounts = {numbers.parse_number(code, ".") for code in missing if numbers.is_number(code)}
+        marked = [
+            bool(value) and (fold(value) in spellings or numbers.parse_number(value, ".") in amounts)
+            for value in self.values
+        ]
+        if any(marked):
+            rows = counted(int(self.counts[marked].sum()), "row")
+            self.notes.append(f"In {quoted(self.name)}, {listed(missing)} counts as missing ({rows}).")
+            self.values = ["" if hit else value for value, hit in zip(self.values, marked, strict=True)]
+
+    def _mostly(self, test: Callable[[str], bool]) -> bool:
+        values = list(self.filled)
+        probes = [value for value in values[:: len(values) // _PROBES + 1] if not numbers.is_no_value(value)]
+        passed = sum(self.filled[value] for value in probes if test(value))
+        return passed > 0 and passed >= _MOSTLY * sum(self.filled[value] for value in probes)

@@ -1,0 +1,118 @@
+"""Split delimited text into records, and work out how it is delimited."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+_SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer in prose
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_RECORDS = 300
+_MAX_CELL = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = _NO_SEPARATOR
+    escape: str | None = None
+    padded: bool = False  # a space follows each separator
+
+    @property
+    def is_single_column(self) -> bool:
+        return self.separator == _NO_SEPARATOR
+
+
+class Records:
+    """The records of a text. A quote that never closes properly is a plain character and swallows no row."""
+
+    def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
+        self.lines_read = 0
+        self.stray_quotes = 0
+        self._lines = iter(lines)
+        self._dialect = dialect
+        self._held: list[str] = []
+        self._returned: deque[str] = deque()
+
+    def __iter__(self) -> Iterator[list[str]]:
+        csv.field_size_limit(_MAX_CELL)
+        dialect = self._dialect
+        while True:
+            reader = csv.reader(
+                self._feed(),
+                delimiter=dialect.separator,
+                escapechar=dialect.escape,
+                skipinitialspace=dialect.padded,
+                strict=True,
+            )
+            try:
+                for record in reader:
+                    if self._swallowed_rows():
+                        break
+                    self.lines_read += len(self._held)
+                    self._held.clear()
+                    yield record
+                else:
+                    return
+            except csv.Error:
+                pass
+            line, *others = self._held
+            self._returned.extendleft(reversed(others))
+            self._held.clear()
+            self.lines_read += 1
+            self.stray_quotes += 1
+            yield self._split_literally(line.rstrip("\r\n"))
+
+    def _feed(self) -> Iterator[str]:
+        while line := self._returned.popleft() if self._returned else next(self._lines, ""):
+            self._held.append(line)
+            yield line
+
+    def _swallowed_rows(self) -> bool:
+        """Cells seldom hold tabs, so lines that all have the same number of them are rows of their own."""
+        if len(self._held) == 1 or self._dialect.separator != "\t":
+            return False
+        tabs = {line.count("\t") for line in self._held if line.strip()}
+        return len(tabs) == 1 and 0 not in tabs
+
+    def _split_literally(self, line: str) -> list[str]:
+        mark = re.escape(self._dialect.separator)
+        inside = f"[^{mark}]" if self._dialect.separator == "\t" else "."
+        cells = re.findall(
+            rf'(?:^|{mark})(?: ?"({inside}{{0,10000}}?)" ?(?={mark}|$)|([^{mark}]*))',
+            f" {line}" if line.startswith(self._dialect.separator) else line,
+        )
+        return [enclosed.replace('""', '"') or bare for enclosed, bare in cells]
+
+
+def sniff(sample: str, *, expect_table: bool) -> Dialect:
+    """The dialect under which the records agree best. Without `expect_table` they must agree closely."""
+    if declared := re.match(rf'"?sep=([{_SEPARATORS}])"?[\r\n]', sample, re.I):
+        return Dialect(declared[1])
+    candidates = [Dialect(mark) for mark in _SEPARATORS if mark in sample]
+    candidates += [replace(plain, padded=True) for plain in candidates if f'{plain.separator} "' in sample]
+    candidates += [replace(plain, escape="\\") for plain in candidates if '\\"' in sample]
+    scores = {dialect: _agreement(sample, dialect) for dialect in candidates}
+    best = max(scores, key=scores.__getitem__, default=Dialect())
+    return best if scores.get(best, 0) >= (0.5 if expect_table else 0.9) else Dialect()
+
+
+def _agreement(sample: str, dialect: Dialect) -> float:
+    records = Records(io.StringIO(sample, newline=""), dialect)
+    rows = [row for row in islice(records, _SAMPLE_RECORDS) if row]
+    split = [row for row in rows if len(row) > 1]
+    if not split or (len(split) == 1 and len(rows) > 1) or len(split) < len(rows) / 3:
+        return 0.0
+    titles = rows.index(split[0])
+    usual = Counter(map(len, split)).most_common(1)[0][1]
+    score = (len(split) + usual) / 2 / (len(rows) - 0.9 * titles)
+    if dialect.separator != "\t":
+        score -= 0.2 * records.stray_quotes / len(rows)
+        # A space after it marks punctuation, unless a heading of short names is written that way too.
+        spaced = sum(row[1].startswith(" ") or dialect.padded for row in split) / len(split)
+        headed = all(len(cell.split()) <= 3 for cell in split[0]) and (not titles or usual == len(split) > 5)
+        enclosed = dialect.padded and not records.stray_quotes and usual == len(split)
+        score -= 0.01 * spaced if (headed and len(split) == len(rows) - titles) or enclosed else 0.6 * spaced
+    return score - (0.001 if dialect.escape else 0)

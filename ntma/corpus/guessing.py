@@ -1,0 +1,189 @@
+"""Guess each column's role from its name and a sample of its values.
+
+A wrong label or unit spoils a study, so those need a telling name or have to be the only candidate.
+"""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import pandas as pd
+import regex
+
+from ntma.corpus import names
+from ntma.corpus.columns import Column, fold
+from ntma.corpus.labels import guess_task
+from ntma.corpus.limits import MAX_CLASSES
+from ntma.corpus.numbers import decimal_mark, parse_number
+from ntma.corpus.table import as_text
+from ntma.corpus.wording import listed
+from ntma.errors import InputError
+
+_SAMPLE_ROWS = 1_000
+_SAMPLE_CHARACTERS = 200
+_MAX_SEGMENTS = 8
+_MAX_SEGMENT_LEVELS = 30
+_MIN_UNITS = 20
+_NARROW_TABLE = 8
+_SPLIT_VALUES = {
+    "train",
+    "training",
+    "test",
+    "testing",
+    "dev",
+    "val",
+    "valid",
+    "validation",
+    "holdout",
+    "eval",
+}
+_LIST_SEPARATOR = regex.compile(r"[,;|\n]")
+_UNSPACED_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}")
+_WORD = regex.compile(r"(?<!\S)\p{P}*(\p{L}[\p{L}\p{M}'’-]*)\p{P}*(?!\S)")
+
+
+class Guesser:
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        frame = self._frame
+        sample = frame.sample(_SAMPLE_ROWS, random_state=0) if len(frame) > _SAMPLE_ROWS else frame
+        return {name: Column(as_text(sample[name]).str[:_SAMPLE_CHARACTERS]) for name in frame}
+
+    def text(self, taken: Collection[str]) -> str:
+        scores = {column.name: _text_score(column) for column in self._free(taken)}
+        if not any(scores.values()):
+            raise InputError(
+                f"No column holds words: the columns are {listed(self._frame, 12)}. "
+                "Check that this is the right file and sheet, or choose the text column yourself."
+            )
+        return max(scores, key=scores.__getitem__)
+
+    def label(self, taken: Collection[str]) -> str | None:
+        free = [column for column in self._free(taken) if not _is_split(column) and len(column.filled) > 1]
+        named = [
+            (len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers, column.name)
+            for column in free
+            if 0 < len(words := names.words_of(column.name)) <= 3
+            and words[-1] in names.LABEL
+            and not names.mentions(column.name, names.NOT_LABEL)
+            and (column.holds_numbers or _is_categorical(column, MAX_CLASSES) or _holds_tags(column))
+        ]
+        if named:
+            return min(named)[-1]
+        plain = [column for column in free if _is_categorical(column, 100) and not _is_year(column)]
+        if len(plain) != 1 or len(self._frame.columns) > _NARROW_TABLE:
+            return None
+        only = plain[0]
+        describes_row = names.mentions(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
+        return None if describes_row or (only.holds_numbers and len(free) > 2) else only.name
+
+    def date(self, taken: Collection[str]) -> str | None:
+        dated = [
+            column
+            for column in self._free(taken)
+            if len(column.filled) > 1
+            and not names.mentions(column.name, ("birth", "dob", "birthday", "version"))
+            and (column.holds_dates or _is_year(column) or _is_day_number(column))
+        ]
+        dated.sort(key=lambda column: (_is_year(column), not names.mentions(column.name, names.DATE)))
+        return dated[0].name if dated else None
+
+    def unit(self, taken: Collection[str]) -> str | None:
+        for name in self._frame:
+            words = [
+                word for word in names.words_of(name) if word not in ("id", "name", "number", "no", "meta")
+            ]
+            if name not in taken and len(words) == 1 and words[0].removesuffix("id") in names.UNIT:
+                sizes = self._frame[name].value_counts()
+                if len(sizes) >= _MIN_UNITS and 1 < sizes.iloc[0] <= sizes.sum() / 5:
+                    return name
+        return None
+
+    def segments(self, taken: Collection[str]) -> tuple[str, ...]:
+        groups = [
+            column.name
+            for column in self._free(taken)
+            if _is_categorical(column, _MAX_SEGMENT_LEVELS)
+            and sum(column.filled.values()) >= column.counts.sum() / 2
+            and not (_is_split(column) or _is_year(column) or _holds_tags(column))
+            # A report shows its segments, so none may name people.
+            and not names.mentions(column.name, (*names.UNIT, "name", "email", "phone", "id", "file"))
+            and (not column.holds_numbers or names.mentions(column.name, names.SEGMENT))
+        ]
+        groups.sort(key=lambda name: not names.mentions(name, names.SEGMENT))
+        return tuple(groups[:_MAX_SEGMENTS])
+
+    def decimal(self) -> str | None:
+        """The decimal mark of the file's other numbers."""
+        numeric = (column for column in self._columns.values() if column.holds_numbers)
+        return decimal_mark(value for column in numeric for value in column.filled)
+
+    def _free(self, taken: Collection[str]) -> list[Column]:
+        return [column for name, column in self._columns.items() if name not in taken]
+
+
+def _text_score(column: Column) -> float:
+    """How many rows say something new in running words.
+
+    A phrase counts once, which sinks categories and tick-box lists. Links, codes and Capitalised Words
+    dilute the score, which sinks references and names. Length soon stops counting.
+    """
+    if column.holds_numbers or column.holds_dates:
+        return 0.0
+    seen: set[str] = set()
+    score, running, tokens = 0.0, 0, 0
+    for value in column.filled:
+        phrases = {phrase.strip() for phrase in _LIST_SEPARATOR.split(value)} - seen
+        seen |= phrases
+        new_words = 0
+        for phrase in phrases:
+            phrase = _UNSPACED_PAIR.sub(" x ", phrase.lower() if value.isupper() else phrase)
+            words = _WORD.findall(phrase)
+            new_words += len(words)
+            running += sum(not word[0].isupper() for word in words)
+            tokens += len(phrase.split())
+        running += value[0].isupper() and not value.isupper() and new_words > 0
+        score += new_words / (new_words + 5)
+    score *= (0.1 + min(running / max(tokens, 1), 0.7)) ** 2
+    words = names.words_of(column.name)
+    if words == ["text"]:
+        return 100 * score + bool(column.filled)
+    if len(words) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
+        return score / 4
+    # Survey tools add _TEXT to the name of every "other, please specify" box, which are seldom filled anyway.
+    return 3 * score if len(words) <= 3 and names.mentions(column.name, names.TEXT) else score
+
+
+def _is_categorical(column: Column, max_levels: int) -> bool:
+    levels = len({fold(value) for value in column.filled})
+    rows = sum(column.filled.values())
+    repeats = 2 <= levels <= min(max_levels, 0.6 * rows)
+    return repeats and max(map(len, column.filled)) <= 100 and not column.holds_dates
+
+
+def _holds_tags(column: Column) -> bool:
+    return guess_task(column) == "multilabel"
+
+
+def _is_split(column: Column) -> bool:
+    named = names.mentions(column.name, names.SPLIT) and not names.mentions(column.name, names.LABEL)
+    return named or {fold(value) for value in column.filled} <= _SPLIT_VALUES
+
+
+def _is_year(column: Column) -> bool:
+    return names.mentions(column.name, (*names.YEAR, *names.DATE)) and _within(column, 1000, 2200)
+
+
+def _is_day_number(column: Column) -> bool:
+    """20240131, a spreadsheet's day number or Unix time, under a name that says so."""
+    if names.mentions(column.name, ("date", "datum")) and _within(column, 20_000, 60_000):
+        return True
+    spans = ((1.9e7, 2.1e7), (5e8, 4e9), (5e11, 4e12))
+    return names.mentions(column.name, names.DATE) and any(_within(column, *span) for span in spans)
+
+
+def _within(column: Column, low: float, high: float) -> bool:
+    amounts = (parse_number(value, ".") for value in column.filled)
+    return column.holds_numbers and not any(amount < low or amount > high for amount in amounts)

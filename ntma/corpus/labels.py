@@ -1,0 +1,108 @@
+"""A label column as classes, numbers or tags."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ntma.corpus.columns import Column, fold, usual_spellings
+from ntma.corpus.limits import MAX_CLASSES
+from ntma.corpus.names import CLASS_CODES, mentions
+from ntma.corpus.numbers import is_number, parse_number
+from ntma.corpus.roles import Roles
+from ntma.corpus.table import cell_text
+from ntma.corpus.wording import listed, quoted
+from ntma.errors import InputError
+
+_TAG_SEPARATORS = "|;,\n"
+
+
+def guess_task(column: Column) -> str:
+    if column.holds_numbers:
+        amounts = {parse_number(value, ".") for value in column.filled if is_number(value)}
+        codes = all(amount.is_integer() for amount in amounts) and mentions(column.name, CLASS_CODES)
+        packed = max(amounts) - min(amounts) < 2 * len(amounts) or len(amounts) <= 20
+        repeated = len(amounts) <= min(MAX_CLASSES, max(5, sum(column.filled.values()) / 2))
+        return "classification" if len(amounts) <= 2 or (codes and packed and repeated) else "regression"
+    cells = {fold(value) for value in column.filled}
+    if cells and all(_list_items(value) is not None for value in column.filled):
+        return "multilabel"
+    return "multilabel" if any(_separates_tags(cells, mark) for mark in _TAG_SEPARATORS) else "classification"
+
+
+def read_labels(column: Column, roles: Roles, decimal: str | None) -> np.ndarray:
+    if roles.task == "multilabel":
+        return _tags(column)
+    if roles.task == "classification":
+        _check_class_count(column, len({fold(value) for value in column.filled}), "classes")
+        return column.categories()
+    amounts = _scale_points(column, roles.scale) if roles.scale else column.numbers(decimal)
+    if column.filled and np.isnan(amounts).all():
+        raise InputError(
+            f"{quoted(column.name)} holds {listed(column.filled, 3)}, which are not "
+            f"{'on the scale' if roles.scale else 'numbers'}. "
+            "Treat them as classes, or list them in order as a scale."
+        )
+    return amounts
+
+
+def _scale_points(column: Column, scale: Sequence[str]) -> np.ndarray:
+    points = {fold(step): float(point) for point, step in enumerate(scale, start=1)}
+    amounts = column.by_row((points.get(fold(value), np.nan) for value in column.values), float)
+    column.note_unread(np.isnan(amounts), "on the scale")
+    return amounts
+
+
+def _tags(column: Column) -> np.ndarray:
+    cells = {fold(value) for value in column.filled}
+    present = [mark for mark in _TAG_SEPARATORS if any(mark in value for value in column.filled)]
+    mark = next((mark for mark in present if _separates_tags(cells, mark)), present[0] if present else "|")
+    tags_of = {value: _cell_tags(value, mark) for value in column.filled}
+    counts: Counter[str] = Counter()
+    for value, tags in tags_of.items():
+        counts.update(dict.fromkeys(tags, column.filled[value]))
+    usual = usual_spellings(counts.items())
+    _check_class_count(column, len(set(usual.values())), "tags")
+    column.note_merged(usual)
+    return column.by_row(
+        list(dict.fromkeys(usual[tag] for tag in tags_of[value])) if value else None
+        for value in column.values
+    )
+
+
+def _cell_tags(value: str, mark: str) -> list[str]:
+    items = _list_items(value)
+    return [tag.strip() for tag in (value.split(mark) if items is None else items) if fold(tag)]
+
+
+def _list_items(value: str) -> list[str] | None:
+    """The items of a cell that holds a JSON or Python list."""
+    value = value.strip()
+    if not re.fullmatch(r"\[[^\[\]]{0,5000}\]", value):
+        return None
+    try:
+        # NumPy prints its lists without commas.
+        return [cell_text(item) for item in ast.literal_eval(re.sub(r"'\s+'", "', '", value))]
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value[1:-1].split(",")
+
+
+def _separates_tags(cells: set[str], mark: str) -> bool:
+    """Tags recombine, so there are fewer of them than of distinct cells. "Yes, often" is one class."""
+    combined = {part.strip() for cell in cells if mark in cell for part in cell.split(mark)} - {""}
+    single = {cell for cell in cells if mark not in cell}
+    return bool(combined) and (
+        len(combined | single) < len(cells) or (mark in "|;" and bool(combined & single))
+    )
+
+
+def _check_class_count(column: Column, count: int, noun: str) -> None:
+    rows = sum(column.filled.values())
+    if count > MAX_CLASSES or (noun == "classes" and count > max(20, 0.8 * rows)):
+        raise InputError(
+            f"{quoted(column.name)} has {count:,} different values in {rows:,} rows, so it looks like an "
+            f"id or free text. The limit is {MAX_CLASSES:,} {noun}, and they must repeat. "
+            f"Choose another label{', or treat it as a number' if column.holds_numbers else ''}."
+        )

@@ -1,0 +1,60 @@
+"""What a column's name says about its role, in the languages that exports commonly use."""
+
+import re
+
+
+def _vocabulary(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+TEXT = _vocabulary(
+    "text comment review feedback body content message description abstract verbatim tweet post sentence "
+    "document narrative transcript utterance complaint passage texte texto testo tekst kommentar commentaire "
+    "comentario commento beschreibung inhalt avis 文本 内容 评论 本文 コメント текст отзыв"
+)
+NOT_TEXT = _vocabulary(
+    "id name title subject author address url link email file filename path agent reference citation "
+    "affiliation keyword tag location"
+)
+# Best first.
+LABEL = _vocabulary(
+    "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
+    "tag topic y kategorie klasse bewertung catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
+)
+NOT_LABEL = _vocabulary("meta confidence predicted prediction pred model recaptcha fraud duplicate quality")
+CLASS_CODES = _vocabulary("label class category intent topic cluster code type id target y kategorie klasse")
+DATE = _vocabulary("date created timestamp time published submitted datum fecha 日期 日付 дата")
+YEAR = _vocabulary("year jahr année año anno ano jaar 年 年份 год")
+UNIT = _vocabulary(
+    "respondent participant customer client patient user author reviewer speaker student employee household "
+    "interview conversation thread session speech ticket unit"
+)
+SEGMENT = _vocabulary(
+    "region country state city market wave segment group gender sex age department division team channel "
+    "source product brand plan tier store language party cohort education income"
+)
+SPLIT = _vocabulary("split fold partition subset set train test")
+OTHER_FIELDS = _vocabulary("question answer response summary headline weight index no nr")
+
+
+def words_of(name: str) -> list[str]:
+    """`meta.userIDs` gives meta, user and id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold()
+    return [_singular(word) for word in re.findall(r"[^\W\d_]+", spaced)]
+
+
+def mentions(name: str, vocabulary: tuple[str, ...]) -> bool:
+    return any(word in vocabulary for word in words_of(name))
+
+
+def is_field_name(name: str) -> bool:
+    """Whether this reads as a usual heading, such as `review_text`, and not as a value."""
+    known = (*TEXT, *NOT_TEXT, *LABEL, *DATE, *YEAR, *UNIT, *SEGMENT, "split", *OTHER_FIELDS)
+    words = words_of(name)
+    return 0 < len(words) <= 2 and all(word in known for word in words) and not re.search(r"\d", name)
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-1] if word.endswith("s") and word not in ("nps", "avis") and word[-2:] != "ss" else word

@@ -1,0 +1,87 @@
+"""What was read, to show before training."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ntma.corpus.corpus import Corpus
+from ntma.corpus.wording import counted, listed, quoted
+from ntma.language import detect_language
+
+_MEASURED_TEXTS = 5_000
+_UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my")
+_MAX_NUMBER_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    usable: int
+    blank: int
+    non_answers: int
+    duplicate: int  # usable texts that repeat an earlier one
+    lengths: dict[str, int]  # "shortest", "median" and "longest"
+    length_unit: str  # "words", or "characters" in a language written without spaces
+    language: str
+    labelled: int
+    balance: dict[str, int]  # rows of each class, tag or range of the number
+    notes: list[str]
+
+
+def profile(corpus: Corpus) -> Profile:
+    usable = [text for text, status in zip(corpus.texts, corpus.status, strict=True) if status == "ok"]
+    language = detect_language(usable)
+    unit = "characters" if language in _UNSPACED_LANGUAGES else "words"
+    labels = np.array([]) if corpus.labels is None else corpus.labels[pd.notna(corpus.labels)]
+    balance = _balance(labels, corpus.roles.task)
+    return Profile(
+        rows=len(corpus),
+        usable=len(usable),
+        blank=int((corpus.status == "blank").sum()),
+        non_answers=int((corpus.status == "non-answer").sum()),
+        duplicate=len(usable) - len(set(usable)),
+        lengths=_lengths(usable or [""], unit),
+        length_unit=unit,
+        language=language,
+        labelled=len(labels),
+        balance=balance,
+        notes=[*corpus.notes, *_label_notes(corpus, len(labels), balance)],
+    )
+
+
+def _lengths(texts: list[str], unit: str) -> dict[str, int]:
+    """Measured on texts at evenly spaced ranks of size, which include both ends."""
+    ranked = sorted(texts, key=len)
+    measured = [*ranked[:: len(ranked) // _MEASURED_TEXTS + 1], ranked[-1]][: len(ranked)]
+    sizes = [len(text.split() if unit == "words" else text) for text in measured]
+    return {"shortest": min(sizes), "median": round(np.median(sizes)), "longest": max(sizes)}
+
+
+def _balance(labels: np.ndarray, task: str | None) -> dict[str, int]:
+    if task != "regression":
+        counts = Counter(tag for tags in labels for tag in tags) if task == "multilabel" else Counter(labels)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    levels, sizes = np.unique(labels, return_counts=True)
+    if len(levels) <= _MAX_NUMBER_LEVELS:
+        return {f"{level:.10g}": int(size) for level, size in zip(levels, sizes, strict=True)}
+    sizes, edges = np.histogram(labels, bins=10)
+    return {f"{edges[i]:,.6g} to {edges[i + 1]:,.6g}": int(size) for i, size in enumerate(sizes)}
+
+
+def _label_notes(corpus: Corpus, labelled: int, balance: dict[str, int]) -> list[str]:
+    roles, notes = corpus.roles, []
+    if roles.label is None:
+        return []
+    if labelled < len(corpus):
+        rows = counted(len(corpus) - labelled, "row")
+        notes.append(f"Without a label: {rows}. Their texts still shape the topics and get predictions.")
+    if roles.task == "regression":
+        if not roles.scale and len(np.unique(corpus.column(roles.label).dropna())) <= _MAX_NUMBER_LEVELS:
+            notes.append(f"{quoted(roles.label)} is read as a number. It could also be read as classes.")
+    elif len(balance) == 1:
+        notes.append(f"{quoted(roles.label)} has one value only, so there is nothing to predict.")
+    elif rare := [name for name, size in balance.items() if size == 1]:
+        notes.append(f"Seen in one row only, which is too few to learn from: {listed(rare)}.")
+    return notes
