@@ -4,7 +4,7 @@ from ntma.corpus.answers import NON_ANSWERS
 from ntma.corpus.corpus import Corpus
 from ntma.corpus.limits import MAX_UPLOAD_BYTES
 from ntma.corpus.reading import demo, read_chunks, read_corpus
-from ntma.corpus.roles import GUESS, TASKS, Roles
+from ntma.corpus.roles import GUESS, TASKS, RoleOptions, Roles
 from ntma.corpus.sources import SUFFIXES, Upload
 from ntma.corpus.summary import Profile, profile
 
@@ -16,6 +16,7 @@ __all__ = [
     "TASKS",
     "Corpus",
     "Profile",
+    "RoleOptions",
     "Roles",
     "Upload",
     "demo",

@@ -51,8 +51,9 @@ def read_chunks(
     CSV, JSON Lines and Parquet files take constant memory; anything else is one chunk. Unless `text` is
     given, it is `likely_text` if the file has those columns, and otherwise a guess from the first chunk.
     """
-    if isinstance(source, str | os.PathLike | Upload) and not _is_folder(source):
-        file = _files(source)[0]
+    only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    if isinstance(only, str | os.PathLike | Upload) and not _is_folder(only):
+        file = _files(only)[0]
         name, tables = _stem(file), file_chunks(file, sheet, rows)
     else:
         name, whole = _read(source, sheet)

@@ -1,0 +1,3 @@
+from ntma.cli import main
+
+raise SystemExit(main())

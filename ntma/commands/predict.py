@@ -1,0 +1,52 @@
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ntma.commands import corpus_options
+from ntma.commands.terminal import check_output, show, show_notes
+
+SUMMARY = "score a file: every row and column comes back with its prediction and topics"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY", help="a study's folder, or a model file")
+    parser.add_argument(
+        "--out", required=True, type=Path, help="a .csv, .tsv, .xlsx, .jsonl or .parquet file"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace a file that is already there")
+    corpus_options.add_source(parser).description = "The text is the study's text column, or else a guess."
+
+
+def run(arguments: Namespace) -> None:
+    from tqdm import tqdm
+
+    import ntma
+    from ntma.corpus import read_chunks
+    from ntma.report.tables import table_writer
+    from ntma.study import Study, score_with_model
+
+    check_output(arguments.out, overwrite=arguments.overwrite)
+    options: dict[str, Any] = {"text": getattr(arguments, "text", None), "sheet": arguments.sheet}
+    if arguments.study.is_file():
+        score = partial(score_with_model, ntma.load(arguments.study))
+    else:
+        study = Study.open(arguments.study)
+        score = partial(study.score_table)
+        options.update(likely_text=study.corpus.roles.text, non_answers=study.corpus.roles.non_answers)
+
+    statuses: Counter[str] = Counter()
+    notes: dict[str, None] = {}
+    with table_writer(arguments.out) as write, tqdm(unit=" rows", disable=None, leave=False) as bar:
+        for chunk in read_chunks(arguments.files, **options):
+            scored = score(chunk)
+            write(scored)
+            statuses.update(scored["ntma_status" if "status" in chunk.table else "status"])
+            notes |= dict.fromkeys(chunk.notes)
+            bar.update(len(chunk))
+    show_notes(list(notes))
+    counts = ", ".join(f"{rows:,} {status}" for status, rows in statuses.most_common())
+    show(
+        f"Scored the column “{chunk.text_column}” and wrote {statuses.total():,} rows to {arguments.out}: {counts}."
+    )

@@ -1,0 +1,66 @@
+"""Results go to standard output, and progress and warnings to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ntma.errors import InputError
+
+if TYPE_CHECKING:
+    from ntma.model import Progress
+
+# A label or column name could otherwise send commands to the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str = "") -> None:
+    print(_CONTROL_CHARACTERS.sub(" ", text))
+
+
+def warn(text: str) -> None:
+    print(_CONTROL_CHARACTERS.sub(" ", text), file=sys.stderr)
+
+
+def shortened(value: object, width: int) -> str:
+    text = " ".join(str(value)[: 10 * width].split())
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        show("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        show(f"Note: {note}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """In a log file the bar is redrawn seldom."""
+    from tqdm import tqdm
+
+    layout = "{desc}{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    interval = 0.1 if sys.stderr.isatty() else 10
+    with tqdm(total=1.0, bar_format=layout, mininterval=interval, miniters=0, smoothing=0) as bar:
+
+        def update(progress: "Progress") -> None:
+            bar.set_description(progress.stage, refresh=False)
+            bar.set_postfix_str("" if progress.loss is None else f"loss {progress.loss:.3f}", refresh=False)
+            bar.n = min(progress.fraction, 1.0)
+            bar.update(0)
+
+        yield update
+        bar.n = 1.0
+
+
+def check_output(path: Path, *, overwrite: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give --out the name of a file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} already exists. Choose another --out, or add --overwrite to replace it.")
