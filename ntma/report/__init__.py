@@ -1,0 +1,1 @@
+"""Charts, highlights, tables and reports of a study."""

@@ -1,0 +1,141 @@
+"""The map of documents."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ntma.report import colours
+from ntma.report.colours import ACCENT, AGAINST, INK, NEUTRAL, Colour
+from ntma.report.contacts import mask_contacts
+from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
+from ntma.report.drawing.lettering import place_labels, shorten
+from ntma.report.drawing.marks import SYMBOLS
+from ntma.report.wording import number, topic_titles
+
+if TYPE_CHECKING:
+    from ntma.study import Study
+
+ColourBy = str | tuple[str, str]
+Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the groups' colours in legend order
+
+_SIZE = (680, 540)  # the smallest that the map is usually drawn, in pixels
+_GROUPS_COLOURED = 21
+_HOVER_LENGTH = 160
+_HOVER_LINE = re.compile(r"(.{1,56}(?= |$)|.{40}) ?")
+
+
+def _by_names(groups: pd.Series, order: Iterable[str]) -> Colouring:
+    common = set(groups.value_counts().index[:_GROUPS_COLOURED])
+    return groups, {name: colours.of_label(place) for place, name in enumerate(order) if name in common}
+
+
+def _by_rank(groups: pd.Series) -> Colouring:
+    names = groups.cat.categories
+    return groups, {name: colours.of_rank(place / max(len(names) - 1, 1)) for place, name in enumerate(names)}
+
+
+def _by_error(study: "Study", errors: pd.Series) -> Colouring:
+    if study.task == "regression":
+        typical = errors.abs().median()
+        sides = np.sign(errors).where(errors.abs() > typical, errors * 0)
+        names = {-1: "Too low", 0: f"Within {number(typical)}", 1: "Too high"}
+        return sides.map(names), {names[0]: NEUTRAL, names[-1]: ACCENT, names[1]: AGAINST}
+    verdicts = errors.map(lambda e: {0: "Right", 1: "Wrong"}.get(e, "Partly right"), na_action="ignore")
+    return verdicts, {"Right": NEUTRAL, "Partly right": ACCENT, "Wrong": AGAINST}
+
+
+def _colouring(study: "Study", documents: pd.DataFrame, colour_by: ColourBy) -> Colouring:
+    if colour_by == "topic":
+        titles = topic_titles(study)
+        return documents["topic"].map(titles), {titles[t]: colours.of_topic(t) for t in study.topics.index}
+    if colour_by == "error":
+        return _by_error(study, documents["error"])
+    column = str(study.label_column) if colour_by == "label" else colour_by[1]
+    if column == study.label_column and study.task != "regression":
+        labels = documents["label"]
+        return _by_names(labels, dict.fromkeys([*study.classes, *labels.dropna().unique()]))
+    levels = study.levels(column).loc[documents.index]
+    if study.columns["kind"].get(column) == "category":
+        return _by_names(levels, levels.cat.categories)
+    return _by_rank(levels)
+
+
+def _preview(text: str, mask: bool) -> str:
+    text = " ".join(text[: _HOVER_LENGTH * 10].split())
+    cut = mask_contacts(text, end=_HOVER_LENGTH) if mask else text[:_HOVER_LENGTH]
+    return "\n".join(_HOVER_LINE.findall(cut)) + "…" * (len(text) > _HOVER_LENGTH)
+
+
+def _names(study: "Study", corner: np.ndarray, extent: np.ndarray) -> list[Mark]:
+    if study.map is None:
+        return []
+    names = study.map.names.dropna()
+    names = names.loc[study.topics["share"].reindex(names.index).sort_values(ascending=False).index]
+    x, y = ((names[["x", "y"]].to_numpy() - corner) / extent).T
+    wordings = [
+        [f"{t} · {shorten(name, 26)}", f"{t} · {shorten(name, 13)}", str(t)]
+        for t, name in names["name"].items()
+    ]
+    placed = place_labels(x, y, wordings, _SIZE)
+    places = corner + extent * np.array([label[:2] for label in placed]).reshape(-1, 2)
+    return [Labels(places[:, 0], places[:, 1], [label[2] for label in placed], "centre", boxed=True)]
+
+
+def document_map(
+    study: "Study",
+    points: pd.DataFrame,
+    colour_by: ColourBy = "topic",
+    *,
+    matches: Iterable[int] | None = None,
+    placed: pd.DataFrame | None = None,
+    texts: bool = True,
+    mask: bool = False,
+) -> Chart:
+    documents = study.documents.loc[points.index]
+    groups, palette = _colouring(study, documents, colour_by)
+    data = points[["x", "y"]].assign(topic=documents["topic"], group=groups.astype(object)).rename_axis("row")
+    titles = documents["topic"].map(topic_titles(study)).fillna("No topic shown")
+    heads = titles if colour_by == "topic" else data["group"].fillna("No value").astype(str) + "\n" + titles
+    hover = heads.to_numpy(dtype=object)
+    if texts:
+        hover = hover + np.array(
+            ["\n" + _preview(text, mask) for text in documents["text"].tolist()], dtype=object
+        )
+
+    lit = np.ones(len(data), dtype=bool) if matches is None else data.index.isin(list(matches))
+    x, y, rows = data["x"].to_numpy(), data["y"].to_numpy(), data.index.to_numpy()
+    size = float(np.clip(round(300 / max(lit.sum(), 1) ** 0.5), 3, 9))
+    opacity = 0.8 if placed is None else 0.25
+
+    def dots(chosen: np.ndarray, colour: Colour, name: str, symbol: str = "circle") -> Points:
+        listed = "" if colour_by == "topic" else name  # topics are named on the map itself
+        tips, ids = list(hover[chosen]), rows[chosen].tolist()
+        return Points(
+            x[chosen], y[chosen], colour, size, symbol, opacity=opacity, name=listed, hover=tips, ids=ids
+        )
+
+    places = pd.Index(list(palette)).get_indexer(data["group"])
+    marks: list[Mark] = [
+        Points(x[~lit], y[~lit], NEUTRAL, 3, opacity=0.3),
+        dots(lit & (places < 0), NEUTRAL, "Other or none"),
+    ]
+    for place, (name, colour) in enumerate(palette.items()):
+        symbol = "circle" if colour_by == "topic" else SYMBOLS[place % len(SYMBOLS)]
+        marks.append(dots(lit & (places == place), colour, name, symbol))
+    if placed is not None:
+        tips = ["New text\n" + _preview(text, mask) for text in placed["text"]]
+        marks.append(Points(placed["x"], placed["y"], INK, 7, "diamond", name="New texts", hover=tips))
+
+    # Framed by the whole map, so that filtering moves nothing.
+    everything = (points if study.map is None else study.map.points)[["x", "y"]].to_numpy(dtype=float)
+    reach = np.maximum(np.ptp(everything, axis=0), 1e-6)
+    corner, extent = everything.min(axis=0) - 0.03 * reach, 1.06 * reach
+    marks = [mark for mark in marks if len(mark.x)] + _names(study, corner, extent)
+    across, up = (
+        Axis(span=(low, low + width), visible=False) for low, width in zip(corner, extent, strict=True)
+    )
+    caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
+    return Chart("Map of the documents", caption, data, Plot(marks, across, up, _SIZE[1], lasso=True))

@@ -1,0 +1,69 @@
+"""Plots with one named row for each value."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ntma.report.colours import MUTED, NEUTRAL, Colour
+from ntma.report.drawing import Axis, Bars, Labels, Line, Mark, Plot, Points
+
+ROW_HEIGHT = 24
+
+
+def _plot(marks: Sequence[Mark], names: Sequence[str], axis: Axis, row_height: int = ROW_HEIGHT) -> Plot:
+    return Plot(marks, axis, Axis.of_names(names), height=row_height * max(len(names), 2))
+
+
+def _hover(names: Sequence[str], texts: Sequence[str]) -> list[str]:
+    return [f"{name}\n{text}" for name, text in zip(names, texts, strict=True)]
+
+
+def _beside(ends: np.ndarray, texts: Sequence[str], leftward: np.ndarray) -> list[Labels]:
+    rows, words = np.arange(len(ends)), np.array(texts, dtype=object)
+    return [
+        Labels(ends[leftward], rows[leftward], list(words[leftward]), "left", MUTED),
+        Labels(ends[~leftward], rows[~leftward], list(words[~leftward]), "right", MUTED),
+    ]
+
+
+def bar_rows(
+    names: Sequence[str],
+    values: Iterable[float],
+    texts: Sequence[str],
+    colours: Sequence[Colour],
+    axis: Axis,
+    *,
+    ids: Sequence[Any] | None = None,
+    against: Iterable[float] | None = None,
+    legend: tuple[str, str] = ("", ""),
+) -> Plot:
+    """A bar a row, with a thin grey bar of `against` under it for comparison."""
+    lengths, rows = np.fromiter(values, dtype=float), np.arange(len(names))
+    hover = _hover(names, texts)
+    if against is None:
+        bars = Bars(lengths, rows, colours, hover=hover, ids=ids)
+        return _plot([bars, *_beside(lengths, texts, lengths < 0)], names, axis)
+    others = np.fromiter(against, dtype=float)
+    marks: list[Mark] = [
+        Bars(lengths, rows - 0.13, colours, 0.5, hover=hover, ids=ids, name=legend[0]),
+        Bars(others, rows + 0.26, [NEUTRAL] * len(rows), 0.22, name=legend[1]),
+        *_beside(np.fmax(lengths, others), texts, lengths < 0),
+    ]
+    return _plot(marks, names, axis, ROW_HEIGHT + 4)
+
+
+def interval_rows(rows: pd.DataFrame, axis: Axis, *, zero_line: bool = False) -> Plot:
+    """Dots with intervals, from columns name, value, low, high, text, detail, colour, hollow, id."""
+    names = list(rows["name"])
+    marks: list[Mark] = [Line.guide([0, 0], [-0.5, len(rows) - 0.5])] if zero_line else []
+    rows = rows.assign(place=np.arange(len(rows)), hover=_hover(names, list(rows["detail"])))
+    for (colour, hollow), part in rows.groupby(["colour", "hollow"], sort=False):
+        marks.append(Line.intervals(part["low"], part["high"], part["place"], colour))
+        hover, ids = list(part["hover"]), list(part["id"])
+        marks.append(Points(part["value"], part["place"], colour, hollow=hollow, hover=hover, ids=ids))
+    value, low, high = (rows[column].to_numpy(dtype=float) for column in ("value", "low", "high"))
+    leftward = (value < 0) & zero_line
+    ends = np.where(leftward, np.fmin(low, value), np.fmax(high, value))
+    return _plot([*marks, *_beside(ends, list(rows["text"]), leftward)], names, axis)

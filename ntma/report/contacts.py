@@ -1,0 +1,71 @@
+"""Finding and masking e-mail addresses and phone numbers."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_LONGEST = 128
+# Scripts written without spaces are left out, or an address would swallow the sentence around it.
+_LETTER = r"[^\W\u0e00-\u0eff\u2e80-\ud7ff]"
+_DOMAIN = re.compile(rf"@(?:{_LETTER}|-)+(?:\.(?:{_LETTER}|-)+)+")
+_MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}|[.+%!=&'-])*{_LETTER}")
+_DIGIT_GROUPS = re.compile(r"[\d+(]\(?\d*(?:(?:\)?[ \u00a0]?[-–./][ \u00a0]?|\)?[ \u00a0]{0,2})\(?\d+)+")
+_YEAR = r"(?:1[5-9]|20)\d\d"
+_NOT_A_PHONE = re.compile(
+    rf"""\(?(?:
+        {_YEAR}(?:\D+{_YEAR})+                                   # 1933-1945
+      | {_YEAR}[-./]\d\d?[-./]\d\d?(?:\ \d\d?)?                  # a date, perhaps with its hour
+      | \d\d?[-./]\d\d?[-./](?:{_YEAR}|\d\d)(?:\ \d\d?)?
+      | \d\d?\ {_YEAR}(?:\ \d\d?)? | {_YEAR}\.?\ \d{{1,3}}
+      | (?:\d\d?|\d{{4,}})\.\d+                                  # a decimal
+      | [1-9]\d{{0,2}}(?:[\ .\u00a0]\d{{3}})*[\ .\u00a0]000      # a round amount
+    )""",
+    re.VERBOSE,
+)
+
+
+class Contact(NamedTuple):
+    start: int
+    end: int
+    mask: str
+
+
+def _addresses(text: str) -> Iterator[Contact]:
+    # Looking for the @ first is many times faster than trying every word as a mailbox.
+    for domain in _DOMAIN.finditer(text):
+        at = domain.start()
+        if mailbox := _MAILBOX_BACKWARDS.match(text[max(at - _LONGEST, 0) : at][::-1]):
+            yield Contact(at - mailbox.end(), domain.end(), "[e-mail]")
+
+
+def _phones(text: str) -> Iterator[Contact]:
+    for match in _DIGIT_GROUPS.finditer(text):
+        number, start = match[0], match.start()
+        if len(number) < 7 or text[start - 1 : start] in {"$", "€", "£", "¥"}:
+            continue
+        if sum(map(str.isdigit, number)) >= 7 and not _NOT_A_PHONE.fullmatch(number):
+            opens_a_remark = number[0] == "(" and ")" not in number
+            yield Contact(start + opens_a_remark, match.end(), "[phone]")
+
+
+def find_contacts(text: str) -> list[Contact]:
+    """In order, and without overlaps."""
+    found: list[Contact] = []
+    for contact in sorted([*_addresses(text), *_phones(text)], key=lambda c: (c.start, -c.end)):
+        if found and contact.start < found[-1].end:
+            found[-1] = found[-1]._replace(end=max(found[-1].end, contact.end))
+        else:
+            found.append(contact)
+    return found
+
+
+def mask_contacts(text: str, start: int = 0, end: int | None = None) -> str:
+    """The text from start to end. A contact that either edge cuts through is masked as well."""
+    end = len(text) if end is None else end
+    offset = max(start - _LONGEST, 0)
+    pieces, done = [], start
+    for contact in find_contacts(text[offset : end + _LONGEST]):
+        if contact.end + offset > start and contact.start + offset < end:
+            pieces += [text[done : contact.start + offset], contact.mask]
+            done = contact.end + offset
+    return "".join([*pieces, text[done:end]])

@@ -1,0 +1,112 @@
+"""What a report is made of. All text is plain; a format escapes it, and skips what it cannot show."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from ntma.report.drawing import Chart
+from ntma.report.highlight import Highlight
+
+
+class Block:
+    @property
+    def kind(self) -> str:
+        return type(self).__name__.lower()
+
+
+@dataclass(frozen=True)
+class Heading(Block):
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph(Block):
+    text: str
+    tone: Literal["plain", "lead", "note", "warning", "code"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets(Block):
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Headlines(Block):
+    figures: Sequence[tuple[str, str]]  # a number, and what it is
+
+
+@dataclass(frozen=True)
+class Table(Block):
+    """A table to read, already formatted. The columns after the first `worded` hold numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    worded: int = 1
+
+    @classmethod
+    def of(cls, columns: dict[str, Iterable[object]], worded: int = 1) -> "Table":
+        return cls(
+            list(columns),
+            [[str(cell) for cell in row] for row in zip(*columns.values(), strict=True)],
+            worded,
+        )
+
+
+@dataclass(frozen=True)
+class Figure(Block):
+    chart: Chart
+    interactive: Callable[[], Chart] | None = None  # takes the chart's place on a screen
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    colour: str
+    share: str
+    words: str
+    facts: Sequence[str]
+    flags: Sequence[str]
+    quotes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cards(Block):
+    cards: Sequence[Card]
+
+
+@dataclass(frozen=True)
+class Example(Block):
+    title: str
+    note: str
+    highlight: Highlight
+
+
+@dataclass(frozen=True)
+class Embedded(Block):
+    page: str  # a whole HTML document
+
+
+@dataclass(frozen=True)
+class Data(Block):
+    """A table to calculate with: a sheet of the workbook, or a file in the zip."""
+
+    name: str
+    description: str
+    frame: Callable[[], pd.DataFrame]
+    zip_only: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    byline: str
+    sections: Sequence[Section]

@@ -1,0 +1,100 @@
+"""The data: how it was read, and every row of it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from ntma.report.contacts import mask_contacts
+from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
+from ntma.report.content.material import Material
+from ntma.report.wording import counted, listed, percent, quoted
+
+_STATUSES = {
+    "ok": "Analysed",
+    "no topic words": "Too few topic words to have a topic",
+    "no known words": "No word that the model knows",
+    "non-answer": "Non-answers, such as “n/a”",
+    "blank": "Blank",
+}
+_KINDS = {
+    "classification": "one class a document",
+    "regression": "a number",
+    "multilabel": "any number of tags",
+}
+
+
+def _roles(material: Material) -> Table:
+    study, roles = material.study, material.study.corpus.roles
+    uses = [(name, "The text") for name in roles.text]
+    if study.task:
+        uses.append((str(study.label_column), f"The outcome to predict: {_KINDS[study.task]}"))
+    uses += [
+        (roles.unit, "Rows that share it stay together in splits and intervals"),
+        (roles.weight, "Survey weight"),
+    ]
+    shown = [(roles.date, "The date"), *((name, "Groups to compare") for name in roles.segments)]
+    uses += [(name, use) for name, use in shown if name in material.columns]
+    questions = study.corpus.descriptions
+    rows = [[f"{name}: {questions[name]}" if name in questions else name, use] for name, use in uses if name]
+    return Table(["Column", "Used as"], rows, worded=2)
+
+
+def data(material: Material) -> Iterator[Block]:
+    study, facts = material.study, material.study.methods()
+    total = len(study.documents)
+    opening = f"{quoted(facts['source'])} has {counted(total, 'row')}."
+    if facts["n_test"]:
+        opening += (
+            f" The model learned from {facts['n_train']:,} of them and was tested on {facts['n_test']:,} "
+            "that it never saw."
+        )
+    yield Paragraph(opening, "lead")
+    counts = pd.Series({name: study.row_counts[status] for status, name in _STATUSES.items()})
+    found = counts[counts > 0]
+    yield Table.of(
+        {"Rows": found.index, "Number": found.map("{:,}".format), "Share": (found / total).map(percent)}
+    )
+    yield Data("Rows", "What became of each row.", lambda: counts.rename_axis("status").to_frame("rows"))
+    yield Heading("How it was read")
+    yield _roles(material)
+    if notes := [material.masked(note) for note in (*study.corpus.notes, *study.notes)]:
+        yield Bullets(notes)
+    if left_out := [f"{reason} ({count:,})" for reason, count in facts["removed_words"].items() if count]:
+        vocabulary = f"Topics are made of {counted(facts['n_terms'], 'word')} and phrases."
+        yield Paragraph(f"{vocabulary} Left out of them: {listed(left_out)}.", "note")
+
+
+def _masked_cell(cell: object) -> object:
+    # A cell of nothing but digits is taken for an id.
+    return mask_contacts(cell) if isinstance(cell, str) and not cell.isdigit() else cell
+
+
+def _document_table(material: Material) -> pd.DataFrame:
+    study = material.study
+    table = study.table(columns=material.columns).rename_axis("row")
+    if material.options.mask_contacts:
+        for name in material.columns:
+            if name in study.corpus.roles.text:
+                table[name] = table[name].map(lambda cell: mask_contacts(str(cell)), na_action="ignore")
+            elif name not in (study.label_column, study.corpus.roles.date):
+                table[name] = table[name].map(_masked_cell)
+    computed = [name for name in table.select_dtypes("floating") if name not in material.columns]
+    return table.astype(dict.fromkeys(computed, float)).round(dict.fromkeys(computed, 5))
+
+
+def _term_counts(material: Material) -> pd.DataFrame:
+    counts = material.study.counts.tocoo()
+    return pd.DataFrame({"row": counts.row, "term_id": counts.col, "count": counts.data.astype(int)})
+
+
+def documents(material: Material) -> Iterator[Block]:
+    description = (
+        "Every row of the data, counted from 0, with its status, split, prediction and topic shares."
+    )
+    yield Data("Documents", description, partial(_document_table, material))
+    if material.options.include_text:  # a short text can be read from its word counts
+        description = (
+            "The document-term matrix, one line for each count above zero. term_id is as in beta.csv."
+        )
+        yield Data("Document term matrix", description, partial(_term_counts, material), zip_only=True)

@@ -1,0 +1,105 @@
+"""How far the predictions can be trusted."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ntma.report import charts, wording
+from ntma.report.content.blocks import Block, Data, Figure, Heading, Paragraph, Table
+from ntma.report.content.material import Material
+from ntma.report.wording import decimal, percent
+
+if TYPE_CHECKING:
+    from ntma.study import Scores, Study
+
+_FURTHER_METRICS = {
+    "macro_f1": "Macro-F1",
+    "ece": "Calibration error",
+    "mae": "Mean error",
+    "rmse": "RMS error",
+}
+_MEANINGS = {
+    "accuracy": "Accuracy is the share of documents given the right label.",
+    "r2": "R² is 1 for perfect predictions and 0 for always guessing the mean.",
+    "micro_f1": "Micro-F1 balances the tags found against the tags wrongly given, and is 1 at best.",
+}
+_CLASSES_IN_A_GRID, _CLASSES_LISTED = 20, 40
+
+
+def _comparison(result: "Scores") -> Table:
+    table, written = result.table, partial(wording.score, result.metric)
+    columns = {
+        "Predictor": table["name"],
+        result.metric_name: table["score"].map(written),
+        "95% interval": table["low"].map(written) + " to " + table["high"].map(written),
+    }
+    further = {
+        name: table[key].map(partial(decimal, digits=3))
+        for key, name in _FURTHER_METRICS.items()
+        if key in table
+    }
+    return Table.of(columns | further)
+
+
+def _per_class(result: "Scores") -> Iterator[Block]:
+    table = result.per_class
+    if table.empty:
+        return
+    yield Heading("Label by label")
+    note = "Precision is how often a predicted label is right, and recall how much of a label is found."
+    if len(table) > _CLASSES_LISTED:
+        note += (
+            f" These are the {_CLASSES_LISTED} commonest of {len(table)} labels; the workbook has them all."
+        )
+        table = table.nlargest(_CLASSES_LISTED, "n")
+    rates = {name: table[name.lower()].map(percent) for name in ("Precision", "Recall", "F1")}
+    yield Table.of({"Label": table["label"], **rates, "Documents": table["n"].map("{:,}".format)})
+    yield Paragraph(note, "note")
+    yield Data(
+        "Labels", f"Precision, recall and F1 of each label, on {result.basis}.", lambda: result.per_class
+    )
+
+
+def _mistakes(study: "Study") -> Iterator[Block]:
+    if study.scores is None or study.task == "multilabel":
+        return
+    if study.task == "regression":
+        yield Figure(charts.residuals(study))
+        return
+    confusion = charts.confusion(study)
+    yield Data(
+        "Confusion", "Held-out documents by label (rows) and prediction (columns).", lambda: confusion.data
+    )
+    if len(study.classes) <= _CLASSES_IN_A_GRID:
+        yield Figure(confusion)
+    elif len(pairs := study.confused_pairs(10)):
+        yield Heading("What gets confused")
+        counts = {"Documents": pairs["n"], "Share of the label": pairs["rate"].map(percent)}
+        yield Table.of({"Label": pairs["label"], "Predicted": pairs["prediction"], **counts}, worded=2)
+
+
+def _metrics(study: "Study") -> pd.DataFrame:
+    results = [result for result in (study.cross_validated_scores, study.scores) if result]
+    return pd.concat([r.table.assign(metric=r.metric, basis=r.basis) for r in results], ignore_index=True)
+
+
+def scores(material: Material) -> Iterator[Block]:
+    study, result = material.study, material.study.best_scores
+    if result is None:
+        return
+    yield Paragraph(result.verdict_text, "lead" if result.verdict == "better" else "warning")
+    yield Figure(charts.scores(study))
+    yield _comparison(result)
+    note = _MEANINGS[result.metric]
+    note += " Macro-F1 counts every label alike, however rare." * ("macro_f1" in result.table)
+    yield Paragraph(note, "note")
+    yield Data(
+        "Metrics", "The model, its parts and the baselines, with 95% intervals.", partial(_metrics, study)
+    )
+    yield from _per_class(result)
+    yield from _mistakes(study)
+    if len(result.calibration):
+        yield Figure(charts.calibration(study))
+        yield Data("Calibration", "What was predicted against what was observed.", lambda: result.calibration)

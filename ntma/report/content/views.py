@@ -1,0 +1,125 @@
+"""Sections to look at and not to calculate with: the map, pyLDAvis and highlighted examples."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from ntma.errors import InputError
+from ntma.report import charts
+from ntma.report.content.blocks import Block, Embedded, Example, Figure, Paragraph
+from ntma.report.content.material import Material
+from ntma.report.highlight import Highlight, Piece, highlight
+from ntma.report.ldavis import ldavis_page
+from ntma.report.wording import counted, number, percent, quoted
+
+_POINTS_PRINTED = 6000
+_EXAMPLES, _EXAMPLE_WORDS = 3, 180
+
+
+def _printed_map(material: Material, points: pd.DataFrame, colour_by: str) -> charts.Chart:
+    drawn = points.sample(min(len(points), _POINTS_PRINTED), random_state=0)
+    chart = charts.document_map(material.study, drawn, colour_by, texts=False)
+    sampled = f" A random {len(drawn):,} of {len(points):,} are drawn." * (len(drawn) < len(points))
+    return replace(chart, title=f"Coloured by {colour_by}", caption=chart.caption + sampled)
+
+
+def document_map(material: Material) -> Iterator[Block]:
+    study, options = material.study, material.options
+    try:
+        layout = study.map or study.build_map()
+    except InputError as reason:
+        yield Paragraph(str(reason), "note")
+        return
+    on_screen = partial(
+        charts.document_map, study, layout.points, texts=options.include_text, mask=options.mask_contacts
+    )
+    yield Figure(_printed_map(material, layout.points, "topic"), on_screen)
+    if layout.sampled:
+        yield Paragraph(layout.note, "note")
+    # A document whose own label shaped its place would exaggerate how far the labels lie apart.
+    fair = layout.points[layout.points.index.isin(study.finding_rows.index)]
+    if study.task and len(fair):
+        chart = _printed_map(material, fair, "label")
+        caption = "The same map, with only the documents whose label had no part in where they lie."
+        yield Figure(replace(chart, title=f"Coloured by {quoted(study.label_column)}", caption=caption))
+
+
+def explorer(material: Material) -> Iterator[Block]:
+    if len(material.largest) > 1:
+        yield Paragraph(
+            "Each circle is a topic: larger ones hold more text, and near ones use similar words. "
+            "Click one to see its words. Move the slider left to favour words special to the topic."
+        )
+        yield Embedded(ldavis_page(material.study, material.largest.index[0]))
+
+
+def _excerpt(material: Material, row: int, topic: int | None = None) -> Highlight:
+    study = material.study
+    mode = "evidence" if topic is None else "topic"
+    page = partial(
+        highlight,
+        study,
+        study.explain(row),
+        mode,
+        topic,
+        page_words=_EXAMPLE_WORDS,
+        mask=material.options.mask_contacts,
+    )
+    whole = page()
+    strongest = page(page=whole.strongest_page)
+    before, after = whole.strongest_page > 0, whole.strongest_page < whole.pages - 1
+    return replace(strongest, pieces=[Piece("… " * before), *strongest.pieces, Piece("…" * after)])
+
+
+def _readable(documents: pd.DataFrame) -> pd.DataFrame:
+    fitting = documents[documents["n_tokens"].between(8, _EXAMPLE_WORDS)]
+    return fitting if len(fitting) > _EXAMPLES else documents
+
+
+def _predicted_examples(material: Material) -> Iterator[Example]:
+    documents = material.study.documents.dropna(subset="prediction")
+    unseen = documents[documents["split"] == "test"]
+    pool = _readable(unseen if len(unseen) else documents)
+    if material.study.task == "regression":
+        ranked = pool.sort_values("prediction")
+        chosen = {"The highest prediction": ranked.tail(1), "The lowest prediction": ranked.head(1)}
+    else:
+        ranked = pool.sort_values("confidence", ascending=False)
+        right, wrong = ranked[ranked["error"] == 0], ranked[ranked["error"] > 0]
+        chosen = {
+            "A right prediction": right.drop_duplicates("prediction").head(_EXAMPLES),
+            "A mistake": wrong.head(1),
+        }
+    for title, rows in chosen.items():
+        for row, document in rows.iterrows():
+            if material.study.task == "regression":
+                outcome = f"labelled {number(document['label'])}, predicted {number(document['prediction'])}"
+            else:
+                outcome = f"labelled {quoted(document['label'])}, predicted {quoted(document['prediction'])}"
+                outcome += f" with {percent(document['confidence'])} confidence"
+            seen = (
+                "The model never saw it in training."
+                if document["split"] == "test"
+                else "The model may have trained on it."
+            )
+            yield Example(title, f"Row {row:,}: {outcome}. {seen}", _excerpt(material, row))
+
+
+def examples(material: Material) -> Iterator[Block]:
+    study = material.study
+    if not material.options.include_text:
+        return
+    if study.task:
+        if found := list(_predicted_examples(material)):
+            yield Paragraph("Shading shows how hard each word pushed the prediction: the darker, the harder.")
+            yield from found
+        return
+    yield Paragraph("Shading shows the words that a topic attends to in one of its most typical documents.")
+    for topic in material.largest.index[:_EXAMPLES]:
+        for row, document in _readable(study.typical_documents(topic, 20)).head(1).iterrows():
+            note = (
+                f"Row {row:,}: {percent(document['share'])} of its {counted(document['n_tokens'], 'word')}."
+            )
+            yield Example(material.titles[topic], note, _excerpt(material, row, topic))

@@ -1,0 +1,53 @@
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ntma.report.drawing import vector
+from ntma.report.drawing.interactive import figure_spec
+from ntma.report.drawing.marks import Plot
+from ntma.report.tables import csv_bytes
+from ntma.report.typesetting import svg_to_png
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def safe_stem(name: str) -> str:
+    """A file name, less its suffix, that every system accepts."""
+    return "-".join(re.findall(r"\w+", name.lower()))[:60].strip("-") or "ntma"
+
+
+@dataclass(frozen=True, repr=False)
+class Chart:
+    """A plot with the words and the numbers that go with it. The title and caption are plain text."""
+
+    title: str
+    caption: str
+    data: pd.DataFrame
+    plot: Plot
+
+    @property
+    def file_stem(self) -> str:
+        return safe_stem(self.title)
+
+    def figure(self, dark: bool = False) -> "Figure":
+        from plotly.graph_objects import Figure
+
+        return Figure(figure_spec(self.plot, dark))
+
+    def svg(self, width: int = vector.WIDTH) -> str:
+        return vector.svg(self.plot, width)
+
+    def png(self) -> bytes:
+        return svg_to_png(self.svg())
+
+    def csv(self) -> bytes:
+        return csv_bytes(self.data)
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def __repr__(self) -> str:
+        return f"Chart({self.title!r})"

@@ -1,0 +1,1 @@
+"""Each format turns a described report into bytes."""

@@ -1,0 +1,82 @@
+"""The report in print, set by Typst."""
+
+import re
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from ntma.errors import InputError
+from ntma.report import typesetting
+from ntma.report.colours import PAPER, mix
+from ntma.report.content.blocks import Block, Data, Document, Example, Figure
+from ntma.report.drawing.lettering import FONTS
+from ntma.report.highlight import Highlight, Piece
+from ntma.report.templates import FOLDER
+from ntma.report.wording import listed
+
+_MOST_SPELLED_OUT = 0.02  # of the report's letters; with more missing, it could not be read
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_TAGS = re.compile(r"<[^>]*>")
+
+
+def _pieces(highlight: Highlight, pieces: list[Piece]) -> list[dict[str, Any]]:
+    tints = [highlight.tint(piece) for piece in pieces]
+    return [
+        {
+            "text": piece.text,
+            "fill": mix(PAPER.light, colour, opacity) if opacity else None,
+            "against": piece.shade < 0,
+        }
+        for piece, (colour, opacity) in zip(pieces, tints, strict=True)
+    ]
+
+
+def _plain(block: Block) -> dict[str, Any]:
+    match block:
+        case Figure(chart):
+            return {"title": chart.title, "caption": chart.caption, "svg": chart.svg()}
+        case Example(title, note, highlight):
+            pieces, key = _pieces(highlight, highlight.pieces), _pieces(highlight, highlight.key)
+            return {"title": title, "note": note, "pieces": pieces, "key": key}
+    return asdict(block)  # type: ignore[call-overload]
+
+
+def _cleaned(value: Any, spelling: dict[int, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _cleaned(item, spelling) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_cleaned(item, spelling) for item in value]
+    return _CONTROLS.sub("", value).translate(spelling) if isinstance(value, str) else value
+
+
+def _words(value: Any) -> str:
+    """All that a reader will see, less the drawing."""
+    if isinstance(value, dict):
+        return "".join(_TAGS.sub("", item) if key == "svg" else _words(item) for key, item in value.items())
+    return "".join(map(_words, value)) if isinstance(value, list) else value if isinstance(value, str) else ""
+
+
+def render(document: Document) -> tuple[bytes, list[str]]:
+    sections = [
+        {
+            "title": section.title,
+            "blocks": [_plain(b) | {"kind": b.kind} for b in section.blocks if not isinstance(b, Data)],
+        }
+        for section in document.sections
+    ]
+    data = _cleaned({"title": document.title, "byline": document.byline, "sections": sections}, {})
+    fonts, letters = typesetting.installed_fonts(), Counter(_words(data))
+    warnings = []
+    if missing := typesetting.unprintable("".join(letters), fonts):
+        remedy = f"Install {listed(typesetting.fonts_for(missing))} (free from Google Fonts) and export again"
+        examples = " ".join(sorted(missing, key=lambda letter: -letters[letter])[:5])
+        if sum(letters[letter] for letter in missing) > _MOST_SPELLED_OUT * letters.total():
+            raise InputError(
+                f"No font on this computer can print characters such as {examples}. {remedy}, or use HTML."
+            )
+        warnings.append(
+            f"No font here can print {examples}, so the PDF gives such characters by code. {remedy}."
+        )
+        data = _cleaned(data, {ord(letter): f"[U+{ord(letter):04X}]" for letter in missing})
+    source = (FOLDER / "report.typ").read_bytes()
+    return typesetting.typeset(source, data | {"fonts": FONTS}, fonts), warnings

@@ -1,0 +1,145 @@
+"""A text as it was written, with its words shaded by what the model made of them."""
+
+import html
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from ntma.errors import InputError
+from ntma.report.charts.explanations import directions
+from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic, translucent
+from ntma.report.contacts import find_contacts
+from ntma.report.wording import number, percent, topic_titles
+
+if TYPE_CHECKING:
+    from ntma.model import Explanation
+    from ntma.study import Study
+
+Mode = Literal["evidence", "attention", "topic"]
+
+PAGE_WORDS = 5000
+STYLE = """
+.ntma-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.75; }
+.ntma-text { unicode-bidi: plaintext; text-align: start; }
+.ntma-text span, .ntma-legend span { border-radius: 3px; padding: 1px 0; }
+.ntma-text span[data-topic]:hover { outline: 1px solid currentColor; }
+.ntma-against { text-decoration: underline dotted; text-underline-offset: 3px; }
+.ntma-legend { font-size: 0.85em; margin: 0.4em 0; }
+.ntma-legend span { padding: 2px 6px; margin-inline-end: 8px; }
+"""
+_DARKEST, _FAINTEST = 0.55, 0.04  # opacities
+
+
+class Piece(NamedTuple):
+    """A word, or what lies between two."""
+
+    text: str
+    shade: float = 0  # from -1 to 1
+    topic: int = -1
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Highlight:
+    pieces: list[Piece]
+    colour: Colour
+    key: list[Piece]
+    dark: bool
+    pages: int
+    strongest_page: int
+
+    def tint(self, piece: Piece) -> tuple[str, float]:
+        """The colour behind a piece, and its opacity."""
+        opacity = _DARKEST * abs(piece.shade)
+        return (AGAINST if piece.shade < 0 else self.colour).on(self.dark), opacity * (opacity >= _FAINTEST)
+
+    def _span(self, piece: Piece) -> str:
+        colour, opacity = self.tint(piece)
+        attributes = f' style="background:{translucent(colour, opacity)}"' if opacity else ""
+        attributes += ' class="ntma-against"' if opacity and piece.shade < 0 else ""
+        attributes += f' data-topic="{piece.topic}"' if piece.topic >= 0 else ""
+        attributes += f' title="{html.escape(piece.tooltip)}"' if piece.tooltip else ""
+        # Newlines as entities, since some hosts strip indentation from the HTML that they are given.
+        text = html.escape(piece.text).replace("\r\n", "\n").replace("\n", "&#10;")
+        return f"<span{attributes}>{text}</span>" if attributes else text
+
+    @property
+    def html(self) -> str:
+        return f'<div class="ntma-text" dir="auto">{"".join(map(self._span, self.pieces))}</div>'
+
+    @property
+    def legend(self) -> str:
+        return f'<div class="ntma-legend">{"".join(map(self._span, self.key))}</div>'
+
+    def _repr_html_(self) -> str:
+        return f"<style>{STYLE}</style>{self.legend}{self.html}"
+
+
+def _reading(
+    study: "Study", explanation: "Explanation", mode: Mode, topic: int | None
+) -> tuple[np.ndarray, Colour, list[Piece]]:
+    """Each word's weight, with the colour and the key that go with it."""
+    if mode == "evidence":
+        toward, away = directions(study, explanation)
+        return explanation.tokens["contribution"].to_numpy(), ACCENT, [Piece(toward, 0.7), Piece(away, -0.7)]
+    if mode == "attention":
+        key = [Piece("Little attention", 0.15), Piece("Much attention", 1)]
+        return np.abs(explanation.tokens["attention"].to_numpy()), ACCENT, key
+    if topic is None or topic not in study.topic_names:
+        raise InputError(f"Choose the topic whose attention to show, from 0 to {study.n_topics - 1}.")
+    key = [Piece("Little attention", 0.15), Piece(f"Much attention from {topic_titles(study)[topic]}", 1)]
+    return np.asarray(explanation.topic_attention)[:, topic], of_topic(topic), key
+
+
+def _masked(pieces: list[Piece]) -> list[Piece]:
+    """Replace each contact, whichever pieces it spans, with its mask."""
+    text = "".join(piece.text for piece in pieces)
+    letters = list(text)
+    for start, end, mask in find_contacts(text):
+        letters[start:end] = [mask] + [""] * (end - start - 1)
+    ends = np.cumsum([len(piece.text) for piece in pieces])
+    shown = ["".join(letters[end - len(piece.text) : end]) for piece, end in zip(pieces, ends, strict=True)]
+    return [piece if piece.text == left else Piece(left) for piece, left in zip(pieces, shown, strict=True)]
+
+
+def highlight(
+    study: "Study",
+    explanation: "Explanation",
+    mode: Mode = "evidence",
+    topic: int | None = None,
+    *,
+    dark: bool = False,
+    page: int = 0,
+    page_words: int = PAGE_WORDS,
+    mask: bool = False,
+) -> Highlight:
+    """A long text comes in pages, which are shaded on one scale and together hold every character."""
+    weights, colour, key = _reading(study, explanation, mode, topic)
+    sizes = np.abs(weights)
+    # In a long text one outlying word would otherwise wash out all the others.
+    scale = float(np.quantile(sizes, 0.99, method="higher") or sizes.max()) if len(sizes) else 0
+    shades = np.clip(weights / (scale or 1), -1, 1)
+    pages = max(-(-len(weights) // page_words), 1)
+    first = min(max(page, 0), pages - 1) * page_words
+
+    text, titles = explanation.text, topic_titles(study)
+    starts, ends, topics = (explanation.tokens[name].to_numpy() for name in ("start", "end", "topic"))
+    # Masking reads a little past both edges of the page, which may cut through a contact.
+    margin = 40 * mask
+    words = range(max(first - margin, 0), min(first + page_words + margin, len(weights)))
+    pieces = [Piece("" if words.start else text[: starts[0] if len(starts) else None])]
+    for i in words:
+        amount = (
+            f"Evidence {number(weights[i], signed=True)}"
+            if mode == "evidence"
+            else f"Attention {percent(weights[i])}"
+        )
+        tooltip = amount + (f" | Topic {titles[topics[i]]}" if topics[i] >= 0 else "")
+        pieces.append(Piece(text[starts[i] : ends[i]], float(shades[i]), int(topics[i]), tooltip))
+        pieces.append(Piece(text[ends[i] : starts[i + 1] if i + 1 < len(starts) else None]))
+    if mask:
+        before = 2 * (first - words.start)
+        pieces = _masked(pieces)[before + bool(first) : before + 1 + 2 * page_words]
+    strongest = int(np.bincount(np.arange(len(sizes)) // page_words, sizes, minlength=1).argmax())
+    return Highlight([piece for piece in pieces if piece.text], colour, key, dark, pages, strongest)

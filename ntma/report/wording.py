@@ -1,0 +1,54 @@
+"""How numbers and topics are written, so that pages, charts and reports agree to the digit."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ntma.corpus.wording import counted as counted
+from ntma.corpus.wording import quoted as quoted
+
+if TYPE_CHECKING:
+    from ntma.study import Study
+
+MISSING = "–"
+
+
+def _written(value: float, spec: str, unit: str = "") -> str:
+    return format(value, spec).replace("-", "−") + unit if math.isfinite(value) else MISSING
+
+
+def percent(fraction: float) -> str:
+    return _written(fraction, "z.1%")
+
+
+def points(difference: float) -> str:
+    """A difference between two fractions, in percentage points."""
+    return _written(difference * 100, "+z.1f")
+
+
+def decimal(value: float, digits: int = 2) -> str:
+    return _written(value, f"z,.{digits}f")
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Three significant figures or more, on any scale, and never an exponent."""
+    size = math.floor(math.log10(abs(value))) if math.isfinite(value) and value else 0
+    return _written(value, f"{'+' * signed}z,.{min(max(2 - size, 0), 4)}f")
+
+
+def score(metric: str, value: float) -> str:
+    return percent(value) if metric == "accuracy" else decimal(value, 3)
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else decimal(p, 3)
+
+
+def listed(items: Iterable[object]) -> str:
+    *others, last = [str(item) for item in items] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def topic_titles(study: "Study") -> dict[int, str]:
+    """The id goes with the name, as colours repeat and two topics may share a name."""
+    return {topic: f"{topic} · {name}" for topic, name in study.topic_names.items()}
