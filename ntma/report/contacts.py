@@ -9,16 +9,17 @@ _LONGEST = 128
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\ud7ff]"
 _DOMAIN = re.compile(rf"@(?:{_LETTER}|-)+(?:\.(?:{_LETTER}|-)+)+")
 _MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}|[.+%!=&'-])*{_LETTER}")
-_DIGIT_GROUPS = re.compile(r"[\d+(]\(?\d*(?:(?:\)?[ \u00a0]?[-–./][ \u00a0]?|\)?[ \u00a0]{0,2})\(?\d+)+")
-_YEAR = r"(?:1[5-9]|20)\d\d"
+_DIGIT_GROUPS = re.compile(
+    r"[\d+(]\(?\d*(?:(?:\)?[ \u00a0]?[-–/][ \u00a0]?|\)[ \u00a0]*|[ .\u00a0]?)\(?\d+)+"
+)
+_YEAR = r"(?:1\d|20)\d\d"
+_DATE = rf"(?:{_YEAR}(?:[-./]\d\d?){{0,2}}|(?:\d\d?[-./]){{1,2}}{_YEAR}|\d\d?[-/]\d\d?[-/]\d\d)"
 _NOT_A_PHONE = re.compile(
     rf"""\(?(?:
-        {_YEAR}(?:\D+{_YEAR})+                                   # 1933-1945
-      | {_YEAR}[-./]\d\d?[-./]\d\d?(?:\ \d\d?)?                  # a date, perhaps with its hour
-      | \d\d?[-./]\d\d?[-./](?:{_YEAR}|\d\d)(?:\ \d\d?)?
-      | \d\d?\ {_YEAR}(?:\ \d\d?)? | {_YEAR}\.?\ \d{{1,3}}
-      | (?:\d\d?|\d{{4,}})\.\d+                                  # a decimal
-      | [1-9]\d{{0,2}}(?:[\ .\u00a0]\d{{3}})*[\ .\u00a0]000      # a round amount
+        (?:\d\d?\ )? {_DATE} (?:\D+{_DATE})* (?:\ \d\d?)?    # years and dates, perhaps by a day or an hour
+      | \d\d?\.\d\d?\.\d\d
+      | (?:\d\d?|\d{{5,}})\.\d+                              # a decimal
+      | [1-9]\d{{0,2}} (?:[\ .\u00a0]\d{{3}})* [\ .\u00a0]000  # a round amount
     )""",
     re.VERBOSE,
 )
@@ -43,7 +44,8 @@ def _phones(text: str) -> Iterator[Contact]:
         number, start = match[0], match.start()
         if len(number) < 7 or text[start - 1 : start] in {"$", "€", "£", "¥"}:
             continue
-        if sum(map(str.isdigit, number)) >= 7 and not _NOT_A_PHONE.fullmatch(number):
+        harmless = len(number) <= 60 and _NOT_A_PHONE.fullmatch(number)  # on long runs it would backtrack
+        if sum(map(str.isdigit, number)) >= 7 and not harmless:
             opens_a_remark = number[0] == "(" and ")" not in number
             yield Contact(start + opens_a_remark, match.end(), "[phone]")
 

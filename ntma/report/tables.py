@@ -9,10 +9,12 @@ from typing import IO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ntma.errors import InputError
 from ntma.files import replacing
-from ntma.report.workbook import Sheet, workbook
+from ntma.report.workbook import workbook
 
 Write = Callable[[pd.DataFrame], None]
 
@@ -87,8 +89,7 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
 @contextmanager
 def _xlsx(file: IO[bytes]) -> Iterator[Write]:
     with workbook(file) as book:
-        sheet = Sheet(book, "Table")
-        yield _same_columns(lambda chunk: sheet.append(_flat(chunk)))
+        yield _same_columns(lambda chunk: book.append("Table", _flat(chunk)))
 
 
 @contextmanager
@@ -103,9 +104,6 @@ def _json_lines(file: IO[bytes]) -> Iterator[Write]:
 
 @contextmanager
 def _parquet(file: IO[bytes]) -> Iterator[Write]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     writers: list[pq.ParquetWriter] = []
     # A column that is blank throughout the first chunk has no type yet, and text can hold what follows.
     untyped = {pa.null(): pa.large_string(), pa.list_(pa.null()): pa.list_(pa.large_string())}
@@ -168,5 +166,5 @@ def xlsx_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     file = io.BytesIO()
     with workbook(file) as book:
         for name, frame in sheets.items():
-            Sheet(book, name).append(_flat(_with_named_index(frame)))
+            book.append(name, _flat(_with_named_index(frame)), wrap=frame.shape[1] <= 2)
     return file.getvalue()

@@ -21,8 +21,15 @@ def csv_rows(data):
 
 
 def sheets(data):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    return {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    }
+
+
+def read_sheet(path):
+    header, *rows = sheets(path.read_bytes())["Table"]
+    return pd.DataFrame(rows, columns=header)
 
 
 @pytest.mark.parametrize("dtype", ["str", object, "category"])
@@ -45,7 +52,15 @@ def test_csv_keeps_every_text_but_for_an_apostrophe(texts):
 
 
 def test_xlsx_holds_text_as_text():
-    texts = [*FORMULAS, "<r><t>rich</t></r>", "http://example.org", "007", "naïve 中文", "bell\x07"]
+    texts = [
+        *FORMULAS,
+        "<r><t>rich</t></r>",
+        "http://example.org",
+        "007",
+        "naïve 中文",
+        "bell\x07\r\n",
+        "_x0041_ & co",
+    ]
     data = xlsx_bytes({"a/b: c": pd.DataFrame({"=1+1": texts})})
     assert sheets(data) == {"a b  c": [["=1+1"], *([text] for text in texts)]}
     assert b"<f>" not in zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml")
@@ -58,14 +73,15 @@ def test_xlsx_keeps_types():
             "id": ["007", "12"],
             "share": np.array([0.1, np.nan], dtype="float32"),
             "tags": [["a", "b"], []],
-            "when": pd.to_datetime(["2020-01-02", "1790-01-08"]),
+            "when": pd.to_datetime(["2020-01-02", None]),
+            "long ago": pd.to_datetime([None, "1790-01-08"]),
             "flag": [True, False],
         }
     ).rename_axis("row")
     header, first, second = sheets(xlsx_bytes({"t": frame}))["t"]
     assert header == ["row", *frame.columns]
-    assert first == [0, -3, "007", 0.1, "a|b", pd.Timestamp("2020-01-02").date(), True]
-    assert second == [1, 2.5, "12", "", "", "1790-01-08 00:00:00", False]
+    assert first == [0, -3, "007", 0.1, "a|b", pd.Timestamp("2020-01-02").date(), "", True]
+    assert second == [1, 2.5, "12", "", "", "", "1790-01-08", False]
 
 
 def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch):
@@ -85,9 +101,7 @@ def test_chunks_make_one_table(tmp_path, suffix):
     read = {
         ".csv": pd.read_csv,
         ".tsv": lambda file: pd.read_csv(file, sep="\t"),
-        ".xlsx": lambda file: pd.read_excel(
-            file, engine="calamine", engine_kwargs={"load_merged_cells": False}
-        ),
+        ".xlsx": read_sheet,
         ".parquet": pd.read_parquet,
         ".jsonl": lambda file: pd.read_json(file, lines=True),
     }[suffix](path)
