@@ -47,6 +47,5 @@ def run(arguments: Namespace) -> None:
             bar.update(len(chunk))
     show_notes(list(notes))
     counts = ", ".join(f"{rows:,} {status}" for status, rows in statuses.most_common())
-    show(
-        f"Scored the column “{chunk.text_column}” and wrote {statuses.total():,} rows to {arguments.out}: {counts}."
-    )
+    show(f"Scored “{chunk.text_column}” in {statuses.total():,} rows: {counts}.")
+    show(f"Wrote {arguments.out}.")

@@ -25,7 +25,7 @@ def tidy(value: str) -> str:
 
 def fold(value: str) -> str:
     """The form in which two spellings of one label or name are equal."""
-    return " ".join(tidy(value).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy(value)).casefold().split())
 
 
 def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:

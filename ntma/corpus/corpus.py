@@ -205,4 +205,4 @@ class Corpus:
 
 def _may_swap(cells: pd.Series) -> bool:
     """A quick look that spares a million ISO timestamps from being examined one by one."""
-    return isinstance(cells.dtype, pd.StringDtype) and bool(cells.str.match(r"\s*\d\d?[-/.]").any())
+    return isinstance(cells.dtype, pd.StringDtype) and bool(cells.str.match(" *[0-9][0-9]?[-/.]").any())

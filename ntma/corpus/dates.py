@@ -28,7 +28,7 @@ _MONTHS = {
 }
 _TIME = re.compile(
     r"(?:t|\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)?"
-    r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]t\b|cet)? ?(?:[-+]\d\d:?(?:\d\d)?)?"
+    r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]t\b|cet)? ?(?:[-+]\d\d?:?(?:\d\d)?)?"
 )
 _FILLER = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:de|of|at|uhr)\b"

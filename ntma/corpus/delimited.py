@@ -11,15 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from ntma.corpus.body import laid_out
 from ntma.corpus.dialect import Records, sniff
-from ntma.corpus.layout import HEAD_ROWS, find_layout, laid_out
+from ntma.corpus.layout import HEAD_ROWS, find_layout
 from ntma.corpus.names import mentions
 from ntma.corpus.ragged import RowFitter
 from ntma.corpus.sources import DELIMITED, File
 from ntma.corpus.table import Table, check_size
 from ntma.corpus.wording import counted
 
-_SAMPLE_CHARACTERS = 1 << 17
 _BLOCK = 1 << 22
 _BATCH_ROWS = 20_000
 
@@ -31,8 +31,7 @@ class DelimitedFile:
         self._file = file
         self._encoding = file.encoding()
         with file.open_text(self._encoding) as stream:
-            sample = "".join([*islice(stream, 20), *stream.readlines(_SAMPLE_CHARACTERS)])
-        self._dialect = sniff(sample, expect_table=file.suffix in DELIMITED)
+            self._dialect = sniff(stream, expect_table=file.suffix in DELIMITED)
         self._is_prose = self._dialect.is_single_column and file.suffix not in DELIMITED
         if self._is_prose:
             return
@@ -92,8 +91,8 @@ class DelimitedFile:
 
     def _lines(self) -> Table:
         with self._file.open_text(self._encoding) as stream:
-            lines = [line.rstrip("\r\n") for line in stream]
-        texts = [line for line in lines if line.strip()]
+            lines = [line.strip() for line in stream]
+        texts = list(filter(None, lines))
         skipped = (
             f" Skipped {counted(len(lines) - len(texts), 'empty line')}." if len(texts) < len(lines) else ""
         )
@@ -104,7 +103,7 @@ class DelimitedFile:
         """Reads any file, mending as it goes. A spare last column takes surplus fields."""
         fitter = RowFitter(self._head, self._width, self._dialect.separator)
         with self._file.open_text(self._encoding) as stream:
-            records = Records(islice(stream, self._header_lines, None), self._dialect)
+            records = Records(islice(stream, self._header_lines, None), self._dialect, self._width)
             rows = map(fitter.fit, _without_trailing_blanks(iter(records)))
             batch = list(islice(rows, size))
             while True:
@@ -166,7 +165,7 @@ class DelimitedFile:
 def _without_trailing_blanks(rows: Iterator[list[str]]) -> Iterator[list[str]]:
     blanks = 0
     for row in rows:
-        if row and (len(row) == 1 or any(cell.strip() for cell in row)) and row != ["\x1a"]:
+        if row and (len(row) == 1 or any(cell.strip() for cell in row)):
             yield from ([] for _ in range(blanks))
             blanks = 0
             yield row

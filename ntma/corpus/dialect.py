@@ -1,16 +1,19 @@
 """Split delimited text into records, and work out how it is delimited."""
 
 import csv
-import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TextIO
 
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer in prose
+# A Markdown fence around pasted data, Excel's separator hint, the end-of-file mark of DOS, or spaces alone.
+_NOT_DATA = re.compile(r"```\w*|sep=.?|\x1a| *")
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_RECORDS = 300
+_SAMPLE_CHARACTERS = 1 << 18
 _MAX_CELL = 2**31 - 1
 
 
@@ -28,11 +31,13 @@ class Dialect:
 class Records:
     """The records of a text. A quote that never closes properly is a plain character and swallows no row."""
 
-    def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
+    def __init__(self, lines: Iterable[str], dialect: Dialect, width: int = 0) -> None:
         self.lines_read = 0
         self.stray_quotes = 0
         self._lines = iter(lines)
         self._dialect = dialect
+        self._width = width
+        self._has_multiline_cells = False
         self._held: list[str] = []
         self._returned: deque[str] = deque()
 
@@ -52,8 +57,10 @@ class Records:
                     if self._swallowed_rows():
                         break
                     self.lines_read += len(self._held)
+                    self._width = len(record) or self._width
+                    line = self._held[0]
                     self._held.clear()
-                    yield record
+                    yield [] if _NOT_DATA.fullmatch(line.rstrip("\r\n")) else record
                 else:
                     return
             except csv.Error:
@@ -71,37 +78,49 @@ class Records:
             yield line
 
     def _swallowed_rows(self) -> bool:
-        """Cells seldom hold tabs, so lines that all have the same number of them are rows of their own."""
+        """Cells seldom hold tabs, so lines that each have a whole row's tabs are rows of their own."""
         if len(self._held) == 1 or self._dialect.separator != "\t":
             return False
-        tabs = {line.count("\t") for line in self._held if line.strip()}
-        return len(tabs) == 1 and 0 not in tabs
+        widths = {line.count("\t") + 1 for line in self._held if line.strip()}
+        self._has_multiline_cells |= widths != {self._width}
+        return self._width > 1 and not self._has_multiline_cells
 
     def _split_literally(self, line: str) -> list[str]:
         mark = re.escape(self._dialect.separator)
         inside = f"[^{mark}]" if self._dialect.separator == "\t" else "."
         cells = re.findall(
-            rf'(?:^|{mark})(?: ?"({inside}{{0,10000}}?)" ?(?={mark}|$)|([^{mark}]*))',
+            rf'(?:^|{mark})(?: ?"({inside}{{0,10000}}?)" ?(?={mark}(?! [^"])|$)|([^{mark}]*))',
             f" {line}" if line.startswith(self._dialect.separator) else line,
         )
         return [enclosed.replace('""', '"') or bare for enclosed, bare in cells]
 
 
-def sniff(sample: str, *, expect_table: bool) -> Dialect:
+def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:
     """The dialect under which the records agree best. Without `expect_table` they must agree closely."""
+    sample = stream.read(_SAMPLE_CHARACTERS)
     if declared := re.match(rf'"?sep=([{_SEPARATORS}])"?[\r\n]', sample, re.I):
         return Dialect(declared[1])
     candidates = [Dialect(mark) for mark in _SEPARATORS if mark in sample]
     candidates += [replace(plain, padded=True) for plain in candidates if f'{plain.separator} "' in sample]
     candidates += [replace(plain, escape="\\") for plain in candidates if '\\"' in sample]
-    scores = {dialect: _agreement(sample, dialect) for dialect in candidates}
+    scores = {dialect: _agreement(stream, dialect) for dialect in candidates}
     best = max(scores, key=scores.__getitem__, default=Dialect())
-    return best if scores.get(best, 0) >= (0.5 if expect_table else 0.9) else Dialect()
+    if scores.get(best, 0) < (0.5 if expect_table else 0.9):
+        return Dialect()
+    heading = next(line for line in sample.splitlines() if best.separator in line)
+    spaced = heading.count(best.separator) == heading.count(f"{best.separator} ") and best.separator != "\t"
+    return replace(best, padded=True) if spaced else best
 
 
-def _agreement(sample: str, dialect: Dialect) -> float:
-    records = Records(io.StringIO(sample, newline=""), dialect)
-    rows = [row for row in islice(records, _SAMPLE_RECORDS) if row]
+def _agreement(stream: TextIO, dialect: Dialect) -> float:
+    stream.seek(0)
+    records = Records(stream, dialect)
+    rows, characters = [], 0
+    for row in islice(filter(None, records), _SAMPLE_RECORDS):
+        rows.append(row)
+        characters += sum(map(len, row))
+        if characters > _SAMPLE_CHARACTERS and len(rows) >= 20:
+            break
     split = [row for row in rows if len(row) > 1]
     if not split or (len(split) == 1 and len(rows) > 1) or len(split) < len(rows) / 3:
         return 0.0

@@ -20,6 +20,7 @@ from ntma.errors import InputError
 
 _SAMPLE_ROWS = 1_000
 _SAMPLE_CHARACTERS = 200
+_SCORED_VALUES = 200
 _MAX_SEGMENTS = 8
 _MAX_SEGMENT_LEVELS = 30
 _MIN_UNITS = 20
@@ -58,26 +59,38 @@ class Guesser:
                 f"No column holds words: the columns are {listed(self._frame, 12)}. "
                 "Check that this is the right file and sheet, or choose the text column yourself."
             )
-        return max(scores, key=scores.__getitem__)
+        best = max(scores, key=scores.__getitem__)
+        # Better an empty comment column, which says what is wrong, than topics of the region names.
+        empty = [
+            name for name in scores if names.mentions(name, names.TEXT) and self._frame[name].isna().all()
+        ]
+        mere_categories = _is_categorical(self._columns[best], 20) and not names.mentions(best, names.TEXT)
+        return empty[0] if empty and mere_categories else best
 
     def label(self, taken: Collection[str]) -> str | None:
-        free = [column for column in self._free(taken) if not _is_split(column) and len(column.filled) > 1]
+        free = [
+            column
+            for column in self._free(taken)
+            if len(column.filled) > 1
+            and not _is_split(column)
+            and not names.mentions(column.name, names.NOT_LABEL)
+        ]
         named = [
             (len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers, column.name)
             for column in free
             if 0 < len(words := names.words_of(column.name)) <= 3
             and words[-1] in names.LABEL
-            and not names.mentions(column.name, names.NOT_LABEL)
-            and (column.holds_numbers or _is_categorical(column, MAX_CLASSES) or _holds_tags(column))
+            and (column.holds_numbers or _could_be_classes(column) or _holds_tags(column))
         ]
         if named:
             return min(named)[-1]
         plain = [column for column in free if _is_categorical(column, 100) and not _is_year(column)]
-        if len(plain) != 1 or len(self._frame.columns) > _NARROW_TABLE:
+        if len(plain) != 1 or len(free) > _NARROW_TABLE:
             return None
         only = plain[0]
         describes_row = names.mentions(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
-        return None if describes_row or (only.holds_numbers and len(free) > 2) else only.name
+        sparse = sum(only.filled.values()) < only.counts.sum() / 2 and len(free) > 1
+        return None if describes_row or sparse or (only.holds_numbers and len(free) > 2) else only.name
 
     def date(self, taken: Collection[str]) -> str | None:
         dated = [
@@ -134,7 +147,8 @@ def _text_score(column: Column) -> float:
         return 0.0
     seen: set[str] = set()
     score, running, tokens = 0.0, 0, 0
-    for value in column.filled:
+    stride = len(column.filled) // _SCORED_VALUES + 1
+    for value in list(column.filled)[::stride]:
         phrases = {phrase.strip() for phrase in _LIST_SEPARATOR.split(value)} - seen
         seen |= phrases
         new_words = 0
@@ -144,15 +158,15 @@ def _text_score(column: Column) -> float:
             new_words += len(words)
             running += sum(not word[0].isupper() for word in words)
             tokens += len(phrase.split())
-        running += value[0].isupper() and not value.isupper() and new_words > 0
-        score += new_words / (new_words + 5)
+        is_name = value.istitle() and " " in value
+        running += new_words > 0 and value[0].isupper() and not value.isupper() and not is_name
+        score += stride * new_words / (new_words + 5)
     score *= (0.1 + min(running / max(tokens, 1), 0.7)) ** 2
     words = names.words_of(column.name)
     if words == ["text"]:
         return 100 * score + bool(column.filled)
     if len(words) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
         return score / 4
-    # Survey tools add _TEXT to the name of every "other, please specify" box, which are seldom filled anyway.
     return 3 * score if len(words) <= 3 and names.mentions(column.name, names.TEXT) else score
 
 
@@ -161,6 +175,12 @@ def _is_categorical(column: Column, max_levels: int) -> bool:
     rows = sum(column.filled.values())
     repeats = 2 <= levels <= min(max_levels, 0.6 * rows)
     return repeats and max(map(len, column.filled)) <= 100 and not column.holds_dates
+
+
+def _could_be_classes(column: Column) -> bool:
+    """A handful of rows is too few for classes to repeat much."""
+    few_and_short = len(column.filled) <= 10 and max(map(len, column.filled)) <= 40
+    return few_and_short or _is_categorical(column, MAX_CLASSES)
 
 
 def _holds_tags(column: Column) -> bool:

@@ -21,7 +21,7 @@ LABEL = _vocabulary(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
     "tag topic y kategorie klasse bewertung catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
 )
-NOT_LABEL = _vocabulary("meta confidence predicted prediction pred model recaptcha fraud duplicate quality")
+NOT_LABEL = _vocabulary("meta confidence predicted prediction pred model recaptcha relevant")
 CLASS_CODES = _vocabulary("label class category intent topic cluster code type id target y kategorie klasse")
 DATE = _vocabulary("date created timestamp time published submitted datum fecha 日期 日付 дата")
 YEAR = _vocabulary("year jahr année año anno ano jaar 年 年份 год")

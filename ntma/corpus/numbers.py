@@ -11,9 +11,7 @@ _NO_VALUE = regex.compile(
     r"[\s\p{Pd}.?]*|\s*(#?n[/.]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?])\s*", regex.I
 )
 _UNIT = r"(?:[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł)"
-_DECORATED = regex.compile(
-    rf"'?([-+(]?) ?{_UNIT}? ?([-+(]?)([\d.,' ]*\d[.,]?)([eE][-+]?\d+)? ?{_UNIT}?([-)]?)"
-)
+_DECORATED = regex.compile(rf"'?([-+(]?) ?{_UNIT}? ?([-+(]?)([\d.,' ]*\d[.,]?)([eE][-+]?\d+)? ?{_UNIT}?(\)?)")
 _DIGITS = {
     mark: regex.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})(?:[{mark}](\d*))?")
     for mark, group in (".,", ",.")

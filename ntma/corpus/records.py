@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, zip_longest
 from typing import Any
 
-from ntma.corpus.layout import HEAD_ROWS, find_layout, laid_out
+from ntma.corpus.body import laid_out
+from ntma.corpus.layout import HEAD_ROWS, find_layout
 from ntma.corpus.limits import MAX_JSON_DEPTH
 from ntma.corpus.sources import File
 from ntma.corpus.table import Table, cell_kind, cell_text, check_size, frame_of, typed_column
@@ -50,7 +51,8 @@ def _line_records(file: File, notes: list[str]) -> Iterator[Record]:
     broken = []
     with file.open_text() as stream:
         for number, line in enumerate(stream, start=1):
-            if line := line.strip().lstrip("\ufeff").removesuffix(","):
+            line = line.strip().lstrip("\ufeff").removesuffix(",")
+            if line and not line.startswith(("#", "//", "```")):
                 try:
                     value = _DECODER.decode(line)
                 except RecursionError:

@@ -13,6 +13,7 @@ from ntma.language import detect_language
 _MEASURED_TEXTS = 5_000
 _UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my")
 _MAX_NUMBER_LEVELS = 12
+_FEW_TEXTS = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def profile(corpus: Corpus) -> Profile:
         language=language,
         labelled=len(labels),
         balance=balance,
-        notes=[*corpus.notes, *_label_notes(corpus, len(labels), balance)],
+        notes=[*corpus.notes, *_text_notes(corpus, usable), *_label_notes(corpus, len(labels), balance)],
     )
 
 
@@ -68,6 +69,15 @@ def _balance(labels: np.ndarray, task: str | None) -> dict[str, int]:
         return {f"{level:.10g}": int(size) for level, size in zip(levels, sizes, strict=True)}
     sizes, edges = np.histogram(labels, bins=10)
     return {f"{edges[i]:,.6g} to {edges[i + 1]:,.6g}": int(size) for i, size in enumerate(sizes)}
+
+
+def _text_notes(corpus: Corpus, usable: list[str]) -> list[str]:
+    distinct = len(set(usable))
+    if distinct > min(_FEW_TEXTS, len(usable) / 5):
+        return []
+    return [
+        f"{quoted(corpus.text_column)} holds {counted(distinct, 'different answer')}. Is it the right column?"
+    ]
 
 
 def _label_notes(corpus: Corpus, labelled: int, balance: dict[str, int]) -> list[str]:

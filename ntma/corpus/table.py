@@ -106,6 +106,8 @@ def frame_of(columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
 
 
 def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, Decimal):
+        return cell.is_nan()
     return pd.api.types.is_scalar(cell) and bool(pd.isna(cell))
 
 

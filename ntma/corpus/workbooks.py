@@ -5,8 +5,9 @@ import zipfile
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from ntma.corpus.body import laid_out
 from ntma.corpus.columns import fold
-from ntma.corpus.layout import HEAD_ROWS, find_layout, laid_out
+from ntma.corpus.layout import HEAD_ROWS, find_layout
 from ntma.corpus.sources import File, open_archive
 from ntma.corpus.table import Table, cell_text, check_size, typed_column
 from ntma.corpus.wording import listed, quoted

@@ -1,0 +1,103 @@
+import pandas as pd
+import pytest
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Customer survey\n",
+        "\n\nCustomer survey, spring 2024\n\n",
+        "Customer survey,,,,\n,,,,\n",
+        ",,Customer survey,,\n",
+        "# Exported: 2024-02-20\n# Source: Shop\n",
+        "Report:,Survey\nExported:,2024-02-20\n",
+        "Report,Survey,,,\nRows,40,,,\n,,,,\n",
+        "About,,,Answers,\n",
+        "sep=,\n",
+    ],
+)
+def test_titles_above_the_header(survey, assert_is_survey, read, above):
+    assert_is_survey(read(above + survey.to_csv(index=False)))
+
+
+@pytest.mark.parametrize("above", ["Survey\n\n", "# Source: Shop\n", "Survey, spring\n\n"])
+@pytest.mark.parametrize("columns", [["comment"], ["comment", "region"]])
+def test_titles_above_a_narrow_table(survey, read, above, columns):
+    corpus = read(above + survey[columns].to_csv(index=False))
+    assert (list(corpus.table), corpus.texts) == (columns, survey["comment"].tolist())
+
+
+def test_rows_that_are_not_data_are_skipped_with_a_note(survey, assert_is_survey, read):
+    header, *rows = survey.to_csv(index=False).splitlines()
+    corpus = read("\n".join([header, ",,,,pts", *rows[:9], ",,,,", header, *rows[9:], "Total,,,,115"]))
+    assert_is_survey(corpus)
+    assert corpus.notes == [
+        "The header takes 2 rows.",
+        "Skipped 1 empty row.",
+        "Skipped 1 repeat of the header.",
+        "Skipped a last row of totals.",
+    ]
+
+
+@pytest.mark.parametrize("import_ids", [True, False])
+def test_qualtrics(read, import_ids):
+    rows = [
+        ["StartDate", "Progress", "Q1", "Q2"],
+        ["Start Date", "Progress", "Would you come back?", "Why is that?\nPlease explain."],
+        *[['{"ImportId":"startDate"}'] * 4] * import_ids,
+        *([f"2024-03-0{n} 10:00:00", "100", "Yes", f"because of reason {n}"] for n in range(1, 6)),
+    ]
+    corpus = read(pd.DataFrame(rows).to_csv(index=False, header=False))
+    assert (len(corpus), corpus.text_column) == (5, "Q2")
+    assert corpus.descriptions["Q2"] == "Why is that? Please explain."
+    assert corpus.with_roles(label="Would you come back?").roles.label == "Q1"
+
+
+def test_surveymonkey(read):
+    corpus = read(
+        "Respondent ID,Which did you use?,,Anything else?,Age\n,Web,Phone,Open-Ended Response,Response\n"
+        "101,Web,,it was slow,18-29\n102,,Phone,long wait,30-44\n103,Web,Phone,,18-29\n"
+    )
+    assert list(corpus.table)[1:] == [
+        "Which did you use? - Web",
+        "Which did you use? - Phone",
+        "Anything else?",
+        "Age",
+    ]
+    assert corpus.texts == ["it was slow", "long wait", ""]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [["id", "region", "comment"], ["comment", "rating"], ["region", "comment"], ["comment"]],
+    ids=str,
+)
+def test_without_a_header_the_first_row_is_kept(survey, read, columns):
+    assert read(survey[columns].to_csv(index=False, header=False)).texts == survey["comment"].tolist()
+
+
+def test_a_sparse_first_row_is_data(read):
+    corpus = read("id,text,label,age\n1,,,\n2,good food,pos,30\n3,bad food,neg,41\n")
+    assert corpus.texts == ["", "good food", "bad food"]
+    corpus = read("it was really rather good,\nit was really very bad,neg\nnot what I had hoped for,neg\n")
+    assert len(corpus) == 3
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["Timestamp", "Tell us in your own words what we could do better", "Rate the visit from one to five"],
+        ["when", "answer", "2024"],
+        ["日期", "意见", "分数"],
+        ["0", "1", "2"],
+    ],
+)
+def test_unusual_headers_are_still_headers(survey, read, header):
+    corpus = read(survey[["date", "comment", "rating"]].to_csv(index=False, header=header))
+    assert (list(corpus.table), len(corpus)) == (header, 40)
+
+
+def test_blank_and_repeated_names(read):
+    corpus = read(",Q1,Q1, Q1 (2)\n0,a,b,c\n1,d,e,f\n")
+    assert list(corpus.table) == ["Column 1", "Q1", "Q1 (3)", "Q1 (2)"]
+    assert list(read(",text\n0,good food\n1,bad food\n").table) == ["Column 1", "text"]
