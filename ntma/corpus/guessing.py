@@ -6,6 +6,7 @@ A wrong label or unit spoils a study, so those need a telling name or have to be
 from collections.abc import Collection
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 import regex
 
@@ -18,7 +19,8 @@ from ntma.corpus.table import as_text
 from ntma.corpus.wording import listed
 from ntma.errors import InputError
 
-_SAMPLE_ROWS = 1_000
+_SAMPLE_RUNS = 50
+_RUN_ROWS = 20
 _SAMPLE_CHARACTERS = 200
 _SCORED_VALUES = 200
 _MAX_SEGMENTS = 8
@@ -48,8 +50,11 @@ class Guesser:
 
     @cached_property
     def _columns(self) -> dict[str, Column]:
-        frame = self._frame
-        sample = frame.sample(_SAMPLE_ROWS, random_state=0) if len(frame) > _SAMPLE_ROWS else frame
+        sample = frame = self._frame
+        if len(frame) > 2 * _SAMPLE_RUNS * _RUN_ROWS:
+            # Runs of rows, because picking single rows makes Arrow copy whole columns.
+            starts = np.linspace(0, len(frame) - _RUN_ROWS, _SAMPLE_RUNS).astype(int)
+            sample = pd.concat([frame[start : start + _RUN_ROWS] for start in starts], ignore_index=True)
         return {name: Column(as_text(sample[name]).str[:_SAMPLE_CHARACTERS]) for name in frame}
 
     def text(self, taken: Collection[str]) -> str:

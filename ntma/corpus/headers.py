@@ -82,9 +82,9 @@ def is_quantity(cell: str) -> bool:
 
 
 def is_prompt(cell: str, below: Sequence[str]) -> bool:
-    return (
-        bool(_PROMPT.search(cell)) and sum(bool(_PROMPT.search(value)) for value in below) <= len(below) / 4
-    )
+    """A question, above answers that are mostly not questions."""
+    questions = sum(bool(_PROMPT.search(value)) for value in below)
+    return len(cell) < 400 and bool(_PROMPT.search(cell)) and questions <= len(below) / 4
 
 
 def _is_prose(cell: str) -> bool:
