@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from ntma.corpus.wording import counted as counted
 from ntma.corpus.wording import quoted as quoted
 
@@ -47,6 +49,11 @@ def p_value(p: float) -> str:
 def listed(items: Iterable[object]) -> str:
     *others, last = [str(item) for item in items] or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """Index a table of documents as readers see them, counted from 1."""
+    return rows.set_axis((rows.index + 1).rename("ntma_document" if "document" in rows else "document"))
 
 
 def topic_titles(study: "Study") -> dict[int, str]:

@@ -13,7 +13,7 @@ from ntma.report.contacts import mask_contacts
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
 from ntma.report.drawing.lettering import place_labels, shorten
 from ntma.report.drawing.marks import SYMBOLS
-from ntma.report.wording import number, topic_titles
+from ntma.report.wording import number, numbered, topic_titles
 
 if TYPE_CHECKING:
     from ntma.study import Study
@@ -96,7 +96,7 @@ def document_map(
 ) -> Chart:
     documents = study.documents.loc[points.index]
     groups, palette = _colouring(study, documents, colour_by)
-    data = points[["x", "y"]].assign(topic=documents["topic"], group=groups.astype(object)).rename_axis("row")
+    data = points[["x", "y"]].assign(topic=documents["topic"], group=groups.astype(object))
     titles = documents["topic"].map(topic_titles(study)).fillna("No topic shown")
     heads = titles if colour_by == "topic" else data["group"].fillna("No value").astype(str) + "\n" + titles
     hover = heads.to_numpy(dtype=object)
@@ -138,4 +138,6 @@ def document_map(
         Axis(span=(low, low + width), visible=False) for low, width in zip(corner, extent, strict=True)
     )
     caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
-    return Chart("Map of the documents", caption, data, Plot(marks, across, up, _SIZE[1], lasso=True))
+    return Chart(
+        "Map of the documents", caption, numbered(data), Plot(marks, across, up, _SIZE[1], lasso=True)
+    )

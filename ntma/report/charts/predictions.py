@@ -76,7 +76,7 @@ def residuals(study: "Study") -> Chart:
     data = study.residuals()[["label", "prediction", "error"]]
     shown = data.sample(min(len(data), _RESIDUALS_DRAWN), random_state=0).astype(float)
     hover = [
-        f"Row {row}\nLabel {wording.number(label)}, predicted {wording.number(prediction)}"
+        f"Document {row + 1:,}\nLabel {wording.number(label)}, predicted {wording.number(prediction)}"
         for row, label, prediction, _ in shown.itertuples()
     ]
     x = shown["prediction"]
@@ -86,7 +86,7 @@ def residuals(study: "Study") -> Chart:
     caption = "Each dot is a held-out document. Above the line the model guessed too high, below it too low."
     if len(shown) < len(data):
         caption += f" A random {len(shown):,} of {len(data):,} are drawn."
-    return Chart("Where the predictions miss", caption, data, plot)
+    return Chart("Where the predictions miss", caption, wording.numbered(data), plot)
 
 
 def calibration(study: "Study") -> Chart:

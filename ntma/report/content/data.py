@@ -8,7 +8,7 @@ import pandas as pd
 from ntma.report.contacts import mask_contacts
 from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
 from ntma.report.content.material import Material
-from ntma.report.wording import counted, listed, percent, quoted
+from ntma.report.wording import counted, listed, numbered, percent, quoted
 
 _STATUSES = {
     "ok": "Analysed",
@@ -72,7 +72,7 @@ def _masked_cell(cell: object) -> object:
 
 def _document_table(material: Material) -> pd.DataFrame:
     study = material.study
-    table = study.table(columns=material.columns).rename_axis("row")
+    table = numbered(study.table(columns=material.columns))
     if material.options.mask_contacts:
         for name in material.columns:
             if name in study.corpus.roles.text:
@@ -85,12 +85,14 @@ def _document_table(material: Material) -> pd.DataFrame:
 
 def _term_counts(material: Material) -> pd.DataFrame:
     counts = material.study.counts.tocoo()
-    return pd.DataFrame({"row": counts.row, "term_id": counts.col, "count": counts.data.astype(int)})
+    return pd.DataFrame(
+        {"document": counts.row + 1, "term_id": counts.col + 1, "count": counts.data.astype(int)}
+    )
 
 
 def documents(material: Material) -> Iterator[Block]:
     description = (
-        "Every row of the data, counted from 0, with its status, split, prediction and topic shares."
+        "Every row of the data, counted from 1, with its status, split, prediction and topic shares."
     )
     yield Data("Documents", description, partial(_document_table, material))
     if material.options.include_text:  # a short text can be read from its word counts

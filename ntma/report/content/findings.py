@@ -18,11 +18,11 @@ _LABELS_CHARTED, _LINES_CHARTED, _ROWS_LISTED = 6, 3, 12
 
 
 def _small_print(findings: "Findings") -> str:
-    return " ".join(f"{part.rstrip('.')}." for part in (f"Based on {findings.basis}", findings.note))
+    return f"Basis: {findings.basis} {findings.note}"
 
 
 def _exported(name: str, findings: "Findings", table: pd.DataFrame) -> Data:
-    return Data(name, f"{findings.measure.rstrip('.')}. {_small_print(findings)}", lambda: table)
+    return Data(name, f"{findings.measure}. {_small_print(findings)}", lambda: table)
 
 
 def _tests(table: pd.DataFrame, heading: str) -> dict[str, pd.Series]:
@@ -87,7 +87,7 @@ def drivers(material: Material) -> Iterator[Block]:
         labels = labels[1:]  # the other's chart would be its mirror image
     if len(labels) <= _LABELS_CHARTED:
         figures = [charts.drivers(study, found, label, top=16 if len(labels) == 1 else 6) for label in labels]
-        yield Paragraph(f"{found.measure.rstrip('.')}. {figures[0].caption}")
+        yield Paragraph(f"{found.measure}. {figures[0].caption}")
         yield from (Figure(replace(chart, caption="")) for chart in figures)
     else:
         yield from _strongest_by_label(material, table)

@@ -52,13 +52,13 @@ def _model(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _inference(facts: dict[str, Any]) -> Iterator[str]:
-    yield f"Associations, tests and intervals use {facts['findings_basis'].rstrip('.')}."
+    yield f"Basis of associations, tests and intervals: {facts['findings_basis']}"
     if facts["unit"]:
         yield f"Errors are clustered by {quoted(facts['unit'])}."
     if facts["weight"]:
         yield f"Estimates are weighted by {quoted(facts['weight'])}."
     yield f"Software: {', '.join(f'{name} {version}' for name, version in facts['versions'].items())}."
-    yield f"The data's hash is {facts['data_hash']}."
+    yield f"The data's SHA-256 hash is {facts['data_hash']}."
 
 
 def _paragraph(facts: dict[str, Any]) -> str:

@@ -45,7 +45,8 @@ def _words(study: "Study") -> pd.DataFrame:
 
 
 def _beta(study: "Study") -> pd.DataFrame:
-    return study.beta.T.add_prefix("topic_").rename_axis("term").reset_index().rename_axis("term_id")
+    table = study.beta.T.add_prefix("topic_").rename_axis("term").reset_index()
+    return table.set_axis((table.index + 1).rename("term_id"))
 
 
 def topics(material: Material) -> Iterator[Block]:

@@ -12,7 +12,7 @@ from ntma.report.content.blocks import Block, Embedded, Example, Figure, Paragra
 from ntma.report.content.material import Material
 from ntma.report.highlight import Highlight, Piece, highlight
 from ntma.report.ldavis import ldavis_page
-from ntma.report.wording import counted, number, percent, quoted
+from ntma.report.wording import number, percent, quoted
 
 _POINTS_PRINTED = 6000
 _EXAMPLES, _EXAMPLE_WORDS = 3, 180
@@ -104,7 +104,7 @@ def _predicted_examples(material: Material) -> Iterator[Example]:
                 if document["split"] == "test"
                 else "The model may have trained on it."
             )
-            yield Example(title, f"Row {row:,}: {outcome}. {seen}", _excerpt(material, row))
+            yield Example(title, f"Document {row + 1:,}: {outcome}. {seen}", _excerpt(material, row))
 
 
 def examples(material: Material) -> Iterator[Block]:
@@ -119,7 +119,5 @@ def examples(material: Material) -> Iterator[Block]:
     yield Paragraph("Shading shows the words that a topic attends to in one of its most typical documents.")
     for topic in material.largest.index[:_EXAMPLES]:
         for row, document in _readable(study.typical_documents(topic, 20)).head(1).iterrows():
-            note = (
-                f"Row {row:,}: {percent(document['share'])} of its {counted(document['n_tokens'], 'word')}."
-            )
+            note = f"Document {row + 1:,}: {percent(document['share'])} of it is on this topic."
             yield Example(material.titles[topic], note, _excerpt(material, row, topic))
