@@ -1,0 +1,32 @@
+"""How alike two topics are, and pairing the topics of two fits."""
+
+import numpy as np
+
+from ntma.analysis.quality import top_terms
+
+COMPARED_TERMS = 20
+SAME_TOPIC_FROM = 0.5
+
+
+def similarity(first: np.ndarray, second: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    """Cosines in 0..1 between the rows of two betas, over the words that set each apart from the corpus.
+
+    Whole distributions would not do: topics with nothing to say all resemble the corpus, and so each other.
+    """
+    return _signature(first, overall) @ _signature(second, overall).T
+
+
+def _signature(beta: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    excess = (np.sqrt(beta) - np.sqrt(overall)).clip(0)
+    top = top_terms(excess, COMPARED_TERMS)
+    signature = np.zeros_like(excess)
+    np.put_along_axis(signature, top, np.take_along_axis(excess, top, axis=1), axis=1)
+    return signature / np.linalg.norm(signature, axis=1, keepdims=True).clip(1e-12)
+
+
+def match(similarities: np.ndarray) -> dict[int, int]:
+    """Row to column, one to one, for the pairs of the best assignment that are alike enough."""
+    from scipy.optimize import linear_sum_assignment
+
+    pairs = zip(*linear_sum_assignment(similarities, maximize=True), strict=True)
+    return {int(row): int(column) for row, column in pairs if similarities[row, column] >= SAME_TOPIC_FROM}

@@ -1,0 +1,61 @@
+"""The map: UMAP of topic shares under the Hellinger distance. Running this module compiles UMAP."""
+
+import warnings
+
+import numpy as np
+
+NEIGHBOURS = 15
+FEWEST_POINTS = 4
+BLOCK = 512
+
+
+def nearest(queries: np.ndarray, shares: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's k nearest rows of `shares`, nearest first, and their overlap with it (1 is identical)."""
+    roots, k = np.sqrt(shares), min(k, len(shares))
+    found, overlaps = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+    for start in range(0, len(queries), BLOCK):
+        block = slice(start, start + BLOCK)
+        overlap = np.sqrt(queries[block]) @ roots.T
+        best = np.argpartition(overlap, -k, axis=1)[:, -k:]
+        order = np.argsort(-np.take_along_axis(overlap, best, axis=1), axis=1, kind="stable")
+        found[block] = np.take_along_axis(best, order, axis=1)
+        overlaps[block] = np.take_along_axis(overlap, found[block], axis=1).clip(max=1)
+    return found, overlaps
+
+
+def project(shares: np.ndarray, *, seed: int = 0) -> np.ndarray:
+    """(n, 2) coordinates. Identical rows share a point: as mutual neighbours they would drift off."""
+    distinct, point = np.unique(shares.astype(np.float32), axis=0, return_inverse=True)
+    if len(distinct) < FEWEST_POINTS:
+        return np.eye(FEWEST_POINTS, 2, dtype=np.float32)[point]
+    # Exact neighbours are quicker than compiling UMAP's approximate search.
+    neighbours, overlaps = nearest(distinct, distinct, min(NEIGHBOURS, len(distinct) - 1))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the search index and the threads that it goes without
+        from umap import UMAP
+
+        reducer = UMAP(
+            n_neighbors=neighbours.shape[1],
+            precomputed_knn=(neighbours, np.sqrt(2 - 2 * overlaps)),
+            force_approximation_algorithm=True,
+            compatibility_layout=True,
+            init="spectral" if len(distinct) > 2 * NEIGHBOURS else "random",
+            random_state=seed,
+        )
+        return reducer.fit_transform(np.sqrt(distinct))[point]
+
+
+def place(new_shares: np.ndarray, shares: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Put new documents on an existing map, at the median of their five nearest."""
+    return np.median(points[nearest(new_shares, shares, 5)[0]], axis=1)
+
+
+def densest_point(points: np.ndarray) -> np.ndarray:
+    """Where to write a topic's name: a mean could fall between two of its islands."""
+    points = points[:: len(points) // 200 + 1]
+    distances = np.linalg.norm(points[:, None] - points[None], axis=2)
+    return points[np.quantile(distances, 0.3, axis=1).argmin()]
+
+
+if __name__ == "__main__":
+    project(np.random.default_rng(0).dirichlet(np.ones(5), size=100))

@@ -1,0 +1,108 @@
+"""A study as one file. An archive may come from anyone, so nothing in it is taken on trust."""
+
+import io
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ntma.errors import InputError
+from ntma.files import replacing
+from ntma.study import folder as files
+from ntma.study.study import Study
+
+STUDY_SUFFIX = ".ntma-study"
+MEMBERS = (files.MANIFEST, *files.FIXED, *files.ADDED_LATER)
+MOST_BYTES = 8 * 2**30
+MOST_JSON_BYTES = 32 * 2**20
+# Unpacked, an archive and each table in it may be this many times their size, or SMALL if that is more.
+MOST_GROWTH, SMALL = 100, 256 * 2**20
+
+
+def pack(folder: Path, destination: str | Path | IO[bytes]) -> None:
+    if isinstance(destination, str | Path):
+        with replacing(destination) as scratch, scratch.open("wb") as file:
+            return pack(folder, file)
+    with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name in MEMBERS:
+            if (folder / name).exists():
+                archive.write(folder / name, name)
+
+
+def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
+    """Members are taken by their known names, so no name or link in the archive decides where a file goes."""
+    try:
+        with (
+            zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive,
+            files.creating(folder) as scratch,
+        ):
+            members = [archive.getinfo(name) for name in MEMBERS if name in archive.NameToInfo]
+            _check_members(members)
+            for member in members:
+                with (
+                    archive.open(member) as packed,
+                    replacing(scratch / member.filename) as path,
+                    path.open("wb") as file,
+                ):
+                    shutil.copyfileobj(packed, file)
+            _check_study(scratch)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(
+            f"This is not a whole study file: it is cut short, damaged or of another kind. "
+            f"Download the {STUDY_SUFFIX} file again."
+        ) from error
+
+
+def _check_members(members: list[zipfile.ZipInfo]) -> None:
+    if files.MANIFEST not in [member.filename for member in members]:
+        raise InputError(f"This file is not an ntma study. Choose a {STUDY_SUFFIX} file that the app saved.")
+    # Only deflate is unpacked in bounded pieces.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise zipfile.BadZipFile
+    _check_size(sum(member.file_size for member in members), sum(member.compress_size for member in members))
+    if any(member.filename.endswith(".json") and member.file_size > MOST_JSON_BYTES for member in members):
+        raise InputError(f"A JSON file in this study is over the limit of {MOST_JSON_BYTES >> 20} MB.")
+
+
+def _check_size(unpacked: int, packed: int) -> None:
+    limit = min(MOST_BYTES, max(SMALL, MOST_GROWTH * packed))
+    if unpacked > limit:
+        raise InputError(
+            f"This study would unpack to {unpacked >> 20:,} MB, over the limit of {limit >> 20:,} MB for "
+            "a file of its size. If you trust it, unzip it into the workspace's studies folder."
+        )
+
+
+def _check_study(folder: Path) -> None:
+    study = Study.open(folder)
+    for table in folder.glob("*.parquet"):
+        with files.reading(table):
+            _check_table(table)
+    with files.reading(folder / files.MANIFEST):
+        shapes = {len(study.corpus), len(study.documents), len(study.shares), study.counts.shape[0]}
+        _ = study.beta, study.probabilities, study.best_scores, study.map, study.sweep, study.methods()
+        study.topic_quality()
+    if len(shapes) > 1:
+        raise files.damaged(folder / files.ROWS)
+
+
+def _check_table(path: Path) -> None:
+    """A few kilobytes of Parquet can stand for a billion rows, or for one long text a million times."""
+    metadata, packed = pq.read_metadata(path), path.stat().st_size
+    schema = metadata.schema.to_arrow_schema()
+    if any(pa.types.is_nested(kind) or pa.types.is_fixed_size_binary(kind) for kind in schema.types):
+        raise files.damaged(path)
+    pages = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+    size = pages + 8 * metadata.num_rows * metadata.num_columns
+    _check_size(size, packed)
+    with pq.ParquetFile(path, read_dictionary=schema.names) as file:
+        for batch in file.iter_batches():
+            for column in batch.columns:
+                if pa.types.is_dictionary(column.type):
+                    size += pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+            _check_size(size, packed)

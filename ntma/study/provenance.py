@@ -1,0 +1,134 @@
+"""The facts that a methods paragraph needs, and the command that makes the study again."""
+
+import hashlib
+import json
+import platform
+import shlex
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ntma import __version__
+from ntma.corpus import NON_ANSWERS, Corpus
+from ntma.study.splitting import Split
+
+if TYPE_CHECKING:
+    from ntma.model import TopicModel
+    from ntma.study.study import Study
+
+CITATION = "Wang and Yang (2020), “Neural Topic Model with Attention for Supervised Learning”, AISTATS"
+PACKAGES = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "umap-learn")
+FLAGS = {
+    "n_topics": "--topics",
+    "preset": "--preset",
+    "random_state": "--seed",
+    "language": "--language",
+    "split_column": "--split-column",
+}
+
+
+def record(corpus: Corpus, model: "TopicModel", split: Split) -> dict[str, Any]:
+    """What must be noted at training time, because versions move on and the model is slow to load."""
+    versions = {"ntma": __version__, "python": platform.python_version()}
+    return {
+        "source": corpus.name,
+        "data_hash": data_hash(corpus.table),
+        "split": split.description,
+        "language": model.language_,
+        "preset": model.preset,
+        "seed": model.random_state,
+        "labels_shaped_topics": split.shape_topics,
+        "versions": versions | {package: version(package) for package in PACKAGES},
+    }
+
+
+def data_hash(table: pd.DataFrame) -> str:
+    """SHA-256 of the column names and cells as read, so the same for any encoding or separator."""
+    digest = hashlib.sha256()
+    for name, column in table.items():
+        digest.update(json.dumps(str(name)).encode())
+        for start in range(0, len(column), 50_000):
+            cells = column.iloc[start : start + 50_000].astype("str").fillna("")
+            digest.update(("\0".join(cells.tolist()) + "\0").encode())
+    return digest.hexdigest()
+
+
+def findings_basis(split: Split, has_topics: np.ndarray, supervised: bool) -> str:
+    used = has_topics & (split.finding_weights > 0)
+    if not used.any():
+        return (
+            "Labels shaped this model's topics and it may have trained on these rows, so comparisons would "
+            "invent findings. If it did not train on them, apply it again and say so."
+        )
+    rows = f"{used.sum():,} rows with topics"
+    if not split.shape_topics:
+        return f"All {rows}" + (". No label shaped the topics." if supervised else ".")
+    if (split.names[used] == "unlabelled").any():
+        return (
+            f"The {rows} that were held out or have no label: their labels did not shape the topics. "
+            "Held-out rows are weighted up to stand for the training rows."
+        )
+    return f"The {rows} that were held out: their labels did not shape the topics."
+
+
+def methods(study: "Study") -> dict[str, Any]:
+    roles, splits, topics = study.corpus.roles, study.results["split"].value_counts(), study.all_topics
+    return study.manifest["provenance"] | {
+        "rows": len(study.results),
+        "row_counts": study.row_counts,
+        **{f"n_{name}": int(splits.get(name, 0)) for name in ("train", "test", "unlabelled")},
+        "text_columns": list(roles.text),
+        "label_column": roles.label,
+        "task": study.task,
+        "unit": roles.unit,
+        "weight": roles.weight,
+        "n_topics": study.n_topics,
+        "n_terms": len(study.terms),
+        "n_tokens": int(study.results["n_tokens"].sum()),
+        "removed_words": {reason: len(words) for reason, words in study.removed_words.items()},
+        "options": study.options,
+        "findings_basis": study.findings_basis,
+        "merged": [list(members) for members in topics["members"] if len(members) > 1],
+        "hidden": topics.index[topics["hidden"]].tolist(),
+        "device": study.device,
+        "created": study.created,
+        "citation": CITATION,
+        "command": _command(study.corpus, study.options) if "train" in splits else None,
+    }
+
+
+def _command(corpus: Corpus, options: dict[str, Any]) -> str:
+    roles = corpus.roles
+    parts: list[list[Any]] = [["ntma", "train", corpus.name, "--out", "study"]]
+    parts += [["--text", name] for name in roles.text]
+    for role in ("label", "date", "unit"):
+        parts.append([f"--{role}", column] if (column := getattr(roles, role)) else [f"--no-{role}"])
+    parts += [["--segment", name] for name in roles.segments] or [["--no-segments"]]
+    single = {
+        "--task": roles.task,
+        "--weight": roles.weight,
+        "--sheet": corpus.sheet,
+        "--decimal": roles.decimal,
+    }
+    single |= {flag: options.get(name) for name, flag in FLAGS.items()}
+    parts += [[flag, value] for flag, value in single.items() if value not in (None, "auto")]
+    several = {
+        "--scale": roles.scale,
+        "--missing": roles.missing,
+        "--ignore-words": options.get("ignore_words"),
+        "--keep-words": options.get("keep_words"),
+    }
+    parts += [[flag, *values] for flag, values in several.items() if values]
+    if roles.non_answers != NON_ANSWERS:
+        parts.append(["--non-answers", *roles.non_answers])
+    if roles.day_first is not None:
+        parts.append(["--day-first" if roles.day_first else "--month-first"])
+    if options.get("split_by_time"):
+        parts.append(["--split-by-time"])
+    parts += [["--seed-words", ",".join(words)] for words in options.get("seed_words", ())]
+    parts += [
+        ["--setting", f"{key}={json.dumps(value)}"] for key, value in (options.get("settings") or {}).items()
+    ]
+    return shlex.join(str(word) for part in parts for word in part)

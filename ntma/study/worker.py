@@ -1,0 +1,130 @@
+"""The process behind a background job: `python -m ntma.study.worker JOB_FOLDER`."""
+
+import errno
+import os
+import shutil
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from ntma.corpus import Corpus
+from ntma.errors import InputError, TrainingError
+from ntma.study import folder as files
+from ntma.study.jobs import CANCEL, DISK_FULL, INPUT, REQUEST, STATUS, Job, JobStatus
+from ntma.study.study import Study
+from ntma.study.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ntma.model import Progress
+
+REPORT_EVERY = 0.25
+MOST_LOSSES = 400
+
+
+class Recorder:
+    """Writes a job's progress where any process can read it."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.status = job, JobStatus(pid=os.getpid())
+        self.started = self.written = time.monotonic()
+        self.first_report: float | None = None
+
+    def write(self, **changes: Any) -> None:
+        self.written = time.monotonic()
+        self.status = replace(self.status, seconds=self.written - self.started, **changes)
+        files.write_json(self.job.folder / STATUS, asdict(self.status))
+
+    def start(self) -> None:
+        self.started = time.monotonic()
+        self.write(state="running", stage="Drawing the map" if self.job.kind == "map" else "Getting ready")
+
+    def __call__(self, progress: "Progress") -> None:
+        now, fraction, losses = time.monotonic(), progress.fraction, self.status.losses
+        self.first_report = self.first_report or now  # loading torch says nothing about the pace
+        if progress.loss is not None and (not losses or fraction - losses[-1][0] >= 1 / MOST_LOSSES):
+            losses.append((fraction, progress.loss))
+        if progress.stage != self.status.stage or now - self.written >= REPORT_EVERY:
+            left = (now - self.first_report) * (1 - fraction) / fraction if fraction >= 0.1 else None
+            self.write(stage=progress.stage, fraction=fraction, seconds_left=left)
+
+
+def run(job: Job) -> None:
+    workspace, recorder = Workspace(job.folder.parent.parent), Recorder(job)
+    with job.lock():
+        threading.Thread(target=_exit_when_cancelled, args=[job], daemon=True).start()
+        try:
+            recorder.write()
+            while any(_is_ahead(other, job) for other in workspace.jobs()):
+                recorder.write(stage="Waiting for an earlier job")
+                time.sleep(0.5)
+            with FileLock(job.folder.parent / f"{job.lane}.lock", mode=0o600):
+                recorder.start()
+                if job.makes_study:
+                    _make_and_follow_up(job, workspace, recorder)
+                else:
+                    _check_study(job, workspace.open(job.study_id), recorder)
+            recorder.write(state="done", stage="Done", fraction=1.0, seconds_left=0.0)
+            shutil.rmtree(job.folder / INPUT, ignore_errors=True)
+        except Exception as error:
+            recorder.write(state="failed", error=_cause(error), seconds_left=None)
+            traceback.print_exc()
+
+
+def _is_ahead(other: Job, job: Job) -> bool:
+    return other.id < job.id and other.lane == job.lane and other.status().active
+
+
+def _check_study(job: Job, study: Study, progress: Recorder) -> None:
+    work: dict[str, Callable[[], object]] = {
+        "map": study.build_map,
+        "stability": lambda: study.measure_stability(progress=progress),
+        "sweep": lambda: study.run_sweep(progress=progress),
+        "cross_validation": lambda: study.cross_validate(progress=progress),
+    }
+    work[job.kind]()
+
+
+def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> None:
+    if not job.study_folder.exists():  # else an earlier try was stopped just after saving it
+        _make_study(job, workspace, job.request["options"] | {"title": job.title, "progress": progress})
+    workspace.start("map", job.study_id)
+    if workspace.open(job.study_id).wants_cross_validation:
+        workspace.start("cross_validation", job.study_id)
+
+
+def _make_study(job: Job, workspace: Workspace, options: dict[str, Any]) -> None:
+    given = job.folder / INPUT
+    if job.kind == "retrain":
+        workspace.open(options.pop("source")).retrain(job.study_folder, **options)
+    elif job.kind == "apply_model":
+        Study.from_model(given / files.MODEL, Corpus.load(given), job.study_folder, **options)
+    else:
+        Study.train(Corpus.load(given), job.study_folder, **options)
+
+
+def _exit_when_cancelled(job: Job) -> None:
+    """Leaving at once is safe, as every write is atomic, and works in the middle of any library call."""
+    while (job.folder / REQUEST).exists() and not (job.folder / CANCEL).exists():
+        time.sleep(0.1)
+    os._exit(0)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError | TrainingError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The computer ran out of memory. Close other programs or use fewer rows, then try again."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DISK_FULL
+    return f"The job failed with {type(error).__name__}: {error}"
+
+
+if __name__ == "__main__":
+    run(Job(Path(sys.argv[1])))

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ntma.analysis.words import best_passage, default_name, frex, log_odds_z, relevance
+
+
+def test_relevance_runs_from_lift_to_probability():
+    beta, overall = np.array([0.6, 0.3, 0.1]), np.array([0.8, 0.19, 0.01])
+    assert np.exp(relevance(beta, overall, 1)) == pytest.approx(beta)
+    assert np.exp(relevance(beta, overall, 0)) == pytest.approx(beta / overall)
+
+
+def test_frex_prefers_a_word_that_is_both_frequent_and_exclusive():
+    score = frex(np.array([0.5, 0.3, 0.15, 0.05]), np.array([0.1, 0.8, 0.2, 0.9]))
+    assert score == pytest.approx([0.4, 0.75, 0.5, 0.4])
+
+
+def test_a_frequent_difference_outranks_a_rare_one():
+    assert log_odds_z(np.array([50, 1, 49]), np.array([100, 0, 900])).argsort().tolist() == [2, 1, 0]
+
+
+def test_names_skip_repeats_and_prefer_phrases():
+    terms = ["card", "cards", "credit card", "deliver", "delivery", "late", "post"]
+    assert default_name(terms) == "Credit card, deliver, late"
+    assert default_name(terms, {"Credit card, deliver, late"}) == "Credit card, deliver, late, post"
+
+
+def test_a_quote_starts_at_the_sentence_about_the_topic():
+    text = "Nothing much here. " * 30 + "My Parcel came late and the parcel was wet. " + "More filler. " * 30
+    quote = best_passage(text, ["parcel", "late", "(+"], 80)
+    assert quote.startswith("My Parcel came late")
+    assert quote.endswith("…")
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text("ab .。\n", max_size=200), st.integers(5, 60))
+def test_a_quote_is_a_short_piece_of_its_text(text, length):
+    quote = best_passage(text, ["ab"], length).strip("…")
+    assert len(quote) <= length
+    assert quote in " ".join(text.split())
