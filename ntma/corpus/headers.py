@@ -11,9 +11,15 @@ from ntma.corpus.numbers import is_no_value, is_number
 
 Row = Sequence[str]
 PLACEHOLDERS = ("response", "open-ended response")  # SurveyMonkey's second row, under a one-column question
-_PROMPT = re.compile(
-    r"[?:？：]\W*$|\? |^(q\d|\d+[.)] |please (tell|describe|explain|share|give|list)|describe|tell us)", re.I
-)
+_PROMPTS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"[?:？：]\W*$|\? ",
+        r"^(q\d|\d+[.)] |describe|tell us)",
+        r"^(what|why|how|which|is there|any)\b.*\b(you think|you like|your|we|us|our)\b",
+        r"^(please|any|other|further|main)\b[^.!]*\b(comment|feedback|reason|suggest|explain|describe)",
+    )
+]
 
 
 def is_header(row: Row, body: Sequence[Row]) -> bool:
@@ -24,15 +30,18 @@ def is_header(row: Row, body: Sequence[Row]) -> bool:
     if len(row) > 1 and [cell for cell in row if cell] == [str(i) for i in range(filled(row))]:
         return True  # pandas numbers the columns that have no name
     apart, belong = evidence(row, body)
-    if sum(map(is_field_name, row)) > 0 and apart > 0:
-        return 4 * apart >= belong or all(map(is_quantity, (c for c in row if c and not is_field_name(c))))
-    typed_as_header = apart > 0 and not any(map(is_quantity, row))
-    return belong == 0 or apart >= belong or typed_as_header
+    words = [cell for cell in row if cell and not is_quantity(cell)]
+    # Years may head columns too, as in `text,2023,2024`.
+    only_names = len(words) == filled(row) or all(map(is_field_name, words))
+    return apart >= belong or (apart > 0 and only_names)
 
 
-def is_strong_header(row: Row, body: Sequence[Row]) -> bool:
+def is_clear_header(row: Row, body: Sequence[Row]) -> bool:
+    """Sure enough to skip the rows above it."""
+    if filled(row) < 2 or any(map(is_quantity, row)):
+        return False
     apart, belong = evidence(row, body)
-    return filled(row) > 1 and apart > belong and not any(map(is_quantity, row))
+    return apart > 2 * belong and (apart > 1 or any(map(is_field_name, row)))
 
 
 def continues_header(header: Row, body: Sequence[Row]) -> bool:
@@ -66,7 +75,7 @@ def evidence(row: Row, body: Sequence[Row]) -> tuple[int, int]:
             apart += not is_quantity(cell)
         elif fold(cell) in map(fold, below):
             belong += 1
-        elif is_field_name(cell):
+        elif is_field_name(cell) or 0 < 8 * len(set(below)) <= len(below):  # none of a few categories
             apart += 1
         elif re.match(r"https?://|\S+@\S+\.", cell) or (_is_prose(cell) and not is_prompt(cell, below)):
             belong += 1
@@ -82,9 +91,9 @@ def is_quantity(cell: str) -> bool:
 
 
 def is_prompt(cell: str, below: Sequence[str]) -> bool:
-    """A question, above answers that are mostly not questions."""
-    questions = sum(bool(_PROMPT.search(value)) for value in below)
-    return len(cell) < 400 and bool(_PROMPT.search(cell)) and questions <= len(below) / 4
+    """Worded like a survey question, in a way that the answers below mostly are not."""
+    forms = (form for form in _PROMPTS if len(cell) < 400 and form.search(cell))
+    return any(sum(bool(form.search(value)) for value in below) <= len(below) / 5 for form in forms)
 
 
 def _is_prose(cell: str) -> bool:

@@ -77,8 +77,10 @@ def _holds_questions(header: Row, body: Sequence[Row]) -> bool:
     pairs = list(zip(header, row, strict=False))
     respelled = any(name and "".join(fold(cell).split()) == fold(name) for name, cell in pairs)
     coded = sum(bool(re.fullmatch(r"[QV]\d\w*", name, re.I)) and "?" in cell for name, cell in pairs)
-    apart = evidence(row, body[1:])[0]
-    return apart + respelled + coded >= 3 or (respelled and apart + coded > 0) or (coded > 0 and apart > 0)
+    apart, belong = evidence(row, body[1:])
+    if respelled:
+        return apart + coded > 0
+    return apart > 0 and apart + coded > 1 + 2 * belong
 
 
 def _holds_units(header: Row, body: Sequence[Row]) -> bool:

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Nested fields become columns named by their path, such as `meta.source`."""
+"""JSON and JSON Lines."""
 
 import json
 from collections import defaultdict
@@ -8,15 +8,13 @@ from typing import Any
 
 from ntma.corpus.body import laid_out
 from ntma.corpus.layout import HEAD_ROWS, find_layout
-from ntma.corpus.limits import MAX_JSON_DEPTH
+from ntma.corpus.nesting import TOO_DEEP, Record, check_depth, find_rows, flatten
 from ntma.corpus.sources import File
 from ntma.corpus.table import Table, cell_kind, cell_text, check_size, frame_of, typed_column
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted
 from ntma.errors import InputError
 
-Record = dict[str, Any]
 _DECODER = json.JSONDecoder(strict=False)
-_TOO_DEEP = f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep, which is the limit. Flatten it."
 
 
 def read_json(file: File) -> Table:
@@ -25,10 +23,10 @@ def read_json(file: File) -> Table:
     if holds_json_lines(file):
         return _table(list(_line_records(file, notes)), notes)
     values = _values(file)
-    items = _items(values[0], notes) if len(values) == 1 else values
+    items = find_rows(values[0], notes) if len(values) == 1 else values
     if items and all(isinstance(item, list) for item in items):
         return _grid(items)
-    return _table([_flatten(item) for item in items], notes)
+    return _table([flatten(item) for item in items], notes)
 
 
 def holds_json_lines(file: File) -> bool:
@@ -56,11 +54,11 @@ def _line_records(file: File, notes: list[str]) -> Iterator[Record]:
                 try:
                     value = _DECODER.decode(line)
                 except RecursionError:
-                    raise InputError(_TOO_DEEP) from None
+                    raise InputError(TOO_DEEP) from None
                 except ValueError:
                     broken.append(number)
                     value = {}
-                yield _flatten(value)
+                yield flatten(value)
     if broken:
         where = ", ".join(map(str, broken[:10]))
         notes.append(f"Not valid JSON, and kept as blank rows: {counted(len(broken), 'line')} ({where}).")
@@ -75,72 +73,13 @@ def _values(file: File) -> list[Any]:
             value, position = _DECODER.raw_decode(text, position)
             values.append(value)
     except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        raise InputError(TOO_DEEP) from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{quoted(file.name)} is not valid JSON at line {error.lineno}, column {error.colno}: "
             f"{error.msg}. Correct it or export it again."
         ) from error
     return values
-
-
-def _items(value: Any, notes: list[str]) -> list[Any]:
-    """The rows within a JSON value: a list, a wrapper around one, or one of pandas' layouts."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
-    fields = list(value.values())
-    columns = all(isinstance(cells, list) and len(cells) == len(fields[0]) for cells in fields)
-    if columns and not all(isinstance(cell, dict) for cells in fields for cell in cells):
-        return [dict(zip(value, row, strict=True)) for row in zip(*fields, strict=True)]
-    if lists := dict(_record_lists(value, "", 1)):
-        longest = max(lists, key=lambda name: len(lists[name]))
-        shape = set(lists[longest][0])
-        alike = {name: rows for name, rows in lists.items() if set(rows[0]) == shape}
-        notes.append(f"The rows are the entries of {listed(alike)}.")
-        if len(alike) == 1:
-            return lists[longest]
-        return [{"(list)": name, **row} for name, rows in alike.items() for row in rows]
-    if fields and all(isinstance(cells, dict) for cells in fields):
-        if all(key.isdecimal() for cells in fields for key in cells):
-            keys = dict.fromkeys(key for cells in fields for key in cells)
-            return [{name: cells.get(key) for name, cells in value.items()} for key in keys]
-        return [{"(key)": key, **cells} for key, cells in value.items()]
-    return [value]
-
-
-def _record_lists(value: Record, prefix: str, depth: int) -> Iterator[tuple[str, list[Record]]]:
-    _check_depth(depth)
-    for key, inner in value.items():
-        if isinstance(inner, dict):
-            yield from _record_lists(inner, f"{prefix}{key}.", depth + 1)
-        elif isinstance(inner, list) and inner and all(isinstance(item, dict) for item in inner):
-            yield prefix + key, inner
-
-
-def _flatten(value: Any, prefix: str = "", depth: int = 1) -> Record:
-    if not isinstance(value, dict):
-        _check_depth(depth, value)
-        return {"text": value}
-    _check_depth(depth)
-    record: Record = {}
-    for key, inner in value.items():
-        if isinstance(inner, dict):
-            record |= _flatten(inner, f"{prefix}{key}.", depth + 1)
-        else:
-            if isinstance(inner, list):
-                _check_depth(depth + 1, inner)
-            record[prefix + key] = inner
-    return record
-
-
-def _check_depth(depth: int, value: Any = None) -> None:
-    if depth > MAX_JSON_DEPTH:
-        raise InputError(_TOO_DEEP)
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        if isinstance(inner, dict | list):
-            _check_depth(depth + 1, inner)
 
 
 def _kinds(records: Iterable[Record]) -> dict[str, set[str | None]]:
@@ -162,7 +101,7 @@ def _table(
 
 
 def _grid(rows: list[list[Any]]) -> Table:
-    _check_depth(1, rows)
+    check_depth(1, rows)
     check_size(len(rows), max(map(len, rows)))
     layout = find_layout([[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
     return laid_out(layout, [typed_column(cells) for cells in zip_longest(*rows[layout.first_row :])])

@@ -76,6 +76,8 @@ def test_json_layouts(survey, assert_is_survey, read, orient):
         {"text": ["good food", "bad food"], "stars": [5, 1]},
         [["text", "stars"], ["good food", 5], ["bad food", 1]],
         {"ok": True, "result": {"items": [{"body": {"text": "good food"}}, {"body": {"text": "bad food"}}]}},
+        {"doc1": "good food", "doc2": "bad food"},
+        {"pos": ["good food", "bad food"], "neg": []},
         {"train": [{"text": "good food"}], "test": [{"text": "bad food"}]},
     ],
 )

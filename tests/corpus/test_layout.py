@@ -13,6 +13,7 @@ import pytest
         "Report:,Survey\nExported:,2024-02-20\n",
         "Report,Survey,,,\nRows,40,,,\n,,,,\n",
         "About,,,Answers,\n",
+        "From,2024-01-01,To,2024-12-31,\n\n",
         "sep=,\n",
     ],
 )
@@ -20,7 +21,7 @@ def test_titles_above_the_header(survey, assert_is_survey, read, above):
     assert_is_survey(read(above + survey.to_csv(index=False)))
 
 
-@pytest.mark.parametrize("above", ["Survey\n\n", "# Source: Shop\n", "Survey, spring\n\n"])
+@pytest.mark.parametrize("above", ["Survey\n", "Survey\n\n", "# Source: Shop\n", "Survey, spring\n\n"])
 @pytest.mark.parametrize("columns", [["comment"], ["comment", "region"]])
 def test_titles_above_a_narrow_table(survey, read, above, columns):
     corpus = read(above + survey[columns].to_csv(index=False))
@@ -95,6 +96,22 @@ def test_a_sparse_first_row_is_data(read):
 def test_unusual_headers_are_still_headers(survey, read, header):
     corpus = read(survey[["date", "comment", "rating"]].to_csv(index=False, header=header))
     assert (list(corpus.table), len(corpus)) == (header, 40)
+
+
+@pytest.mark.parametrize(
+    "questions",
+    [
+        {"comment": "Please add any comments you have."},
+        {"comment": "What did you think of the visit?"},
+        {
+            "region": "I would come here again next year.",
+            "comment": "One thing that you would change about it",
+        },
+    ],
+)
+def test_a_header_of_whole_sentences(survey, read, questions):
+    corpus = read(survey[list(questions)].rename(columns=questions).to_csv(index=False))
+    assert (corpus.text_column, len(corpus)) == (questions["comment"], 40)
 
 
 def test_blank_and_repeated_names(read):
