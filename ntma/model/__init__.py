@@ -1,0 +1,8 @@
+"""The estimator: from texts to tensors and back."""
+
+from ntma.model.estimator import TopicModel, load
+from ntma.model.explanation import Explanation
+from ntma.model.inference import Inference
+from ntma.model.progress import Progress
+
+__all__ = ["Explanation", "Inference", "Progress", "TopicModel", "load"]

@@ -1,0 +1,67 @@
+"""Words and word pairs as weighted TF-IDF, with each token's part in them."""
+
+import numpy as np
+from scipy import sparse
+
+from ntma.network.outcomes import Outcome
+from ntma.network.sparse import inverse_document_frequency, sublinear, unit_rows, with_values
+from ntma.text.encoded import NONE, Encoded, count_ids, look_up, pair_keys
+from ntma.text.subwords import character_grams
+
+_SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
+_RELEVANCE_POWER = 0.4
+
+
+def common_keys(keys: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of the commonest keys that occur twice or more, sorted."""
+    distinct, counts = np.unique(keys[keys != NONE], return_counts=True)
+    distinct, counts = distinct[counts > 1], counts[counts > 1]
+    return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
+
+
+def choose_pairs(encoded: Encoded, most: int) -> np.ndarray:
+    sample = next(encoded.blocks(_SAMPLE_TOKENS))
+    return common_keys(pair_keys(sample.words, sample.firsts), most)
+
+
+def pair_ids(encoded: Encoded, pairs: np.ndarray) -> np.ndarray:
+    """For each token, the pair that it ends."""
+    return np.concatenate([look_up(pairs, pair_keys(part.words, part.firsts)) for part in encoded.blocks()])
+
+
+def count_features(encoded: Encoded, pairs: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    n_words = encoded.n_words + len(encoded.new_words)
+    return (
+        count_ids(encoded.words, encoded.offsets, n_words),
+        count_ids(pair_ids(encoded, pairs), encoded.offsets, len(pairs)),
+    )
+
+
+def spellings(words: list[str], grams: np.ndarray) -> sparse.csr_matrix:
+    """Words by known n-grams. A row has length one if every n-gram of the word is known."""
+    hashes, offsets = character_grams(words)
+    counts = count_ids(look_up(grams, hashes), offsets, len(grams))
+    return with_values(counts, np.repeat(np.diff(offsets).clip(min=1) ** -0.5, np.diff(counts.indptr)))
+
+
+def weigh(counts: sparse.csr_matrix, scales: np.ndarray) -> sparse.csr_matrix:
+    return unit_rows(sublinear(counts), scales)
+
+
+def token_values(
+    counts: sparse.csr_matrix, scales: np.ndarray, rows: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """Each token's even share of its feature's value in its document."""
+    if not len(ids):
+        return np.zeros(0, dtype=np.float32)
+    return np.asarray(with_values(counts, weigh(counts, scales).data / counts.data)[rows, ids]).ravel()
+
+
+def learn_scales(counts: sparse.csr_matrix, targets: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """IDF, times how much a feature says about the label. The last entry is for a feature never seen."""
+    present = sparse.csr_matrix(
+        (np.ones_like(counts.data), counts.indices, counts.indptr), (len(targets), counts.shape[1] + 1)
+    )
+    documents = np.bincount(counts.indices, minlength=present.shape[1])[:, None].astype(np.float32)
+    relevance = outcome.relevance(present.T @ targets, documents, targets)
+    return (inverse_document_frequency(present) * relevance**_RELEVANCE_POWER).astype(np.float32)

@@ -1,0 +1,152 @@
+"""Reading new texts with a fitted model: in float32, and with no effect of one text on another."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ntma.model.fitted import Fitted
+from ntma.model.tensors import as_documents, read_tokens
+from ntma.network.batches import Documents, Windows
+from ntma.network.hardware import side_by_side
+from ntma.network.tam import Reading
+from ntma.text.encoded import Encoded, split_keys
+
+_BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
+_BLOCK_TOKENS = 250_000
+
+
+@dataclass(frozen=True)
+class Inference:
+    shares: np.ndarray  # t, (n, K)
+    n_tokens: np.ndarray
+    n_known: np.ndarray  # tokens that training saw
+    n_terms: np.ndarray
+    scores: np.ndarray  # (n, C): calibrated logits, or the number
+    parts: dict[str, np.ndarray] = field(default_factory=dict)  # each part's scores on its own
+    probabilities: np.ndarray | None = None
+    confidence: np.ndarray | None = None
+    predictions: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    evidence_words: list[list[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One block of documents on its way through the model."""
+
+    fitted: Fitted
+    encoded: Encoded
+    documents: Documents
+
+    @classmethod
+    def over(cls, fitted: Fitted, encoded: Encoded) -> "Pass":
+        network = fitted.network
+        return cls(
+            fitted, encoded, as_documents(encoded, network.sizes.n_words, network.config, fitted.device)
+        )
+
+    def shares(self, rows: np.ndarray) -> Tensor:
+        return self.fitted.network.shares(self.documents.bags(rows), self.fitted.topics)
+
+    def read(self, rows: np.ndarray, shares: Tensor) -> tuple[Windows, Reading]:
+        network = self.fitted.network
+        assert network.label_side is not None
+        windows = self.documents.windows(rows, network.config.window)
+        return windows, network.label_side(windows, network.topics.topic_vectors, shares, self.fitted.topics)
+
+    def places(self, windows: Windows) -> np.ndarray:
+        """Where the windows' real tokens are in `encoded`."""
+        network, places = self.fitted.network, windows.places[windows.real].cpu().numpy()
+        read = read_tokens(self.encoded, network.sizes.n_words, network.config)
+        return places if isinstance(read, slice) else read[places]
+
+    def attended(self, windows: Windows, reading: Reading, columns: np.ndarray) -> np.ndarray:
+        """α_i (W_o h_i) for each real token, in its document's entry of `columns`."""
+        assert self.fitted.network.label_side is not None
+        weights = self.fitted.network.label_side.output.weight[self.documents.send(columns)[windows.rows]]
+        added = (reading.states * weights.T[:, None]).sum(0) * reading.attended.alpha
+        return added[windows.real].cpu().numpy()
+
+    def blended(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+        """Any two matching amounts of the parts as one, in the outcome's units."""
+        blend, outcome = self.fitted.blend, self.fitted.outcome
+        assert outcome is not None
+        return (blend.attention * attention.astype(float) + blend.evidence * evidence) * outcome.scale
+
+    def scores(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+        outcome = self.fitted.outcome
+        assert outcome is not None
+        return self.blended(attention, evidence) + self.fitted.blend.offset * outcome.scale + outcome.centre
+
+
+def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_words: int = 0) -> Inference:
+    outcome = fitted.outcome if predict else None
+
+    def run(block: Encoded) -> dict[str, np.ndarray]:
+        with torch.no_grad():
+            return _read_block(Pass.over(fitted, block), outcome is not None, evidence_words)
+
+    blocks = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * _BATCH_TOKENS[fitted.device.type])))
+    with side_by_side() as pool:
+        results = list(pool.map(run, blocks)) if len(blocks) > 1 else [run(blocks[0])]
+    found = {name: np.concatenate([result.pop(name) for result in results]) for name in list(results[0])}
+    counts = encoded.lengths, encoded.total(encoded.words < encoded.n_words), encoded.total(encoded.counted)
+    if outcome is None:
+        return Inference(found["shares"], *counts, scores=np.zeros((len(encoded), 0)))
+    scores = found["scores"]
+    parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if name in found}
+    words = None
+    if evidence_words:
+        spelled = [*fitted.vocabulary.words, *encoded.new_words]
+        words = [[spelled[word] for word in row if word >= 0] for row in found["words"].tolist()]
+    decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
+    return Inference(found["shares"], *counts, scores, parts if len(parts) > 1 else {}, *decisions, words)
+
+
+def _read_block(block: Pass, predict: bool, n_words: int) -> dict[str, np.ndarray]:
+    fitted, encoded = block.fitted, block.encoded
+    runs = list(block.documents.runs(_BATCH_TOKENS[fitted.device.type]))
+    shares = [block.shares(rows) for rows in runs]
+    found = {"shares": torch.cat(shares).cpu().numpy()}
+    if not predict:
+        return found
+    assert fitted.outcome is not None
+    evidence = np.zeros((len(encoded), 1))
+    if fitted.evidence is not None:
+        evidence = found["evidence"] = fitted.evidence.scores(encoded)
+    attention, attended, columns = [], np.zeros(len(encoded.words)), np.zeros(len(encoded), dtype=np.int64)
+    for rows, their_shares in zip(runs, shares, strict=True):
+        windows, reading = block.read(rows, their_shares)
+        attention.append(reading.scores)
+        if n_words and len(rows):
+            columns[rows] = block.scores(reading.scores.cpu().numpy(), evidence[rows]).argmax(1)
+            attended[block.places(windows)] = block.attended(windows, reading, columns[rows])
+    found["attention"] = torch.cat(attention).cpu().numpy()
+    found["scores"] = block.scores(found["attention"], evidence).astype(
+        np.float32 if fitted.outcome.hinge else float
+    )
+    if n_words:
+        added = block.blended(
+            attended, fitted.evidence.contributions(encoded, columns) if fitted.evidence else 0.0
+        )
+        # For a number, the evidence is what moved the prediction the way that it went.
+        toward = (
+            np.ones(len(encoded))
+            if fitted.outcome.hinge
+            else np.sign(found["scores"][:, 0] - fitted.outcome.centre)
+        )
+        found["words"] = _strongest_words(encoded, added * toward[encoded.rows], n_words)
+    return found
+
+
+def _strongest_words(encoded: Encoded, added: np.ndarray, n_words: int) -> np.ndarray:
+    """(n, n_words) ids of the words that add most, padded with −1."""
+    keys, members = np.unique(encoded.rows.astype(np.int64) << 32 | encoded.words, return_inverse=True)
+    sums = np.bincount(members, added, minlength=len(keys))
+    rows, words = split_keys(keys[sums > 0])
+    order = np.lexsort((-sums[sums > 0], rows))
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    strongest = np.full((len(encoded), n_words), -1, dtype=np.int32)
+    strongest[rows[ranks < n_words], ranks[ranks < n_words]] = words[order][ranks < n_words]
+    return strongest

@@ -1,0 +1,1 @@
+"""TAM in tensors alone. Needs only torch, numpy, scipy and scikit-learn."""

@@ -1,0 +1,115 @@
+"""A corpus held on the device, and batches cut from it there.
+
+The host knows every length, so it plans a batch without waiting for the device.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+UNKNOWN = 0  # the word id of rare words, dropped words and padding
+
+
+@dataclass(frozen=True)
+class Bags:
+    """B documents as word counts, one entry for each distinct term of each."""
+
+    size: int
+    rows: Tensor
+    terms: Tensor
+    counts: Tensor
+
+    def total(self, values: Tensor) -> Tensor:
+        """Sum values of the entries by document."""
+        return values.new_zeros(self.size, *values.shape[1:]).index_add(0, self.rows, values)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """B documents as W windows of T tokens. The windows come last, so that every slice is contiguous."""
+
+    size: int
+    rows: Tensor  # (W,) the document of each window
+    real: Tensor  # (T, W) false for padding
+    places: Tensor  # (T, W) each token's index in the corpus
+    words: Tensor  # (T, W)
+    terms: Tensor  # (T, W) V where the token is no topic word
+
+    def total(self, values: Tensor) -> Tensor:
+        """Sum (·, T, W) by document, giving (B, ·)."""
+        sums = values.sum(1).float().T
+        return sums.new_zeros(self.size, len(values)).index_add(0, self.rows, sums)
+
+
+class Documents:
+    def __init__(
+        self,
+        counts: sparse.csr_matrix,
+        words: np.ndarray,
+        terms: np.ndarray,
+        offsets: np.ndarray,
+        device: torch.device,
+    ) -> None:
+        """`words` and `terms` are the ids of all tokens, end to end; document i starts at `offsets[i]`."""
+        self.counts, self.offsets, self.device = counts, offsets, device
+        self.lengths = np.diff(offsets)
+        self._bag_terms, self._bag_counts = self.send(counts.indices), self.send(counts.data)
+        # One spare token at the end, for padding to point at.
+        self._words = self.send(np.append(words, np.int32(UNKNOWN)))
+        self._terms = self.send(np.append(terms, np.int32(counts.shape[1])))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def send(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array).to(self.device, non_blocking=True)
+
+    def bags(self, rows: np.ndarray) -> Bags:
+        starts = self.counts.indptr[rows]
+        owners, ranks = _spread(self.counts.indptr[rows + 1] - starts)
+        entries = self.send(starts[owners] + ranks)
+        return Bags(len(rows), self.send(owners), self._bag_terms[entries].long(), self._bag_counts[entries])
+
+    def windows(self, rows: np.ndarray, width: int) -> Windows:
+        """Every token of the documents."""
+        owners, ranks = _spread(-(-self.lengths[rows] // width))
+        return self._cut(rows, owners, ranks * width, width, spare=0 if len(owners) else 1)
+
+    def sampled_windows(
+        self, rows: np.ndarray, width: int, most_tokens: int, rng: np.random.Generator
+    ) -> Windows:
+        """At most `most_tokens` of each document, in windows spread evenly from a random start."""
+        available = -(-self.lengths[rows] // width)
+        taken = np.minimum(available, max(1, most_tokens // width))
+        owners, ranks = _spread(taken)
+        picks = (ranks + rng.random(len(rows))[owners]) * available[owners] // taken[owners]
+        # bfloat16 kernels are compiled for each new shape, so keep the shapes few.
+        step = 1 << max(3, len(owners).bit_length() - 4)
+        spare = -len(owners) % step if len(owners) else step
+        return self._cut(rows, owners, picks.astype(np.int64) * width, width, spare)
+
+    def runs(self, tokens: int) -> Iterator[np.ndarray]:
+        """Consecutive rows, about `tokens` at a time."""
+        blocks = np.cumsum(self.lengths + 8) // tokens
+        return iter(np.split(np.arange(len(self)), np.flatnonzero(np.diff(blocks)) + 1))
+
+    def _cut(
+        self, rows: np.ndarray, owners: np.ndarray, skips: np.ndarray, width: int, spare: int
+    ) -> Windows:
+        starts = self.offsets[rows][owners] + skips
+        plan = np.pad(np.stack([owners, starts, self.offsets[rows + 1][owners]]), ((0, 0), (0, spare)))
+        documents, firsts, ends = self.send(plan)
+        places = firsts + torch.arange(width, device=self.device)[:, None]
+        real = places < ends
+        places = places.where(real, len(self._words) - 1)
+        return Windows(len(rows), documents, real, places, self._words.take(places), self._terms.take(places))
+
+
+def _spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of these sizes laid end to end, each item's group and its rank in it."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]

@@ -1,0 +1,44 @@
+"""Small parts that draw from a given generator, so that training never touches torch's global one."""
+
+import math
+
+import torch
+from torch import Generator, Tensor, nn
+
+
+def weights(*shape: int) -> nn.Parameter:
+    """Left unset until `fill_uniform` or a saved model gives it values."""
+    return nn.Parameter(torch.empty(shape))
+
+
+def fill_uniform(parameter: Tensor, fan_in: int, generator: Generator) -> None:
+    bound = 1 / math.sqrt(fan_in)
+    nn.init.uniform_(parameter, -bound, bound, generator=generator)
+
+
+class Linear(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight, self.bias = weights(outputs, inputs), weights(outputs)
+
+    def initialise(self, generator: Generator, scale: float = 1.0) -> None:
+        fill_uniform(self.weight, self.weight.shape[1], generator)
+        self.weight.data *= scale
+        nn.init.zeros_(self.bias)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self.weight, self.bias)
+
+
+def kept(like: Tensor, drop: float, noise: Generator) -> Tensor:
+    return torch.rand(like.shape, generator=noise, device=like.device) >= drop
+
+
+def dropout(values: Tensor, drop: float, noise: Generator | None) -> Tensor:
+    """Throughout the network, a `noise` of None means prediction: nothing is dropped or sampled."""
+    return values if noise is None or not drop else values * kept(values, drop, noise) / (1 - drop)
+
+
+def tanh(values: Tensor) -> Tensor:
+    """On a CPU, torch's sigmoid is several times as fast as its tanh."""
+    return torch.sigmoid(values * 2) * 2 - 1

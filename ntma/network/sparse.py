@@ -1,0 +1,100 @@
+"""A sparse matrix on any device, with the products that EM, NMF and the linear models need."""
+
+import warnings
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from ntma.network.hardware import CPU
+
+
+class SparseMatrix:
+    """Products go through `embedding_bag`, which is two to three times as fast as a sparse `mm`."""
+
+    def __init__(self, matrix: sparse.csr_matrix, device: torch.device = CPU) -> None:
+        self.matrix, self.device, self.shape = matrix, device, matrix.shape
+        self.offsets = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
+        self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
+        self.values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
+
+    @cached_property
+    def T(self) -> "SparseMatrix":
+        return SparseMatrix(self.matrix.T.tocsr(), self.device)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.times(dense, self.values)
+
+    def times(self, dense: Tensor, values: Tensor) -> Tensor:
+        """The product when the stored entries are replaced by `values`."""
+        table = dense.contiguous()
+        return embedding_bag(
+            self.columns, table, self.offsets, mode="sum", per_sample_weights=values, include_last_offset=True
+        )
+
+    def transposed_times(self, dense: Tensor, values: Tensor) -> Tensor:
+        return self.T.times(dense, values.index_select(0, self._transposed_order))
+
+    def over_product(self, left: Tensor, right: Tensor) -> Tensor:
+        """Each stored entry (i, j), divided by `left[i] · right[j]`."""
+        products = torch.sparse.sampled_addmm(
+            self._pattern, left.contiguous(), right.contiguous().T, beta=0.0
+        )
+        return self.values / products.values().clamp(min=1e-30)
+
+    @cached_property
+    def _pattern(self) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta
+            return torch.sparse_csr_tensor(
+                self.offsets, self.columns, self.values, self.shape, check_invariants=False
+            )
+
+    @cached_property
+    def _transposed_order(self) -> Tensor:
+        places = np.arange(self.matrix.nnz, dtype=np.int32)
+        numbered = sparse.csr_matrix((places, self.matrix.indices, self.matrix.indptr), self.shape)
+        return torch.as_tensor(numbered.T.tocsr().data, device=self.device)
+
+
+def with_values(matrix: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_matrix:
+    return sparse.csr_matrix(
+        (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape
+    )
+
+
+def sublinear(counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Repeats of a word within a document say less than its first use."""
+    return with_values(counts, 1 + np.log(counts.data))
+
+
+def inverse_document_frequency(counts: sparse.csr_matrix) -> np.ndarray:
+    documents = np.bincount(counts.indices, minlength=counts.shape[1])
+    return (np.log((counts.shape[0] + 1) / (documents + 1)) + 1).astype(np.float32)
+
+
+def unit_rows(matrix: sparse.csr_matrix, column_weights: np.ndarray) -> sparse.csr_matrix:
+    """Weigh the columns, then scale each row to length one."""
+    values = matrix.data * column_weights[matrix.indices]
+    norms = np.sqrt(with_values(matrix, values**2) @ np.ones(matrix.shape[1], np.float32))
+    return with_values(matrix, values / np.repeat(np.maximum(norms, 1e-12), np.diff(matrix.indptr)))
+
+
+def tfidf(counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    return unit_rows(sublinear(counts), inverse_document_frequency(counts))
+
+
+def truncated_svd(
+    matrix: SparseMatrix, rank: int, seed: int, rounds: int = 3
+) -> tuple[Tensor, Tensor, Tensor]:
+    """U, S and V by subspace iteration, with zeros past the matrix's own rank."""
+    sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], rank + 10), dtype=np.float32)
+    basis = torch.as_tensor(sketch, device=matrix.device)
+    for _ in range(rounds):
+        basis = torch.linalg.qr(matrix.T @ (matrix @ basis)).Q
+    left, sizes, turn = torch.linalg.svd(matrix @ basis, full_matrices=False)
+    parts = (left, sizes, basis @ turn.T)
+    left, sizes, right = (torch.nn.functional.pad(part, (0, rank - len(sizes))) for part in parts)
+    return left, sizes, right

@@ -1,0 +1,171 @@
+"""Topics that are good before the first gradient step: NMF, then EM over documents or word pairs.
+
+Topics are columns here: `words` is (V, K), the transpose of β.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from ntma.network.config import Config
+from ntma.network.hardware import CPU
+from ntma.network.sparse import SparseMatrix, sublinear, tfidf, truncated_svd
+
+SHARE_PSEUDO_COUNT = 0.1
+_WORD_PSEUDO_COUNT = 0.003
+_SHORT_TEXT_TERMS = 12  # median distinct terms, below which a document says too little about its own topics
+_MOST_ENTRIES = 3_000_000  # a fair sample this large fixes the topics; training reads the rest
+_LABEL_WORD_SHARE = 0.3  # during EM a label counts as this share of its document's words
+_SEED_SHARE = 0.15
+OWN = 0.5
+HELD = 6
+EMS = 4
+
+
+def is_short(counts: sparse.csr_matrix) -> bool:
+    sizes = np.diff(counts.indptr)
+    return bool(np.median(sizes[sizes > 0]) <= _SHORT_TEXT_TERMS)
+
+
+def warm_topics(
+    counts: sparse.csr_matrix,
+    n_topics: int,
+    config: Config,
+    *,
+    labels: np.ndarray | None = None,
+    seeds: Sequence[Sequence[int]] = (),
+    seed: int = 0,
+    device: torch.device = CPU,
+) -> Tensor:
+    """β, (K, V), seeded topics first and then the largest.
+
+    `labels` are non-negative columns that join the words, zero for a row whose label must stay unseen.
+    """
+    rng = np.random.default_rng(seed)
+    n_terms = counts.shape[1]
+    rows = np.flatnonzero(
+        (np.diff(counts.indptr) > 0) & (rng.random(counts.shape[0]) * counts.nnz < _MOST_ENTRIES)
+    )
+    counts = counts[rows]
+    weighted, tempered = tfidf(counts), sublinear(counts)
+    if labels is not None and config.start_label_weight:
+        columns = sparse.csr_matrix(labels[rows], dtype=np.float32)
+        weighted = sparse.hstack([weighted, config.start_label_weight * columns], format="csr")
+        tempered = sparse.hstack(
+            [tempered, columns.multiply(_LABEL_WORD_SHARE * tempered.sum(1))], format="csr"
+        )
+    documents = SparseMatrix(tempered, device)
+
+    shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
+    shares, prior = _plant_seeds(documents, shares, seeds)
+    shares = _normalise(shares + 0.1 / n_topics, 1)
+    words = _normalise(documents.T @ shares + prior, 0)
+    if config.word_pairs and is_short(counts):
+        words = _fit_pairs(tempered, words, shares.mean(0), prior)
+    else:
+        words = _fit_documents(documents, words, shares, prior, rng)
+
+    sizes = fold_in(documents, words, steps=4).sum(0)
+    sizes[: len(seeds)] = torch.inf
+    return _normalise(words[:n_terms, sizes.argsort(descending=True, stable=True)], 0).T
+
+
+def fold_in(
+    documents: SparseMatrix,
+    words: Tensor,
+    *,
+    steps: int,
+    pseudo_count: float = SHARE_PSEUDO_COUNT,
+    seen: Tensor | float = 1.0,
+) -> Tensor:
+    """Topic shares, (n, K), by EM under fixed topics, from the entries that `seen` marks."""
+    shares = _normalise(
+        documents.times(_normalise(words + 1e-30, 1), documents.values * seen) + pseudo_count, 1
+    )
+    for _ in range(steps - 1):
+        ratios = documents.over_product(shares, words) * seen
+        shares = _normalise(shares * documents.times(words, ratios) + pseudo_count, 1)
+    return shares
+
+
+def _normalise(weights: Tensor, dim: int) -> Tensor:
+    return weights / weights.sum(dim, keepdim=True)
+
+
+def _nmf(matrix: SparseMatrix, rank: int, seed: int) -> Tensor:
+    """Document loadings, by coordinate descent from the non-negative halves of the singular vectors."""
+    left, sizes, right = truncated_svd(matrix, rank, seed)
+    strengths = [(sign * left).relu().norm(dim=0) * (sign * right).relu().norm(dim=0) for sign in (1, -1)]
+    signs = torch.where(strengths[0] > strengths[1], 1, -1)
+    loadings, parts = (((side * signs).relu() * sizes.sqrt()).T.contiguous() for side in (left, right))
+    for _ in range(25):
+        for factor, other, data in ((loadings, parts, matrix), (parts, loadings, matrix.T)):
+            gram = other @ other.T
+            scale = gram.diagonal().clamp(min=1e-9)[:, None]
+            for row, goal, overlap in zip(factor, (data @ other.T).T / scale, gram / scale, strict=True):
+                row.add_(goal - overlap @ factor).relu_()
+    return loadings.T * parts.sum(1)
+
+
+def _plant_seeds(
+    documents: SparseMatrix, shares: Tensor, seeds: Sequence[Sequence[int]]
+) -> tuple[Tensor, Tensor]:
+    """Give each list of seed terms the nearest topic, its documents, and a lasting prior."""
+    n_topics = shares.shape[1]
+    marks = shares.new_zeros(documents.shape[1], n_topics)
+    for topic, terms in enumerate(seeds):
+        marks[list(terms), topic] = 1.0
+    mentions = documents @ marks
+    _, taken = linear_sum_assignment((mentions[:, : len(seeds)].T @ shares).cpu().numpy(), maximize=True)
+    shares = shares[:, [*taken, *(topic for topic in range(n_topics) if topic not in taken)]]
+    shares[:, : len(seeds)] *= 0.1
+    counts = (documents.T @ shares.new_ones(len(shares), 1)) * marks
+    typical = documents.values.sum() / n_topics
+    return shares + mentions, _WORD_PSEUDO_COUNT + _SEED_SHARE * typical * counts / counts.sum(0).clamp(
+        min=1e-9
+    )
+
+
+def _fit_documents(
+    documents: SparseMatrix, words: Tensor, shares: Tensor, prior: Tensor, rng: np.random.Generator
+) -> Tensor:
+    for _ in range(EMS):
+        ratios = documents.over_product(shares, words)
+        counts = words * documents.transposed_times(shares, ratios)
+        shares = _normalise(shares * documents.times(words, ratios) + SHARE_PSEUDO_COUNT, 1)
+        words = _normalise(counts + prior, 0)
+    # Plain EM lets a word vote for its own topic, and overfits. Here half the words place the other half.
+    for _ in range(HELD):
+        seen = torch.as_tensor(rng.random(len(documents.values)) < 0.5, device=words.device).float()
+        shares = fold_in(documents, words, steps=3, seen=seen)
+        ratios = documents.over_product(shares, words) * (1 - seen + OWN * seen) * 2 / (1 + OWN)
+        counts = (counts + words * documents.transposed_times(shares, ratios)) / 2
+        words = _normalise(counts + prior, 0)
+    return words
+
+
+def _fit_pairs(counts: sparse.csr_matrix, words: Tensor, sizes: Tensor, prior: Tensor) -> Tensor:
+    """The biterm model: the matrix of word pairs is fitted as Σ_k π_k β_k β_kᵀ."""
+    lengths = np.asarray(counts.sum(1)).ravel()
+    pairs = (counts.T @ sparse.diags(1 / np.maximum(lengths - 1, 1)) @ counts).tocsr()
+    # A word pairs with itself only where it stands alone, as in a one-word answer.
+    alone = np.asarray(counts[np.diff(counts.indptr) == 1].sum(0)).ravel()
+    pairs = (pairs - sparse.diags(pairs.diagonal()) + sparse.diags(alone)).tocsr()
+    pairs.data[pairs.data < _rarest_kept(pairs.data)] = 0
+    pairs.eliminate_zeros()
+    matrix = SparseMatrix(pairs, words.device)
+    for _ in range(int(np.clip(6e7 / max(pairs.nnz, 1), 20, 100))):
+        joint = words * sizes
+        weights = joint * matrix.times(words, matrix.over_product(joint, words)) + prior
+        words, sizes = _normalise(weights, 0), _normalise(weights.sum(0), 0)
+    return words
+
+
+def _rarest_kept(weights: np.ndarray) -> float:
+    return (
+        float(np.partition(weights, -_MOST_ENTRIES)[-_MOST_ENTRIES]) if len(weights) > _MOST_ENTRIES else 0.0
+    )

@@ -1,0 +1,59 @@
+"""Documents as ids of a fitted vocabulary, and the counting of such ids."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from ntma.text.ragged import Ragged
+
+NONE = -1  # the id of a token that is not counted
+
+
+@dataclass(frozen=True)
+class Encoded(Ragged):
+    words: np.ndarray  # ids from `n_words` on index `new_words`
+    terms: np.ndarray  # both tokens of a phrase hold its id
+    counted: np.ndarray  # the token is a term, and not the second of a phrase
+    content: np.ndarray  # no stop word, number or sign
+    n_words: int
+    n_terms: int
+    new_words: list[str]
+
+    @cached_property
+    def term_counts(self) -> sparse.csr_matrix:
+        return count_ids(np.where(self.counted, self.terms, NONE), self.offsets, self.n_terms)
+
+
+def count_ids(ids: np.ndarray, offsets: np.ndarray, n_ids: int) -> sparse.csr_matrix:
+    """How often each document uses each id."""
+    parts = ((ids != NONE).astype(np.float32), ids.clip(min=0), offsets.copy())
+    counts = sparse.csr_matrix(parts, shape=(len(offsets) - 1, max(n_ids, 1)))
+    counts.eliminate_zeros()
+    counts.sum_duplicates()
+    return counts if n_ids else counts[:, :0]
+
+
+def pair_keys(words: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    """One number for each token with the one before it; NONE at `breaks`, which must cover first tokens."""
+    keys = np.zeros(len(words), dtype=np.int64)
+    keys[1:] = words[:-1]
+    keys <<= 32
+    keys |= words
+    keys[breaks] = NONE
+    return keys
+
+
+def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key's place in a sorted table, or NONE."""
+    if len(keys) > len(table) / 4:  # hashing the table pays only for many keys
+        return pc.index_in(pa.array(keys), pa.array(table)).fill_null(NONE).to_numpy()
+    places = np.searchsorted(table, keys).clip(max=len(table) - 1)
+    return np.where(table[places] == keys, places, NONE).astype(np.int32)
