@@ -22,7 +22,7 @@ access = Access.from_environment()
 
 
 def draw_page() -> None:
-    import_module("app.shell").draw()
+    import_module("app.shell").draw_page()
 
 
 @asynccontextmanager

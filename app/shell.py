@@ -1,5 +1,142 @@
+"""The frame around every page: style, navigation, the open study, and errors put in words."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
 import streamlit as st
+from markupsafe import Markup
+
+from app import state
+from app.address import href
+from app.parts.text import draw, empty, icon, joined, link, note
+from app.views import (
+    apply,
+    documents,
+    drivers,
+    errors,
+    explain,
+    export,
+    groups,
+    overview,
+    quality,
+    setup,
+    start,
+    studies,
+    topic_map,
+    topics,
+    training,
+    trends,
+)
+from ntma import InputError
+from ntma.files import ASSETS
+from ntma.report.highlight import STYLE
+from ntma.study import Study
+
+ICON = (ASSETS / "app" / "icon.svg").read_text(encoding="utf-8")
+LOGO = (ASSETS / "app" / "logo.svg").read_text(encoding="utf-8")
+STYLESHEET = (ASSETS / "app" / "style.css").read_text(encoding="utf-8") + STYLE
+SCRIPT = (ASSETS / "app" / "links.js").read_text(encoding="utf-8")
 
 
-def draw() -> None:
-    st.title("ntma")
+@dataclass(frozen=True)
+class Page:
+    path: str
+    title: str
+    icon: str
+    show: Callable[..., None]
+
+
+MENU = [
+    Page("", "New study", "add_circle", start.show),
+    Page("studies", "Studies", "folder_open", studies.show),
+]
+STEPS = [
+    Page("setup", "Set up", "tune", setup.show),
+    Page("training", "Training", "hourglass", training.show),
+]
+STUDY_MENU = [
+    Page("overview", "Overview", "dashboard", overview.show),
+    Page("topics", "Topics", "category", topics.show),
+    Page("drivers", "Drivers", "swap_vert", drivers.show),
+    Page("groups", "Groups", "groups", groups.show),
+    Page("trends", "Over time", "timeline", trends.show),
+    Page("map", "Map", "scatter_plot", topic_map.show),
+    Page("documents", "Documents", "article", documents.show),
+    Page("explain", "Explain", "ink_highlighter", explain.show),
+    Page("errors", "Errors", "rule", errors.show),
+    Page("quality", "Quality", "verified", quality.show),
+    Page("apply", "Apply", "input", apply.show),
+    Page("export", "Export", "download", export.show),
+]
+
+
+def draw_page() -> None:
+    st.set_page_config(page_icon=ICON, layout="wide", initial_sidebar_state=208)
+    st.html(f"<style>{STYLESHEET}</style>")
+    with st.container(key="script"):
+        st.html(f"<script>{SCRIPT}</script>", unsafe_allow_javascript=True)
+    routes = [
+        st.Page(
+            partial(_run, page),
+            title=f"{page.title} · ntma",
+            url_path=page.path or "start",
+            default=not page.path,
+        )
+        for page in MENU + STEPS + STUDY_MENU
+    ]
+    st.navigation(routes, position="hidden").run()
+
+
+def _run(page: Page) -> None:
+    st.session_state["page"] = page.path
+    study, problem = _study_in_address()
+    _sidebar(page, study)
+    try:
+        # Keyed by page, so that nothing of the last page lingers in this one's place.
+        with st.container(key=f"page-{page.path}"):
+            if page not in STUDY_MENU:
+                page.show()
+            elif study is None:
+                empty("No study is open", problem, link("See your studies", "studies", study=None))
+            else:
+                page.show(study)
+                state.preload_model_code()
+    except InputError as error:
+        note(str(error), "warning")
+    except OSError as error:
+        note(
+            f"A file could not be read or written: {error.strerror or error}. Saved work is unchanged.",
+            "error",
+        )
+    except Exception:
+        logging.getLogger("ntma").exception("The %s page failed", page.title)
+        note(
+            "This page met a fault in ntma. Saved work is unchanged. The terminal shows the details.", "error"
+        )
+
+
+def _study_in_address() -> tuple[Study | None, str]:
+    if "study" not in st.query_params:
+        return None, "Start a new study, or open one that you made earlier."
+    try:
+        return state.open_study(state.study_id()), ""
+    except InputError as error:
+        return None, str(error)
+
+
+def _sidebar(current: Page, study: Study | None) -> None:
+    def entries(pages: list[Page]) -> Markup:
+        entry = Markup('<a href="{}" aria-current="{}">{}{}</a>')
+        return joined(
+            entry.format(href(page.path), "page" if page is current else "false", icon(page.icon), page.title)
+            for page in pages
+        )
+
+    menu = entries(MENU)
+    if study is not None:
+        menu += Markup('<p dir="auto" title="{0}">{0}</p>').format(study.title) + entries(STUDY_MENU)
+    st.logo(LOGO, icon_image=ICON, size="large")
+    with st.sidebar:
+        draw(Markup('<nav class="n-menu" aria-label="Pages">{}</nav>').format(menu))

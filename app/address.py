@@ -1,0 +1,65 @@
+"""The address bar holds the page, study, topic and document, so links and the back button work."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import streamlit as st
+
+Option = TypeVar("Option")
+
+
+def href(page: str, **params: object) -> str:
+    """A relative link that stays in the open study, unless `study` says otherwise."""
+    params = {"study": st.query_params.get("study")} | params
+    query = urlencode({name: value for name, value in params.items() if value is not None})
+    return f"./{page}?{query}" if query else f"./{page}"
+
+
+def go(page: str, *, replace: bool = False, **params: object) -> None:
+    """Follow a link as a click would. `st.switch_page` can neither replace nor add just one history entry."""
+    call = f"window.ntmaGo({json.dumps(href(page, **params))}, {json.dumps(replace)})"
+    st.html(f"<script>{call}</script>", unsafe_allow_javascript=True)
+
+
+def number(name: str) -> int | None:
+    value = st.query_params.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 12 else None
+
+
+def chosen(name: str, options: Sequence[Option]) -> Option:
+    """The option that the address names, or else the first."""
+    wanted = st.query_params.get(name)
+    return next((option for option in options if option is not None and str(option) == wanted), options[0])
+
+
+def select(
+    label: str, name: str, options: Sequence[Option], show: Callable[[Any], str] = str, **widget: Any
+) -> Option:
+    """A select box kept in the address by value. Streamlit's own binding stores the shown text instead."""
+    current = chosen(name, options)
+    # A changed name or option needs a fresh widget, since the browser remembers the shown text.
+    key = f"{name}-{hash(tuple(map(show, options)))}"
+    st.session_state[key] = current
+    st.selectbox(label, options, format_func=show, key=key, on_change=keep, args=(name, key), **widget)
+    return current
+
+
+def search_box(label: str, name: str, **widget: Any) -> str:
+    key = f"address-{name}"
+    st.session_state[key] = st.query_params.get(name, "")
+    return st.text_input(
+        label, key=key, icon=":material/search:", on_change=keep, args=(name, key), **widget
+    ).strip()
+
+
+def keep(name: str, key: str) -> None:
+    """Copy a widget's value into the address. A changed list starts again from its first page."""
+    params = st.query_params.to_dict() | {name: st.session_state[key], "page": None}
+    st.query_params.from_dict({name: str(value) for name, value in params.items() if value not in (None, "")})
+
+
+def here(**changes: object) -> str:
+    """A link to this page with some parameters changed."""
+    return href(st.session_state["page"], **(st.query_params.to_dict() | changes))

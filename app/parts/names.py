@@ -1,0 +1,103 @@
+"""Topics and labels as they appear everywhere: one colour each, always with a name."""
+
+from collections.abc import Callable
+
+import pandas as pd
+from markupsafe import Markup
+
+from app.address import href
+from app.parts.text import joined, link
+from ntma.report.colours import Colour, of_label, of_topic
+from ntma.report.wording import number, percent, topic_titles
+from ntma.study import Study
+
+
+def coloured(colour: Colour) -> str:
+    """An inline style that holds for both themes."""
+    return f"--colour: light-dark({colour.light}, {colour.dark})"
+
+
+def topic_namer(study: Study) -> Callable[[int | None], str]:
+    """Plain text, for select boxes."""
+    titles = topic_titles(study)
+    return lambda topic: "Any topic" if topic is None else titles[topic]
+
+
+def topic_name(topic: int, name: str) -> Markup:
+    return Markup('<i class="n-dot" style="{}"></i><span class="n-id">{}</span><bdi>{}</bdi>').format(
+        coloured(of_topic(int(topic))), topic, name
+    )
+
+
+def topic_link(topic: int, name: str) -> Markup:
+    if pd.isna(topic):
+        return Markup("–")
+    return Markup('<a class="n-topic" href="{}">{}</a>').format(
+        href("topics", topic=topic), topic_name(topic, name)
+    )
+
+
+def topic_links(frame: pd.DataFrame, name: str = "name") -> list[Markup]:
+    """One for each row of a table whose topic ids are a column, or else the index."""
+    ids = frame.get("topic", frame.index)
+    return [topic_link(*pair) for pair in zip(ids, frame[name], strict=True)]
+
+
+def label_name(study: Study, label: object) -> Markup:
+    """A class, several tags or a number, as a label or a prediction holds it."""
+    if pd.isna(label) or label == "":
+        return Markup("–")
+    if study.task == "regression":
+        return Markup("{}").format(number(float(label)))  # type: ignore[arg-type]
+    names = str(label).split("|") if study.task == "multilabel" else [str(label)]
+    dot = Markup('<i class="n-dot label" style="{}"></i>')
+    return joined(
+        (
+            Markup('<span class="n-label">{}<bdi>{}</bdi></span>').format(
+                dot.format(coloured(of_label(study.classes.index(name)))) if name in study.classes else "",
+                name,
+            )
+            for name in names
+        ),
+        ", ",
+    )
+
+
+def ranking(topics: pd.DataFrame, *, current: int | None = None) -> Markup:
+    """Topics with a bar for their share of text. With a `current` topic it is a menu, without bars."""
+    largest = max(topics["share"].max(), 1e-9)
+    row = Markup(
+        '<a href="{}" title="{}" aria-current="{}"><span>{}</span>'
+        '<span class="n-bar" style="width: {:.0%}; {}"></span><span class="n-small">{}</span></a>'
+    )
+    rows = joined(
+        row.format(
+            href("topics", topic=topic),
+            name,
+            "true" if topic == current else "false",
+            topic_name(topic, name),
+            share / largest,
+            coloured(of_topic(topic)),
+            percent(share),
+        )
+        for topic, name, share in topics[["name", "share"]].itertuples()
+    )
+    return Markup('<div class="n-ranking {}">{}</div>').format("" if current is None else "narrow", rows)
+
+
+def quotes(study: Study, topic: int, found: pd.DataFrame) -> Markup:
+    """Passages from `Study.quotes`, each leading to its explanation."""
+    quote = Markup(
+        '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
+        '<footer class="n-small">{}</footer></blockquote>'
+    )
+    return joined(
+        quote.format(
+            coloured(of_topic(topic)),
+            passage,
+            link(f"Document {row + 1}", "explain", document=row + 1, topic=topic)
+            + f" · {share:.0%} this topic"
+            + (" · " + label_name(study, study.documents.at[row, "label"]) if study.task else ""),
+        )
+        for row, passage, share in found[["quote", "share"]].itertuples()
+    )

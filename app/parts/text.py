@@ -1,0 +1,110 @@
+"""Words on the page.
+
+Streamlit runs Markdown in labels, headings and alerts, so users' text never goes there. It goes through
+`Markup.format`, which escapes whatever is not itself `Markup`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+import streamlit as st
+from markupsafe import Markup
+
+from app.address import chosen, href
+
+
+def joined(pieces: Iterable[object], separator: str = "") -> Markup:
+    return Markup(separator).join(piece for piece in pieces if piece != "")  # type: ignore[misc]
+
+
+def draw(*pieces: object) -> None:
+    st.html(str(joined(pieces)))
+
+
+def icon(name: str) -> Markup:
+    return Markup('<span class="n-icon" aria-hidden="true" translate="no">{}</span>').format(name)
+
+
+def link(words: object, page: str, **params: object) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(href(page, **params), words)
+
+
+def links(*anchors: Markup | str) -> Markup:
+    return Markup('<div class="n-links">{}</div>').format(joined(anchors))
+
+
+def small(words: object) -> Markup:
+    return Markup('<p class="n-small">{}</p>').format(words) if words else Markup()
+
+
+def answer(words: object) -> Markup:
+    return Markup('<p class="n-answer">{}</p>').format(words) if words else Markup()
+
+
+def heading(title: object, words: object = "", detail: object = "") -> None:
+    """A page's question and, straight under it, the answer."""
+    draw(Markup("<h1><bdi>{}</bdi></h1>").format(title), answer(words), small(detail))
+
+
+def section(title: object, detail: object = "") -> Markup:
+    return Markup("<h2>{}</h2>").format(title) + small(detail)
+
+
+def note(words: object, kind: Literal["info", "warning", "error"] = "info") -> None:
+    role = "status" if kind == "info" else "alert"
+    draw(
+        Markup('<div class="n-note {}" role="{}">{}<div>{}</div></div>').format(kind, role, icon(kind), words)
+    )
+
+
+def empty(title: str, why: object, *onward: Markup) -> None:
+    """What a page says when it has nothing to show: why, and where to go instead."""
+    draw(Markup('<div class="n-empty"><h2>{}</h2><p>{}</p>{}</div>').format(title, why, links(*onward)))
+
+
+def bullets(items: Iterable[object]) -> Markup:
+    rows = joined(Markup("<li>{}</li>").format(item) for item in items)
+    return Markup('<ul class="n-list n-small">{}</ul>').format(rows)
+
+
+def chips(items: Iterable[object]) -> Markup:
+    return Markup('<div class="n-chips">{}</div>').format(
+        joined(map(Markup("<span>{}</span>").format, items))
+    )
+
+
+def stats(figures: Sequence[tuple[object, object, object]], *, lead: bool = False) -> None:
+    """Cards of (name, value, detail). With `lead`, the first stands out."""
+    card = Markup('<div><span class="n-small">{}</span><b>{}</b><span class="n-small">{}</span></div>')
+    cards = joined(card.format(*figure) for figure in figures)
+    draw(Markup('<div class="n-stats {}">{}</div>').format("lead" if lead else "", cards))
+
+
+def table(columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = ()) -> Markup:
+    """Columns by heading; those named in `numbers` line up on the right."""
+    kinds = ["number" if name in set(numbers) else "" for name in columns]
+
+    def row(tag: str, cells: Iterable[object]) -> Markup:
+        cell = Markup('<{0} class="{1}">{2}</{0}>')
+        return Markup("<tr>{}</tr>").format(
+            joined(cell.format(tag, *pair) for pair in zip(kinds, cells, strict=True))
+        )
+
+    body = joined(row("td", cells) for cells in zip(*columns.values(), strict=True))
+    return Markup(
+        '<div class="n-scroll"><table class="n-table"><thead>{}</thead><tbody>{}</tbody></table></div>'
+    ).format(row("th", columns), body)
+
+
+def tabs(titles: Mapping[str, str], **params: object) -> str:
+    """Tabs that are links, so that only the open one is computed and the back button leaves it."""
+    current = chosen("tab", list(titles))
+    tab = Markup('<a href="{}" aria-current="{}">{}</a>')
+    anchors = joined(
+        tab.format(
+            href(st.session_state["page"], tab=name, **params), "page" if name == current else "false", title
+        )
+        for name, title in titles.items()
+    )
+    draw(Markup('<nav class="n-tabs" aria-label="Sections">{}</nav>').format(anchors))
+    return current

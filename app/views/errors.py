@@ -1,0 +1,109 @@
+"""Where does the model go wrong, and where might the labels be wrong instead?"""
+
+import numpy as np
+import streamlit as st
+from markupsafe import Markup
+
+from app import address, state
+from app.parts.figures import download_table, show_chart
+from app.parts.listing import document_table, paged_documents
+from app.parts.names import label_name
+from app.parts.text import answer, draw, empty, heading, link, links, section, small, table, tabs
+from ntma.report import charts, wording
+from ntma.study import Query, Study
+
+TABS = {"mistakes": "Mistakes", "labels": "Labels to check"}
+
+
+def show(study: Study) -> None:
+    heading("Errors")
+    if study.scores is None:
+        why = "Errors are counted on labelled rows that the model never saw, and this study has none."
+        empty("Nothing to check against", why, link("Browse the documents", "documents"))
+    elif tabs(TABS) == "labels":
+        _doubted_labels(study)
+    elif study.task != "classification":
+        _largest_errors(study)
+    elif {"label", "prediction"} <= set(st.query_params):
+        _cell(study, st.query_params["label"], st.query_params["prediction"])
+    else:
+        _confusion(study)
+
+
+def _confusion(study: Study) -> None:
+    pairs = state.remember(study, study.confused_pairs, 15)
+    if pairs.empty:
+        draw(answer("The model got every held-out row right."))
+    else:
+        top = pairs.iloc[0]
+        words = Markup(
+            "The commonest mistake is to read {} as {}. Click a cell or a count to see its documents."
+        )
+        draw(answer(words.format(label_name(study, top["label"]), label_name(study, top["prediction"]))))
+    # A large matrix needs the full width, and then the list is the better way in.
+    listing, matrix = (
+        st.columns([2, 3], gap="large") if len(study.classes) <= 12 else (st.container(), st.container())
+    )
+    with matrix:
+        if picked := show_chart(charts.confusion(study), "confusion", pick=True):
+            address.go("errors", label=picked[0][0], prediction=picked[0][1])
+    with listing:
+        columns = {
+            "Label": [label_name(study, label) for label in pairs["label"]],
+            "Read as": [label_name(study, label) for label in pairs["prediction"]],
+            "Rows": [
+                link(wording.counted(pair.n, "row"), "errors", label=pair.label, prediction=pair.prediction)
+                for pair in pairs.itertuples()
+            ],
+            "Of the label": [f"{rate:.0%}" for rate in pairs["rate"]],
+        }
+        if len(pairs):
+            draw(section("Most confused"), table(columns, numbers=["Rows", "Of the label"]))
+
+
+def _cell(study: Study, label: str, prediction: str) -> None:
+    rows = study.find(Query(label=label, prediction=prediction, split="test"))
+    words = Markup("{} labelled {} and read as {}. Open one to see which words misled the model.")
+    draw(
+        answer(
+            words.format(
+                wording.counted(len(rows), "held-out row"),
+                label_name(study, label),
+                label_name(study, prediction),
+            )
+        ),
+        links(link("← All mistakes", "errors")),
+    )
+    paged_documents(study, rows, "mistakes")
+
+
+def _largest_errors(study: Study) -> None:
+    errors = study.residuals()["error"]
+    rows = errors[errors != 0].abs().sort_values(ascending=False).index.to_numpy()
+    if study.task == "multilabel":
+        draw(answer(f"{len(rows):,} of {len(errors):,} held-out rows have a tag too many or too few."))
+    else:
+        assert study.scores is not None
+        miss = wording.number(study.scores.table.at["model", "mae"])
+        draw(
+            answer(f"On held-out rows the prediction is off by {miss} on average. Click a point to open it.")
+        )
+        if picked := show_chart(charts.residuals(study), "residuals", pick=True):
+            address.go("explain", document=picked[0] + 1)
+    draw(section("Largest errors first"))
+    paged_documents(study, np.asarray(rows), "mistakes")
+
+
+def _doubted_labels(study: Study) -> None:
+    rows = state.remember(study, study.likely_wrong_labels)
+    if rows.empty:
+        empty("No label looks wrong", "The model has no confident disagreement with the labels.")
+        return
+    draw(
+        answer(
+            f"The model confidently disagrees with {wording.counted(len(rows), 'label')}, strongest first."
+        ),
+        small("Some will be the model's mistakes and some the labeller's, so read them before changing any."),
+    )
+    draw(document_table(study, rows))
+    download_table("Download these documents", lambda: study.table(rows.index.to_numpy()), "labels-to-check")

@@ -1,0 +1,160 @@
+"""How far can the results be trusted?"""
+
+import math
+
+import streamlit as st
+from markupsafe import Markup
+
+from app import address, state
+from app.parts.figures import download_table, show_chart
+from app.parts.jobs import study_job
+from app.parts.names import label_name, topic_links
+from app.parts.text import (
+    answer,
+    bullets,
+    draw,
+    empty,
+    heading,
+    joined,
+    link,
+    note,
+    section,
+    small,
+    stats,
+    table,
+    tabs,
+)
+from app.views import retrain
+from app.views.overview import score_cards
+from ntma.report import charts, wording
+from ntma.study import FLAG_MEANINGS, Study
+
+TABS = {"topics": "Topics", "scores": "Predictions", "sweep": "Number of topics"}
+ORDERS = {"share": "Largest first", "coherence": "Least coherent first", "stability": "Least stable first"}
+
+
+def show(study: Study) -> None:
+    heading("Quality")
+    {"topics": _topics, "scores": _scores, "sweep": _sweep}[tabs(TABS)](study)
+
+
+def _topics(study: Study) -> None:
+    overall, topics = state.remember(study, study.quality), state.remember(study, study.topic_quality)
+    flagged = sum(map(bool, topics["flags"]))
+    draw(answer(f"{flagged} of {len(topics)} topics may need a look." if flagged else "No topic is flagged."))
+    runs = (
+        f"came back, in {overall.stability_runs} refits"
+        if overall.stability is not None
+        else "not measured yet"
+    )
+    stats(
+        [
+            ("Coherence (NPMI)", wording.decimal(overall.coherence), "above 0, top words go together"),
+            ("Diversity", wording.percent(overall.diversity), "of the top words are different"),
+            (
+                "Perplexity",
+                wording.decimal(overall.perplexity or math.nan, 0),
+                "on held-out text; lower is better",
+            ),
+            (
+                "Stability",
+                wording.percent(math.nan if overall.stability is None else overall.stability),
+                runs,
+            ),
+        ]
+    )
+    if overall.stability is None:
+        draw(small("Would the same topics come back from another sample of documents? Refitting tells."))
+        study_job("stability", "Measure stability")
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        draw(section("Topic by topic"))
+        order = address.select(
+            "Order", "order", list(ORDERS), ORDERS.__getitem__, label_visibility="collapsed", width=200
+        )
+        download_table("Download", lambda: topics, "topic-quality")
+    rows = topics.sort_values(order, ascending=order != "share")
+    flag = Markup('<span class="n-flag" title="{}">{}</span>')
+    figures = {
+        "Share": map(wording.percent, rows["share"]),
+        "Coherence": [wording.decimal(value) for value in rows["coherence"]],
+        "Exclusivity": [wording.decimal(value) for value in rows["exclusivity"]],
+        "Came back": [wording.percent(value) for value in rows["stability"]],
+    }
+    flags = [
+        joined(
+            flag.format(FLAG_MEANINGS[name], f"duplicate of {twin}" if name == "duplicate" else name)
+            for name in names
+        )
+        for names, twin in zip(rows["flags"], rows["duplicate_of"], strict=True)
+    ]
+    draw(table({"Topic": topic_links(rows), "Flags": flags, **figures}, numbers=figures))
+    draw(
+        bullets(
+            [*(f"{name.capitalize()}: {meaning}" for name, meaning in FLAG_MEANINGS.items()), overall.basis]
+        )
+    )
+    show_chart(charts.topic_quality(study), "topic-quality")
+
+
+def _scores(study: Study) -> None:
+    scores = study.best_scores
+    if scores is None:
+        why = "Scores need labelled rows that the model never saw, and this study has none."
+        empty("No predictions to score", why, link("Check the topics", "quality"))
+        return
+    draw(answer(scores.verdict_text)) if scores.verdict == "better" else note(scores.verdict_text, "warning")
+    score_cards(scores)
+    left, right = st.columns(2, gap="large")
+    with left:
+        show_chart(charts.scores(study), "scores")
+    with right:
+        show_chart(charts.calibration(study), "calibration")
+
+    draw(
+        section(
+            "Cross-validation",
+            "Predicts every labelled row with a model that never saw it, for a steadier score.",
+        )
+    )
+    if study.out_of_fold is None:
+        study_job("cross_validation", "Cross-validate")
+    else:
+        download_table("Download out-of-fold predictions", lambda: study.out_of_fold, "out-of-fold")
+    if len(scores.per_class):
+        rows = scores.per_class.sort_values("f1")
+        figures = {
+            name.capitalize(): [wording.decimal(value) for value in rows[name]]
+            for name in ("precision", "recall", "f1")
+        }
+        figures["Rows"] = [f"{n:,}" for n in rows["n"]]
+        names = [label_name(study, label) for label in rows["label"]]
+        detail = "Weakest first. Precision is how often it is right; recall, how much of it is found."
+        draw(section("Label by label", detail), table({"Label": names, **figures}, numbers=figures))
+
+
+def _sweep(study: Study) -> None:
+    sweep = study.sweep
+    if sweep is None:
+        draw(
+            answer(f"This study has {study.n_topics} topics. Would more or fewer be better?"),
+            small("ntma fits a range of numbers in the background and recommends one."),
+        )
+        study_job("sweep", "Compare numbers of topics")
+        return
+    draw(
+        answer(
+            Markup("<b>{} topics</b> are recommended. This study has {}.").format(
+                sweep.recommended, study.n_topics
+            )
+        ),
+        small(sweep.reason),
+    )
+    if sweep.recommended != study.n_topics and st.button(
+        f"Retrain with {sweep.recommended} topics", type="primary"
+    ):
+        retrain.start(n_topics=sweep.recommended)
+    columns = st.columns(2, gap="large")
+    for place, chart in enumerate(charts.sweep(sweep)):
+        with columns[place % 2]:
+            show_chart(chart, f"sweep-{place}")

@@ -1,0 +1,180 @@
+"""Was the file read rightly, and what should the model learn from it?"""
+
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from app import state
+from app.address import go
+from app.parts.draft import Draft
+from app.parts.settings import expert_settings, words_box
+from app.parts.text import bullets, draw, empty, heading, joined, link, note, section, small, stats
+from ntma.corpus import GUESS, Profile
+from ntma.report.wording import counted
+
+TASKS = {"classification": "Categories", "regression": "A number", "multilabel": "Several tags"}
+DAY_ORDERS = {None: "Work it out", True: "Day first (31/12)", False: "Month first (12/31)"}
+DECIMAL_MARKS = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
+LONGEST_SCALE = 20
+LABELS_SHOWN = 12
+PREVIEW_ROWS = 100
+
+
+def show() -> None:
+    draft: Draft | None = st.session_state.get("draft")
+    if draft is None:
+        empty("No file yet", "Choose the texts to study first.", link("Choose a file", ""))
+        return
+    top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    _what_was_read(draft.profile)
+    _roles(draft)
+    if draft.problem:
+        note(draft.problem, "warning")
+    with st.expander("More about the columns: groups, weights, scales, missing codes"):
+        _more_roles(draft)
+    if draft.model is None:
+        with st.expander("Expert settings"):
+            options = expert_settings(draft.corpus, draft.profile)
+    else:
+        help = "Only then can its predictions be scored and its topics be tested against the outcome."
+        options = {"unseen": st.checkbox("The model was not trained on any of these rows", help=help)}
+    with top:
+        heading(draft.corpus.name, "Check that the columns are right. " + link("Choose another file", ""))
+        if st.button(
+            "Apply the model" if draft.model else "Train", type="primary", icon=":material/play_arrow:"
+        ):
+            _begin(draft, options)
+    _preview(draft)
+
+
+def _begin(draft: Draft, options: dict[str, Any]) -> None:
+    workspace = state.workspace()
+    if draft.model is None:
+        job = workspace.train(draft.corpus, **options)
+    else:
+        job = workspace.apply_model(draft.model, draft.corpus, **options)
+    go("training", job=job.id)
+
+
+def _what_was_read(read: Profile) -> None:
+    stats(
+        [
+            ("Rows", f"{read.rows:,}", f"{read.labelled:,} with a label"),
+            (
+                "Texts to analyse",
+                f"{read.usable:,}",
+                f"{read.blank:,} blank, {counted(read.non_answers, 'non-answer')}",
+            ),
+            ("Duplicates", f"{read.duplicate:,}", "repeat an earlier text"),
+            (
+                f"Typical length, in {read.length_unit}",
+                f"{read.lengths['median']:,}",
+                "from {shortest:,} to {longest:,}".format(**read.lengths),
+            ),
+            ("Language", read.language.upper(), "sets the stop words"),
+        ]
+    )
+
+
+def _column_box(draft: Draft, label: str, role: str, help: str) -> None:
+    columns = list(draft.corpus.table)
+    draft.control(
+        st.selectbox,
+        label,
+        role,
+        columns,
+        index=None,
+        placeholder="None",
+        format_func=draft.column_name,
+        help=help,
+    )
+
+
+def _roles(draft: Draft) -> None:
+    with st.container(horizontal=True):
+        draft.source_controls()
+        _column_box(
+            draft, "Outcome", "label", "The label or score to predict. With none, you get topics only."
+        )
+        if draft.corpus.roles.label:
+            help = "A rating from 1 to 5 can be read as a number or as categories."
+            draft.control(
+                st.selectbox, "The outcome is", "task", list(TASKS), format_func=TASKS.get, help=help
+            )
+        _column_box(draft, "Date", "date", "Dates or years, to follow topics over time.")
+        help = "A respondent or a speech that several rows share. Its rows stay on one side of the test."
+        _column_box(draft, "Same source", "unit", help)
+
+
+def _more_roles(draft: Draft) -> None:
+    corpus, roles = draft.corpus, draft.corpus.roles
+    with st.container(horizontal=True):
+        draft.control(
+            st.multiselect, "Groups to compare", "segments", list(corpus.table), format_func=draft.column_name
+        )
+        _column_box(draft, "Survey weight", "weight", "Used for shares by group, trends and drivers.")
+        for label, role, choices in (
+            ("Dates are", "day_first", DAY_ORDERS),
+            ("Decimal mark", "decimal", DECIMAL_MARKS),
+        ):
+            draft.control(
+                st.selectbox, label, role, list(choices), format_func=choices.get, placeholder=choices[None]
+            )
+    with st.form(f"codes-{draft.id}-{roles.label}", border=False):
+        changes: dict[str, Any] = {}
+        values = corpus.table[roles.label].dropna().astype(str).unique() if roles.label else []
+        if 2 <= len(values) <= LONGEST_SCALE:
+            changes["scale"] = st.multiselect(
+                "Order of a worded scale",
+                values,
+                roles.scale,
+                placeholder="Pick the answers from lowest to highest",
+                select_all=False,
+                help="Turns answers such as “Poor”, “Fair” and “Good” into the scores 1, 2 and 3.",
+            )
+        with st.container(horizontal=True):
+            changes["missing"] = words_box(
+                "Codes that mean “missing”", roles.missing, placeholder="99, Don't know"
+            )
+            help = "Texts like these are counted apart, outside the topics."
+            changes["non_answers"] = words_box("Non-answers", roles.non_answers, help=help)
+        if st.form_submit_button("Use these"):
+            draft.change(**changes, **({"task": GUESS} if roles.scale else {}))
+            st.rerun()
+
+
+def _preview(draft: Draft) -> None:
+    corpus, roles, read = draft.corpus, draft.corpus.roles, draft.profile
+    if read.notes:
+        draw(bullets(read.notes))
+    rows, balance = st.columns([3, 1], gap="medium") if read.balance else (st.container(), None)
+    first = dict.fromkeys(name for name in (*roles.text, roles.label, roles.date, roles.unit) if name)
+    cells = corpus.table.head(PREVIEW_ROWS)[
+        [*first, *(name for name in corpus.table if name not in first)][:100]
+    ]
+    with rows:
+        draw(section("First rows"))
+        st.dataframe(
+            cells.map(lambda cell: str(cell)[:500], na_action="ignore"),
+            hide_index=True,
+            height=280,
+            placeholder="",
+        )
+    if balance:
+        with balance:
+            draw(section("Outcome"))
+            draw(_balance(read.balance))
+
+
+def _balance(sizes: dict[str, int]) -> Markup:
+    row = Markup(
+        '<div><bdi>{}</bdi><span class="n-bar" style="width: {:.0%}"></span>'
+        '<span class="n-small">{:,}</span></div>'
+    )
+    shown = list(sizes.items())[:LABELS_SHOWN]
+    rows = joined(row.format(name, size / max(sizes.values()), size) for name, size in shown)
+    rest = f"and {len(sizes) - len(shown):,} more, the rarest with {counted(min(sizes.values()), 'row')}"
+    return Markup('<div class="n-ranking">{}</div>').format(rows) + small(
+        rest if len(sizes) > len(shown) else ""
+    )

@@ -1,0 +1,39 @@
+// Links inside the app change the address and let Streamlit redraw, as the back button does.
+// Streamlit's sanitiser drops a script that holds a less-than sign, so this file has none.
+if (!window.ntmaGo) {
+  const redraw = () => dispatchEvent(new PopStateEvent("popstate"));
+
+  window.ntmaGo = (href, replace) => {
+    const target = new URL(href, location.href);
+    const moved = ["document", "page"].some(
+      (name) => target.searchParams.get(name) !== new URLSearchParams(location.search).get(name),
+    );
+    if (moved || target.pathname !== location.pathname) {
+      document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+    }
+    history[replace || target.href === location.href ? "replaceState" : "pushState"]({}, "", target);
+    redraw();
+  };
+
+  document.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    const link = event.target.closest('.stHtml a[href^="./"]');
+    const word = event.target.closest(".ntma-text [data-topic]");
+    if (link) {
+      event.preventDefault();
+      window.ntmaGo(link.href);
+    } else if (word && getSelection().isCollapsed) {
+      const study = new URLSearchParams(location.search).get("study");
+      window.ntmaGo("./topics?" + new URLSearchParams({ study, topic: word.dataset.topic }));
+    }
+  });
+
+  // Charts and highlights are coloured on the server, which hears of a new theme only on a redraw.
+  const page = document.querySelector(".stApp");
+  let scheme = getComputedStyle(page).colorScheme;
+  new MutationObserver(() => {
+    if (scheme === getComputedStyle(page).colorScheme) return;
+    scheme = getComputedStyle(page).colorScheme;
+    redraw();
+  }).observe(page, { attributeFilter: ["class"] });
+}

@@ -1,0 +1,101 @@
+"""Using the app as a person would, through a browser."""
+
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pandas as pd
+from playwright.sync_api import Locator, Page, expect
+
+from tests.app.serving import PATIENCE, Server
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+class Visitor:
+    def __init__(self, page: Page, server: Server) -> None:
+        self.page, self.server = page, server
+        self.main = page.get_by_test_id("stMain")
+        self.requests: list[str] = []
+        self.dialogs: list[str] = []
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("dialog", lambda dialog: (self.dialogs.append(dialog.message), dialog.dismiss()))
+
+    @property
+    def params(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    def open(self, path: str = "", **params) -> None:
+        self.page.goto(f"{self.server.root}/{path}?{urlencode(params | {'token': self.server.token})}")
+        self.arrive(path)
+
+    def arrive(self, path: str) -> None:
+        """Wait until the named page is drawn to its end."""
+        expect(self.page.locator(f".st-key-page-{path}")).to_be_attached()
+        self.settle()
+
+    def settle(self) -> None:
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        expect(self.page.locator("[data-stale=true], [data-testid=stSkeleton]")).to_have_count(0)
+        assert "met a fault" not in self.main.inner_text(), self.server.log.read_text(encoding="utf-8")
+
+    def menu(self, title: str) -> None:
+        link = self.page.get_by_role("navigation", name="Pages").get_by_role("link", name=title, exact=True)
+        path = urlsplit(link.get_attribute("href")).path.removeprefix("./")
+        link.click()
+        self.arrive(path)
+
+    def see(self, words: str | re.Pattern) -> None:
+        expect(self.main).to_contain_text(words)
+        self.settle()
+
+    def follow(self, name: str | re.Pattern) -> None:
+        self.main.get_by_role("link", name=name).first.click()
+
+    def button(self, name: str) -> Locator:
+        """The name that a browser gives a button starts with the name of its icon."""
+        return self.page.get_by_role(
+            "button", name=re.compile(rf"^(\w+ )?{re.escape(name)}( expand_\w+)?$")
+        ).first
+
+    def press(self, name: str) -> None:
+        self.button(name).click()
+
+    def toggle(self, label: str) -> None:
+        self.page.get_by_text(label, exact=True).click()
+
+    def box(self, label: str) -> Locator:
+        return self.page.get_by_role("combobox", name=re.compile(rf"(^|\. ){re.escape(label)}$"))
+
+    def choose(self, label: str, *options: str) -> None:
+        for option in options:
+            self.box(label).click()
+            self.box(label).fill(option)
+            self.page.get_by_role("option", name=option).first.click()
+            self.box(label).blur()
+
+    def type(self, label: str, text: str) -> None:
+        box = self.page.get_by_role("textbox", name=label, exact=True)
+        box.fill(text)
+        box.blur()
+
+    def upload(self, *files: tuple[str, bytes], box: int = 0) -> None:
+        payloads = [
+            {"name": name, "mimeType": "application/octet-stream", "buffer": data} for name, data in files
+        ]
+        self.main.locator("input[type=file]").nth(box).set_input_files(payloads)
+
+    def download(self, name: str) -> Path:
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=name).first.click()
+        return started.value.path()
+
+    def download_table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.download(name), keep_default_na=False)
+
+    def chart(self, key: str) -> Locator:
+        chart = self.main.locator(f"[class*=st-key-{key}] .js-plotly-plot")
+        expect(chart.locator(".nsewdrag")).to_be_attached()
+        chart.scroll_into_view_if_needed()
+        return chart

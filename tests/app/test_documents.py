@@ -1,0 +1,121 @@
+"""Finding, explaining and scoring documents."""
+
+import re
+
+from playwright.sync_api import expect
+
+from ntma.study import Query
+from tests.app.survey import survey
+
+
+def click_point(visitor, point):
+    """Plotly listens on a layer above its points, so click where the point is."""
+    box = point.bounding_box()
+    visitor.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    expect(visitor.main.locator(".hovertext")).to_be_attached()
+    visitor.page.mouse.down()
+    visitor.page.mouse.up()
+
+
+def test_search_filters_and_pages(visitor, add_study):
+    study = add_study()
+    visitor.open("documents", study=study.folder.name)
+    visitor.follow("Next")
+    visitor.see("Page 2 of 12")
+    visitor.type("Search", "REFUND")
+    has_word = survey()["comment"].str.contains("refund")
+    visitor.see(f"{has_word.sum()} of 240 documents")
+    visitor.choose("Label", "billing")
+    wanted = survey()[has_word & (survey()["team"] == "billing")]
+    visitor.see(f"{len(wanted)} of 240 documents")
+    assert list(visitor.download_table("Download these documents")["comment"]) == list(wanted["comment"])
+    visitor.type("Search", "zebra")
+    visitor.see("No document matches")
+
+
+def test_a_confusion_cell_opens_its_documents(visitor, add_study):
+    study = add_study()
+    visitor.open("errors", study=study.folder.name)
+    click_point(visitor, visitor.chart("chart-confusion").locator(".points .point").first)
+    visitor.see("and read as")
+    rows = study.find(
+        Query(label=visitor.params["label"], prediction=visitor.params["prediction"], split="test")
+    )
+    expect(visitor.main.locator(".n-passage")).to_have_count(len(rows))
+    visitor.page.go_back()
+    visitor.see("Most confused")
+    visitor.follow("Labels to check")
+    visitor.see("confidently disagrees")
+    assert (int(visitor.main.locator(".n-passage .n-id").first.inner_text()) - 1) % 10 == 3
+
+
+def test_a_residual_opens_its_explanation(visitor, add_study):
+    study = add_study("score")
+    visitor.open("errors", study=study.folder.name)
+    click_point(visitor, visitor.chart("chart-residuals").locator(".points .point").first)
+    visitor.arrive("explain")
+    assert study.documents.at[int(visitor.params["document"]) - 1, "split"] == "test"
+
+
+def test_editing_a_text_moves_the_prediction(visitor, add_study):
+    study = add_study()
+    row = study.find(Query(label="staff", prediction="staff", split="train"))[0]
+    visitor.open("explain", study=study.folder.name, document=row + 1)
+    visitor.see("The model trained on this document")
+    visitor.see("Evidence by topic")
+    visitor.see("Similar documents")
+    visitor.toggle("Edit the text")
+    edited = "My INVOICE:  overcharged!\n\n  No refund, no receipt."
+    visitor.type("Text", edited)
+    visitor.see(re.compile("Predicted billing.*Before your edit: Predicted staff"))
+    assert visitor.main.locator(".ntma-text").text_content() == edited
+    visitor.toggle("Attention")
+    visitor.see("Little attention")
+    visitor.toggle("One topic")
+    visitor.see("Much attention from")
+
+
+def test_map_colours_search_and_lasso(visitor, add_study):
+    study = add_study()
+    visitor.open("map", study=study.folder.name)
+    visitor.choose("Colour by", "region")
+    expect(visitor.chart("map")).to_contain_text("North")
+    visitor.type("Search", "refund")
+    visitor.see(f"{len(study.find(Query(text='refund')))} of the 238 documents shown")
+    visitor.type("Search", "")
+    visitor.toggle("Held-out rows only")
+    held_out = study.documents.query("split == 'test' and status == 'ok'")
+    expect(visitor.chart("map").locator(".scatterlayer .point")).to_have_count(len(held_out))
+    visitor.settle()
+
+    box, mouse = visitor.chart("map").locator(".nsewdrag").bounding_box(), visitor.page.mouse
+    corners = [
+        (box["x"] + box["width"] * x, box["y"] + box["height"] * y)
+        for x in (0.01, 0.99)
+        for y in (0.01, 0.99)
+    ]
+    mouse.move(*corners[0])
+    mouse.down()
+    for corner in (1, 3, 2):
+        mouse.move(*corners[corner], steps=4)
+    mouse.up()
+    visitor.see(f"Your selection: {len(held_out)} documents")
+    visitor.see("Distinctive words")
+    assert list(visitor.download_table("Download these documents")["comment"]) == list(held_out["text"])
+
+
+def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):
+    visitor.open("apply", study=add_study().folder.name)
+    rows = [
+        "id,comment",
+        "007,invoice refund payment",
+        "008,",
+        "009,violins and oboes tuned the invoice quietly",
+    ]
+    visitor.upload(("new.csv", "\n".join(rows).encode()))
+    visitor.see("Scored 2 of 3 rows")
+    visitor.see("unfamiliar")
+    expect(visitor.chart("chart-placed")).to_contain_text("New texts")
+    scored = visitor.download("Download CSV").read_text(encoding="utf-8-sig").splitlines()
+    assert scored[1].startswith("007,invoice refund payment,ok,billing,")
+    assert scored[2].startswith("008,,blank,,")

@@ -1,0 +1,79 @@
+"""Drivers, groups, time and quality show what the study computes."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.app.survey import topic_about
+
+
+def lead_sentence(visitor):
+    return visitor.main.locator(".n-answer").first
+
+
+def test_drivers_of_a_label(visitor, add_study):
+    study = add_study()
+    visitor.open("drivers", study=study.folder.name)
+    visitor.choose("Label", "staff")
+    topic = topic_about(study, "staff")
+    expect(lead_sentence(visitor)).to_contain_text(f"staff say more about {topic}{study.topic_names[topic]}")
+    visitor.see("they do not show cause")
+
+
+def test_drivers_of_a_score_with_net_promoter_bands(visitor, add_study):
+    study = add_study("score")
+    visitor.open("drivers", study=study.folder.name)
+    topic = topic_about(study, "delivery")
+    expect(lead_sentence(visitor)).to_contain_text(f"Lower scores go with {topic}{study.topic_names[topic]}")
+    visitor.see("Net Promoter bands")
+    visitor.see("no comment")
+    visitor.see(f"{study.mentions().table.at[topic, 'mentions']} of 238")
+
+
+def test_groups_with_a_reference_a_control_and_a_filter(visitor, add_study):
+    study = add_study()
+    visitor.open("groups", study=study.folder.name, by="region")
+    visitor.choose("Compare each with", "South")
+    topic = topic_about(study, "delivery")
+    expect(lead_sentence(visitor)).to_contain_text(
+        f"North says more about {topic}{study.topic_names[topic]} than South"
+    )
+    visitor.press("Adjust")
+    visitor.choose("Control for", "score")
+    visitor.press("Adjust")
+    visitor.press("Filter")
+    visitor.choose("Filter by", "year")
+    visitor.choose("Keep", "2020")
+    visitor.press("Filter")
+    visitor.see("Filtered year: 2020")
+    visitor.see("under 30")
+    expected = study.compare(
+        "region", reference="South", controls=["score"], filters={"year": ["2020"]}
+    ).table
+    shown = visitor.download_table("Download the table")
+    assert list(shown["estimate"]) == pytest.approx(list(expected["estimate"]), abs=1e-5)
+    assert {"error", "low", "high", "p_adjusted", "n"} <= set(shown)
+
+    visitor.menu("Documents")
+    visitor.see("48 of 240 documents")
+
+
+def test_the_planted_trend_is_found(visitor, add_study):
+    study = add_study()
+    visitor.open("trends", study=study.folder.name)
+    topic = topic_about(study, "website")
+    expect(lead_sentence(visitor)).to_contain_text(f"{topic}{study.topic_names[topic]} rose most")
+    visitor.choose("Split by", "region")
+    expect(visitor.chart("chart-trends")).to_contain_text("South")
+
+
+def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
+    study = add_study()
+    visitor.open("quality", study=study.folder.name)
+    visitor.press("Measure stability")
+    visitor.see("came back, in")
+    visitor.follow("Predictions")
+    visitor.see("Label by label")
+    visitor.follow("Number of topics")
+    visitor.press("Compare numbers of topics")
+    visitor.see("are recommended")
+    visitor.see(f"{study.sweep.recommended} topics are recommended")
