@@ -62,8 +62,7 @@ def evaluate(
     One system is "model". Without a "constant", the best constant guess for these very rows stands in.
     """
     if "constant" not in systems:
-        mean = targets.mean(axis=0) - (0.5 if outcome.metric == "micro_f1" else 0)
-        systems = systems | {"constant": np.tile(mean, (len(targets), 1))}
+        systems = systems | {"constant": np.tile(outcome.prior(targets), (len(targets), 1))}
     metric, n, n_units = outcome.metric, len(targets), len(np.unique(units))
     decided = {name: outcome.decide(scores) for name, scores in systems.items()}
     draws = bootstrap(metric, targets, decided, units)

@@ -65,12 +65,12 @@ class Trial:
         validation: np.ndarray,
         labels: tuple[np.ndarray, np.ndarray] | None,
         task: str | None,
-        shape_topics: bool,
+        shaping: np.ndarray | None,
     ) -> None:
-        """`labels` is the targets (n, C) and a mask of the rows that have one."""
+        """`labels` is the targets (n, C) and a mask of the rows that have one; `shaping` joins the words."""
         self.counts, self.validation, self.labels, self.task = counts, validation, labels, task
         self.metric_name = METRIC_NAMES[METRICS[task]] if task and labels else None
-        self.shaping = labels[0][~validation] if labels and shape_topics else None
+        self.shaping = None if shaping is None else shaping[~validation]
 
     def measure(self, n_topics: int) -> dict[str, float]:
         from ntma.model.refit import fit_topics, infer_shares

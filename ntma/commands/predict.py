@@ -42,7 +42,8 @@ def run(arguments: Namespace) -> None:
         for chunk in read_chunks(arguments.files, **options):
             scored = score(chunk)
             write(scored)
-            statuses.update(scored["ntma_status" if "status" in chunk.table else "status"])
+            added = scored.iloc[:, len(chunk.table.columns) :]
+            statuses.update(added.filter(regex="^(ntma_)*status$").iloc[:, 0])
             notes |= dict.fromkeys(chunk.notes)
             bar.update(len(chunk))
     show_notes(list(notes))

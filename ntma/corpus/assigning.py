@@ -29,7 +29,8 @@ def find_column(table: Table, wanted: object) -> str:
     raise InputError(f"There is no column {quoted(name)}.{hint} The columns are {listed(table.frame, 30)}.")
 
 
-def assign_roles(table: Table, options: RoleOptions) -> Roles:
+def assign_roles(table: Table, options: RoleOptions) -> tuple[Roles, list[str]]:
+    """The roles, and a note for each likely column that was not given one."""
     if unknown := set(options) - set(RoleOptions.__annotations__):
         raise TypeError(f"Unknown keyword: {', '.join(sorted(unknown))}")
     asked: dict[str, Any] = {"weight": None, **options}
@@ -42,7 +43,7 @@ def assign_roles(table: Table, options: RoleOptions) -> Roles:
         chosen.pop("text", None)
     _check_choices(chosen, options)
 
-    guesser = Guesser(table.frame)
+    guesser = Guesser(table.frame, options.get("day_first"))
     for role in ("text", "unit", "date", "label", "segments"):
         if role not in chosen:
             taken = {name for columns in chosen.values() for name in columns}
@@ -58,7 +59,7 @@ def assign_roles(table: Table, options: RoleOptions) -> Roles:
         task = None
     elif not isinstance(task, str) or task == "auto":
         task = "regression" if scale else guess_task(Column(table.frame[label], missing))
-    return Roles(
+    roles = Roles(
         text=chosen["text"],
         label=label,
         task=task,
@@ -72,6 +73,7 @@ def assign_roles(table: Table, options: RoleOptions) -> Roles:
         day_first=options.get("day_first"),
         decimal=options.get("decimal"),
     )
+    return roles, guesser.doubts
 
 
 def _check_choices(chosen: dict[str, tuple[str, ...]], options: RoleOptions) -> None:

@@ -16,16 +16,18 @@ from ntma.errors import InputError
 
 _PROBES = 200
 _MOSTLY = 0.9
+_PADDED_CODE = re.compile(r"0\d+")
 _INVISIBLE = re.compile("[\ufeff\u200b]")
 
 
 def tidy(value: str) -> str:
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", value)).strip()
+    return (value if value.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", value))).strip()
 
 
 def fold(value: str) -> str:
     """The form in which two spellings of one label or name are equal."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(value)).casefold().split())
+    plain = value if value.isascii() else unicodedata.normalize("NFKC", tidy(value))
+    return " ".join(plain.casefold().split())
 
 
 def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
@@ -49,19 +51,19 @@ class Column:
         self._cells = cells
         self._codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         self.counts = np.bincount(self._codes, minlength=len(distinct))
-        self.values = [text if text.strip() else "" for text in map(cell_text, distinct.tolist())]
+        spelled = distinct.astype("str").fillna("") if cells.dtype.kind == "M" else distinct
+        self.values = [text if text.strip() else "" for text in map(cell_text, spelled.tolist())]
         if missing:
             self._blank_out(missing)
 
     @cached_property
     def filled(self) -> dict[str, int]:
-        return {value: int(count) for value, count in zip(self.values, self.counts, strict=True) if value}
+        return {value: count for value, count in zip(self.values, self.counts.tolist(), strict=True) if value}
 
     @cached_property
     def holds_numbers(self) -> bool:
         """007 is a code, though it reads as a number."""
-        padded = any(re.fullmatch(r"0\d+", value) for value in self.filled)
-        return not padded and self._mostly(numbers.is_number)
+        return self._mostly(numbers.is_number) and not any(map(_PADDED_CODE.fullmatch, self.filled))
 
     @cached_property
     def holds_dates(self) -> bool:
@@ -76,21 +78,24 @@ class Column:
         return np.fromiter(parsed, dtype=dtype, count=len(self.values))[self._codes]
 
     def categories(self) -> np.ndarray:
+        if len(set(map(fold, self.filled))) == len(self.filled):  # nothing to merge, as in a column of ids
+            return self.by_row(tidy(value) or None for value in self.values)
         usual = usual_spellings(self.filled.items())
         self.note_merged(usual)
         return self.by_row(usual.get(value) or None for value in self.values)
 
-    def numbers(self, decimal: str | None) -> np.ndarray:
-        """`decimal` is the mark to assume when the column's own numbers do not show which it uses."""
+    def numbers(self, decimal: Callable[[], str | None]) -> np.ndarray:
+        """`decimal` gives the mark to assume when the column's own numbers do not show which it uses."""
         if self._cells.dtype.kind in "iuf":
             parsed = self._cells.to_numpy(dtype=float, na_value=np.nan)
             return np.where(self.by_row(map(bool, self.values), bool) & np.isfinite(parsed), parsed, np.nan)
-        proven = numbers.decimal_mark(self.filled)
-        mark = proven or decimal or "."
-        if not proven and (unclear := next(filter(numbers.reads_two_ways, self.filled), None)):
+        unclear = next(filter(numbers.reads_two_ways, self.filled), None)
+        mark = numbers.decimal_mark(self.filled) if unclear else "."
+        if mark is None:
+            mark = decimal() or "."
             self.notes.append(
                 f"In {quoted(self.name)}, {quoted(unclear)} was read as "
-                f"{numbers.parse_number(unclear, mark):.10g}. Set the decimal mark if that is wrong."
+                f"{numbers.parse_number(str(unclear), mark):.10g}. Set the decimal mark if that is wrong."
             )
         parsed = self.by_row((numbers.parse_number(value, mark) for value in self.values), float)
         self.note_unread(np.isnan(parsed), "a number")
@@ -100,12 +105,13 @@ class Column:
         day_first = self.day_first if day_first is None else day_first
         if day_first is None:
             raise InputError(self.day_order_question())
-        moments = (
-            dates.parse_date(value, day_first=day_first)
-            or dates.date_from_number(numbers.parse_number(value, "."))
-            for value in self.values
-        )
-        parsed = self.by_row(moments, "datetime64[us]")
+        moments = dates.parse_iso_dates(self.values)
+        for position in np.flatnonzero(np.isnat(moments)):
+            value = self.values[position]
+            moments[position] = dates.parse_date(value, day_first=day_first) or dates.date_from_number(
+                numbers.parse_number(value, ".")
+            )
+        parsed = moments[self._codes]
         self.note_unread(np.isnat(parsed), "a date")
         return parsed
 

@@ -1,6 +1,7 @@
 """A table whose columns have roles."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,6 @@ from ntma.corpus.assigning import assign_roles, find_column
 from ntma.corpus.columns import Column, tidy
 from ntma.corpus.guessing import Guesser
 from ntma.corpus.labels import read_labels
-from ntma.corpus.numbers import reads_two_ways
 from ntma.corpus.roles import GUESS, RoleOptions, Roles
 from ntma.corpus.table import Table, as_text
 from ntma.corpus.wording import counted, quoted
@@ -25,7 +25,7 @@ from ntma.files import replacing
 class Corpus:
     """`table` holds the cells as typed. The other attributes read them by role, one entry for every row."""
 
-    def __init__(self, name: str, source: Table, roles: Roles) -> None:
+    def __init__(self, name: str, source: Table, roles: Roles, doubts: Sequence[str] = ()) -> None:
         self.name = name
         self.roles = roles
         self.table = source.frame
@@ -33,21 +33,28 @@ class Corpus:
         self.sheets = source.sheets
         self.sheet = source.sheet
         self._source = source
+        self._doubts = list(doubts)
         self._columns: dict[str, Column] = {}
 
     @classmethod
     def from_table(cls, name: str, source: Table, options: RoleOptions) -> "Corpus":
         """Assign the roles, and refuse now any that the values cannot play."""
-        corpus = cls(name, source, assign_roles(source, options))
-        roles = corpus.roles
+        roles, doubts = assign_roles(source, options)
+        corpus = cls(name, source, roles, doubts)
+        try:
+            _ = corpus.labels
+        except InputError as error:
+            if (
+                options.get("label", GUESS) is not GUESS
+                or options.get("task", GUESS) is not GUESS
+                or roles.scale
+            ):
+                raise
+            # Only the whole column shows that a guessed label has too many classes.
+            corpus = cls(name, source, replace(roles, label=None, task=None), [*doubts, str(error)])
+        _ = corpus.weights
         if options.get("date", GUESS) is not GUESS:
             _ = corpus.dates
-        elif roles.date and roles.day_first is None:
-            column = corpus._column(roles.date) if _may_swap(source.frame[roles.date]) else None
-            if column and column.day_first is None:
-                column.notes.append(column.day_order_question())
-                corpus.roles = replace(roles, date=None)
-        _ = corpus.labels, corpus.weights
         return corpus
 
     def with_roles(self, **options: Unpack[RoleOptions]) -> "Corpus":
@@ -97,7 +104,7 @@ class Corpus:
         if self.roles.label is None:
             return None
         column = self._column(self.roles.label)
-        return read_labels(column, self.roles, self._decimal(column))
+        return read_labels(column, self.roles, self._decimal)
 
     @cached_property
     def dates(self) -> pd.Series | None:
@@ -126,7 +133,7 @@ class Corpus:
         if self.roles.weight is None:
             return None
         column = self._column(self.roles.weight)
-        weights = column.numbers(self._decimal(column))
+        weights = column.numbers(self._decimal)
         if (weights < 0).any() or not (weights > 0).any():
             raise InputError(
                 f"{quoted(column.name)} cannot be the weight: choose a column of positive numbers."
@@ -141,7 +148,11 @@ class Corpus:
     def notes(self) -> list[str]:
         """How the file was read, and everything that was merged, skipped or assumed."""
         _ = self.labels, self.dates, self.weights, [self.column(name) for name in self.roles.segments]
-        notes = [*self._source.notes, *(note for column in self._columns.values() for note in column.notes)]
+        notes = [*self._source.notes, *self._doubts]
+        for name in filter(
+            None, (self.roles.label, self.roles.date, self.roles.weight, *self.roles.segments)
+        ):
+            notes += self._column(name).notes
         if damaged := int(self._text_series.str.contains("\ufffd", regex=False).sum()):
             notes.append(f"Characters that could not be decoded show as � in {counted(damaged, 'text')}.")
         return list(dict.fromkeys(notes))
@@ -153,7 +164,7 @@ class Corpus:
             return pd.Series(self.labels, name=column.name)
         is_class = column.name in (self.roles.label, self.roles.unit)
         if column.holds_numbers and not is_class:
-            return pd.Series(column.numbers(self._decimal(column)), name=column.name)
+            return pd.Series(column.numbers(self._decimal), name=column.name)
         if column.holds_dates and not is_class and (self.roles.day_first, column.day_first) != (None, None):
             return pd.Series(column.dates(self.roles.day_first), name=column.name)
         return pd.Series(column.categories(), name=column.name, dtype="str")
@@ -165,7 +176,7 @@ class Corpus:
             self.table.to_parquet(scratch, index=False)
         source = {key: value for key, value in vars(self._source).items() if key != "frame"}
         with replacing(folder / "corpus.json") as scratch:
-            saved = {"name": self.name, "roles": asdict(self.roles), "source": source}
+            saved = {"name": self.name, "roles": asdict(self.roles), "doubts": self._doubts, "source": source}
             scratch.write_text(json.dumps(saved, indent=1), encoding="utf-8")
 
     @classmethod
@@ -173,7 +184,7 @@ class Corpus:
         try:
             saved = json.loads(Path(folder, "corpus.json").read_text(encoding="utf-8"))
             source = Table(pd.read_parquet(Path(folder, "corpus.parquet")), **saved["source"])
-            return cls(saved["name"], source, Roles.from_json(saved["roles"]))
+            return cls(saved["name"], source, Roles.from_json(saved["roles"]), saved["doubts"])
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
@@ -197,12 +208,5 @@ class Corpus:
             self._columns[name] = Column(self.table[name], self.roles.missing if coded else ())
         return self._columns[name]
 
-    def _decimal(self, column: Column) -> str | None:
-        if self.roles.decimal is None and any(map(reads_two_ways, column.filled)):
-            return Guesser(self.table).decimal()
-        return self.roles.decimal
-
-
-def _may_swap(cells: pd.Series) -> bool:
-    """A quick look that spares a million ISO timestamps from being examined one by one."""
-    return isinstance(cells.dtype, pd.StringDtype) and bool(cells.str.match(" *[0-9][0-9]?[-/.]").any())
+    def _decimal(self) -> str | None:
+        return self.roles.decimal or Guesser(self.table).decimal()

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 _MONTH_NAMES = (
@@ -37,6 +40,7 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?)(?:(?: ?[-/.月월] ?)(\
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _QUARTER = re.compile(r"(?=.*(\d{4}))(?:\d{4}[- ]?q([1-4])|q([1-4])[-/ ]?\d{4})")
+_ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-9]{2}[-+.:0-9Z]*)?"
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _UNIX_EPOCH = datetime(1970, 1, 1)
 
@@ -66,6 +70,13 @@ def parse_date(text: str, *, day_first: bool) -> datetime | None:
     except ValueError:
         return None
     return moment if moment and 1000 <= moment.year < 3000 else None
+
+
+def parse_iso_dates(texts: Sequence[str]) -> np.ndarray:
+    """What `parse_date` gives for ISO dates, at the speed that a million timestamps need. Others are NaT."""
+    spelled = pd.Series(texts, dtype="str")
+    iso = spelled.where(spelled.str.fullmatch(_ISO)).str[:19]
+    return pd.to_datetime(iso, format="ISO8601", errors="coerce").to_numpy("datetime64[us]", copy=True)
 
 
 def date_from_number(number: float) -> datetime | None:

@@ -9,6 +9,7 @@ from ntma.corpus import sources
 from ntma.corpus.delimited import DelimitedFile
 from ntma.corpus.documents import document_text
 from ntma.corpus.frames import parquet_chunks, read_frame, read_parquet
+from ntma.corpus.names import SPLIT_VALUES
 from ntma.corpus.records import holds_json_lines, json_lines_chunks, read_json
 from ntma.corpus.sources import File, reading
 from ntma.corpus.table import Table, as_text, cell_text, unique_names
@@ -17,7 +18,6 @@ from ntma.corpus.workbooks import read_workbook
 from ntma.errors import InputError
 
 _MAX_NAMED_PROBLEMS = 50
-_SPLIT_FOLDERS = {"train", "test", "dev", "val", "valid", "validation"}
 _SAVE_AS = {
     **dict.fromkeys((".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".numbers", ".pkl", ".pickle"), "CSV"),
     **dict.fromkeys((".xml", ".db", ".sqlite", ".feather", ".arrow"), "CSV"),
@@ -146,7 +146,7 @@ def _origins(files: Sequence[File]) -> dict[str, list[str | None]]:
     for depth in range(max(map(len, folders))):
         level = [cell_text(parts[depth]) if depth < len(parts) else None for parts in folders]
         if len(set(level)) > 1:
-            is_split = {name.lower() for name in level if name} <= _SPLIT_FOLDERS
+            is_split = {name.lower() for name in level if name} <= set(SPLIT_VALUES)
             columns.setdefault("split" if is_split else "label", level)
     return columns
 

@@ -8,45 +8,31 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import regex
 
 from ntma.corpus import names
 from ntma.corpus.columns import Column, fold
 from ntma.corpus.labels import guess_task
 from ntma.corpus.limits import MAX_CLASSES
 from ntma.corpus.numbers import decimal_mark, parse_number
+from ntma.corpus.prose import text_score
 from ntma.corpus.table import as_text
-from ntma.corpus.wording import listed
+from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
 
 _SAMPLE_RUNS = 50
 _RUN_ROWS = 20
 _SAMPLE_CHARACTERS = 200
-_SCORED_VALUES = 200
 _MAX_SEGMENTS = 8
 _MAX_SEGMENT_LEVELS = 30
 _MIN_UNITS = 20
 _NARROW_TABLE = 8
-_SPLIT_VALUES = {
-    "train",
-    "training",
-    "test",
-    "testing",
-    "dev",
-    "val",
-    "valid",
-    "validation",
-    "holdout",
-    "eval",
-}
-_LIST_SEPARATOR = regex.compile(r"[,;|\n]")
-_UNSPACED_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}")
-_WORD = regex.compile(r"(?<!\S)\p{P}*(\p{L}[\p{L}\p{M}'’-]*)\p{P}*(?!\S)")
 
 
 class Guesser:
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, day_first: bool | None = None) -> None:
+        self.doubts: list[str] = []
         self._frame = frame
+        self._day_first = day_first
 
     @cached_property
     def _columns(self) -> dict[str, Column]:
@@ -58,7 +44,7 @@ class Guesser:
         return {name: Column(as_text(sample[name]).str[:_SAMPLE_CHARACTERS]) for name in frame}
 
     def text(self, taken: Collection[str]) -> str:
-        scores = {column.name: _text_score(column) for column in self._free(taken)}
+        scores = {column.name: text_score(column) for column in self._free(taken)}
         if not any(scores.values()):
             raise InputError(
                 f"No column holds words: the columns are {listed(self._frame, 12)}. "
@@ -73,22 +59,18 @@ class Guesser:
         return empty[0] if empty and mere_categories else best
 
     def label(self, taken: Collection[str]) -> str | None:
-        free = [
+        candidates = [
             column
             for column in self._free(taken)
-            if len(column.filled) > 1
-            and not _is_split(column)
-            and not names.mentions(column.name, names.NOT_LABEL)
+            if column.filled and not _is_split(column) and not names.mentions(column.name, names.NOT_LABEL)
         ]
-        named = [
-            (len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers, column.name)
-            for column in free
-            if 0 < len(words := names.words_of(column.name)) <= 3
-            and words[-1] in names.LABEL
-            and (column.holds_numbers or _could_be_classes(column) or _holds_tags(column))
-        ]
-        if named:
-            return min(named)[-1]
+        named = [column for column in candidates if _label_rank(column) and _could_be_label(column)]
+        for column in sorted(named, key=_label_rank):
+            # The sample may have missed a rare class.
+            if len(column.filled) > 1 or self._frame[column.name].nunique() > 1:
+                return column.name
+            self.doubts.append(f"{quoted(column.name)} has a single class, so it cannot be the label.")
+        free = [column for column in candidates if len(column.filled) > 1]
         plain = [column for column in free if _is_categorical(column, 100) and not _is_year(column)]
         if len(plain) != 1 or len(free) > _NARROW_TABLE:
             return None
@@ -106,7 +88,13 @@ class Guesser:
             and (column.holds_dates or _is_year(column) or _is_day_number(column))
         ]
         dated.sort(key=lambda column: (_is_year(column), not names.mentions(column.name, names.DATE)))
-        return dated[0].name if dated else None
+        if not dated:
+            return None
+        cells = self._frame[dated[0].name]
+        if self._day_first is None and _may_swap(cells) and (column := Column(cells)).day_first is None:
+            self.doubts.append(column.day_order_question())
+            return None
+        return dated[0].name
 
     def unit(self, taken: Collection[str]) -> str | None:
         for name in self._frame:
@@ -142,39 +130,6 @@ class Guesser:
         return [column for name, column in self._columns.items() if name not in taken]
 
 
-def _text_score(column: Column) -> float:
-    """How many rows say something new in running words.
-
-    A phrase counts once, which sinks categories and tick-box lists. Links, codes and Capitalised Words
-    dilute the score, which sinks references and names. Length soon stops counting.
-    """
-    if column.holds_numbers or column.holds_dates:
-        return 0.0
-    seen: set[str] = set()
-    score, running, tokens = 0.0, 0, 0
-    stride = len(column.filled) // _SCORED_VALUES + 1
-    for value in list(column.filled)[::stride]:
-        phrases = {phrase.strip() for phrase in _LIST_SEPARATOR.split(value)} - seen
-        seen |= phrases
-        new_words = 0
-        for phrase in phrases:
-            phrase = _UNSPACED_PAIR.sub(" x ", phrase.lower() if value.isupper() else phrase)
-            words = _WORD.findall(phrase)
-            new_words += len(words)
-            running += sum(not word[0].isupper() for word in words)
-            tokens += len(phrase.split())
-        is_name = value.istitle() and " " in value
-        running += new_words > 0 and value[0].isupper() and not value.isupper() and not is_name
-        score += stride * new_words / (new_words + 5)
-    score *= (0.1 + min(running / max(tokens, 1), 0.7)) ** 2
-    words = names.words_of(column.name)
-    if words == ["text"]:
-        return 100 * score + bool(column.filled)
-    if len(words) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
-        return score / 4
-    return 3 * score if len(words) <= 3 and names.mentions(column.name, names.TEXT) else score
-
-
 def _is_categorical(column: Column, max_levels: int) -> bool:
     levels = len({fold(value) for value in column.filled})
     rows = sum(column.filled.values())
@@ -182,10 +137,24 @@ def _is_categorical(column: Column, max_levels: int) -> bool:
     return repeats and max(map(len, column.filled)) <= 100 and not column.holds_dates
 
 
-def _could_be_classes(column: Column) -> bool:
-    """A handful of rows is too few for classes to repeat much."""
-    few_and_short = len(column.filled) <= 10 and max(map(len, column.filled)) <= 40
-    return few_and_short or _is_categorical(column, MAX_CLASSES)
+def _label_rank(column: Column) -> tuple[int, ...]:
+    """Lower for a more telling name, and empty for a name that says nothing."""
+    words = names.words_of(column.name)
+    if not 0 < len(words) <= 3 or words[-1] not in names.LABEL:
+        return ()
+    return len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers
+
+
+def _could_be_label(column: Column) -> bool:
+    few_and_short = len(column.filled) <= 10 and max(map(len, column.filled)) <= 40  # too few rows to repeat
+    return (
+        few_and_short or column.holds_numbers or _is_categorical(column, MAX_CLASSES) or _holds_tags(column)
+    )
+
+
+def _may_swap(cells: pd.Series) -> bool:
+    """A quick look that spares a million ISO timestamps from being examined one by one."""
+    return isinstance(cells.dtype, pd.StringDtype) and bool(cells.str.match(" *[0-9][0-9]?[-/.]").any())
 
 
 def _holds_tags(column: Column) -> bool:
@@ -194,7 +163,7 @@ def _holds_tags(column: Column) -> bool:
 
 def _is_split(column: Column) -> bool:
     named = names.mentions(column.name, names.SPLIT) and not names.mentions(column.name, names.LABEL)
-    return named or {fold(value) for value in column.filled} <= _SPLIT_VALUES
+    return named or {fold(value) for value in column.filled} <= set(names.SPLIT_VALUES)
 
 
 def _is_year(column: Column) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _TAG_SEPARATORS = "|;,\n"
 
 def guess_task(column: Column) -> str:
     if column.holds_numbers:
+        if len(column.filled) > 2 * MAX_CLASSES:
+            return "regression"
         amounts = {parse_number(value, ".") for value in column.filled if is_number(value)}
         codes = all(amount.is_integer() for amount in amounts) and mentions(column.name, CLASS_CODES)
         packed = max(amounts) - min(amounts) < 2 * len(amounts) or len(amounts) <= 20
@@ -32,7 +34,7 @@ def guess_task(column: Column) -> str:
     return "multilabel" if any(_separates_tags(cells, mark) for mark in _TAG_SEPARATORS) else "classification"
 
 
-def read_labels(column: Column, roles: Roles, decimal: str | None) -> np.ndarray:
+def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None]) -> np.ndarray:
     if roles.task == "multilabel":
         return _tags(column)
     if roles.task == "classification":
@@ -100,7 +102,7 @@ def _separates_tags(cells: set[str], mark: str) -> bool:
 
 def _check_class_count(column: Column, count: int, noun: str) -> None:
     rows = sum(column.filled.values())
-    if count > MAX_CLASSES or (noun == "classes" and count > max(20, 0.8 * rows)):
+    if count > MAX_CLASSES or (noun == "classes" and count > max(20, 0.95 * rows)):
         raise InputError(
             f"{quoted(column.name)} has {count:,} different values in {rows:,} rows, so it looks like an "
             f"id or free text. The limit is {MAX_CLASSES:,} {noun}, and they must repeat. "

@@ -34,6 +34,7 @@ SEGMENT = _vocabulary(
     "source product brand plan tier store language party cohort education income"
 )
 SPLIT = _vocabulary("split fold partition subset set train test")
+SPLIT_VALUES = _vocabulary("train training test testing dev val valid validation holdout eval")
 OTHER_FIELDS = _vocabulary("question answer response summary headline weight index no nr")
 
 

@@ -1,6 +1,7 @@
 """Numbers as people write them: 9,2 and 1 234.50, with currency and per cent signs."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -16,6 +17,7 @@ _DIGITS = {
     mark: regex.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})(?:[{mark}](\d*))?")
     for mark, group in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?\d+(\.(\d\d?|\d{4,}))?")
 _LOOKALIKES = str.maketrans("−–’٫٬", "--'.,")
 
 
@@ -40,12 +42,14 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def reads_two_ways(text: str) -> bool:
-    return len(set(_readings(text).values())) > 1
+    return not _PLAIN.fullmatch(text) and len(set(_readings(text).values())) > 1
 
 
 def _readings(text: str) -> dict[str, float]:
     if len(text) > 40:
         return {}
+    if _PLAIN.fullmatch(text):
+        return {".": float(text)} if "." in text else dict.fromkeys(".,", float(text))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     parts = _DECORATED.fullmatch(text.strip())

@@ -64,7 +64,7 @@ def read_chunks(
             if text in (GUESS, None) and likely_text and set(likely_text) <= set(table.frame):
                 text = likely_text
             only_text = RoleOptions(text=text, label=None, date=None, unit=None, segments=None)
-            roles = assign_roles(table, only_text | RoleOptions(non_answers=non_answers))
+            roles, _ = assign_roles(table, only_text | RoleOptions(non_answers=non_answers))
         yield Corpus(name, table, roles)
     _check_rows(name, roles is not None)
 

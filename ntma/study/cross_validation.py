@@ -40,11 +40,10 @@ def cross_validate(study: "Study", progress: Callback | None = None) -> Scores:
     if len(rows) < FEWEST_ROWS:
         raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} labelled rows that ntma trained on.")
     tokens, outcome, units = tokenize(corpus.texts), study.model.outcome_, corpus.units
-    texts, seed = [corpus.texts[row] for row in rows], study.options.get("random_state", 0)
-    fold_of = folds(
-        texts, labels_at(corpus, rows), None if units is None else units[rows], n_folds=FOLDS, seed=seed
-    )
-    linked, usable = linked_rows(corpus.texts, units), corpus.status == "ok"
+    usable, linked = corpus.status == "ok", tokens.digests.copy()
+    linked[usable] = linked_rows(linked[usable], None if units is None else units[usable])
+    seed = study.options.get("random_state", 0)
+    fold_of = folds(linked[rows], labels_at(corpus, rows), n_folds=FOLDS, seed=seed)
 
     frames, pooled = [], []
     for done, fold in enumerate(numbers := np.unique(fold_of)):
@@ -68,7 +67,8 @@ def cross_validate(study: "Study", progress: Callback | None = None) -> Scores:
         baselines = baseline_scores(model, tokens.take(train), labels_at(corpus, train), tokens.take(test))
         systems = {"model": inference.scores} | inference.parts | baselines
         classes = classes_of(model), study.classes
-        pooled.append({name: _aligned(values[read], *classes, NEVER) for name, values in systems.items()})
+        systems = {name: values[read] - _cut(model.outcome_) for name, values in systems.items()}
+        pooled.append({name: _aligned(own, *classes, NEVER) + _cut(outcome) for name, own in systems.items()})
         if probabilities is not None:
             pooled[-1]["probabilities"] = _aligned(probabilities, *classes, 0)
 
@@ -94,6 +94,11 @@ def _labelled_rows(study: "Study") -> np.ndarray:
     if study.task is None or not (results["split"] == "train").any():
         return np.array([], dtype=int)
     return np.flatnonzero(results["split"].isin(["train", "test"]) & results["label"].notna())
+
+
+def _cut(outcome: object) -> np.ndarray:
+    """Each fold tunes its own threshold for tags, so pooled scores are measured from it."""
+    return np.array(getattr(outcome, "thresholds", 0), dtype=np.float32)
 
 
 def _aligned(values: np.ndarray, own: list[str], classes: list[str], absent: float) -> np.ndarray:

@@ -74,10 +74,11 @@ def quality(study: "Study") -> Quality:
 def measure_stability(study: "Study", runs: int = 10, progress: Callback | None = None) -> pd.Series:
     """For each trained topic, the fraction of refits on resampled documents in which it came back."""
     rows, report = _fitted_rows(study), Reporter(progress)
-    labels = _targets(study, rows) if study.manifest["provenance"]["labels_shaped_topics"] else None
-    targets = None if labels is None else labels[0]
     refits = stability.refits(
-        study.counts[rows], study.trained_topics.beta, targets, study.results["unit"].to_numpy()[rows]
+        study.counts[rows],
+        study.trained_topics.beta,
+        _shaping(study, rows),
+        study.results["unit"].to_numpy()[rows],
     )
     found = []
     for run in range(runs):
@@ -92,16 +93,19 @@ def run_sweep(
     study: "Study", values: Sequence[int] | None = None, progress: Callback | None = None
 ) -> sweep.Sweep:
     """Fit topics alone at several sizes, judge them on validation rows, and recommend a number."""
-    from ntma.model.splits import hold_out
+    from ntma.model.splits import hold_out, linked_rows
+    from ntma.text import tokenize
 
     rows, report = _fitted_rows(study), Reporter(progress)
     units = study.corpus.units
-    validation = hold_out(study.texts.iloc[rows].tolist(), None, None if units is None else units[rows])
+    digests = tokenize(study.texts.iloc[rows]).digests
+    validation = hold_out(linked_rows(digests, None if units is None else units[rows]), None)
     if not validation.any():
         raise InputError("These rows are all of one unit or one text, so none can be set aside to judge by.")
     values = sorted(set(values or sweep.default_values(len(rows), len(study.terms), study.n_topics)))
-    shaped = study.manifest["provenance"]["labels_shaped_topics"]
-    trial = sweep.Trial(study.counts[rows], validation, _targets(study, rows), study.task, shaped)
+    trial = sweep.Trial(
+        study.counts[rows], validation, _targets(study, rows), study.task, _shaping(study, rows)
+    )
     measured: list[dict[str, float]] = []
     for n_topics in values:
         report(f"Trying {n_topics} topics", sum(values[: len(measured)]) / sum(values))
@@ -138,6 +142,14 @@ def _fitted_rows(study: "Study") -> np.ndarray:
 
 def _targets(study: "Study", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     return study.model.outcome_.encode(labels_at(study.corpus, rows)) if study.label_column else None
+
+
+def _shaping(study: "Study", rows: np.ndarray) -> np.ndarray | None:
+    """The label columns that join the words in a refit, if labels shaped the study's own topics."""
+    outcome, labels = study.model.outcome_, _targets(study, rows)
+    if outcome is None or labels is None or not study.manifest["provenance"]["labels_shaped_topics"]:
+        return None
+    return outcome.as_words(outcome.standardise(labels[0])) * labels[1][:, None]
 
 
 def _at_most(rows: np.ndarray) -> np.ndarray:

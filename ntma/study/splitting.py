@@ -1,12 +1,16 @@
 """Which rows are held out, and which of them findings may use."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ntma.corpus import Corpus
 from ntma.errors import InputError
+
+if TYPE_CHECKING:
+    from ntma.text import Tokens
 
 TEST_FRACTION = 0.2
 # With fewer held-out rows or units than this, findings need every row, so labels must not shape the topics.
@@ -31,7 +35,9 @@ def unit_codes(corpus: Corpus) -> np.ndarray:
     return np.arange(len(corpus)) if corpus.units is None else pd.factorize(corpus.units, sort=True)[0]
 
 
-def choose_split(corpus: Corpus, column: str | None, by_time: bool, seed: int, may_shape: bool) -> Split:
+def choose_split(
+    corpus: Corpus, tokens: "Tokens", column: str | None, by_time: bool, seed: int, may_shape: bool
+) -> Split:
     from ntma.model.splits import hold_out, linked_rows
 
     if column and by_time:
@@ -48,7 +54,7 @@ def choose_split(corpus: Corpus, column: str | None, by_time: bool, seed: int, m
         raise InputError(
             f"No row has both a text and a label in “{corpus.roles.label}”. Choose another label."
         )
-    linked = linked_rows(texts.tolist(), units)
+    linked = linked_rows(tokens.digests[rows], units)
 
     together = "identical texts" + (f" and rows of one “{corpus.roles.unit}”" if units is not None else "")
     notes: list[str] = []
@@ -59,9 +65,8 @@ def choose_split(corpus: Corpus, column: str | None, by_time: bool, seed: int, m
         test, cutoff = _latest(corpus, rows, linked)
         description = f"by time, holding out rows from {cutoff:%Y-%m-%d} on and keeping {together} together"
     elif corpus.labels is not None:
-        groups = None if units is None else units[labelled]
         labels = corpus.labels[rows[labelled]].tolist()
-        held = hold_out(texts[labelled].tolist(), labels, groups, fraction=TEST_FRACTION, seed=seed)
+        held = hold_out(linked[labelled], labels, fraction=TEST_FRACTION, seed=seed)
         test = np.isin(linked, linked[labelled][held])
         description = f"at random, stratified, keeping {together} together"
     else:

@@ -42,14 +42,16 @@ def train(corpus: Corpus, options: dict[str, Any], progress: Callback | None) ->
 
     started, report = time.monotonic(), Reporter(progress)
     report("Reading the texts", 0)
+    tokens = tokenize(corpus.texts)
     split = choose_split(
         corpus,
+        tokens,
         options.get("split_column"),
         options.get("split_by_time", False),
         options.get("random_state", 0),
         options.get("shape_topics", True),
     )
-    tokens, rows = tokenize(corpus.texts), split.rows("train", "unlabelled")
+    rows = split.rows("train", "unlabelled")
     model = new_model(corpus, options, shape_topics=split.shape_topics)
     model.fit(
         tokens.take(rows),

@@ -107,6 +107,18 @@ def test_a_unit_needs_a_telling_name_and_many_small_groups(survey, name, values,
     assert roles_with(survey, **{name: values}).unit == (name if guessed else None)
 
 
+def test_a_label_that_cannot_work_is_not_guessed_and_a_note_says_why():
+    single = read_corpus(pd.DataFrame({"text": ["good food", "bad food"], "label": "a"}))
+    assert single.labels is None and "single class" in single.notes[0]
+    many = read_corpus(pd.DataFrame({"text": "words", "label": [f"c{n // 20}" for n in range(30_000)]}))
+    assert many.labels is None and "1,000 classes" in many.notes[0]
+
+
+def test_a_rare_class_outside_the_sample_still_makes_a_label():
+    labels = ["ham"] * 50 + ["spam"] + ["ham"] * 9_000
+    assert read_corpus(pd.DataFrame({"text": "words", "label": labels})).labels.tolist() == labels
+
+
 def test_a_table_without_words_says_so():
     with pytest.raises(InputError, match="No column holds words"):
         read_corpus(pd.DataFrame({"a": [1, 2], "b": ["3,5", "4"]}))

@@ -69,7 +69,7 @@ def test_date_spellings(text):
     ],
 )
 def test_times_stay_as_written(text):
-    assert parse_date(text, day_first=False) == datetime(2024, 3, 31, 23, 5)
+    assert with_column("when", [text], date="when").dates[0] == datetime(2024, 3, 31, 23, 5)
 
 
 @pytest.mark.parametrize("values", [[45382, 45383], [20240331, 20240401], [1711843200, 1711929600]])

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score, r2_score
+
+from ntma.analysis.evaluation import bootstrap
+
+
+def accuracy_width(correct, units):
+    draws = bootstrap("accuracy", np.ones((len(correct), 1)), {"model": correct[:, None]}, units)["model"]
+    return np.ptp(np.quantile(draws, [0.025, 0.975]))
+
+
+def test_the_interval_is_as_wide_as_the_number_of_units_allows():
+    correct = (np.arange(5000) // 50 % 2).astype(float)
+    assert accuracy_width(correct, np.arange(5000)) == pytest.approx(2 * 1.96 * 0.5 / 5000**0.5, rel=0.1)
+    assert accuracy_width(correct, np.arange(5000) // 50) == pytest.approx(2 * 1.96 * 0.5 / 10, rel=0.1)
+
+
+def test_resampled_metrics_centre_on_scikit_learns():
+    rng, units = np.random.default_rng(0), np.arange(800)
+    numbers = rng.normal(1000, 1, (800, 1))
+    guesses = numbers + rng.normal(0, 0.5, (800, 1))
+    draws = bootstrap("r2", numbers, {"model": guesses}, units)["model"]
+    assert draws.mean() == pytest.approx(r2_score(numbers, guesses), abs=0.005)
+    tags, claimed = (rng.random((2, 800, 5)) < 0.3).astype(float)
+    draws = bootstrap("micro_f1", tags, {"model": claimed}, units)["model"]
+    assert draws.mean() == pytest.approx(f1_score(tags, claimed, average="micro"), abs=0.005)

@@ -1,0 +1,175 @@
+import io
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pypdfium2
+import pytest
+import typst
+from python_calamine import CalamineWorkbook
+
+from ntma import InputError
+from ntma.report import (
+    FORMATS,
+    ReportOptions,
+    methods_paragraph,
+    render_report,
+    typesetting,
+    wording,
+    write_report,
+)
+
+QUOTED = "THAT of these"
+
+
+def sheets(data):
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    rows = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    }
+    return {name: pd.DataFrame(cells[1:], columns=cells[0]) for name, cells in rows.items()}
+
+
+def files(data, **options):
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    return {name: pd.read_csv(archive.open(name), **options) for name in archive.namelist()}
+
+
+def contents(study, format, **options):
+    """Everything in the file, hidden or not, with its spaces evened out."""
+    data = render_report(study, format, ReportOptions(**options)).data
+    if format == "pdf":
+        text = " ".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data))
+    elif format == "html":
+        text = data.decode()
+    else:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        text = " ".join(archive.read(name).decode() for name in archive.namelist())
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("kind", ["classified", "scored", "tagged", "unlabelled"])
+def test_by_default_text_is_quoted_and_contacts_and_other_columns_are_not(kind, format, request):
+    text = contents(request.getfixturevalue(kind), format)
+    assert all(shown in text for shown in (QUOTED, "[e-mail]", "[phone]", "North"))
+    assert not any(hidden in text for hidden in ("jo@", "555-0123", "(212)", "Confidential remark"))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_without_text_none_is_in_the_file(classified, format):
+    text = contents(classified, format, include_text=False, columns=["text", "id"])
+    assert not any(
+        hidden in text for hidden in (QUOTED, "[e-mail]", "jo@", "document,term_id", ">North<", ",North")
+    )
+    assert "parcel" in text
+
+
+def test_chosen_sections_columns_and_no_masking(classified):
+    options = ReportOptions(sections=["documents"], columns=["private"], mask_contacts=False)
+    found = sheets(render_report(classified, "xlsx", options).data)
+    assert list(found) == ["About", "Documents"]
+    assert list(found["Documents"].columns[:5]) == ["document", "text", "kind", "private", "status"]
+    assert found["Documents"]["text"][0] == classified.corpus.texts[0]
+    page = contents(classified, "html", sections=["methods", "topics"])
+    assert re.findall(r'<section id="(\w+)"', page) == ["topics", "methods"]
+    assert len(page) < 100_000
+
+
+def test_the_workbook_holds_the_studys_numbers(classified):
+    found = sheets(render_report(classified, "xlsx").data)
+    documents, shares = found["Documents"], classified.shares.to_numpy()
+    assert list(documents["id"]) == list(classified.corpus.table["id"])
+    assert list(documents["status"][-2:]) == ["blank", "non-answer"]
+    written = documents.filter(regex=r"^topic_\d").replace("", np.nan).to_numpy(float)
+    np.testing.assert_allclose(written, shares, atol=1e-5)
+    assert list(found["Topics"]["share"]) == list(classified.topics["share"])
+    assert list(found["Drivers"]["estimate"]) == list(classified.drivers().table["estimate"])
+    assert list(found["Groups by region"]["high"]) == list(classified.compare("region").table["high"])
+    assert found["Metrics"]["score"][0] == classified.scores.value
+    frex = found["Topic words"].query("topic == 2 and ranked_by == 'frex'")["term"]
+    assert list(frex[:5]) == list(classified.topic_words(2, 5, by="frex")["term"])
+
+
+def test_the_zip_holds_beta_and_the_counts(classified):
+    found = files(render_report(classified, "zip").data, keep_default_na=False)
+    beta, counts = found["beta.csv"], found["document_term_matrix.csv"]
+    assert list(beta["term"]) == classified.terms
+    np.testing.assert_allclose(beta.filter(like="topic_").T, classified.beta, rtol=1e-6)
+    rebuilt = np.zeros(classified.counts.shape)
+    rebuilt[counts["document"] - 1, counts["term_id"] - 1] = counts["count"]
+    assert (rebuilt == classified.counts.toarray()).all()
+    assert set(found) - {"about.csv"} <= set(found["about.csv"]["item"])
+
+
+def test_the_pdf_holds_the_studys_numbers_and_only_vector_figures(scored):
+    text = contents(scored, "pdf")
+    assert f"{wording.score('r2', scored.scores.value)} R² on unseen documents" in text
+    for topic, title in wording.topic_titles(scored).items():
+        assert f"{title} {wording.percent(scored.topics['share'][topic])}" in text
+    pages = pypdfium2.PdfDocument(render_report(scored, "pdf").data)
+    assert not any(isinstance(item, pypdfium2.PdfImage) for page in pages for item in page.get_objects())
+
+
+def test_markup_stays_text_in_the_pdf(hostile, markup):
+    text = contents(hostile, "pdf").replace(" ", "")
+    for source in ("label", "outcome", "column", "P", "S"):  # the last two begin documents
+        assert f"{markup} {source}".replace(" ", "") in text
+    assert f"0·{markup[:76]}".replace(" ", "") in text
+    assert b"/URI" not in render_report(hostile, "pdf").data
+
+
+def test_no_cell_is_a_formula(hostile, markup):
+    assert not re.search("<f[ >]", contents(hostile, "xlsx"))
+    documents = sheets(render_report(hostile, "xlsx").data)["Documents"]
+    assert documents[f"{markup} outcome"][1] == f"{markup} label"
+    tables = files(render_report(hostile, "zip").data, header=None, dtype=str, keep_default_na=False)
+    cells = [cell for table in tables.values() for cell in table.to_numpy().ravel()]
+    assert not any(cell.startswith("=") for cell in cells)
+    assert {f"'{markup} {source}" for source in ("label", "group", "outcome", "column")} <= set(cells)
+    assert all(re.fullmatch(r"\w+\.csv", name) for name in tables)
+
+
+def test_edits_reach_the_report_and_its_methods(editable):
+    editable.merge([1, 3], "Both together")
+    editable.hide(2)
+    page = contents(editable, "html", sections=["topics"])
+    assert re.findall(r"<h3>(\d) · ", page) == ["1", "0"]
+    assert "1 · Both together" in page
+    paragraph, facts = methods_paragraph(editable), editable.methods()
+    for expected in ("merged topics 1 and 3.", "hid topic 2.", "seed 0", "240 rows", "1 blank", "torch "):
+        assert expected in paragraph
+    assert all(facts[key] in paragraph for key in ("data_hash", "citation", "command"))
+
+
+def test_a_missing_font_is_named(editable, monkeypatch):
+    monkeypatch.setattr(typesetting, "installed_fonts", lambda: typst.Fonts(include_system_fonts=False))
+    editable.rename(0, "Happy 😀")
+    assert (
+        "Noto Color Emoji" in render_report(editable, "pdf", ReportOptions(sections=["topics"])).warnings[0]
+    )
+    assert "Happy [U+1F600]" in contents(editable, "pdf", sections=["topics"])
+    with pytest.raises(InputError, match="Install Noto Sans CJK"):
+        render_report(editable, "pdf", ReportOptions(sections=["methods"], title="酒店评论" * 20))
+
+
+def test_the_suffix_picks_the_format(classified, tmp_path):
+    assert write_report(classified, tmp_path / "Report.PDF", ReportOptions(sections=["summary"])) == []
+    assert (tmp_path / "Report.PDF").read_bytes().startswith(b"%PDF")
+    with pytest.raises(InputError, match=r"\.html, \.pdf, \.xlsx, \.zip"):
+        write_report(classified, tmp_path / "report.docx")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sections": ["topic"]}, "no section 'topic'"),
+        ({"sections": []}, "at least one"),
+        ({"sections": ["scores"]}, "nothing to show"),
+        ({"columns": ["Region"]}, "no column 'Region'"),
+    ],
+)
+def test_mistaken_options_are_named(unlabelled, options, message):
+    with pytest.raises(InputError, match=message):
+        render_report(unlabelled, "html", ReportOptions(**options))

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ntma import InputError
+from ntma.study import Query, mapping, score_with_model
+from tests.study.conftest import WRONGLY_LABELLED
+from tests.study.surveys import BLANK, THEMES, corpus_of, survey, topic_of
+
+
+def test_search_conditions_combine(by_theme, by_tags):
+    documents, billing = by_theme.documents, topic_of(by_theme, "billing")
+    rows = by_theme.find(
+        Query(text="REFUND fee", topic=billing, label="billing", filters={"region": ["North"]})
+    )
+    wanted = documents["text"].str.contains("refund") & documents["text"].str.contains("fee")
+    wanted &= (documents["label"] == "billing") & (survey()["region"] == "North")
+    assert sorted(rows) == documents.index[wanted].tolist()
+    assert by_theme.shares[billing][rows].is_monotonic_decreasing
+    assert not len(by_theme.find(Query(text=".* (")))
+    assert by_theme.find(Query(status="blank")).tolist() == [BLANK]
+    assert len(by_tags.find(Query(label="south"))) == survey(200)["tags"].str.contains("south").sum()
+
+
+def test_typical_and_similar_documents_are_on_the_theme(by_theme):
+    staff = topic_of(by_theme, "staff")
+    typical = by_theme.typical_documents(staff)
+    similar = by_theme.similar(typical.index[0])
+    assert set(typical["label"]) == set(similar["label"]) == {"staff"}
+    assert typical.index[0] not in similar.index
+    assert by_theme.similar(BLANK).empty
+    assert by_theme.quotes(staff, 1)["quote"].tolist() == [typical["text"].iloc[0]]
+    assert by_theme.term_topic("Friendly") == staff
+    with pytest.raises(InputError, match="no row 9999"):
+        by_theme.explain(9999)
+
+
+def test_a_selection_is_summed_up(by_theme, by_rating):
+    rows = by_theme.find(Query(label="website"))
+    selection = by_theme.summarise(rows)
+    assert selection.topics.index[0] == topic_of(by_theme, "website")
+    assert set(selection.words["term"][:8]) <= set(THEMES["website"].split())
+    assert selection.labels[["label", "share"]].to_numpy().tolist() == [["website", 1.0]]
+    assert by_rating.summarise([5, 6]).mean_score == survey()["rating"][[5, 6]].mean()
+    assert by_theme.summarise([]).words.empty
+
+
+def test_confusion_cells_open_their_documents(by_theme):
+    confusion = by_theme.confusion()
+    assert np.trace(confusion) / confusion.sum(axis=None) == pytest.approx(by_theme.scores.value)
+    for (label, prediction), n in confusion.stack().items():
+        assert len(by_theme.find(Query(label=label, prediction=prediction, split="test"))) == n
+    assert by_theme.confused_pairs()["n"].sum() == by_theme.residuals()["error"].sum()
+
+
+def test_a_wrong_label_is_the_most_doubted(by_theme):
+    assert by_theme.likely_wrong_labels().index[0] == WRONGLY_LABELLED
+
+
+def test_new_texts_come_back_whole_with_predictions_and_flags(editable):
+    delivery = topic_of(editable, "delivery")
+    editable.rename(delivery, "Delivery")
+    texts = [
+        "The parcel, courier and van!",
+        "",
+        "quantum chromodynamics lattice",
+        "parcel of gluons quarks bosons",
+    ]
+    new = corpus_of(pd.DataFrame({"comment": texts, "status": ["007", "NA", "x", "y"]}))
+    applied = editable.apply(new)
+    table = applied.table
+    assert table["status"].tolist() == ["007", "NA", "x", "y"]
+    assert table["ntma_status"].tolist() == ["ok", "blank", "no known words", "ok"]
+    assert table["prediction"].fillna("").tolist() == ["delivery", "", "", "delivery"]
+    assert table["unfamiliar"].tolist()[1:] == [False, True, True]
+    assert table.loc[0, "evidence_words"].split(", ")[0] in ("parcel", "courier", "van")
+    assert applied.comparison.loc[applied.comparison["difference"].idxmax(), "name"] == "Delivery"
+    assert score_with_model(editable.model, new)["prediction"].equals(table["prediction"])
+
+
+def test_the_map_keeps_themes_apart_samples_fairly_and_places_new_texts(editable, monkeypatch):
+    monkeypatch.setattr(mapping, "MAP_LIMIT", 200)
+    assert editable.map is None
+    editable.build_map()
+    drawn = editable.map
+    assert (len(drawn.points), drawn.n_total, drawn.sampled) == (200, 358, True)
+    assert drawn.points.index.max() > 340
+
+    def nearest_name(points):
+        distances = np.linalg.norm(points.to_numpy()[:, None] - drawn.names[["x", "y"]].to_numpy(), axis=2)
+        return drawn.names.index[distances.argmin(axis=1)]
+
+    assert np.mean(nearest_name(drawn.points) == editable.documents["topic"][drawn.points.index]) > 0.85
+    placed = editable.apply(corpus_of(pd.DataFrame({"comment": ["", THEMES["staff"]]}))).points
+    assert dict(zip(placed.index, nearest_name(placed), strict=True)) == {1: topic_of(editable, "staff")}

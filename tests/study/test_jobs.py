@@ -1,0 +1,96 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+from filelock import FileLock
+
+from ntma import InputError
+from ntma.study import Workspace
+from tests.study.surveys import corpus_of, survey
+
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+
+@pytest.fixture
+def workspace(tmp_path, editable):
+    workspace = Workspace(tmp_path / "workspace")
+    editable.rename(0, "Kept")
+    shutil.copytree(editable.folder, workspace.folder / "studies" / "earlier")
+    with FileLock(workspace.folder / "jobs" / "follow-up.lock"):  # maps stay queued: they are slow to draw
+        yield workspace
+        for job in workspace.jobs():
+            job.dismiss()
+
+
+def wait_for(job, reached):
+    deadline = time.monotonic() + 120
+    while not reached(status := job.status()):
+        assert status.active, status
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return status
+
+
+@contextmanager
+def room_for(size):
+    """Writes fail past `size` bytes a file, here and in any process started meanwhile, as on a full disk."""
+    resource = pytest.importorskip("resource", reason="limits on file size are POSIX only")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def earlier_is_whole(workspace):
+    return workspace.open("earlier").documents["topic_name"].eq("Kept").any()
+
+
+def test_a_killed_job_fails_with_its_cause_and_a_retry_outlives_the_server(workspace):
+    job = workspace.train(corpus_of(survey(), label="theme"), title="Spring", n_topics=4)
+    os.kill(wait_for(job, lambda status: status.losses).pid, KILL)
+    failed = job.wait(60)
+    assert (failed.state, "was stopped" in failed.error) == ("failed", True)
+    assert [info.id for info in workspace.studies()] == ["earlier"]
+    assert earlier_is_whole(workspace)
+
+    server = "import os, sys, ntma.study as s; s.Workspace(sys.argv[1]).job(sys.argv[2]).retry(); os._exit(1)"
+    subprocess.run([sys.executable, "-c", server, workspace.folder, job.id])
+    done = job.wait(120)
+    assert (done.state, done.fraction, done.error) == ("done", 1, None)
+    assert done.losses[-1][1] < done.losses[0][1]
+    assert workspace.open(job.study_id).title == "Spring"
+    assert {job.kind for job in workspace.jobs(job.study_id)} == {"train", "map", "cross_validation"}
+
+
+def test_a_full_disk_fails_the_job_and_the_edit_but_loses_nothing(workspace):
+    with room_for(10), pytest.raises(OSError, match="too large"):
+        workspace.open("earlier").rename(0, "Lost")
+    with room_for(5000):
+        job = workspace.retrain("earlier", n_topics=3)
+    failed = job.wait(120)
+    assert (failed.state, failed.error) == ("failed", "The disk is full. Free some space, then try again.")
+    assert [path.name for path in (workspace.folder / "studies").iterdir()] == ["earlier"]
+    assert earlier_is_whole(workspace)
+
+
+def test_jobs_queue_in_order_and_can_be_cancelled(workspace):
+    with FileLock(workspace.folder / "jobs" / "main.lock"):
+        first = workspace.start("sweep", "earlier")
+        second = workspace.apply_model(b"not a model", corpus_of(survey(30)))
+        assert workspace.start("sweep", "earlier").id == first.id
+        wait_for(second, lambda status: status.stage == "Waiting for an earlier job")
+        with pytest.raises(InputError, match="failed or was cancelled"):
+            first.retry()
+        first.cancel()
+        assert first.status().state == "cancelled"
+    assert "model" in second.wait(120).error
+    assert workspace.open("earlier").sweep is None
+    second.dismiss()
+    assert [job.id for job in workspace.jobs()] == [first.id]
