@@ -2,19 +2,27 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ntma.corpus.headers import (
-    Row,
-)
-from ntma.corpus.layout import Layout
+from ntma.corpus.headers import Row
+from ntma.corpus.layout import HEAD_ROWS, Layout, find_layout
 from ntma.corpus.numbers import is_number
-from ntma.corpus.table import Table, cell_text, unique_names
+from ntma.corpus.table import Table, cell_text, check_size, typed_column, unique_names
 from ntma.corpus.wording import counted, listed
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|totaal|totale|合计|合計|итого", re.I)
+_MAX_FOOTER_ROWS = 10
+
+
+def read_grid(rows: Sequence[Sequence[Any]]) -> Table:
+    """A sheet, an HTML table or a JSON list of lists."""
+    check_size(len(rows), max(map(len, rows), default=0))
+    layout = find_layout([[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
+    return laid_out(layout, [typed_column(cells) for cells in zip_longest(*rows[layout.first_row :])])
 
 
 def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[int] = ()) -> Table:
@@ -26,23 +34,42 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     notes = list(layout.notes)
     if repeated := [names[i] for i in kept if wanted[i] and wanted[i] in wanted[:i]]:
         notes.append(f"Columns with a repeated name were numbered: {listed(repeated)}.")
-    if len(kept) > 1:
-        # In a single column an empty row is somebody's blank answer.
-        empty = frame.isna().all(axis=1).to_numpy()
-        if inside := int(np.trim_zeros(~empty).size - (~empty).sum()):
-            notes.append(f"Skipped {counted(inside, 'empty row')}.")
-        echoes = _header_repeats(layout.header, columns)
-        if echoes.any():
-            notes.append(f"Skipped {counted(int(echoes.sum()), 'repeat')} of the header.")
-        if (empty | echoes).any():
-            frame = frame[~(empty | echoes)].reset_index(drop=True)
-        if len(frame) and _is_total([cell_text(cell).strip() for cell in frame.iloc[-1]]):
-            notes.append("Skipped a last row of totals.")
-            frame = frame.iloc[:-1]
+    if len(kept) > 1:  # in a single column an empty row is somebody's blank answer
+        frame = _data_rows(frame, _header_repeats(layout.header, columns), notes)
     descriptions = {
         name: text for name, text in layout.descriptions.items() if name in frame and text != name
     }
     return Table(frame, notes, descriptions)
+
+
+def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.DataFrame:
+    filled = frame.notna().to_numpy()
+    data = filled.any(axis=1)
+    if footer := _footer(filled, data):
+        notes.append(
+            f"Skipped {counted(len(footer), 'row')} below the table: {listed(frame.iloc[footer, 0], 3)}."
+        )
+        data[footer] = False
+    if inside := int(np.trim_zeros(data).size - data.sum()):
+        notes.append(f"Skipped {counted(inside, 'empty row')}.")
+    if echoes.any():
+        notes.append(f"Skipped {counted(int(echoes.sum()), 'repeat')} of the header.")
+        data &= ~echoes
+    if not data.all():
+        frame = frame[data].reset_index(drop=True)
+    if len(frame) and _is_total([cell_text(cell).strip() for cell in frame.iloc[-1]]):
+        notes.append("Skipped a last row of totals.")
+        frame = frame.iloc[:-1]
+    return frame
+
+
+def _footer(filled: np.ndarray, data: np.ndarray) -> list[int]:
+    """A few lines in the first column, set off below a table in which no row looks like them."""
+    wide = filled[:, 1:].any(axis=1)
+    end = int(np.append(wide, False).argmin())
+    below = end + np.flatnonzero(data[end:])
+    is_footer = filled.shape[1] > 2 and not wide[end:].any() and not data[end:][:1].any()
+    return below.tolist() if is_footer and len(below) <= min(_MAX_FOOTER_ROWS, end) else []
 
 
 def _is_total(row: Row) -> bool:

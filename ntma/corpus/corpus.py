@@ -30,6 +30,7 @@ class Corpus:
         self.roles = roles
         self.table = source.frame
         self.descriptions = source.descriptions
+        self.file_name = source.file_name
         self.sheets = source.sheets
         self.sheet = source.sheet
         self._source = source
@@ -86,8 +87,21 @@ class Corpus:
         return " + ".join(self.roles.text)
 
     @cached_property
+    def text_series(self) -> pd.Series:
+        """The texts without a Python string for each row. Blank ones are as typed."""
+        first, *others = (as_text(self.table[name]) for name in self.roles.text)
+        if not others:
+            return first
+        joined = pd.Series("", index=first.index, dtype="str")
+        for part in (first, *others):
+            answered = text_status(part, self.roles.non_answers) == "ok"
+            shown = part.where(answered | (self.status == "non-answer"), "")
+            joined = joined + shown.where((joined == "") | (shown == ""), "\n\n" + shown)
+        return joined
+
+    @cached_property
     def texts(self) -> list[str]:
-        return self._text_series.where(self.status != "blank", "").tolist()
+        return self.text_series.where(self.status != "blank", "").tolist()
 
     @cached_property
     def status(self) -> np.ndarray:
@@ -153,7 +167,7 @@ class Corpus:
             None, (self.roles.label, self.roles.date, self.roles.weight, *self.roles.segments)
         ):
             notes += self._column(name).notes
-        if damaged := int(self._text_series.str.contains("\ufffd", regex=False).sum()):
+        if damaged := int(self.text_series.str.contains("\ufffd", regex=False).sum()):
             notes.append(f"Characters that could not be decoded show as � in {counted(damaged, 'text')}.")
         return list(dict.fromkeys(notes))
 
@@ -189,18 +203,6 @@ class Corpus:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
             ) from error
-
-    @cached_property
-    def _text_series(self) -> pd.Series:
-        first, *others = (as_text(self.table[name]) for name in self.roles.text)
-        if not others:
-            return first
-        joined = pd.Series("", index=first.index, dtype="str")
-        for part in (first, *others):
-            answered = text_status(part, self.roles.non_answers) == "ok"
-            shown = part.where(answered | (self.status == "non-answer"), "")
-            joined = joined + shown.where((joined == "") | (shown == ""), "\n\n" + shown)
-        return joined
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:

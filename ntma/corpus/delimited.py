@@ -29,13 +29,12 @@ class DelimitedFile:
 
     def __init__(self, file: File) -> None:
         self._file = file
-        self._encoding = file.encoding()
-        with file.open_text(self._encoding) as stream:
+        with file.open_text() as stream:
             self._dialect = sniff(stream, expect_table=file.suffix in DELIMITED)
         self._is_prose = self._dialect.is_single_column and file.suffix not in DELIMITED
         if self._is_prose:
             return
-        with file.open_text(self._encoding) as stream:
+        with file.open_text() as stream:
             records = Records(stream, self._dialect)
             numbered = [(row, records.lines_read) for row in islice(records, HEAD_ROWS)]
         head = [row for row, _ in numbered]
@@ -90,7 +89,7 @@ class DelimitedFile:
         return header
 
     def _lines(self) -> Table:
-        with self._file.open_text(self._encoding) as stream:
+        with self._file.open_text() as stream:
             lines = [line.strip() for line in stream]
         texts = list(filter(None, lines))
         skipped = (
@@ -102,7 +101,7 @@ class DelimitedFile:
     def _batches(self, size: int, notes: list[str]) -> Iterator[list[pd.Series]]:
         """Reads any file, mending as it goes. A spare last column takes surplus fields."""
         fitter = RowFitter(self._head, self._width, self._dialect.separator)
-        with self._file.open_text(self._encoding) as stream:
+        with self._file.open_text() as stream:
             records = Records(islice(stream, self._header_lines, None), self._dialect, self._width)
             rows = map(fitter.fit, _without_trailing_blanks(iter(records)))
             batch = list(islice(rows, size))
@@ -123,7 +122,7 @@ class DelimitedFile:
         dialect = self._dialect
         if len(self._head) < HEAD_ROWS - 50 or dialect.is_single_column or dialect.escape or dialect.padded:
             return None
-        with self._file.open_text(self._encoding) as stream:
+        with self._file.open_text() as stream:
             header = "".join(islice(stream, self._header_lines))
         data = self._utf8()[len(header.encode()) :]
         if not _quotes_pair_up(np.frombuffer(data, dtype=np.uint8), dialect.separator):
@@ -145,21 +144,19 @@ class DelimitedFile:
         return [column.to_pandas() for column in table.columns]
 
     def _utf8(self) -> pa.Buffer:
-        content, codec = self._file.content, codecs.lookup(self._encoding).name
+        content, codec = self._file.content, codecs.lookup(self._file.encoding).name
         data = (
             pa.py_buffer(content) if isinstance(content, bytes) else pa.memory_map(str(content)).read_buffer()
         )
-        if codec in ("utf-8", "utf-8-sig", "ascii"):
+        if codec in ("utf-8", "utf-8-sig"):
             return data[len(codecs.BOM_UTF8) * (codec == "utf-8-sig") :]
         return pa.py_buffer(str(data, codec, "replace").encode())
 
     def _encoding_notes(self) -> list[str]:
-        codec = codecs.lookup(self._encoding).name
-        return (
-            []
-            if codec.startswith(("utf", "ascii"))
-            else [f"The text encoding was detected as {self._encoding}."]
-        )
+        encoding = self._file.encoding
+        if encoding.lower().startswith("utf"):
+            return []
+        return [f"The text encoding was detected as {encoding}. If accents look wrong, save it as UTF-8."]
 
 
 def _without_trailing_blanks(rows: Iterator[list[str]]) -> Iterator[list[str]]:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TextIO
 
+from ntma.corpus.names import is_field_name
+
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer in prose
-# A Markdown fence around pasted data, Excel's separator hint, the end-of-file mark of DOS, or spaces alone.
-_NOT_DATA = re.compile(r"```\w*|sep=.?|\x1a| *")
+# Markdown's fence and table rule, Excel's separator hint, the end-of-file mark of DOS, or spaces alone.
+_NOT_DATA = re.compile(r"```\w*|\|(?: ?:?---+:? ?\|)+|sep=.?|\x1a| *")
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_RECORDS = 300
 _SAMPLE_CHARACTERS = 1 << 18
@@ -56,6 +58,8 @@ class Records:
                 for record in reader:
                     if self._swallowed_rows():
                         break
+                    if len(record) == 1 and dialect.separator in record[0]:
+                        record = self._unwrapped(record[0])
                     self.lines_read += len(self._held)
                     self._width = len(record) or self._width
                     line = self._held[0]
@@ -76,6 +80,15 @@ class Records:
         while line := self._returned.popleft() if self._returned else next(self._lines, ""):
             self._held.append(line)
             yield line
+
+    def _unwrapped(self, cell: str) -> list[str]:
+        """Excel saves a whole row as one quoted cell if it opened the file with another separator."""
+        inner = next(
+            csv.reader([cell.replace("\r", " ").replace("\n", " ")], delimiter=self._dialect.separator)
+        )
+        is_header = not self.lines_read and any(map(is_field_name, inner))
+        is_prose = any(part.startswith(" ") for part in inner)
+        return inner if (is_header or len(inner) == self._width) and not is_prose else [cell]
 
     def _swallowed_rows(self) -> bool:
         """Cells seldom hold tabs, so lines that each have a whole row's tabs are rows of their own."""

@@ -1,29 +1,12 @@
 """The text of a file that is one document."""
 
 import re
-from html.parser import HTMLParser
 
+from ntma.corpus.markup import Page
 from ntma.corpus.sources import File, open_archive
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 
-_UNSEEN_TAGS = {"script", "style", "template", "noscript", "svg"}
-_INLINE_TAGS = {
-    "a",
-    "abbr",
-    "b",
-    "code",
-    "em",
-    "font",
-    "i",
-    "mark",
-    "small",
-    "span",
-    "strong",
-    "sub",
-    "sup",
-    "u",
-}
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_BREAKS = {f"{_WORD}p": "\n", f"{_WORD}br": "\n", f"{_WORD}tab": " ", f"{_WORD}noBreakHyphen": "-"}
 
@@ -57,30 +40,4 @@ def _word_text(file: File) -> str:
 
 
 def _html_text(file: File) -> str:
-    parser = _VisibleText()
-    parser.feed(file.text())
-    parser.close()
-    return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(parser.parts).split("\n"))))
-
-
-class _VisibleText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self._unseen_depth = 0
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._boundary(tag, 1)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._boundary(tag, -1)
-
-    def handle_data(self, data: str) -> None:
-        if not self._unseen_depth:
-            self.parts.append(data.replace("\n", " "))
-
-    def _boundary(self, tag: str, step: int) -> None:
-        if tag in _UNSEEN_TAGS:
-            self._unseen_depth = max(0, self._unseen_depth + step)
-        elif tag not in _INLINE_TAGS:
-            self.parts.append("\n")
+    return Page(file.text()).text()

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ntma.corpus import sources
+from ntma.corpus.body import read_grid
 from ntma.corpus.delimited import DelimitedFile
 from ntma.corpus.documents import document_text
 from ntma.corpus.frames import parquet_chunks, read_frame, read_parquet
+from ntma.corpus.markup import Page
 from ntma.corpus.names import SPLIT_VALUES
 from ntma.corpus.records import holds_json_lines, json_lines_chunks, read_json
 from ntma.corpus.sources import File, reading
@@ -18,6 +20,7 @@ from ntma.corpus.workbooks import read_workbook
 from ntma.errors import InputError
 
 _MAX_NAMED_PROBLEMS = 50
+_LEADING = b"\xef\xbb\xbf \t\r\n"
 _SAVE_AS = {
     **dict.fromkeys((".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".numbers", ".pkl", ".pickle"), "CSV"),
     **dict.fromkeys((".xml", ".db", ".sqlite", ".feather", ".arrow"), "CSV"),
@@ -39,6 +42,10 @@ def read_file(file: File, sheet: str | int | None) -> Table:
                 return read_json(file)
             case "delimited":
                 return DelimitedFile(file).read()
+            case "html":
+                page = Page(file.text())
+                grid = page.main_table()
+                return read_grid(grid) if grid else _documents([file], [page.text()])
             case "document":
                 return _documents([file], [document_text(file)])
             case _:
@@ -102,7 +109,7 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
 
 def _format(file: File) -> str:
     """The content outranks the suffix where exports get it wrong, as with a tab file named .xls."""
-    start = file.read(8)
+    start = file.read(64)
     if not start:
         raise InputError(f"{quoted(file.name)} is empty. Choose a file with texts in it.")
     if file.suffix in _SAVE_AS:
@@ -111,13 +118,15 @@ def _format(file: File) -> str:
         )
     if file.suffix == ".zip":
         return "archive"
+    if file.suffix in sources.HTML or (file.suffix == ".xls" and start.lstrip(_LEADING).startswith(b"<")):
+        return "html"
     if file.suffix in sources.FORMATTED:
         return "document"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     if file.suffix in sources.PARQUET or start.startswith(b"PAR1\x15"):
         return "parquet"
-    if file.suffix in sources.WORKBOOKS and (file.suffix != ".xls" or start.lstrip().startswith(b"<")):
+    if file.suffix in sources.WORKBOOKS and file.suffix != ".xls":
         return "workbook"
     named_json = file.suffix in (".json", *sources.JSON_LINES)
     return (

@@ -24,6 +24,7 @@ _RUN_ROWS = 20
 _SAMPLE_CHARACTERS = 200
 _MAX_SEGMENTS = 8
 _MAX_SEGMENT_LEVELS = 30
+_MAX_RATING_POINTS = 11
 _MIN_UNITS = 20
 _NARROW_TABLE = 8
 
@@ -76,7 +77,7 @@ class Guesser:
             return None
         only = plain[0]
         describes_row = names.mentions(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
-        sparse = sum(only.filled.values()) < only.counts.sum() / 2 and len(free) > 1
+        sparse = _is_sparse(only) and len(free) > 1
         return None if describes_row or sparse or (only.holds_numbers and len(free) > 2) else only.name
 
     def date(self, taken: Collection[str]) -> str | None:
@@ -112,10 +113,9 @@ class Guesser:
             column.name
             for column in self._free(taken)
             if _is_categorical(column, _MAX_SEGMENT_LEVELS)
-            and sum(column.filled.values()) >= column.counts.sum() / 2
-            and not (_is_split(column) or _is_year(column) or _holds_tags(column))
+            and not (_is_sparse(column) or _is_split(column) or _is_year(column) or _holds_tags(column))
             # A report shows its segments, so none may name people.
-            and not names.mentions(column.name, (*names.UNIT, "name", "email", "phone", "id", "file"))
+            and not names.mentions(column.name, names.PERSONAL)
             and (not column.holds_numbers or names.mentions(column.name, names.SEGMENT))
         ]
         groups.sort(key=lambda name: not names.mentions(name, names.SEGMENT))
@@ -137,11 +137,21 @@ def _is_categorical(column: Column, max_levels: int) -> bool:
     return repeats and max(map(len, column.filled)) <= 100 and not column.holds_dates
 
 
+def _is_sparse(column: Column) -> bool:
+    return sum(column.filled.values()) < column.counts.sum() / 2
+
+
 def _label_rank(column: Column) -> tuple[int, ...]:
     """Lower for a more telling name, and empty for a name that says nothing."""
     words = names.words_of(column.name)
-    if not 0 < len(words) <= 3 or words[-1] not in names.LABEL:
+    if len(words) > 3:
+        asked = [place for place, word in enumerate(names.VERDICT) if word in words]
+        is_rating = asked and len(column.filled) <= _MAX_RATING_POINTS and guess_task(column) == "regression"
+        return (2, asked[0]) if is_rating else ()
+    if not words or words[-1] not in names.LABEL:
         return ()
+    if words[-1] == "tag":  # help desks export a few tags beside the real outcome
+        return () if _is_sparse(column) else (3,)
     return len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers
 
 

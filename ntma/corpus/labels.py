@@ -1,9 +1,11 @@
 """A label column as classes, numbers or tags."""
 
 import ast
+import json
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,9 +19,13 @@ from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
 
 _TAG_SEPARATORS = "|;,\n"
+_RATING = re.compile(r"(\d\d?(?:[.,]\d)?) ?(?:stars?|/ ?(?:5|10)|(?:out )?of \d+(?: stars)?)", re.I)
+_WORDED_POINT = re.compile(r"(\d\d?)\s*[-–=:(\s]\s*[^\W\d]\D*|\D*[^\W\d]\s*[-–=(\s]\s*(\d\d?)\)?")
 
 
 def guess_task(column: Column) -> str:
+    if _is_rating(column):
+        return "regression"
     if column.holds_numbers:
         if len(column.filled) > 2 * MAX_CLASSES:
             return "regression"
@@ -40,7 +46,15 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
     if roles.task == "classification":
         _check_class_count(column, len({fold(value) for value in column.filled}), "classes")
         return column.categories()
-    amounts = _scale_points(column, roles.scale) if roles.scale else column.numbers(decimal)
+    if roles.scale:
+        points = {fold(step): point for point, step in enumerate(roles.scale, start=1)}
+        amounts = _scale_points(column, lambda value: points.get(fold(value), math.nan))
+    elif _is_rating(column) or (
+        not column.holds_numbers and all(_rating(value) >= 0 for value in column.filled)
+    ):
+        amounts = _scale_points(column, _rating)
+    else:
+        amounts = column.numbers(decimal)
     if column.filled and np.isnan(amounts).all():
         raise InputError(
             f"{quoted(column.name)} holds {listed(column.filled, 3)}, which are not "
@@ -50,9 +64,31 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
     return amounts
 
 
-def _scale_points(column: Column, scale: Sequence[str]) -> np.ndarray:
-    points = {fold(step): float(point) for point, step in enumerate(scale, start=1)}
-    amounts = column.by_row((points.get(fold(value), np.nan) for value in column.values), float)
+def _rating(value: str) -> float:
+    """The number in 7, ★★★☆☆, 4/5, 4.0 out of 5 stars or 10 - Extremely likely."""
+    value = value.strip().replace("\ufe0f", "")
+    if value and not value.strip("★⭐☆"):
+        return len(value) - value.count("☆")
+    parts = _RATING.fullmatch(value) or (len(value) < 60 and _WORDED_POINT.fullmatch(value))
+    return parse_number(parts[parts.lastindex or 0] if parts else value, ".")
+
+
+def _is_rating(column: Column) -> bool:
+    """Stars, or a scale with words at its ends. Where every point has words they may be coded classes."""
+    if not 2 < len(column.filled) <= 50:
+        return False
+    points = [value.strip() for value in column.filled if not math.isnan(_rating(value))]
+    worded = [value for value in points if _WORDED_POINT.fullmatch(value) and not _RATING.fullmatch(value)]
+    return (
+        len(points) >= max(3, len(column.filled) - 1)  # one may be "Don't know"
+        and len(worded) <= min(3, len(points) - 2)
+        and max(map(_rating, points)) <= 10
+        and not all(map(is_number, points))
+    )
+
+
+def _scale_points(column: Column, point: Callable[[str], float]) -> np.ndarray:
+    amounts = column.by_row(map(point, column.values), float)
     column.note_unread(np.isnan(amounts), "on the scale")
     return amounts
 
@@ -86,9 +122,10 @@ def _list_items(value: str) -> list[str] | None:
         return None
     try:
         # NumPy prints its lists without commas.
-        return [cell_text(item) for item in ast.literal_eval(re.sub(r"'\s+'", "', '", value))]
+        items = json.loads(value) if '{"' in value else ast.literal_eval(re.sub(r"'\s+'", "', '", value))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value[1:-1].split(",")
+    return [cell_text(item.get("name", item) if isinstance(item, dict) else item) for item in items]
 
 
 def _separates_tags(cells: set[str], mark: str) -> bool:

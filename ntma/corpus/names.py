@@ -14,14 +14,18 @@ TEXT = _vocabulary(
 )
 NOT_TEXT = _vocabulary(
     "id name title subject author address url link email file filename path agent reference citation "
-    "affiliation keyword tag location"
+    "affiliation keyword tag location reply developer funding"
 )
 # Best first.
 LABEL = _vocabulary(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
-    "tag topic y kategorie klasse bewertung catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
+    "overall tag topic y kategorie klasse bewertung catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
 )
-NOT_LABEL = _vocabulary("meta confidence predicted prediction pred model recaptcha relevant")
+# Words of a survey question that asks for a verdict, best first.
+VERDICT = _vocabulary("recommend overall satisfied rate empfehlen zufrieden recommander recomendar")
+NOT_LABEL = _vocabulary(
+    "meta confidence predicted prediction pred model recaptcha relevant average avg author"
+)
 CLASS_CODES = _vocabulary("label class category intent topic cluster code type id target y kategorie klasse")
 DATE = _vocabulary("date created timestamp time published submitted datum fecha 日期 日付 дата")
 YEAR = _vocabulary("year jahr année año anno ano jaar 年 年份 год")
@@ -29,6 +33,7 @@ UNIT = _vocabulary(
     "respondent participant customer client patient user author reviewer speaker student employee household "
     "interview conversation thread session speech ticket unit"
 )
+PERSONAL = (*UNIT, *_vocabulary("name email phone id file assignee owner agent reporter"))
 SEGMENT = _vocabulary(
     "region country state city market wave segment group gender sex age department division team channel "
     "source product brand plan tier store language party cohort education income"

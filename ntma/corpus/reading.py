@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias, Unpack
@@ -93,8 +94,9 @@ def _read(source: Source, sheet: str | int | None) -> tuple[str, Table]:
         return counted(len(files), "file"), read_files(_relative(files), sheet)
     files = _files(locations[0])
     if _is_folder(locations[0]):
-        return cell_text(Path(str(locations[0])).expanduser().resolve().name), read_files(files, sheet)
-    return _stem(files[0]), read_file(files[0], sheet)
+        name = cell_text(Path(str(locations[0])).expanduser().resolve().name)
+        return name, replace(read_files(files, sheet), file_name=name)
+    return _stem(files[0]), replace(read_file(files[0], sheet), file_name=cell_text(files[0].path.name))
 
 
 def _files(location: object, *, keep_folders: bool = False) -> list[File]:

@@ -3,14 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
-from ntma.corpus.body import laid_out
-from ntma.corpus.layout import HEAD_ROWS, find_layout
+from ntma.corpus.body import read_grid
 from ntma.corpus.nesting import TOO_DEEP, Record, check_depth, find_rows, flatten
 from ntma.corpus.sources import File
-from ntma.corpus.table import Table, cell_kind, cell_text, check_size, frame_of, typed_column
+from ntma.corpus.table import Table, cell_kind, check_size, frame_of, typed_column
 from ntma.corpus.wording import counted, quoted
 from ntma.errors import InputError
 
@@ -25,7 +24,8 @@ def read_json(file: File) -> Table:
     values = _values(file)
     items = find_rows(values[0], notes) if len(values) == 1 else values
     if items and all(isinstance(item, list) for item in items):
-        return _grid(items)
+        check_depth(1, items)
+        return read_grid(items)
     return _table([flatten(item) for item in items], notes)
 
 
@@ -98,10 +98,3 @@ def _table(
     check_size(len(records), len(kinds))
     columns = {name: typed_column([record.get(name) for record in records], kinds[name]) for name in kinds}
     return Table(frame_of(columns), list(notes))
-
-
-def _grid(rows: list[list[Any]]) -> Table:
-    check_depth(1, rows)
-    check_size(len(rows), max(map(len, rows)))
-    layout = find_layout([[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
-    return laid_out(layout, [typed_column(cells) for cells in zip_longest(*rows[layout.first_row :])])

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -23,10 +23,12 @@ JSON_LINES = (".jsonl", ".ndjson")
 PARQUET = (".parquet", ".pq")
 TABLES = (*DELIMITED, *WORKBOOKS, ".json", *JSON_LINES, *PARQUET)
 PLAIN = (".txt", ".text", ".md", ".markdown")
-FORMATTED = (".html", ".htm", ".pdf", ".docx")
+HTML = (".html", ".htm")
+FORMATTED = (*HTML, ".pdf", ".docx")
 SUFFIXES = (*TABLES, *PLAIN, *FORMATTED, ".zip", ".gz")
 
 _BLOCK = 1 << 20
+_ENCODING_SAMPLE = 32_000_000
 # Plain text can pass for these by chance, and no spreadsheet or survey tool writes them.
 _UNLIKELY_ENCODINGS = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr")
 
@@ -59,23 +61,21 @@ class File:
         with self.open() as stream:
             return stream.read(size)
 
+    @cached_property
     def encoding(self) -> str:
-        """Detected where the file first stops being ASCII, which may be far from its start."""
-        with self.open() as stream:
-            blocks = iter(partial(stream.read, _BLOCK), b"")
-            telling = next((block for block in blocks if not block.isascii()), b"") + stream.read(_BLOCK + 1)
-        encoding = chardet.detect(
-            telling or self.read(_BLOCK),
-            max_bytes=2 * _BLOCK,
-            prefer_superset=bool(telling),
+        start = self.read(_ENCODING_SAMPLE)
+        found = chardet.detect(
+            start,
+            max_bytes=_ENCODING_SAMPLE,
+            prefer_superset=not start.isascii(),
             exclude_encodings=_UNLIKELY_ENCODINGS,
         )["encoding"]
-        if encoding is None:
+        if found is None:
             raise InputError(f"{quoted(self.name)} is not a text file. ntma reads {', '.join(SUFFIXES)}.")
-        return encoding
+        return "utf-8" if found == "ascii" else found
 
-    def open_text(self, encoding: str | None = None) -> io.TextIOWrapper:
-        encoding = encoding or self.encoding()
+    def open_text(self) -> io.TextIOWrapper:
+        encoding = self.encoding  # may refuse the file, so it comes before opening it
         return io.TextIOWrapper(self.open(), encoding=encoding, errors="replace", newline="")
 
     def text(self) -> str:

@@ -23,6 +23,7 @@ class Table:
     descriptions: dict[str, str] = field(default_factory=dict)
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
+    file_name: str | None = None  # of the one file or folder that was read
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -5,11 +5,10 @@ import zipfile
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ntma.corpus.body import laid_out
+from ntma.corpus.body import read_grid
 from ntma.corpus.columns import fold
-from ntma.corpus.layout import HEAD_ROWS, find_layout
 from ntma.corpus.sources import File, open_archive
-from ntma.corpus.table import Table, cell_text, check_size, typed_column
+from ntma.corpus.table import Table, check_size
 from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
 
@@ -32,9 +31,7 @@ def read_workbook(file: File, sheet: str | int | None) -> Table:
     )
     name, grid = max(grids, key=lambda pair: _text_size(pair[1])) if len(candidates) > 1 else next(grids)
 
-    layout = find_layout([[cell_text(cell) for cell in row] for row in grid[:HEAD_ROWS]])
-    columns = [typed_column(cells) for cells in zip(*grid[layout.first_row :], strict=True)]
-    table = laid_out(layout, columns)
+    table = read_grid(grid)
     table.sheets, table.sheet = names, name
     if sheet is None and len(names) > 1:
         others = listed(other for other in names if other != name)

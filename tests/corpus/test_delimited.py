@@ -160,3 +160,14 @@ def test_a_tab_table_under_any_name(survey, assert_is_survey, read, name):
 def test_files_without_data_name_the_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("wrapped", [lambda line: '"' in line, lambda line: True], ids=["some", "all"])
+def test_rows_that_excel_saved_as_one_cell(survey, assert_is_survey, read, wrapped):
+    lines = survey.to_csv(index=False).splitlines()
+    assert_is_survey(read("\n".join('"{}"'.format(x.replace('"', '""')) if wrapped(x) else x for x in lines)))
+
+
+def test_a_pasted_markdown_table(read):
+    corpus = read("| Comment | Rating |\n|---|---:|\n| good food | 5 |\n| bad | 1 |\n| so so | 3 |", "a.txt")
+    assert corpus.labels.tolist() == [5, 1, 3]

@@ -231,3 +231,13 @@ def test_chunks_add_up_to_the_whole_with_the_same_columns(survey, name):
 def test_chunks_prefer_the_likely_text_column(survey):
     assert next(read_chunks(survey, likely_text=["region"])).text_column == "region"
     assert next(read_chunks(survey, likely_text=["absent"])).text_column == "comment"
+
+
+@pytest.mark.parametrize("name", ["export.xls", "export.html"])
+def test_a_page_that_is_a_table(survey, assert_is_survey, read, name):
+    assert_is_survey(read("\ufeff<h1>Cases</h1>" + survey.to_html(index=False), name))
+
+
+def test_a_page_with_a_small_table_is_a_document(survey, read):
+    corpus = read(f"<p>{'Long prose. ' * 50}</p>{survey[:3].to_html()}", "page.html")
+    assert len(corpus) == 1 and survey["comment"][2] in corpus.texts[0]

@@ -55,6 +55,13 @@ def test_a_seldom_filled_comment_beats_names(survey):
     assert read_corpus(frame).text_column == "Q2"
 
 
+def test_a_review_beats_the_longer_reply_to_it(survey):
+    replies = "Thank you for writing to us. " + survey["comment"]
+    reviews = survey["comment"].where(survey.index % 3 == 0)
+    corpus = read_corpus(pd.DataFrame({"Review Text": reviews, "Developer Reply Text": replies}))
+    assert corpus.text_column == "Review Text"
+
+
 def test_unspaced_scripts_count_as_words():
     frame = pd.DataFrame(
         {
@@ -86,6 +93,11 @@ def test_two_open_questions_are_joined_only_on_request():
         ({"Q_RecaptchaScore": [0.9, 0.7, 1, 0.8] * 10}, None),
         ({"airline_sentiment": ["pos", "neg"] * 20, "airline": list("abcd") * 10}, "airline_sentiment"),
         ({"id": [f"R_{n}" for n in range(40)]}, None),
+        ({"Tags": ["vip", "card"] * 20, "Satisfaction Score": ["Good", "Bad"] * 20}, "Satisfaction Score"),
+        (
+            {"Would you recommend us?": [0, 7, 9, 10] * 10, "shift": ["day", "night"] * 20},
+            "Would you recommend us?",
+        ),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, dict) else None,
 )

@@ -118,3 +118,14 @@ def test_blank_and_repeated_names(read):
     corpus = read(",Q1,Q1, Q1 (2)\n0,a,b,c\n1,d,e,f\n")
     assert list(corpus.table) == ["Column 1", "Q1", "Q1 (3)", "Q1 (2)"]
     assert list(read(",text\n0,good food\n1,bad food\n").table) == ["Column 1", "text"]
+
+
+def test_export_details_below_the_table(survey, assert_is_survey, read):
+    corpus = read(survey.to_csv(index=False) + '\n\n"Cases report"\n"Generated 1/2/2024"\n')
+    assert_is_survey(corpus)
+    assert corpus.notes == ["Skipped 2 rows below the table: “Cases report”, “Generated 1/2/2024”."]
+
+
+@pytest.mark.parametrize("rows", ["a,1,x\nb,2,y\nlast\n", "a,1,x\nbare\nb,2,y\n\nlast\n"])
+def test_last_rows_with_only_a_text_are_data(read, rows):
+    assert read("text,rating,region\n" + rows).texts[-1] == "last"

@@ -171,3 +171,27 @@ def test_a_worded_scale_and_missing_codes():
 def test_roles_that_cannot_work_name_the_cause(values, options, cause):
     with pytest.raises(InputError, match=cause):
         with_column("x", values, **options)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["★☆☆☆☆", "★★★☆☆", "★★★★☆", "⭐️⭐️⭐️⭐️⭐️"],
+        ["1/5", "3/5", "4/5", "5/5"],
+        ["1.0 out of 5 stars", "3,0 of 5", "4 stars", "5 Stars"],
+        ["1 - Not at all likely", "3", "4", "Extremely likely (5)"],
+    ],
+)
+def test_ratings_with_words_or_stars_are_numbers(values):
+    assert with_column("rating", values).labels.tolist() == [1, 3, 4, 5]
+
+
+def test_coded_answers_are_classes_unless_numbers_are_asked_for():
+    values = ["1 - Billing", "2 - Cards", "3 - Loans"]
+    assert with_column("category", values).labels.tolist() == values
+    assert with_column("category", values, task="regression").labels.tolist() == [1, 2, 3]
+
+
+def test_tags_that_are_objects_go_by_their_names():
+    cells = [[{"name": "bug", "default": True}, {"name": "ui", "default": None}], []]
+    assert with_column("labels", cells).labels.tolist() == [["bug", "ui"], []]
