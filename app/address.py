@@ -10,7 +10,7 @@ import streamlit as st
 Option = TypeVar("Option")
 
 
-def href(page: str, **params: object) -> str:
+def href(page: str, /, **params: object) -> str:
     """A relative link that stays in the open study, unless `study` says otherwise."""
     params = {"study": st.query_params.get("study")} | params
     query = urlencode({name: value for name, value in params.items() if value is not None})
@@ -42,6 +42,8 @@ def select(
     # A changed name or option needs a fresh widget, since the browser remembers the shown text.
     key = f"{name}-{hash(tuple(map(show, options)))}"
     st.session_state[key] = current
+    if None in options:  # Streamlit shows None as an empty box
+        widget["placeholder"] = show(None)
     st.selectbox(label, options, format_func=show, key=key, on_change=keep, args=(name, key), **widget)
     return current
 
@@ -54,9 +56,9 @@ def search_box(label: str, name: str, **widget: Any) -> str:
     ).strip()
 
 
-def keep(name: str, key: str) -> None:
+def keep(name: str, key: str, *forget: str) -> None:
     """Copy a widget's value into the address. A changed list starts again from its first page."""
-    params = st.query_params.to_dict() | {name: st.session_state[key], "page": None}
+    params = st.query_params.to_dict() | {name: st.session_state[key]} | dict.fromkeys(["page", *forget])
     st.query_params.from_dict({name: str(value) for name, value in params.items() if value not in (None, "")})
 
 

@@ -32,7 +32,7 @@ def remember(study: Study, compute: Callable[..., Result], *args: Any, **kwargs:
     return _remembered((str(study.folder), repr(study.revision), call), lambda: compute(*args, **kwargs))
 
 
-@st.cache_resource(show_spinner=False, max_entries=48)
+@st.cache_resource(show_spinner=False, max_entries=128)
 def _remembered(key: tuple[str, str, str], _compute: Callable[[], Any]) -> Any:
     return _compute()
 

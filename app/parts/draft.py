@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from app.parts.settings import split_words
 from ntma import InputError
 from ntma.corpus import Corpus, Profile, Upload, profile, read_corpus
 
@@ -45,6 +46,17 @@ class Draft:
         st.session_state[key] = list(value) if isinstance(value, tuple) else value
         widget(
             label, *args, key=key, on_change=lambda: self.change(**{role: st.session_state[key]}), **options
+        )
+
+    def word_list(self, label: str, role: str, **options: Any) -> None:
+        key = f"role-{role}"
+        st.session_state[key] = ", ".join(getattr(self.corpus.roles, role))
+        st.text_area(
+            label,
+            key=key,
+            height=90,
+            on_change=lambda: self.change(**{role: split_words(st.session_state[key])}),  # type: ignore[arg-type]
+            **options,
         )
 
     def column_name(self, column: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from app import state
 from app.parts.text import draw, section, small
@@ -15,25 +16,35 @@ from ntma.report.tables import csv_bytes
 
 def show_chart(chart: Chart, key: str, *, title: object = None, pick: bool = False) -> list[Any]:
     """With `pick`, points can be clicked, and the ids of the clicked ones come back."""
-    chart_header(chart, key, title)
-    event = st.plotly_chart(
-        chart.figure(state.dark()),
-        theme=None,
-        config=charts.PLOTLY_CONFIG,
-        key=f"chart-{key}",
-        on_select="rerun" if pick else "ignore",
-        selection_mode="points",
-        alt=chart.title,
-    )
-    if chart.caption:
-        draw(small(chart.caption))
+    with st.container(gap=None):
+        chart_header(chart, key, title)
+        event = st.plotly_chart(
+            chart.figure(state.dark()),
+            theme=None,
+            config=charts.PLOTLY_CONFIG,
+            key=f"chart-{key}",
+            on_select="rerun" if pick else "ignore",
+            selection_mode="points",
+            alt=chart.title,
+        )
+        if chart.caption:
+            draw(small(chart.caption))
     return charts.picked(event["selection"]["points"]) if pick else []  # type: ignore[index]
 
 
-def chart_header(chart: Chart, key: str, title: object = None) -> None:
+def show_block(key: str, title: str, *body: Markup, chart: Chart | None = None) -> None:
+    """A titled piece of HTML. `chart` is the same thing as a figure, to download."""
+    with st.container(gap="xxsmall"):
+        chart_header(chart, key, title)
+        draw(*body)
+
+
+def chart_header(chart: Chart | None, key: str, title: object = None) -> None:
+    """With no chart it is a bare title, level with a chart's title beside it."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"header-{key}"):
-        draw(section(title or chart.title))
-        chart_downloads(chart, key)
+        draw(section(title or (chart and chart.title)))
+        if chart:
+            chart_downloads(chart, key)
 
 
 def chart_downloads(chart: Chart, key: str) -> None:

@@ -9,7 +9,7 @@ from app.parts.text import draw, note, small
 from ntma.report.wording import counted
 from ntma.study import Job, JobStatus
 
-POLL_SECONDS = 1
+POLL_SECONDS = 0.5
 
 
 @st.fragment(run_every=POLL_SECONDS)
@@ -32,7 +32,7 @@ def progress_words(status: JobStatus) -> str:
     if status.state == "queued":
         return "Waiting for an earlier job to finish"
     left = "" if status.seconds_left is None else f" · about {duration(status.seconds_left)} left"
-    return f"{status.stage} · {status.fraction:.0%}{left}"
+    return f"{status.stage} · {status.fraction:.0%}{left}" if status.fraction else f"{status.stage}…"
 
 
 def duration(seconds: float) -> str:
@@ -47,7 +47,7 @@ def retry_button(job: Job, **button: str) -> None:
         st.rerun()
 
 
-def study_job(kind: str, label: str) -> None:
+def study_job(kind: str, label: str, why: str) -> None:
     """A button that starts a job on the open study, or that job's progress, or why it failed."""
     jobs = state.workspace().jobs(state.study_id(), kind)
     status = jobs[0].status() if jobs else None
@@ -56,6 +56,10 @@ def study_job(kind: str, label: str) -> None:
     elif status and status.state == "failed":
         note(status.error, "error")
         retry_button(jobs[0])
-    elif st.button(label, key=f"start-{kind}", type="primary"):
-        state.workspace().start(kind, state.study_id())
-        st.rerun()
+    else:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            pressed = st.button(label, key=f"start-{kind}", type="primary")
+            draw(small(why))
+        if pressed:
+            state.workspace().start(kind, state.study_id())
+            st.rerun()

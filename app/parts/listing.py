@@ -44,9 +44,13 @@ def document_table(
 
 def predictions(study: Study, rows: pd.DataFrame) -> list[Markup]:
     return [
-        label_name(study, prediction) + small("" if pd.isna(sure) else f"{sure:.0%} sure")
+        label_name(study, prediction) + small("" if pd.isna(sure) else confidence(sure))
         for prediction, sure in zip(rows["prediction"], rows["confidence"], strict=True)
     ]
+
+
+def confidence(probability: float) -> str:
+    return "over 99% sure" if probability > 0.99 else f"{probability:.0%} sure"
 
 
 def flag(status: str) -> Markup:

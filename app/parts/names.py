@@ -6,15 +6,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from app.address import href
+from app.parts.bars import Bar, bars, coloured
 from app.parts.text import joined, link
-from ntma.report.colours import Colour, of_label, of_topic
+from ntma.report.colours import of_label, of_topic
 from ntma.report.wording import number, percent, topic_titles
 from ntma.study import Study
-
-
-def coloured(colour: Colour) -> str:
-    """An inline style that holds for both themes."""
-    return f"--colour: light-dark({colour.light}, {colour.dark})"
 
 
 def topic_namer(study: Study) -> Callable[[int | None], str]:
@@ -63,29 +59,21 @@ def label_name(study: Study, label: object) -> Markup:
     )
 
 
+def topic_bar(topic: int, name: str, value: float, written: str, *, current: bool = False) -> Bar:
+    to = href("topics", topic=topic)
+    return Bar(topic_name(topic, name), value, written, of_topic(topic), to, name, current=current)
+
+
 def ranking(topics: pd.DataFrame, *, current: int | None = None) -> Markup:
     """Topics with a bar for their share of text. With a `current` topic it is a menu, without bars."""
-    largest = max(topics["share"].max(), 1e-9)
-    row = Markup(
-        '<a href="{}" title="{}" aria-current="{}"><span>{}</span>'
-        '<span class="n-bar" style="width: {:.0%}; {}"></span><span class="n-small">{}</span></a>'
-    )
-    rows = joined(
-        row.format(
-            href("topics", topic=topic),
-            name,
-            "true" if topic == current else "false",
-            topic_name(topic, name),
-            share / largest,
-            coloured(of_topic(topic)),
-            percent(share),
-        )
+    rows = (
+        topic_bar(topic, name, share, percent(share), current=topic == current)
         for topic, name, share in topics[["name", "share"]].itertuples()
     )
-    return Markup('<div class="n-ranking {}">{}</div>').format("" if current is None else "narrow", rows)
+    return bars(rows, "" if current is None else "menu")
 
 
-def quotes(study: Study, topic: int, found: pd.DataFrame) -> Markup:
+def quotes(study: Study, topic: int, found: pd.DataFrame, *, named: bool = False) -> Markup:
     """Passages from `Study.quotes`, each leading to its explanation."""
     quote = Markup(
         '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
@@ -96,7 +84,8 @@ def quotes(study: Study, topic: int, found: pd.DataFrame) -> Markup:
             coloured(of_topic(topic)),
             passage,
             link(f"Document {row + 1}", "explain", document=row + 1, topic=topic)
-            + f" · {share:.0%} this topic"
+            + f" · {share:.0%} "
+            + (topic_link(topic, study.topic_names[topic]) if named else "this topic")
             + (" · " + label_name(study, study.documents.at[row, "label"]) if study.task else ""),
         )
         for row, passage, share in found[["quote", "share"]].itertuples()

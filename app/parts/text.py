@@ -25,7 +25,7 @@ def icon(name: str) -> Markup:
     return Markup('<span class="n-icon" aria-hidden="true" translate="no">{}</span>').format(name)
 
 
-def link(words: object, page: str, **params: object) -> Markup:
+def link(words: object, page: str, /, **params: object) -> Markup:
     return Markup('<a href="{}">{}</a>').format(href(page, **params), words)
 
 
@@ -80,7 +80,9 @@ def stats(figures: Sequence[tuple[object, object, object]], *, lead: bool = Fals
     draw(Markup('<div class="n-stats {}">{}</div>').format("lead" if lead else "", cards))
 
 
-def table(columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = ()) -> Markup:
+def table(
+    columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = (), *, header: bool = True
+) -> Markup:
     """Columns by heading; those named in `numbers` line up on the right."""
     kinds = ["number" if name in set(numbers) else "" for name in columns]
 
@@ -93,7 +95,7 @@ def table(columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = ()) 
     body = joined(row("td", cells) for cells in zip(*columns.values(), strict=True))
     return Markup(
         '<div class="n-scroll"><table class="n-table"><thead>{}</thead><tbody>{}</tbody></table></div>'
-    ).format(row("th", columns), body)
+    ).format(row("th", columns) if header else "", body)
 
 
 def tabs(titles: Mapping[str, str], **params: object) -> str:

@@ -15,9 +15,10 @@ def show(study: Study) -> None:
     heading("Documents")
     summary = st.container()
     query = _query(study)
-    show_filters(query.filters or {})
+    show_filters(dict(query.filters or {}))
     rows = state.remember(study, study.find, query)
-    found = f"{len(rows):,} of {wording.counted(len(study.documents), 'document')}"
+    everything = wording.counted(len(study.documents), "document")
+    found = f"All {everything}" if len(rows) == len(study.documents) else f"{len(rows):,} of {everything}"
     with summary:
         if query.topic is None:
             draw(answer(f"{found}. Click one to see why the model reads it as it does."))

@@ -1,25 +1,30 @@
 """Why did the model read this text as it did?"""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
 from markupsafe import Markup
+from streamlit.delta_generator import DeltaGenerator
 
 from app import address, state
-from app.parts.figures import show_chart
-from app.parts.listing import document_table
-from app.parts.names import label_name, ranking, topic_namer
+from app.parts.bars import Bar, bars
+from app.parts.figures import show_block
+from app.parts.listing import confidence, document_table
+from app.parts.names import label_name, ranking, topic_bar, topic_links, topic_namer
 from app.parts.text import answer, draw, empty, heading, link, note, section, small, table, tabs
-from ntma.report import charts
-from ntma.report.highlight import highlight
+from ntma.report import charts, wording
+from ntma.report.colours import NEUTRAL, of_label
+from ntma.report.highlight import Mode, highlight
 from ntma.study import Study
 
 if TYPE_CHECKING:
     from ntma.model import Explanation
 
 TABS = {"document": "A document", "typed": "Your own text"}
-MODES = {"evidence": "Evidence", "attention": "Attention", "topic": "One topic"}
+ROWS_SHOWN = 5
+MODES: dict[Mode, str] = {"evidence": "Evidence", "attention": "Attention", "topic": "One topic"}
 SPLIT_NOTES = {
     "train": "The model trained on this document, so it has seen the answer.",
     "test": "Held out: the model never saw this document.",
@@ -35,21 +40,29 @@ def show(study: Study) -> None:
         _document(study)
         return
     typed = st.text_area(
-        "Text to explain", placeholder="Type or paste a text", key="typed", persist_state="session"
+        "Text to explain",
+        placeholder="Type or paste a text to see how the model reads it",
+        key="typed",
+        persist_state="session",
+        label_visibility="collapsed",
     )
     st.button("Explain", type="primary")  # leaving the box is what sends the text
     if typed.strip():
-        _explanation(study, typed, typed, "")
+        _explanation(study, st.container(), typed, typed, "")
 
 
 def _document(study: Study) -> None:
     total = len(study.documents)
-    row = (address.number("document") or _first_to_show(study) + 1) - 1
+    row = (address.number("document") or state.remember(study, _first_to_show, study) + 1) - 1
     if row >= total:
         empty("No such document", f"This study has {total:,}.", link("Browse the documents", "documents"))
         return
     document = study.documents.iloc[row]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        summary = st.container(gap=None)
+        editing = st.toggle(
+            "Edit the text", key=f"edit-{row}", help="See how the prediction moves. Nothing is saved."
+        )
         st.session_state["document"] = row + 1
         st.number_input(
             "Document",
@@ -57,23 +70,17 @@ def _document(study: Study) -> None:
             total,
             key="document",
             on_change=address.keep,
-            args=("document", "document"),
+            args=("document", "document", "label", "topic"),
             label_visibility="collapsed",
             icon=":material/tag:",
-            width=160,
-        )
-        editing = st.toggle(
-            "Edit the text", key=f"edit-{row}", help="See how the prediction moves. Nothing is saved."
-        )
-        draw(
-            Markup('<p class="n-small"><span class="n-flag {}">{}</span></p>').format(
-                document["split"], SPLIT_NOTES[document["split"]]
-            )
+            width=170,
         )
     text = document["text"]
     if editing:
-        text = st.text_area("Text", text, key=f"text-{state.study_id()}-{row}", label_visibility="collapsed")
-        st.button("Update")
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            key = f"text-{state.study_id()}-{row}"
+            text = st.text_area("Text", text, key=key, label_visibility="collapsed")
+            st.button("Update")
     if not text.strip() or (text == document["text"] and document["status"] not in ("ok", "no topic words")):
         empty("Nothing to explain", f"This row has no topics and no prediction ({document['status']}).")
         draw(Markup('<p class="n-text" dir="auto">{}</p>').format(text))
@@ -81,40 +88,83 @@ def _document(study: Study) -> None:
     given = ""
     if study.task and not pd.isna(document["label"]):
         given = " Its label is " + label_name(study, document["label"]) + "."
-    _explanation(study, text, document["text"], given)
+    _explanation(study, summary, text, document["text"], given)
+    if study.task:
+        with summary:
+            draw(small(SPLIT_NOTES[document["split"]]))
     _context(study, row)
 
 
 def _first_to_show(study: Study) -> int:
-    """A held-out document, since one that the model trained on flatters it."""
-    usable = study.documents["status"] == "ok"
-    held_out = usable & (study.documents["split"] == "test")
-    return int((held_out if held_out.any() else usable).idxmax())
+    """A held-out document, since one that the model trained on flatters it, and of a typical length."""
+    usable = study.documents[study.has_topics]
+    held_out = usable[usable["split"] == "test"]
+    lengths = (held_out if len(held_out) else usable)["text"].head(500).str.len()
+    return int((lengths - lengths.median()).abs().idxmin())
 
 
-def _explanation(study: Study, text: str, original: str, given: Markup | str) -> None:
+def _explanation(study: Study, summary: DeltaGenerator, text: str, original: str, given: str) -> None:
     with st.spinner("Loading the model"):
         predicted = state.remember(study, study.explain, text)
     before = state.remember(study, study.explain, original) if text != original else None
-    if study.task:
-        draw(
-            answer(
-                _prediction(study, predicted)
-                + (" Before your edit: " + _prediction(study, before) if before else given)
-            )
-        )
+    topics = _topics_of(study, predicted)
+    known = (predicted.tokens["topic"] >= 0).any()
+    with summary:
+        if study.task:
+            earlier = " Before your edit: " + _prediction(study, before) if before else given
+            draw(answer(_prediction(study, predicted) + earlier))
+        elif known:
+            draw(answer("Most of all about " + topic_links(topics.head(1))[0] + "."))
+    if not known:
+        note("This text has no word that belongs to a topic.")
 
     left, right = st.columns([3, 2], gap="large")
     with left:
         explanation = _highlights(study, predicted)
     with right:
         if study.classes:
-            show_chart(charts.probabilities(explanation, before, top=5), "probabilities")
+            _probabilities(study, explanation, before)
         if study.task:
-            picked = show_chart(charts.evidence_by_topic(study, explanation, top=6), "evidence", pick=True)
-            if picked and picked[0] in study.topics.index:
-                address.go("topics", topic=picked[0])
-        draw(section("Its topics"), ranking(_topics_of(study, explanation).head(5)))
+            _evidence(study, explanation)
+        if known:
+            show_block("its-topics", "Its topics", ranking(topics.head(ROWS_SHOWN)))
+
+
+def _probabilities(study: Study, explanation: "Explanation", before: "Explanation | None") -> None:
+    chart = charts.probabilities(explanation, before)
+    shown = chart.data.loc[chart.data.max(axis=1).nlargest(ROWS_SHOWN).index]
+    rows = (
+        Bar(
+            label_name(study, label),
+            row["probability"],
+            wording.percent(row["probability"]),
+            of_label(study.classes.index(label)),
+            address.here(label=label),
+            f"Show the evidence for and against {label}",
+            row.get("before"),
+        )
+        for label, row in shown.sort_values("probability", ascending=False).iterrows()
+    )
+    key = small("Grey: before your edit." if before else "")
+    show_block("probabilities", chart.title, bars(rows, full=1), key, chart=chart)
+
+
+def _evidence(study: Study, explanation: "Explanation") -> None:
+    evidence = explanation.by_topic[study.topics.index]
+    strongest = evidence[evidence[evidence != 0].abs().nlargest(ROWS_SHOWN).index].sort_values(
+        ascending=False
+    )
+    rest, names = explanation.tokens["contribution"].sum() - strongest.sum(), study.topic_names
+    written = partial(wording.number, signed=True) if study.task == "regression" else _signed
+    rows = [topic_bar(topic, names[topic], value, written(value)) for topic, value in strongest.items()]
+    rows.append(Bar("All other words", rest, written(rest), NEUTRAL))
+    toward = "raises the prediction" if study.task == "regression" else f"pushes toward “{explanation.label}”"
+    chart = charts.evidence_by_topic(study, explanation, top=ROWS_SHOWN)
+    show_block("evidence", chart.title, bars(rows), small(f"Above zero {toward}."), chart=chart)
+
+
+def _signed(value: float) -> str:
+    return ("+" if value >= 0.005 else "") + wording.decimal(value)
 
 
 def _prediction(study: Study, explanation: "Explanation") -> Markup:
@@ -123,7 +173,8 @@ def _prediction(study: Study, explanation: "Explanation") -> Markup:
         return Markup("Predicted tags: {}.").format(
             label_name(study, "|".join(prediction)) if len(prediction) else "none"
         )
-    sure = f", {explanation.probabilities[prediction]:.0%} sure" if study.classes else ""
+    chances = explanation.probabilities
+    sure = "" if chances is None else f", {confidence(chances[prediction])}"
     return Markup("Predicted {}{}.").format(label_name(study, prediction), sure)
 
 
@@ -135,7 +186,7 @@ def _topics_of(study: Study, explanation: "Explanation") -> pd.DataFrame:
 
 def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
     """Returns the explanation for the label that the user asks about."""
-    modes = list(MODES) if study.task else ["topic"]
+    modes: list[Mode] = list(MODES) if study.task else ["topic"]
     topic = None
     with st.container(horizontal=True, vertical_alignment="center"):
         mode = st.segmented_control(
@@ -149,10 +200,13 @@ def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
         if mode == "topic" and len(study.topics):
             topics = list(_topics_of(study, explanation).index)
             topic = address.select("Topic", "topic", topics, topic_namer(study), label_visibility="collapsed")
-        elif mode == "evidence" and study.classes:
+        elif mode == "evidence" and explanation.probabilities is not None:
             labels = list(explanation.probabilities.sort_values(ascending=False).index)
-            label = address.select("For and against", "label", labels, label_visibility="collapsed")
-            explanation = state.remember(study, study.explain, explanation.text, label)
+            label = address.select(
+                "For and against", "label", labels, "For and against {}".format, label_visibility="collapsed"
+            )
+            if label != explanation.label:
+                explanation = state.remember(study, study.explain, explanation.text, label)
     marked = highlight(study, explanation, mode, topic, dark=state.dark())
     if marked.pages > 1:
         note("This text is long, so it comes in pages. It opens at the most strongly marked one.")

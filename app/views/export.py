@@ -29,7 +29,9 @@ def show(study: Study) -> None:
     with files:
         _files(study)
     draw(section("Methods paragraph", "Ready to paste into a paper or a client report."))
-    st.code(state.remember(study, methods_paragraph, study), language=None, wrap_lines=True)
+    st.container(key="methods").code(
+        state.remember(study, methods_paragraph, study), language=None, wrap_lines=True
+    )
 
 
 def _report(study: Study) -> None:

@@ -1,42 +1,66 @@
 """What did the study find, and can it be trusted?"""
 
+import pandas as pd
 import streamlit as st
-from markupsafe import Markup
 
 from app import state
-from app.parts.figures import chart_header
+from app.parts.figures import show_block
 from app.parts.jobs import duration
-from app.parts.names import label_name, ranking, topic_links
-from app.parts.text import bullets, chips, draw, heading, link, links, note, section, small, stats, table
+from app.parts.names import label_name, quotes, ranking, topic_links
+from app.parts.text import (
+    answer,
+    bullets,
+    chips,
+    draw,
+    heading,
+    joined,
+    link,
+    links,
+    note,
+    section,
+    small,
+    stats,
+    table,
+)
 from ntma import InputError
 from ntma.report import charts, wording
 from ntma.study import Scores, Study
 
 TOPICS_SHOWN = 10
 LABELS_SHOWN = 8
+QUOTES_SHOWN = 4
 
 
 def show(study: Study) -> None:
-    scores = study.best_scores
-    heading(study.title, scores.verdict_text if scores and scores.verdict == "better" else "", _facts(study))
-    if scores and scores.verdict != "better":
-        note(scores.verdict_text, "warning")
+    scores, largest = study.best_scores, study.topics.nlargest(TOPICS_SHOWN, "share")
+    heading(study.title, detail=_facts(study))
     if scores:
+        show_verdict(scores)
         score_cards(scores)
+    elif len(largest):
+        draw(answer("The largest topics are " + joined(topic_links(largest.head(2)), " and ") + "."))
 
     left, right = st.columns([5, 6], gap="large")
     with left:
-        chart_header(charts.topic_sizes(study, top=TOPICS_SHOWN), "sizes", "Largest topics")
-        draw(ranking(study.topics.nlargest(TOPICS_SHOWN, "share")))
-        draw(
-            links(
-                link(f"All {wording.counted(len(study.topics), 'topic')} →", "topics"),
-                link("See the map →", "map"),
-            )
+        onward = links(
+            link(f"All {wording.counted(len(study.topics), 'topic')} →", "topics"),
+            link("See the map →", "map"),
         )
+        chart = charts.topic_sizes(study, top=TOPICS_SHOWN)
+        show_block("sizes", "Largest topics", ranking(largest), onward, chart=chart)
     with right:
-        _tied_topics(study) if study.task else _topic_words(study)
+        if study.task:
+            _tied_topics(study)
+        else:
+            _own_words(study, largest)
     _notes(study)
+
+
+def show_verdict(scores: Scores) -> None:
+    if scores.verdict == "better":
+        draw(answer(scores.verdict_text))
+    else:
+        note(scores.verdict_text, "info" if scores.verdict == "level" else "warning")
 
 
 def score_cards(scores: Scores) -> None:
@@ -68,30 +92,35 @@ def _tied_topics(study: Study) -> None:
     try:
         findings = state.remember(study, study.drivers)
     except InputError as error:
-        draw(section("What goes with the outcome", str(error)))
+        show_block("tied", "What goes with the outcome", small(str(error)))
         return
     clear = findings.table[findings.table["significant"]]
     if study.task == "regression":
-        title, names = "What goes with the score", ["Higher", "Lower"]
+        title = "What goes with the score"
+        names: list[str] = ["Higher", "Lower"]
         found = [clear[clear["estimate"] > 0].head(4), clear[clear["estimate"] < 0].nsmallest(4, "estimate")]
     else:
         rising = clear[clear["estimate"] > 0]
-        labels = sorted(study.classes, key=lambda label: label not in set(rising["label"]))[:LABELS_SHOWN]
-        title, names = "What goes with each label", [label_name(study, label) for label in labels]
+        title, labels = "What goes with each label", study.classes
+        if len(labels) > LABELS_SHOWN:
+            title = f"What goes with {LABELS_SHOWN} of the {len(labels)} labels"
+            strongest = rising.sort_values("low", ascending=False)["label"]
+            labels = list(dict.fromkeys([*strongest, *labels]))[:LABELS_SHOWN]
+        names = [label_name(study, label) for label in labels]
         found = [rising[rising["label"] == label].head(2) for label in labels]
     cells = [
         chips(topic_links(rows)) if len(rows) else small("No topic stands out from chance") for rows in found
     ]
-    with st.container(height=32, border=False, vertical_alignment="center"):
-        draw(section(title))
-    draw(Markup('<div class="n-pairs">{}</div>').format(table({"Outcome": names, "Topics": cells})))
-    draw(links(link("All drivers, with intervals →", "drivers")), small(findings.basis))
+    onward = links(link("All drivers, with intervals →", "drivers"))
+    show_block("tied", title, table({"Outcome": names, "Topics": cells}, header=False), onward)
 
 
-def _topic_words(study: Study) -> None:
-    largest = study.topics.nlargest(LABELS_SHOWN, "share")
-    draw(section("Their words"))
-    draw(table({"Topic": topic_links(largest), "Words": [", ".join(words) for words in largest["words"]]}))
+def _own_words(study: Study, largest: pd.DataFrame) -> None:
+    passages = (
+        quotes(study, topic, state.remember(study, study.quotes, topic, n=1, length=200), named=True)
+        for topic in largest.index[:QUOTES_SHOWN]
+    )
+    show_block("quotes", "In their own words", *passages)
 
 
 def _notes(study: Study) -> None:
@@ -100,5 +129,12 @@ def _notes(study: Study) -> None:
         for status, rows in study.row_counts.items()
         if rows and status != "ok"
     ]
-    if notes := [*left_out, *study.corpus.notes, *study.notes]:
+    measured = []
+    if scores := study.best_scores:
+        measured = [
+            f"Scores are measured on {scores.basis}.",
+            f"Rows were split {study.manifest['provenance']['split']}.",
+        ]
+        measured.append(f"Topics that go with the outcome: {study.findings_basis}")
+    if notes := [*measured, *left_out, *study.corpus.notes, *study.notes]:
         draw(section("Good to know"), bullets(notes))

@@ -17,7 +17,6 @@ from app.parts.text import (
     heading,
     joined,
     link,
-    note,
     section,
     small,
     stats,
@@ -25,7 +24,7 @@ from app.parts.text import (
     tabs,
 )
 from app.views import retrain
-from app.views.overview import score_cards
+from app.views.overview import score_cards, show_verdict
 from ntma.report import charts, wording
 from ntma.study import FLAG_MEANINGS, Study
 
@@ -41,7 +40,8 @@ def show(study: Study) -> None:
 def _topics(study: Study) -> None:
     overall, topics = state.remember(study, study.quality), state.remember(study, study.topic_quality)
     flagged = sum(map(bool, topics["flags"]))
-    draw(answer(f"{flagged} of {len(topics)} topics may need a look." if flagged else "No topic is flagged."))
+    looks = f"{flagged} of {len(topics)} topics may need a look: they are flagged below."
+    draw(answer(looks if flagged else "No topic is a duplicate, tiny or boilerplate."))
     runs = (
         f"came back, in {overall.stability_runs} refits"
         if overall.stability is not None
@@ -64,8 +64,8 @@ def _topics(study: Study) -> None:
         ]
     )
     if overall.stability is None:
-        draw(small("Would the same topics come back from another sample of documents? Refitting tells."))
-        study_job("stability", "Measure stability")
+        why = "Would the same topics come back from another sample of documents? Refitting tells."
+        study_job("stability", "Measure stability", why)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         draw(section("Topic by topic"))
@@ -79,8 +79,9 @@ def _topics(study: Study) -> None:
         "Share": map(wording.percent, rows["share"]),
         "Coherence": [wording.decimal(value) for value in rows["coherence"]],
         "Exclusivity": [wording.decimal(value) for value in rows["exclusivity"]],
-        "Came back": [wording.percent(value) for value in rows["stability"]],
     }
+    if overall.stability is not None:
+        figures["Came back"] = map(wording.percent, rows["stability"])
     flags = [
         joined(
             flag.format(FLAG_MEANINGS[name], f"duplicate of {twin}" if name == "duplicate" else name)
@@ -88,7 +89,8 @@ def _topics(study: Study) -> None:
         )
         for names, twin in zip(rows["flags"], rows["duplicate_of"], strict=True)
     ]
-    draw(table({"Topic": topic_links(rows), "Flags": flags, **figures}, numbers=figures))
+    names = [topic + " " + flagged for topic, flagged in zip(topic_links(rows), flags, strict=True)]
+    draw(table({"Topic": names, **figures}, numbers=figures))
     draw(
         bullets(
             [*(f"{name.capitalize()}: {meaning}" for name, meaning in FLAG_MEANINGS.items()), overall.basis]
@@ -103,7 +105,7 @@ def _scores(study: Study) -> None:
         why = "Scores need labelled rows that the model never saw, and this study has none."
         empty("No predictions to score", why, link("Check the topics", "quality"))
         return
-    draw(answer(scores.verdict_text)) if scores.verdict == "better" else note(scores.verdict_text, "warning")
+    show_verdict(scores)
     score_cards(scores)
     left, right = st.columns(2, gap="large")
     with left:
@@ -111,14 +113,9 @@ def _scores(study: Study) -> None:
     with right:
         show_chart(charts.calibration(study), "calibration")
 
-    draw(
-        section(
-            "Cross-validation",
-            "Predicts every labelled row with a model that never saw it, for a steadier score.",
-        )
-    )
     if study.out_of_fold is None:
-        study_job("cross_validation", "Cross-validate")
+        why = "Predicts every labelled row with a model that never saw it, for a steadier score."
+        study_job("cross_validation", "Cross-validate", why)
     else:
         download_table("Download out-of-fold predictions", lambda: study.out_of_fold, "out-of-fold")
     if len(scores.per_class):
@@ -136,11 +133,9 @@ def _scores(study: Study) -> None:
 def _sweep(study: Study) -> None:
     sweep = study.sweep
     if sweep is None:
-        draw(
-            answer(f"This study has {study.n_topics} topics. Would more or fewer be better?"),
-            small("ntma fits a range of numbers in the background and recommends one."),
-        )
-        study_job("sweep", "Compare numbers of topics")
+        draw(answer(f"This study has {study.n_topics} topics. Would more or fewer be better?"))
+        why = "ntma fits a range of numbers in the background and recommends one."
+        study_job("sweep", "Compare numbers of topics", why)
         return
     draw(
         answer(

@@ -1,5 +1,7 @@
 """Training again from a study, with words to ignore or words to build a topic on."""
 
+from typing import Any
+
 import streamlit as st
 
 from app import state
@@ -28,5 +30,5 @@ def show(study: Study) -> None:
                 draw(section(reason.capitalize()), small(", ".join(words[:200]) + more))
 
 
-def start(**changed_options: object) -> None:
+def start(**changed_options: Any) -> None:
     go("training", job=state.workspace().retrain(state.study_id(), **changed_options).id)

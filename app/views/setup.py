@@ -7,9 +7,10 @@ from markupsafe import Markup
 
 from app import state
 from app.address import go
+from app.parts.bars import Bar, bars
 from app.parts.draft import Draft
-from app.parts.settings import expert_settings, words_box
-from app.parts.text import bullets, draw, empty, heading, joined, link, note, section, small, stats
+from app.parts.settings import expert_settings
+from app.parts.text import bullets, draw, empty, heading, link, note, section, small, stats
 from ntma.corpus import GUESS, Profile
 from ntma.report.wording import counted
 
@@ -17,7 +18,7 @@ TASKS = {"classification": "Categories", "regression": "A number", "multilabel":
 DAY_ORDERS = {None: "Work it out", True: "Day first (31/12)", False: "Month first (12/31)"}
 DECIMAL_MARKS = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
 LONGEST_SCALE = 20
-LABELS_SHOWN = 12
+LABELS_SHOWN = 10
 PREVIEW_ROWS = 100
 
 
@@ -40,12 +41,20 @@ def show() -> None:
         help = "Only then can its predictions be scored and its topics be tested against the outcome."
         options = {"unseen": st.checkbox("The model was not trained on any of these rows", help=help)}
     with top:
-        heading(draft.corpus.name, "Check that the columns are right. " + link("Choose another file", ""))
+        heading(draft.corpus.name, _plan(draft) + " " + link("Choose another file", ""))
         if st.button(
             "Apply the model" if draft.model else "Train", type="primary", icon=":material/play_arrow:"
         ):
             _begin(draft, options)
     _preview(draft)
+
+
+def _plan(draft: Draft) -> Markup:
+    text, label = draft.corpus.text_column, draft.corpus.roles.label
+    if draft.model:
+        return Markup("Ready to apply the saved model to <b><bdi>{}</bdi></b>.").format(text)
+    outcome = Markup(" and predict <b><bdi>{}</bdi></b>").format(label) if label else ""
+    return Markup("Ready to find the topics in <b><bdi>{}</bdi></b>{}.").format(text, outcome)
 
 
 def _begin(draft: Draft, options: dict[str, Any]) -> None:
@@ -60,7 +69,11 @@ def _begin(draft: Draft, options: dict[str, Any]) -> None:
 def _what_was_read(read: Profile) -> None:
     stats(
         [
-            ("Rows", f"{read.rows:,}", f"{read.labelled:,} with a label"),
+            (
+                "Rows",
+                f"{read.rows:,}",
+                f"{read.labelled:,} with a label" if read.labelled else "no outcome chosen",
+            ),
             (
                 "Texts to analyse",
                 f"{read.usable:,}",
@@ -121,34 +134,33 @@ def _more_roles(draft: Draft) -> None:
             draft.control(
                 st.selectbox, label, role, list(choices), format_func=choices.get, placeholder=choices[None]
             )
-    with st.form(f"codes-{draft.id}-{roles.label}", border=False):
-        changes: dict[str, Any] = {}
-        values = corpus.table[roles.label].dropna().astype(str).unique() if roles.label else []
-        if 2 <= len(values) <= LONGEST_SCALE:
-            changes["scale"] = st.multiselect(
-                "Order of a worded scale",
-                values,
-                roles.scale,
-                placeholder="Pick the answers from lowest to highest",
-                select_all=False,
-                help="Turns answers such as “Poor”, “Fair” and “Good” into the scores 1, 2 and 3.",
-            )
-        with st.container(horizontal=True):
-            changes["missing"] = words_box(
-                "Codes that mean “missing”", roles.missing, placeholder="99, Don't know"
-            )
-            help = "Texts like these are counted apart, outside the topics."
-            changes["non_answers"] = words_box("Non-answers", roles.non_answers, help=help)
-        if st.form_submit_button("Use these"):
-            draft.change(**changes, **({"task": GUESS} if roles.scale else {}))
-            st.rerun()
+    values = corpus.table[roles.label].dropna().astype(str).unique() if roles.label else []
+    if 2 <= len(values) <= LONGEST_SCALE and (roles.scale or roles.task == "classification"):
+        key = f"scale-{draft.id}-{roles.label}"
+        st.multiselect(
+            "Order of a worded scale",
+            values,
+            placeholder="Pick the answers from lowest to highest",
+            select_all=False,
+            help="Turns answers such as “Poor”, “Fair” and “Good” into the scores 1, 2 and 3.",
+            key=key,
+            on_change=lambda: _use_scale(draft, st.session_state[key]),
+        )
+    with st.container(horizontal=True):
+        draft.word_list("Codes that mean “missing”", "missing", placeholder="99, Don't know")
+        help = "Texts like these are counted apart, outside the topics."
+        draft.word_list("Non-answers", "non_answers", help=help)
+
+
+def _use_scale(draft: Draft, steps: list[str]) -> None:
+    draft.change(scale=steps if len(steps) > 1 else None, task=GUESS)
 
 
 def _preview(draft: Draft) -> None:
     corpus, roles, read = draft.corpus, draft.corpus.roles, draft.profile
     if read.notes:
         draw(bullets(read.notes))
-    rows, balance = st.columns([3, 1], gap="medium") if read.balance else (st.container(), None)
+    rows, balance = st.columns([2, 1], gap="medium") if read.balance else (st.container(), None)
     first = dict.fromkeys(name for name in (*roles.text, roles.label, roles.date, roles.unit) if name)
     cells = corpus.table.head(PREVIEW_ROWS)[
         [*first, *(name for name in corpus.table if name not in first)][:100]
@@ -158,8 +170,9 @@ def _preview(draft: Draft) -> None:
         st.dataframe(
             cells.map(lambda cell: str(cell)[:500], na_action="ignore"),
             hide_index=True,
-            height=280,
+            height=320,
             placeholder="",
+            column_config={roles.text[0]: st.column_config.Column(width="large")},
         )
     if balance:
         with balance:
@@ -168,13 +181,7 @@ def _preview(draft: Draft) -> None:
 
 
 def _balance(sizes: dict[str, int]) -> Markup:
-    row = Markup(
-        '<div><bdi>{}</bdi><span class="n-bar" style="width: {:.0%}"></span>'
-        '<span class="n-small">{:,}</span></div>'
-    )
     shown = list(sizes.items())[:LABELS_SHOWN]
-    rows = joined(row.format(name, size / max(sizes.values()), size) for name, size in shown)
+    rows = (Bar(Markup("<bdi>{}</bdi>").format(name), size, f"{size:,}", hint=name) for name, size in shown)
     rest = f"and {len(sizes) - len(shown):,} more, the rarest with {counted(min(sizes.values()), 'row')}"
-    return Markup('<div class="n-ranking">{}</div>').format(rows) + small(
-        rest if len(sizes) > len(shown) else ""
-    )
+    return bars(rows) + small(rest if len(sizes) > len(shown) else "")

@@ -1,11 +1,12 @@
 """Where do I begin?"""
 
 import streamlit as st
+from markupsafe import Markup
 
 from app import state
 from app.address import go
 from app.parts.draft import Draft, file_box, paste_box, uploads_of
-from app.parts.text import draw, heading, link, links, note, section, small, tabs
+from app.parts.text import draw, heading, icon, joined, link, links, note, section, small, tabs
 from app.views.studies import entry, unfinished
 from ntma import InputError
 from ntma.corpus import Upload, demo
@@ -15,6 +16,19 @@ FORMATS = (
     "A table (CSV, Excel, JSON, Parquet) with one text a row, or documents (Word, PDF, text, HTML), "
     "loose or in a zip. Subfolders of a zip become labels."
 )
+STEPS = [
+    ("upload_file", "Bring your texts", "ntma guesses which column is which, and shows you what it read."),
+    (
+        "category",
+        "Explore the topics",
+        "Name them, compare groups and years, and see why each text got its label.",
+    ),
+    (
+        "description",
+        "Hand in a report",
+        "A web page, a PDF or a workbook, with how far to trust each result.",
+    ),
+]
 RECENT = 4
 
 
@@ -87,6 +101,9 @@ def _recent() -> None:
             for info in studies[:RECENT]:
                 st.container(border=True, height="stretch").html(str(entry(info)))
     else:
+        step = Markup("<div><b>{}{}</b>{}</div>")
+        steps = joined(step.format(icon(symbol), title, small(words)) for symbol, title, words in STEPS)
+        draw(Markup('<div class="n-steps">{}</div>').format(steps))
         state.prepare_first_map()
     if len(studies) > RECENT:
         draw(links(link(f"All {len(studies)} studies →", "studies")))

@@ -18,7 +18,9 @@ from ntma.study import Query, Study
 def show(study: Study) -> None:
     if study.map is None:
         heading("Map", "The map is drawn in the background. The other pages work meanwhile.")
-        study_job("map", "Draw the map")
+        if not state.workspace().jobs(state.study_id(), "map"):  # a study from a file or the command line
+            state.workspace().start("map", state.study_id())
+        study_job("map", "Draw the map", "It was cancelled before it finished.")
         return
     heading("Map")
     summary = st.container()
@@ -107,7 +109,7 @@ def _selection(study: Study, rows: np.ndarray) -> None:
             }
             draw(table(columns, numbers=["Here", "Overall"]), small(selection.label_basis))
         elif selection.mean_score is not None:
-            scores = map(wording.number, (selection.mean_score, selection.overall_score))
+            scores = map(wording.number, (selection.mean_score, selection.overall_score or 0))
             draw(
                 Markup("Mean score <b>{}</b>, against {} overall").format(*scores),
                 small(selection.label_basis),

@@ -4,11 +4,13 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.figures import show_chart
+from app.parts.bars import Bar, bars
+from app.parts.figures import show_block
 from app.parts.names import quotes, ranking, topic_name
-from app.parts.text import draw, empty, heading, joined, link, links, note, section, small, tabs
+from app.parts.text import draw, empty, heading, joined, link, links, note, small, tabs
 from app.views import curate, retrain
 from ntma.report import charts, wording
+from ntma.report.colours import of_topic
 from ntma.report.ldavis import ldavis_page
 from ntma.study import MENTION_THRESHOLD, Study
 
@@ -57,16 +59,16 @@ def _topic_in_address(study: Study) -> int:
 
 def _browse(study: Study, topic: int) -> None:
     menu, detail = st.columns([2, 5], gap="medium")
-    with menu, st.container(height=580, border=False, key="topic-menu"):
+    with menu, st.container(key="topic-menu"):
         draw(ranking(study.topics.sort_values("share", ascending=False), current=topic))
     with detail:
         _summary(study, topic)
-        words, passages = st.columns([5, 6], gap="medium")
+        words, passages = st.columns([2, 3], gap="medium")
         with words:
             _words(study, topic)
         with passages:
-            draw(section("Typical passages"))
-            draw(quotes(study, topic, state.remember(study, study.quotes, topic, n=4, length=240)))
+            found = state.remember(study, study.quotes, topic, n=5, length=220)
+            show_block("quotes", "Typical passages", quotes(study, topic, found))
 
 
 def _summary(study: Study, topic: int) -> None:
@@ -79,6 +81,8 @@ def _summary(study: Study, topic: int) -> None:
             row["out_of"],
         ),
     ]
+    if "mean_score" in row:
+        facts.append(f"their mean score is {wording.number(row['mean_score'])}")
     if len(members := study.topics.at[topic, "members"]) > 1:
         facts.append(f"merged from topics {', '.join(map(str, members))}")
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
@@ -87,15 +91,15 @@ def _summary(study: Study, topic: int) -> None:
             small(joined(facts, " · ")),
             links(
                 link("Its documents →", "documents", topic=topic),
-                link("Who says it →", "groups", topic=topic),
-                link("Over time →", "trends", topic=topic),
+                link("Who says it →", "groups", topic=topic) if len(study.columns) else "",
+                link("Over time →", "trends", topic=topic) if (study.columns["kind"] == "date").any() else "",
             ),
         )
         curate.edit_menu(study, topic)
 
 
 def _words(study: Study, topic: int) -> None:
-    chart = st.container()
+    place = st.container()
     relevance = st.slider(
         "Distinctive ← → frequent words",
         0.0,
@@ -108,5 +112,19 @@ def _words(study: Study, topic: int) -> None:
         help="The relevance weight λ. At 1, words are ranked by their probability in the topic's row of β. "
         "At 0, by how much commoner they are here than in all the text.",
     )
-    with chart:
-        show_chart(charts.topic_words(study, topic, relevance, n=12), "words", title="Words")
+    chart = charts.topic_words(study, topic, relevance, n=12)
+    words = (
+        Bar(
+            Markup("<bdi>{}</bdi>").format(word.term),
+            word.probability,
+            wording.percent(word.probability),
+            of_topic(topic),
+            address.href("documents", topic=topic, q=word.term),
+            f"{word.term}: {wording.percent(word.overall)} of all the text. Click to read it in context.",
+            word.overall,
+        )
+        for word in chart.data.itertuples()
+    )
+    with place:
+        key = small("Share of this topic's words. Grey: of all words.")
+        show_block("words", "Words", bars(words, "words"), key, chart=chart)

@@ -34,4 +34,4 @@ def show() -> None:
 
 def _loss_curve(status: JobStatus) -> None:
     if len(status.losses) > 1:
-        show_chart(charts.loss_curve([loss for _, loss in status.losses]), "loss")
+        show_chart(charts.loss_curve(status.losses), "loss")
