@@ -3,6 +3,6 @@
 from ntma.model.estimator import TopicModel, load
 from ntma.model.explanation import Explanation
 from ntma.model.inference import Inference
-from ntma.model.progress import Progress
+from ntma.model.request import Progress
 
 __all__ = ["Explanation", "Inference", "Progress", "TopicModel", "load"]

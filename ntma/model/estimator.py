@@ -14,16 +14,18 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from ntma.errors import InputError
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitted import Fitted
-from ntma.model.fitting import Fit, Request
+from ntma.model.fitting import Fit
 from ntma.model.inference import Inference, infer
 from ntma.model.labels import as_labels
 from ntma.model.plan import MOST_TOPICS
-from ntma.model.progress import Progress
+from ntma.model.request import Progress, Request
 from ntma.model.storage import read_model, write_model
+from ntma.model.training_set import prepare
 from ntma.model.word_choices import WordChoices
 from ntma.network.config import config_for
-from ntma.network.hardware import pick_device, side_by_side
+from ntma.network.hardware import join_torchrun, pick_device, repeatable, side_by_side
 from ntma.network.outcomes import Outcome, name_array
+from ntma.text.encoded import Encoded
 from ntma.text.tokens import Texts, tokenize
 
 
@@ -72,6 +74,34 @@ class TopicModel(BaseEstimator):
         progress: Callable[[Progress], object] | None = None,
     ) -> Self:
         """Rows of one group, such as a respondent, stay on one side of the validation split."""
+        self._fit(texts, y, groups, progress)
+        return self
+
+    def fit_and_infer(
+        self,
+        texts: Texts,
+        rows: np.ndarray,
+        y: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        *,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> Inference:
+        """Fit on `rows`, to which `y` and `groups` belong, then read every text. None is encoded twice."""
+        tokens = tokenize(texts)
+        order, encoded = self._fit(tokens.take(rows), y, groups, progress)
+        seen = np.asarray(rows)[order]
+        rest = np.setdiff1d(np.arange(len(tokens)), seen)
+        return infer(self._fitted, encoded).joined(
+            self.infer(tokens.take(rest)), np.concatenate([seen, rest]).argsort()
+        )
+
+    def _fit(
+        self,
+        texts: Texts,
+        y: Iterable[Any] | None,
+        groups: Iterable[Any] | None,
+        progress: Callable[[Progress], object] | None,
+    ) -> tuple[np.ndarray, Encoded]:
         request = self._request(progress or (lambda _: None))
         request.progress(Progress("Reading the texts", 0.0))
         tokens = tokenize(texts)
@@ -81,8 +111,13 @@ class TopicModel(BaseEstimator):
             raise InputError(
                 f"There are {len(tokens):,} texts but {len(units):,} groups. Give one for each text."
             )
-        with side_by_side() as pool:
-            return self._adopt(Fit(tokens, labels, units, request).run(pool))
+        request.progress(Progress("Choosing the vocabulary", 0.03))
+        data = prepare(tokens, labels, units, request)
+        del texts, tokens  # a large corpus needs the room
+        with side_by_side() as pool, repeatable(request.device):
+            fit = Fit(data, request, pool)
+            self._adopt(fit.run())
+        return data.order, fit.encoded
 
     def _request(self, progress: Callable[[Progress], object]) -> Request:
         n_topics, seed = self.n_topics, self.random_state
@@ -101,7 +136,7 @@ class TopicModel(BaseEstimator):
             WordChoices(self.language, self.ignore_words, self.keep_words, self.seed_words, self.vocabulary),
             config_for(self.preset, self.settings or {}),
             int(np.random.default_rng().integers(2**32) if seed is None else seed),
-            pick_device(self.device),
+            join_torchrun(pick_device(self.device)),
             progress,
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ntma.model.features import count_features, pair_ids, spellings, token_values, weigh
+from ntma.model.features import count_features, pair_ids, sentence_vectors, spellings, token_values, weigh
 from ntma.text.encoded import NONE, Encoded
 
 
@@ -18,17 +18,25 @@ class Evidence:
     word_weights: np.ndarray  # (words, C), their spellings' weights included
     pair_weights: np.ndarray
     gram_weights: np.ndarray  # a new word is judged by its spelling alone
+    vector_weights: np.ndarray  # no rows, unless a frozen encoder's sentence vectors are features
     bias: np.ndarray
 
     def scores(self, encoded: Encoded) -> np.ndarray:
-        return self.scores_of_counts(*count_features(encoded, self.pairs), encoded.new_words)
+        vectors = (
+            sentence_vectors(encoded)[0]
+            if len(self.vector_weights)
+            else np.zeros((len(encoded), 0), np.float32)
+        )
+        return self.scores_of(*count_features(encoded, self.pairs), vectors, encoded.new_words)
 
-    def scores_of_counts(
-        self, words: sparse.csr_matrix, pairs: sparse.csr_matrix, new_words: list[str]
+    def scores_of(
+        self, words: sparse.csr_matrix, pairs: sparse.csr_matrix, vectors: np.ndarray, new_words: list[str]
     ) -> np.ndarray:
         values, known = weigh(words, self._scales(new_words)), len(self.word_weights)
         scores = values[:, :known] @ self.word_weights + weigh(pairs, self.pair_scales) @ self.pair_weights
-        return scores + values[:, known:] @ self._spelled(new_words) + self.bias
+        return (
+            scores + values[:, known:] @ self._spelled(new_words) + vectors @ self.vector_weights + self.bias
+        )
 
     def contributions(self, encoded: Encoded, columns: np.ndarray) -> np.ndarray:
         """What each token adds to its document's score in that document's entry of `columns`."""
@@ -48,11 +56,16 @@ class Evidence:
         )
         added[at] += halves
         added[at - 1] += halves
+        if len(self.vector_weights) and encoded.states is not None:
+            added += (
+                np.einsum("id,id->i", encoded.states, self.vector_weights.T[columns])
+                / sentence_vectors(encoded)[1][rows]
+            )
         return added
 
     def mixed(self, mixing: np.ndarray, offset: np.ndarray) -> "Evidence":
         """The model whose scores are this one's times the matrix `mixing`, plus `offset`."""
-        tables = ("word_weights", "pair_weights", "gram_weights")
+        tables = ("word_weights", "pair_weights", "gram_weights", "vector_weights")
         mixing = mixing.astype(np.float32)
         weights = {name: getattr(self, name) @ mixing for name in tables}
         return replace(self, bias=(self.bias @ mixing + offset).astype(np.float32), **weights)

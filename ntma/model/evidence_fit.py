@@ -9,7 +9,15 @@ from torch import Tensor
 
 from ntma.model.blending import evidence_mixing
 from ntma.model.evidence import Evidence
-from ntma.model.features import choose_pairs, common_keys, count_features, learn_scales, spellings, weigh
+from ntma.model.features import (
+    choose_pairs,
+    common_keys,
+    count_features,
+    learn_scales,
+    sentence_vectors,
+    spellings,
+    weigh,
+)
 from ntma.network.config import Config
 from ntma.network.linear import fit_dual
 from ntma.network.outcomes import Outcome
@@ -44,7 +52,7 @@ def fit_evidence(
     unseen = np.zeros((len(folds), targets.shape[1] * (1 + outcome.exclusive)), dtype=np.float32)
     for fold in np.unique(folds[held]):
         evidence = fitter.fit(folds != fold)
-        unseen[folds == fold] = evidence.scores_of_counts(*fitter.counts(folds == fold), [])
+        unseen[folds == fold] = evidence.scores_of(*fitter.features(folds == fold), [])
     if not 0 < held.mean() < _REFIT_FROM:
         evidence = fitter.fit(np.ones(len(folds), dtype=bool))
     mixing, offset = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
@@ -68,9 +76,14 @@ class _Fitter:
         self.spellings = SparseMatrix(spellings(words, self.grams), device)
         word_counts, self.pair_counts = count_features(encoded, self.pairs)
         self.word_counts = word_counts[:, : len(words)] if encoded.new_words else word_counts
+        self.vectors = (
+            np.zeros((len(encoded), 0), np.float32)
+            if encoded.states is None
+            else sentence_vectors(encoded)[0]
+        )
 
-    def counts(self, rows: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
-        return self.word_counts[rows], self.pair_counts[rows]
+    def features(self, rows: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix, np.ndarray]:
+        return self.word_counts[rows], self.pair_counts[rows], self.vectors[rows]
 
     def fit(self, rows: np.ndarray) -> Evidence:
         """An SVM or a ridge regression; for classes, the columns of complement naive Bayes follow it."""
@@ -81,16 +94,19 @@ class _Fitter:
             scales.append(learn_scales(counts, targets, outcome))
             matrices.append(SparseMatrix(weigh(counts, scales[-1]), self.device))
         words, pairs = matrices
+        vectors = torch.as_tensor(self.vectors[rows], device=self.device)
+        vector_weight = config.vector_weight if vectors.shape[1] else 0.0
 
         def weights(dual: Tensor) -> list[Tensor]:
-            dual = dual / (1 + config.pair_weight + config.spelling_weight)
+            dual = dual / (1 + config.pair_weight + config.spelling_weight + vector_weight)
             own = words.T @ dual
             by_gram = self.spellings.T @ own * config.spelling_weight
-            return [own.add_(self.spellings @ by_gram), pairs.T @ (dual * config.pair_weight), by_gram]
+            by_pair, by_vector = pairs.T @ (dual * config.pair_weight), vectors.T @ (dual * vector_weight)
+            return [own.add_(self.spellings @ by_gram), by_pair, by_gram, by_vector]
 
         def kernel(dual: Tensor) -> Tensor:
-            by_word, by_pair, _ = weights(dual)
-            return words @ by_word + pairs @ by_pair
+            by_word, by_pair, _, by_vector = weights(dual)
+            return (words @ by_word).add_(pairs @ by_pair).addmm_(vectors, by_vector)
 
         goals = torch.as_tensor(targets, device=self.device)
         signed = 2 * goals - 1 if outcome.hinge else goals
@@ -98,7 +114,7 @@ class _Fitter:
         tables = [*weights(dual), bias]
         if outcome.exclusive:
             bayes = [_complement_bayes(matrix.T @ goals) for matrix in matrices]
-            bayes += [torch.zeros_like(tables[2]), torch.zeros_like(bias)]
+            bayes += map(torch.zeros_like, tables[2:])
             tables = [torch.cat(both, -1) for both in zip(tables, bayes, strict=True)]
         return Evidence(self.pairs, self.grams, *scales, *(table.cpu().numpy() for table in tables))
 

@@ -56,8 +56,8 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
     tokens = tokenize([text])
-    with torch.no_grad(), side_by_side():
-        block = Pass.over(fitted, fitted.vocabulary.encode(tokens))
+    with torch.no_grad(), side_by_side() as pool:
+        block = Pass.over(fitted, fitted.in_context(fitted.vocabulary.encode(tokens), pool))
         shares = block.shares(_ONLY_ROW)
         terms = block.encoded.terms
         joint = (fitted.topics[block.documents.send(terms.clip(min=0))] * shares).cpu().numpy() * (

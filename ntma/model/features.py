@@ -1,6 +1,7 @@
 """Words and word pairs as weighted TF-IDF, with each token's part in them."""
 
 import numpy as np
+import torch
 from scipy import sparse
 
 from ntma.network.outcomes import Outcome
@@ -65,3 +66,18 @@ def learn_scales(counts: sparse.csr_matrix, targets: np.ndarray, outcome: Outcom
     documents = np.bincount(counts.indices, minlength=present.shape[1])[:, None].astype(np.float32)
     relevance = outcome.relevance(present.T @ targets, documents, targets)
     return (inverse_document_frequency(present) * relevance**_RELEVANCE_POWER).astype(np.float32)
+
+
+def sentence_vectors(encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of each document's pretrained states at length one, and the length that it had."""
+    sums = []
+    for block in encoded.blocks(100_000):
+        states = torch.as_tensor(block.states).float()
+        sums.append(
+            states.new_zeros(len(block), states.shape[1])
+            .index_add_(0, torch.as_tensor(block.rows), states)
+            .numpy()
+        )
+    vectors = np.concatenate(sums)
+    lengths = np.linalg.norm(vectors, axis=1).clip(min=1e-9)
+    return vectors / lengths[:, None], lengths

@@ -1,124 +1,112 @@
-"""A fit from start to finish: vocabulary, warm start, training, word evidence and calibration."""
+"""A fit from start to finish: warm start, training, word evidence and calibration."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
-from typing import Any
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pandas as pd
 import torch
 
+from ntma.encoders import MOST_FROZEN_WORDS, default_encoder
+from ntma.errors import InputError
 from ntma.model import plan
 from ntma.model.blending import Blend, fit_blend
 from ntma.model.evidence_fit import Checked, fit_evidence
+from ntma.model.features import sentence_vectors
 from ntma.model.fitted import Fitted
 from ntma.model.health import check_health
 from ntma.model.inference import infer
-from ntma.model.labels import outcome_for
-from ntma.model.progress import Progress
-from ntma.model.splits import linked_rows
+from ntma.model.pretrained import Pretrained
+from ntma.model.request import Progress, Request
 from ntma.model.tensors import as_documents
-from ntma.model.word_choices import WordChoices, seed_terms, vocabulary_for
+from ntma.model.training_set import TrainingSet
 from ntma.model.word_vectors import word_vectors
-from ntma.network.config import Config
 from ntma.network.objective import Supervision
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Schedule, train
 from ntma.network.warm_start import is_short, warm_topics
-from ntma.text.tokens import Tokens
 
 _MOST_EVIDENCE_CELLS = 12_000_000  # rows × outputs; past it word evidence learns from a fair sample
 _HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
-
-
-@dataclass(frozen=True)
-class Request:
-    n_topics: int | None
-    task: str
-    shape_topics: bool
-    choices: WordChoices
-    config: Config
-    seed: int
-    device: torch.device
-    progress: Callable[[Progress], object]
+_ENCODED_AT = 0.7  # of the progress of a fit with a frozen encoder
 
 
 class Fit:
-    def __init__(
-        self, tokens: Tokens, labels: list[Any] | None, groups: Sequence[Any] | None, request: Request
-    ) -> None:
-        self.request, self.config = request, request.config
-        self.outcome = None if labels is None else outcome_for(labels, request.task, self.config.number_sigma)
-        request.progress(Progress("Choosing the vocabulary", 0.03))
-        # In the order of a hash of their content, the rows give one model however the file was sorted.
-        linked = linked_rows(tokens.digests, groups)
-        spelled = (
-            np.zeros(len(tokens))
-            if labels is None
-            else pd.factorize(np.array([*map(str, labels)], object), sort=True)[0]
-        )
-        order = np.lexsort((linked, spelled, tokens.digests))
-        order = order[tokens.lengths[order] > 0]
-        digests, self.linked, tokens = tokens.digests[order], linked[order], tokens.take(order)
-        self.labels = None if labels is None else [labels[row] for row in order.tolist()]
+    def __init__(self, data: TrainingSet, request: Request, pool: Executor) -> None:
+        """Word evidence and the first embeddings are worked out in `pool`, beside the rest."""
+        self.data, self.request, self.config, self.pool = data, request, request.config, pool
+        self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
+        self.begun_at = 0.0
+        self.pretrained = self._read_with_encoder() if self.config.encoder else None
 
-        self.vocabulary, self.facts = vocabulary_for(tokens, request.choices, self.config)
-        self.encoded = self.vocabulary.encode(tokens)
-        self.counts = self.encoded.term_counts
-        self.seeds, notes = seed_terms(self.vocabulary, request.choices.seed_words)
-        distinct = len(np.unique(digests[np.diff(self.counts.indptr) > 0]))
-        self.n_topics, cut = plan.choose_topic_count(
-            request.n_topics, distinct, self.encoded.n_terms, len(self.seeds)
+        uses = sum(
+            np.bincount(block.words, minlength=len(data.vocabulary.words)) for block in self.encoded.blocks()
         )
-        self.facts["notes"] = notes + cut
+        n_embedded = min(
+            np.count_nonzero(uses[: self.encoded.n_words] >= self.config.min_count), self.config.n_embedded
+        )
+        n_outputs = data.supervision.targets.shape[1] if data.supervision else 0
+        context_dim = self.pretrained.dim if self.pretrained else 0
+        sizes = Sizes(data.n_topics, self.encoded.n_terms, 1 + int(n_embedded), n_outputs, context_dim)
+        self.network = TAM(sizes, self.config)
+        self.documents = as_documents(self.encoded, sizes.n_words, self.config, request.device)
+        # On short texts the word term would sharpen each topic to a word or two, and it wears seeds away.
+        self.keep_beta = self.config.warm_start and (
+            bool(data.seeds) or (self.config.word_pairs and is_short(self.counts))
+        )
 
-    def run(self, pool: Executor) -> Fitted:
-        """Word evidence and the first embeddings are worked out in `pool`, beside the topics."""
-        request, config = self.request, self.config
-        frequent = np.count_nonzero(
-            np.bincount(self.encoded.words)[: self.encoded.n_words] >= config.min_count
-        )
-        n_outputs = len(self.outcome.names) if self.outcome else 0
-        sizes = Sizes(
-            self.n_topics, self.encoded.n_terms, 1 + min(int(frequent), config.n_embedded), n_outputs
-        )
-        self.network = TAM(sizes, config)
-        self.generator = torch.Generator().manual_seed(request.seed)
-        self.documents = as_documents(self.encoded, sizes.n_words, config, request.device)
-        if self.outcome is None:
+    def run(self) -> Fitted:
+        request, supervision = self.request, self.data.supervision
+        if supervision is None:
             self._start_topics(None)
             self._train_topics(0.6, 0.95)
-            return self._finish(Fitted(self.vocabulary, self.network, None, None, Blend(), self.facts))
+            return self._finish(Fitted(self.data.vocabulary, self.network, self.facts))
 
-        supervision, folds = self._supervise()
-        vectors = pool.submit(word_vectors, self.encoded, sizes.n_words, config, request.seed, request.device)
-        evidence = pool.submit(self._fit_evidence, supervision, folds) if config.word_evidence else None
+        n_words = self.network.sizes.n_words
+        vectors = self.pool.submit(
+            word_vectors, self.encoded, n_words, self.config, request.seed, request.device
+        )
+        evidence = self.pool.submit(self._fit_evidence, supervision) if self.config.word_evidence else None
         self._start_topics(supervision if request.shape_topics else None)
         if not request.shape_topics:
-            self._train_topics(0.2, 0.25)
+            self._train_topics(0.15, 0.2)
         self._train_labels(supervision, vectors.result())
-        return self._finish(self._calibrate(supervision, evidence))
+        self._report("Calibrating", 0.93)
+        return self._finish(self._calibrate(supervision, evidence.result() if evidence else None))
 
-    def _supervise(self) -> tuple[Supervision, np.ndarray]:
-        """Also gives each row's fold for word evidence: NaN without a label, and negative to train only."""
-        assert self.outcome is not None and self.labels is not None
-        targets, labelled = self.outcome.encode(self.labels)
-        rows = np.flatnonzero(labelled)
-        labels = [self.labels[row] for row in rows.tolist()]
-        outcome_for(labels, self.outcome.task, None)  # blank texts may have held every label but one
-        held, their_folds = plan.choose_validation(self.linked[rows], labels, self.config, self.request.seed)
-        folds, taught = np.full(len(labelled), np.nan), labelled.copy()
-        folds[rows], taught[rows[held]] = their_folds, False
-        standard = self.outcome.standardise(targets).astype(np.float32, copy=False)
-        return Supervision(self.outcome, standard, taught, rows[held]), folds
+    def _report(self, stage: str, fraction: float, loss: float | None = None) -> None:
+        self.request.progress(Progress(stage, self.begun_at + (1 - self.begun_at) * fraction, loss))
 
-    def _fit_evidence(self, supervision: Supervision, folds: np.ndarray) -> Checked:
-        most = _MOST_EVIDENCE_CELLS // supervision.targets.shape[1]
+    def _read_with_encoder(self) -> Pretrained:
+        config, device = self.config, self.request.device
+        fine_tune = device.type == "cuda" if config.fine_tune is None else config.fine_tune
+        self.config = replace(config, fine_tune=fine_tune and self.data.supervision is not None)
+        if not self.config.fine_tune and len(self.encoded.words) > MOST_FROZEN_WORDS:
+            raise InputError(
+                f"These texts hold {len(self.encoded.words):,} words, and the limit for a frozen encoder is "
+                f"{MOST_FROZEN_WORDS:,}. Use the default preset, or fine-tune on a GPU."
+            )
+        self._report("Loading the encoder", 0.04)
+        name = default_encoder(self.facts["language"]).name if config.encoder == "auto" else config.encoder
+        pretrained = Pretrained.fetch(str(name))
+        pretrained.backbone.to(device)
+        if not self.config.fine_tune:
+            states = pretrained.states(
+                self.encoded,
+                self.data.vocabulary.words,
+                self.pool,
+                rough=True,
+                report=lambda done: self._report("Encoding the texts", 0.05 + (_ENCODED_AT - 0.05) * done),
+            )
+            self.encoded, self.begun_at = replace(self.encoded, states=states), _ENCODED_AT
+        return pretrained
+
+    def _fit_evidence(self, supervision: Supervision) -> Checked:
+        folds, most = self.data.folds, _MOST_EVIDENCE_CELLS // supervision.targets.shape[1]
         rows = np.flatnonzero((folds >= 0) | ((folds < 0) & (np.cumsum(folds < 0) <= most)))
         checked = fit_evidence(
             self.encoded if len(rows) == len(folds) else self.encoded.take(rows),
-            self.vocabulary.words,
+            self.data.vocabulary.words,
             supervision.targets[rows],
             folds[rows],
             supervision.outcome,
@@ -130,103 +118,88 @@ class Fit:
         )
 
     def _start_topics(self, supervision: Supervision | None) -> None:
-        request = self.request
-        request.progress(Progress("Finding first topics", 0.1))
-        beta = None
+        request, network, beta = self.request, self.network, None
+        self._report("Finding first topics", 0.08)
         if self.config.warm_start:
-            labels = (
-                supervision
-                and supervision.outcome.as_words(supervision.targets) * supervision.taught[:, None]
-            )
+            labels = None
+            if supervision is not None:
+                labels = supervision.outcome.as_words(supervision.targets) * supervision.taught[:, None]
             beta = warm_topics(
                 self.counts,
-                self.n_topics,
+                self.data.n_topics,
                 self.config,
                 labels=labels,
-                seeds=self.seeds,
+                vectors=None if self.encoded.states is None else sentence_vectors(self.encoded)[0],
+                seeds=self.data.seeds,
                 seed=request.seed,
                 device=request.device,
             )
-        self.network.topics.initialise(self.generator, beta)
-        self.network.posterior.initialise(self.generator)
-        if self.network.label_side is not None:
-            self.network.label_side.initialise(self.generator)
-        self.network.to(request.device)
+        network.initialise(torch.Generator().manual_seed(request.seed), beta)
+        network.to(request.device)
 
     def _train_topics(self, start: float, end: float) -> None:
-        passes = self.config.topic_epochs * len(self.encoded) / self.config.batch_size
-        steps = int(min(self.config.topic_steps, max(passes, self.config.topic_steps / 10)))
-        self._train(
-            None,
-            Schedule(steps, self.config.batch_size, True, self._keeps_beta()),
-            "Training the topics",
-            start,
-            end,
-        )
+        schedule = Schedule(self.config.topic_steps, self.config.batch_size, True, self.keep_beta)
+        self._train(None, schedule, "Training the topics", start, end)
 
     def _train_labels(self, supervision: Supervision, vectors: torch.Tensor) -> None:
-        side = self.network.label_side
+        side, outcome = self.network.label_side, supervision.outcome
         assert side is not None
-        side.start_from(
-            vectors, torch.as_tensor(supervision.outcome.prior(supervision.targets[supervision.taught]))
-        )
+        side.start_from(vectors, torch.as_tensor(outcome.prior(supervision.targets[supervision.taught])))
+        if self.pretrained and self.config.fine_tune:
+            passages = self.pretrained.passages(self.encoded, self.data.vocabulary.words)
+            self.documents.context = partial(passages.read_places, self.pretrained.backbone)
+            self.network.backbone = self.pretrained.backbone
         steps, batch_size = plan.label_steps(self.documents.lengths[supervision.taught], self.config)
         self._train(
             supervision,
-            Schedule(steps, batch_size, self.request.shape_topics, self._keeps_beta()),
+            Schedule(steps, batch_size, self.request.shape_topics, self.keep_beta),
             "Training",
-            0.25,
+            0.2,
             0.92,
         )
-        if supervision.outcome.exclusive:  # a shift of all classes' scores means nothing, so none is shown
+        self.network.backbone = None
+        if outcome.exclusive:  # a shift of all classes' scores means nothing, so none is shown
             for weights in side.output.parameters():
                 weights.data -= weights.data.mean(0)
-
-    def _keeps_beta(self) -> bool:
-        """On short texts the word term would sharpen each topic to a word or two; it would wear seeds away."""
-        return self.config.warm_start and (
-            bool(self.seeds) or (self.config.word_pairs and is_short(self.counts))
-        )
 
     def _train(
         self, supervision: Supervision | None, schedule: Schedule, stage: str, start: float, end: float
     ) -> None:
         def report(fraction: float, loss: float) -> None:
-            shown = loss if supervision is not None or self.outcome is None else None  # one loss to a curve
-            self.request.progress(Progress(stage, start + (end - start) * fraction, shown))
+            is_last = supervision is self.data.supervision  # only one kind of loss goes on a curve
+            self._report(stage, start + (end - start) * fraction, loss if is_last else None)
 
         history = train(
             self.network, self.documents, supervision, schedule, seed=self.request.seed, report=report
         )
         self.facts["summary"] = {"steps": history.steps, "losses": history.losses}
 
-    def _calibrate(self, supervision: Supervision, evidence: Future[Checked] | None) -> Fitted:
-        self.request.progress(Progress("Calibrating", 0.93))
+    def _calibrate(self, supervision: Supervision, checked: Checked | None) -> Fitted:
         outcome, targets = supervision.outcome, supervision.targets[supervision.validation]
-        alone = Fitted(self.vocabulary, self.network, outcome, None, Blend(), self.facts)
-        attention = outcome.standardise(infer(alone, self.encoded.take(supervision.validation)).scores)
-        checked = evidence.result() if evidence else None
-        blend = fit_blend(attention, checked and checked.unseen_scores, targets, outcome)
-        scores = (
-            blend.attention * attention
-            + blend.evidence * (checked.unseen_scores if checked else 0)
-            + blend.offset
+        alone = Fitted(
+            self.data.vocabulary, self.network, self.facts, outcome, None, Blend(), self.pretrained
         )
+        attention = outcome.standardise(infer(alone, self.encoded.take(supervision.validation)).scores)
+        evidence = checked.unseen_scores if checked else None
+        blend = fit_blend(attention, evidence, targets, outcome)
         self.facts["summary"] |= {"n_trained": int(supervision.taught.sum()), "n_validation": len(targets)}
         if len(targets):
+            scores = (
+                blend.attention * attention
+                + blend.evidence * (0 if evidence is None else evidence)
+                + blend.offset
+            )
             outcome = outcome.tuned(targets, scores)
             self.facts["summary"]["validation_score"] = outcome.score(targets, scores)
-        return replace(alone, outcome=outcome, evidence=checked and checked.evidence, blend=blend)
+        return replace(alone, outcome=outcome, evidence=checked.evidence if checked else None, blend=blend)
 
     def _finish(self, fitted: Fitted) -> Fitted:
-        self.request.progress(Progress("Checking the model", 0.97))
+        self._report("Checking the model", 0.97)
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
-        rows = rows[: max(20, np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS))]
-        shares = infer(fitted, self.encoded.take(rows), predict=False).shares
+        rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
+        shares = infer(fitted, self.data.encoded.take(rows), predict=False).shares
         check_health(self.network, self.counts[rows], shares, fitted.topics.cpu().numpy().T)
-        self.facts["term_counts"] = np.bincount(
-            self.counts.indices, self.counts.data, self.encoded.n_terms
-        ).tolist()
+        self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()
         self.facts["topic_shares"] = shares.mean(0).tolist()
-        self.request.progress(Progress("Done", 1.0))
+        self._report("Done", 1.0)
         return fitted

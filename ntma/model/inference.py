@@ -1,15 +1,18 @@
 """Reading new texts with a fitted model: in float32, and with no effect of one text on another."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ntma.errors import InputError
 from ntma.model.fitted import Fitted
 from ntma.model.tensors import as_documents, read_tokens
 from ntma.network.batches import Documents, Windows
-from ntma.network.hardware import side_by_side
+from ntma.network.hardware import repeatable, side_by_side
 from ntma.network.tam import Reading
 from ntma.text.encoded import Encoded, split_keys
 
@@ -29,6 +32,20 @@ class Inference:
     confidence: np.ndarray | None = None
     predictions: np.ndarray = field(default_factory=lambda: np.zeros(0))
     evidence_words: list[list[str]] | None = None
+
+    def joined(self, other: "Inference", order: np.ndarray) -> "Inference":
+        """These rows followed by `other`'s, then taken in `order`."""
+
+        def join(mine: Any, theirs: Any) -> Any:
+            if isinstance(mine, dict):
+                return {name: join(mine[name], theirs[name]) for name in mine}
+            return (
+                np.concatenate([mine, theirs])[order]
+                if mine is not None and len(mine) + len(theirs)
+                else mine
+            )
+
+        return Inference(**join(vars(self), vars(other)))
 
 
 @dataclass(frozen=True)
@@ -84,12 +101,19 @@ def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_wo
     outcome = fitted.outcome if predict else None
 
     def run(block: Encoded) -> dict[str, np.ndarray]:
-        with torch.no_grad():
-            return _read_block(Pass.over(fitted, block), outcome is not None, evidence_words)
+        for batch_tokens in (_BATCH_TOKENS[fitted.device.type] >> shift for shift in (0, 3, 6)):
+            with torch.no_grad(), suppress(torch.OutOfMemoryError):
+                return _read_block(
+                    Pass.over(fitted, block), batch_tokens, outcome is not None, evidence_words
+                )
+        raise InputError("The GPU ran out of memory. Close other programs, or use the device 'cpu'.")
 
     blocks = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * _BATCH_TOKENS[fitted.device.type])))
-    with side_by_side() as pool:
-        results = list(pool.map(run, blocks)) if len(blocks) > 1 else [run(blocks[0])]
+    with side_by_side() as pool, repeatable(fitted.device):
+        if outcome is not None and fitted.pretrained:  # the encoder is the work, so the cores share that
+            results = [run(fitted.in_context(block, pool)) for block in blocks]
+        else:
+            results = list(pool.map(run, blocks)) if len(blocks) > 1 else [run(blocks[0])]
     found = {name: np.concatenate([result.pop(name) for result in results]) for name in list(results[0])}
     counts = encoded.lengths, encoded.total(encoded.words < encoded.n_words), encoded.total(encoded.counted)
     if outcome is None:
@@ -104,9 +128,9 @@ def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_wo
     return Inference(found["shares"], *counts, scores, parts if len(parts) > 1 else {}, *decisions, words)
 
 
-def _read_block(block: Pass, predict: bool, n_words: int) -> dict[str, np.ndarray]:
+def _read_block(block: Pass, batch_tokens: int, predict: bool, n_words: int) -> dict[str, np.ndarray]:
     fitted, encoded = block.fitted, block.encoded
-    runs = list(block.documents.runs(_BATCH_TOKENS[fitted.device.type]))
+    runs = list(block.documents.runs(batch_tokens))
     shares = [block.shares(rows) for rows in runs]
     found = {"shares": torch.cat(shares).cpu().numpy()}
     if not predict:

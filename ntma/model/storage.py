@@ -19,6 +19,7 @@ from ntma.files import replacing
 from ntma.model.blending import Blend
 from ntma.model.evidence import Evidence
 from ntma.model.fitted import Fitted
+from ntma.model.pretrained import Pretrained
 from ntma.network.config import Config
 from ntma.network.outcomes import OUTCOMES
 from ntma.network.tam import TAM, Sizes
@@ -36,6 +37,11 @@ def write_model(path: str | Path, parameters: dict[str, Any], fitted: Fitted) ->
     for name, part in (("vocabulary", fitted.vocabulary), ("evidence", fitted.evidence)):
         values = {field.name: getattr(part, field.name) for field in fields(part)} if part else {}
         arrays |= {f"{name}.{key}": value for key, value in values.items() if isinstance(value, np.ndarray)}
+    if fitted.pretrained:
+        arrays |= {
+            f"encoder.{name}": value.cpu().numpy()
+            for name, value in fitted.pretrained.backbone.state_dict().items()
+        }
     description = {
         "kind": _KIND,
         "format": FORMAT,
@@ -47,6 +53,7 @@ def write_model(path: str | Path, parameters: dict[str, Any], fitted: Fitted) ->
         "outcome": outcome and asdict(outcome),
         "blend": asdict(fitted.blend),
         "facts": fitted.facts,
+        "encoder": fitted.pretrained and fitted.pretrained.description(),
         "words": fitted.vocabulary.words,
         "terms": fitted.vocabulary.terms,
     }
@@ -97,6 +104,8 @@ def read_model(source: str | Path | bytes, device: torch.device) -> tuple[dict[s
             f"{name} is not an ntma model, or is damaged or cut short. Save or download the model again."
         ) from error
     fitted.network.to(device)
+    if fitted.pretrained:
+        fitted.pretrained.backbone.to(device)
     return description["parameters"], fitted
 
 
@@ -122,4 +131,13 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fit
         or (evidence and evidence.word_weights.shape != (len(vocabulary.words), sizes.n_outputs))
     ):
         raise ValueError("the parts disagree")
-    return Fitted(vocabulary, network, outcome, evidence, Blend(**description["blend"]), description["facts"])
+    pretrained = description["encoder"] and Pretrained.restore(description["encoder"], under("encoder."))
+    return Fitted(
+        vocabulary,
+        network,
+        description["facts"],
+        outcome,
+        evidence,
+        Blend(**description["blend"]),
+        pretrained,
+    )

@@ -27,6 +27,11 @@ def as_documents(encoded: Encoded, n_embedded: int, config: Config, device: torc
     words, terms = encoded.words[read], encoded.terms[read]
     offsets = encoded.offsets if isinstance(read, slice) else np.searchsorted(read, encoded.offsets)
     words = np.where(words < n_embedded - 1, words + 1, UNKNOWN)
-    return Documents(
+    documents = Documents(
         encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device
     )
+    if encoded.states is not None:
+        states = encoded.states[read]
+        table = documents.send(states if len(states) else np.zeros((1, states.shape[1]), states.dtype))
+        documents.context = lambda places: table.index_select(0, places.clamp(max=len(table) - 1))
+    return documents

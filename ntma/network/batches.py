@@ -3,7 +3,7 @@
 The host knows every length, so it plans a batch without waiting for the device.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,11 +38,12 @@ class Windows:
     places: Tensor  # (T, W) each token's index in the corpus
     words: Tensor  # (T, W)
     terms: Tensor  # (T, W) V where the token is no topic word
+    context: Tensor | None  # (T · W, D) a pretrained encoder's states
 
     def total(self, values: Tensor) -> Tensor:
         """Sum (·, T, W) by document, giving (B, ·)."""
-        sums = values.sum(1).float().T
-        return sums.new_zeros(self.size, len(values)).index_add(0, self.rows, sums)
+        sums = values.sum(1).float()
+        return sums.new_zeros(len(values), self.size).index_add(1, self.rows, sums).T
 
 
 class Documents:
@@ -57,6 +58,7 @@ class Documents:
         """`words` and `terms` are the ids of all tokens, end to end; document i starts at `offsets[i]`."""
         self.counts, self.offsets, self.device = counts, offsets, device
         self.lengths = np.diff(offsets)
+        self.context: Callable[[Tensor], Tensor] | None = None  # a pretrained encoder's states, by place
         self._bag_terms, self._bag_counts = self.send(counts.indices), self.send(counts.data)
         # One spare token at the end, for padding to point at.
         self._words = self.send(np.append(words, np.int32(UNKNOWN)))
@@ -70,13 +72,13 @@ class Documents:
 
     def bags(self, rows: np.ndarray) -> Bags:
         starts = self.counts.indptr[rows]
-        owners, ranks = _spread(self.counts.indptr[rows + 1] - starts)
+        owners, ranks = spread(self.counts.indptr[rows + 1] - starts)
         entries = self.send(starts[owners] + ranks)
         return Bags(len(rows), self.send(owners), self._bag_terms[entries].long(), self._bag_counts[entries])
 
     def windows(self, rows: np.ndarray, width: int) -> Windows:
         """Every token of the documents."""
-        owners, ranks = _spread(-(-self.lengths[rows] // width))
+        owners, ranks = spread(-(-self.lengths[rows] // width))
         return self._cut(rows, owners, ranks * width, width, spare=0 if len(owners) else 1)
 
     def sampled_windows(
@@ -85,7 +87,7 @@ class Documents:
         """At most `most_tokens` of each document, in windows spread evenly from a random start."""
         available = -(-self.lengths[rows] // width)
         taken = np.minimum(available, max(1, most_tokens // width))
-        owners, ranks = _spread(taken)
+        owners, ranks = spread(taken)
         picks = (ranks + rng.random(len(rows))[owners]) * available[owners] // taken[owners]
         # bfloat16 kernels are compiled for each new shape, so keep the shapes few.
         step = 1 << max(3, len(owners).bit_length() - 4)
@@ -106,10 +108,12 @@ class Documents:
         places = firsts + torch.arange(width, device=self.device)[:, None]
         real = places < ends
         places = places.where(real, len(self._words) - 1)
-        return Windows(len(rows), documents, real, places, self._words.take(places), self._terms.take(places))
+        words, terms = self._words.take(places), self._terms.take(places)
+        context = self.context(places.flatten()) if self.context else None
+        return Windows(len(rows), documents, real, places, words, terms, context)
 
 
-def _spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For groups of these sizes laid end to end, each item's group and its rank in it."""
     owners = np.repeat(np.arange(len(sizes)), sizes)
     return owners, np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]

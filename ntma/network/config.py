@@ -27,6 +27,8 @@ class Config:
 
     # Sequence and attention
     attention: Literal["topics", "free"] = "topics"  # "free": one learned query, the attention RNN
+    encoder: str | None = None  # in the GRU's place: a Hugging Face name, a folder, or "auto" by language
+    fine_tune: bool | None = None  # None: on a GPU
     word_vectors: Literal["svd", "word2vec"] = "svd"
     word_dim: int = 64
     word_vector_length: float = 2.0
@@ -46,6 +48,7 @@ class Config:
     word_evidence: bool = True
     pair_weight: float = 0.7  # in the kernel, where words weigh 1
     spelling_weight: float = 0.7
+    vector_weight: float = 3.0  # of a frozen encoder's sentence vectors
     evidence_penalty: float = 0.3
 
     # Training
@@ -55,8 +58,7 @@ class Config:
     short_epochs: float = 8.0
     min_steps: int = 250
     max_steps: int = 6_000
-    topic_steps: int = 60  # at most, when no label is involved
-    topic_epochs: float = 60
+    topic_steps: int = 60  # when no label is involved
     topic_interval: int = 4  # beside a label, the topic side learns at every nth step
     word_dropout: float = 0.2
     dropout: float = 0.3
@@ -65,6 +67,7 @@ class Config:
     topic_vector_rate: float = 2e-4
     term_vector_rate: float = 2e-3
     posterior_rate: float = 4e-3
+    fine_tune_rate: float = 1e-4
     decay: bool = True
     validation_fraction: float = 0.1
     patience: int = 3
@@ -72,6 +75,7 @@ class Config:
 
 PRESETS = {
     "default": Config(),
+    "pretrained": Config(encoder="auto", rate=2e-3),
     # Wang and Yang (2020), with the plain ELBO.
     "paper": Config(
         n_terms=2_000,

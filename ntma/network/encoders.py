@@ -7,7 +7,7 @@ from torch import Generator, Tensor, nn
 
 from ntma.network.batches import UNKNOWN, Windows
 from ntma.network.config import Config
-from ntma.network.layers import fill_uniform, kept, weights
+from ntma.network.layers import embed, fill_uniform, kept, weights
 
 _HOLD = 30.0  # added to the update gate at padding, which then leaves the state as it is
 
@@ -76,19 +76,8 @@ class WindowedGRU(nn.Module):
             fill_uniform(parameter, self.config.hidden_dim, generator)
 
     def forward(self, windows: Windows, noise: Generator | None) -> Tensor:
-        words, size = windows.words, self.config.hidden_dim
-        if noise is not None:
-            words = words.where(kept(words, self.config.word_dropout, noise), UNKNOWN)
-        device = words.device.type
-        dtype = (
-            torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else self.embeddings.dtype
-        )
-        embedded = (
-            self.embeddings.index_select(0, words.flatten())
-            .to(dtype)
-            .T.contiguous()
-            .unflatten(1, words.shape)
-        )
+        embedded, size = _embedded(self.embeddings, windows, self.config, noise), self.config.hidden_dim
+        dtype = embedded.dtype
 
         # Two more input rows carry the bias and the padding through the one product.
         flags = torch.stack([torch.ones_like(windows.real), ~windows.real]).to(dtype)
@@ -96,7 +85,35 @@ class WindowedGRU(nn.Module):
         hold[:, size : 2 * size] = _HOLD
         forwards = torch.cat([embedded, flags])
         both = torch.stack([forwards, forwards.flip(1)]).flatten(2)
-        inputs = (torch.cat([self.input_weight, self.input_bias, hold], 2) @ both).unflatten(2, words.shape)
+        inputs = (torch.cat([self.input_weight, self.input_bias, hold], 2) @ both).unflatten(
+            2, windows.real.shape
+        )
 
         ahead, behind = Recurrence.apply(inputs, self.state_weight.to(dtype), self.state_bias.to(dtype))
         return torch.cat([ahead, behind.flip(1), *[embedded] * self.config.join_embedding])
+
+
+class JoinedContext(nn.Module):
+    """In the GRU's place: a pretrained encoder's state of each word, joined to an embedding of our own."""
+
+    def __init__(self, n_words: int, context_dim: int, config: Config) -> None:
+        super().__init__()
+        self.config, self.dim = config, context_dim + config.word_dim
+        self.embeddings = weights(n_words, config.word_dim)
+
+    def initialise(self, generator: Generator) -> None:
+        nn.init.zeros_(self.embeddings)
+
+    def forward(self, windows: Windows, noise: Generator | None) -> Tensor:
+        assert windows.context is not None
+        embedded = _embedded(self.embeddings, windows, self.config, noise)
+        context = nn.functional.layer_norm(windows.context.to(embedded.dtype), windows.context.shape[1:])
+        return torch.cat([context.to(embedded.dtype).T.unflatten(1, windows.real.shape), embedded])
+
+
+def _embedded(table: Tensor, windows: Windows, config: Config, noise: Generator | None) -> Tensor:
+    words, device = windows.words, table.device.type
+    if noise is not None:
+        words = words.where(kept(words, config.word_dropout, noise), UNKNOWN)
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else table.dtype
+    return embed(table, words.flatten()).to(dtype).T.contiguous().unflatten(1, words.shape)

@@ -30,6 +30,20 @@ class Linear(nn.Module):
         return nn.functional.linear(inputs, self.weight, self.bias)
 
 
+def embed(table: Tensor, ids: Tensor) -> Tensor:
+    """Rows of `table`. Their gradient goes straight into the table's own, if it has one to reuse."""
+    buffer = table.grad
+    if buffer is None or not torch.is_grad_enabled():
+        return table.index_select(0, ids)
+
+    def add_to_buffer(gradient: Tensor) -> None:
+        buffer.index_add_(0, ids, gradient.contiguous())
+
+    rows = table.detach().index_select(0, ids).requires_grad_()
+    rows.register_hook(add_to_buffer)
+    return rows
+
+
 def kept(like: Tensor, drop: float, noise: Generator) -> Tensor:
     return torch.rand(like.shape, generator=noise, device=like.device) >= drop
 

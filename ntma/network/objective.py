@@ -92,9 +92,9 @@ class Objective(nn.Module):
     ) -> Tensor:
         network, config = self.network, self.network.config
         assert network.label_side is not None
-        windows = self.documents.sampled_windows(rows, config.window, config.train_tokens, rng)
         queries = network.topics.topic_vectors
         with mixed_precision(self.documents.device):
+            windows = self.documents.sampled_windows(rows, config.window, config.train_tokens, rng)
             return network.label_side(
                 windows, queries if topics.requires_grad else queries.detach(), shares, topics, noise
             ).scores

@@ -6,9 +6,14 @@ from torch.optim.adam import adam
 
 
 class Adam:
-    def __init__(self, groups: list[tuple[list[Tensor], float]]) -> None:
-        """Each group is its parameters and their learning rate; a rate of zero freezes them."""
-        self.groups = groups
+    def __init__(self, groups: list[tuple[list[Tensor], float]], buffered: list[Tensor]) -> None:
+        """Each group is its parameters and their learning rate; a rate of zero freezes them.
+
+        `buffered` parameters keep one gradient table for `embed` to add to, as a new one each step is slow.
+        """
+        self.groups, self.buffered = groups, set(buffered)
+        for parameter in buffered:
+            parameter.grad = torch.zeros_like(parameter)
         self.moments: dict[Tensor, tuple[Tensor, Tensor, Tensor]] = {}
 
     @torch.no_grad()
@@ -29,5 +34,10 @@ class Adam:
                     live, gradients, first, second, [], steps, fused=True, amsgrad=False, beta1=0.9, beta2=0.999,
                     lr=rate * rate_factor, weight_decay=0.0, eps=1e-8, maximize=False,
                 )  # fmt: skip
+        self.clear()
+
+    def clear(self) -> None:
+        for parameters, _ in self.groups:
             for parameter in parameters:
-                parameter.grad = None
+                if parameter.grad is not None:
+                    parameter.grad = parameter.grad.zero_() if parameter in self.buffered else None

@@ -7,7 +7,7 @@ from torch import Generator, Tensor, nn
 from ntma.network.attention import Attended, TopicAttention
 from ntma.network.batches import Bags, Windows
 from ntma.network.config import Config
-from ntma.network.encoders import WindowedGRU
+from ntma.network.encoders import JoinedContext, WindowedGRU
 from ntma.network.layers import Linear, dropout
 from ntma.network.posterior import NeuralPosterior, UnrolledPosterior
 from ntma.network.topics import Topics
@@ -19,6 +19,7 @@ class Sizes:
     n_terms: int
     n_words: int
     n_outputs: int  # 0 without a label
+    context_dim: int = 0  # of a pretrained encoder's states
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,11 @@ class LabelSide(nn.Module):
     def __init__(self, sizes: Sizes, topic_dim: int, config: Config) -> None:
         super().__init__()
         self.drop = config.dropout
-        self.encoder = WindowedGRU(sizes.n_words, config)
+        self.encoder: JoinedContext | WindowedGRU = (
+            JoinedContext(sizes.n_words, sizes.context_dim, config)
+            if sizes.context_dim
+            else WindowedGRU(sizes.n_words, config)
+        )
         self.attention = TopicAttention(self.encoder.dim, topic_dim, config)
         self.output = Linear(self.encoder.dim, sizes.n_outputs)
         self.share_head = Linear(sizes.n_topics, sizes.n_outputs)  # trains the topics; never predicts
@@ -71,6 +76,18 @@ class TAM(nn.Module):
         kind = UnrolledPosterior if config.warm_start else NeuralPosterior
         self.posterior = kind(sizes.n_terms, sizes.n_topics, config)
         self.label_side = LabelSide(sizes, topic_dim, config) if sizes.n_outputs else None
+        self.backbone: nn.Module | None = None  # a pretrained encoder, while it is being fine-tuned
+
+    def initialise(self, generator: Generator, beta: Tensor | None) -> None:
+        self.topics.initialise(generator, beta)
+        self.posterior.initialise(generator)
+        if self.label_side is not None:
+            self.label_side.initialise(generator)
+
+    @property
+    def embeddings(self) -> list[Tensor]:
+        """The large tables, of which a step touches few rows."""
+        return [] if self.label_side is None else [self.label_side.encoder.embeddings]
 
     def shares(self, bags: Bags, topics: Tensor) -> Tensor:
         """t at the posterior's mean, (B, K). `topics` is `self.topics()`, which callers compute once."""

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from ntma.errors import TrainingError
 from ntma.network.batches import Documents
+from ntma.network.hardware import rank_and_size
 from ntma.network.objective import Objective, Supervision
 from ntma.network.optimiser import Adam
+from ntma.network.stopping import Stopper
 from ntma.network.tam import TAM
 
 _WARM_UP_STEPS = 20
 _REPORTS = 40  # the only times, validation aside, that the host waits for the device
-_LEAST_VALIDATION_ROWS = 40  # fewer are too noisy to stop on
 
 
 @dataclass(frozen=True)
@@ -43,26 +45,35 @@ def train(
     report: Callable[[float, float], None],
 ) -> History:
     """Leaves the network at its best validation loss. `report` gets the fraction done and the loss."""
-    config = network.config
-    objective = Objective(network, documents, supervision, seed)
-    optimiser = Adam(_parameter_groups(network, schedule))
-    everyone = np.arange(len(documents))
+    config, (rank, n_processes) = network.config, rank_and_size()
+    objective = Objective(network, documents, supervision, seed + rank)
+    shared: nn.Module = objective
+    if n_processes > 1:
+        shared = DistributedDataParallel(objective, find_unused_parameters=True)
+    reused = network.embeddings if supervision is not None and n_processes == 1 else []
+    optimiser = Adam(_parameter_groups(network, schedule), reused)
+
+    rng, everyone = np.random.default_rng(seed), np.arange(len(documents))
     taught = everyone if supervision is None else np.flatnonzero(supervision.taught)
-    batches = _batches(taught, schedule.batch_size, objective.rng)
+    batches = _batches(taught, schedule.batch_size, rng)
     # Rows with no label to learn from still shape the topics.
-    others = np.setdiff1d(everyone, taught)
+    others = np.setdiff1d(everyone, taught, assume_unique=True)
     extra_size = min(math.ceil(schedule.batch_size * len(others) / len(taught)), 3 * schedule.batch_size)
-    extras = _batches(others, extra_size, objective.rng)
+    extras = _batches(others, extra_size, rng)
     topic_interval = 1 if supervision is None else config.topic_interval
-    stopper = _Stopper(objective, schedule, len(taught))
+    stopper = Stopper(objective, schedule.steps, schedule.steps * schedule.batch_size / len(taught))
 
     losses: list[float] = []
     recent: list[Tensor] = []
+    pieces = 1
     for step in range(1, schedule.steps + 1):
         learn_topics = schedule.learn_topics and step % topic_interval == 0
-        rows = np.concatenate([next(batches), next(extras)]) if learn_topics else next(batches)
-        loss, shown = objective(rows, learn_topics=learn_topics)
-        loss.backward()
+        rows = next(batches)
+        rows = rows[rank::n_processes] if len(rows) >= n_processes else rows
+        unlabelled = next(extras)[rank::n_processes] if learn_topics else rows[:0]
+        while (shown := _backward(shared, rows, unlabelled, pieces, learn_topics)) is None:
+            optimiser.clear()
+            pieces *= 2
         optimiser.step(min(step / _WARM_UP_STEPS, 1 - (step - 1) / schedule.steps) if config.decay else 1.0)
         recent.append(shown)
         if len(recent) * _REPORTS >= schedule.steps or step == schedule.steps:
@@ -75,37 +86,29 @@ def train(
             report(step / schedule.steps, losses[-1])
         if stopper.should_stop(step):
             break
+    network.zero_grad()
     return History(stopper.restore_best(), losses)
 
 
-class _Stopper:
-    """Checks the validation rows about once an epoch, and remembers the best weights."""
-
-    def __init__(self, objective: Objective, schedule: Schedule, n_rows: int) -> None:
-        self.objective = objective
-        supervision = objective.supervision
-        checks = int(np.clip(round(schedule.steps * schedule.batch_size / n_rows), 3, 20))
-        enough = supervision is not None and len(supervision.validation) >= _LEAST_VALIDATION_ROWS
-        self.checked_steps = {
-            round(schedule.steps * (check + 1) / checks) for check in range(checks) if enough
-        }
-        self.best_loss, self.best_step, self.misses = math.inf, schedule.steps, 0
-        self.best_weights: dict[str, Tensor] = {}
-
-    def should_stop(self, step: int) -> bool:
-        if step not in self.checked_steps:
-            return False
-        network, loss = self.objective.network, self.objective.validation_loss()
-        self.misses += 1
-        if loss < self.best_loss:
-            self.best_loss, self.best_step, self.misses = loss, step, 0
-            self.best_weights = {name: value.clone() for name, value in network.state_dict().items()}
-        return self.misses >= network.config.patience
-
-    def restore_best(self) -> int:
-        if self.best_weights:
-            self.objective.network.load_state_dict(self.best_weights)
-        return self.best_step
+def _backward(
+    objective: nn.Module, rows: np.ndarray, unlabelled: np.ndarray, pieces: int, learn_topics: bool
+) -> Tensor | None:
+    """Add up a batch's gradient over its pieces. None if the GPU ran out of memory and more pieces may help."""
+    pieces = min(pieces, len(rows))
+    shown = []
+    try:
+        for piece in range(pieces):
+            part = np.concatenate([rows[piece::pieces], unlabelled[piece::pieces]])
+            loss, to_show = objective(part, learn_topics=learn_topics)
+            (loss / pieces).backward()
+            shown.append(to_show)
+    except torch.OutOfMemoryError as error:
+        if pieces < len(rows) and not isinstance(objective, DistributedDataParallel):
+            return None
+        raise TrainingError(
+            "The GPU ran out of memory. Lower the setting `batch_size`, or train on the CPU."
+        ) from error
+    return torch.stack(shown).mean()
 
 
 def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -121,9 +124,10 @@ def _parameter_groups(network: TAM, schedule: Schedule) -> list[tuple[list[Tenso
         (list(network.posterior.parameters()), config.posterior_rate),
     ]
     if network.label_side is not None:
-        embeddings = network.label_side.encoder.embeddings
         rest: list[Tensor] = [
-            weight for weight in network.label_side.parameters() if weight is not embeddings
+            weight for weight in network.label_side.parameters() if weight not in set(network.embeddings)
         ]
-        groups += [([embeddings], config.embedding_rate), (rest, config.rate)]
+        groups += [(network.embeddings, config.embedding_rate), (rest, config.rate)]
+    if network.backbone is not None:
+        groups.append((list(network.backbone.parameters()), config.fine_tune_rate))
     return groups

@@ -37,6 +37,7 @@ def warm_topics(
     config: Config,
     *,
     labels: np.ndarray | None = None,
+    vectors: np.ndarray | None = None,
     seeds: Sequence[Sequence[int]] = (),
     seed: int = 0,
     device: torch.device = CPU,

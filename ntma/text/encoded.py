@@ -22,6 +22,7 @@ class Encoded(Ragged):
     n_words: int
     n_terms: int
     new_words: list[str]
+    states: np.ndarray | None = None  # (tokens, D) from a pretrained encoder
 
     @cached_property
     def term_counts(self) -> sparse.csr_matrix:
