@@ -18,13 +18,14 @@ from ntma import Study, read_corpus
 from ntma.analysis.effects import corrected, group_shares
 from ntma.analysis.regression import Sample
 
-SHUFFLES = 40  # of each kind, for each fit
+SHUFFLES = 15  # of each kind, for each fit
+SETTINGS = {"short_epochs": 2, "min_steps": 100}  # a quarter of the training, for the sake of many fits
 PLANTED = {"fee": -1.0, "pin": 1.0}  # what the word adds to a rating whose noise has a deviation of 1
 
 
 def train(table: pd.DataFrame, task: str, folder: Path, seed: int) -> Study:
     corpus = read_corpus(table, text="text", label="outcome", task=task, date=None, unit=None, segments=[])
-    return Study.train(corpus, folder, random_state=seed, overwrite=True)
+    return Study.train(corpus, folder, random_state=seed, settings=SETTINGS, overwrite=True)
 
 
 def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Iterator[tuple[str, bool]]:
@@ -63,7 +64,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, nargs="+", default=[1200, 10_000])
-    parser.add_argument("--fits", type=int, default=10, help="with shuffled labels; half as many planted")
+    parser.add_argument(
+        "--fits", type=int, default=40, help="with shuffled labels; a quarter as many planted"
+    )
     arguments = parser.parse_args()
     pool = pd.read_parquet(arguments.data / "banking77.parquet")["text"]
 
@@ -73,13 +76,16 @@ def main() -> None:
             for seed in range(arguments.fits):
                 texts, folder = pool.sample(rows, random_state=seed), Path(scratch, "study")
                 runs = list(null_runs(texts, "regression" if seed % 2 else "classification", folder, seed))
-                for case, any_finding in runs + (list(planted_runs(texts, folder, seed)) if seed % 2 else []):
+                for case, any_finding in runs + (
+                    list(planted_runs(texts, folder, seed)) if seed % 4 == 0 else []
+                ):
                     found[case][rows].append(any_finding)
 
     print("| Runs with a finding |", " | ".join(f"{rows:,} texts" for rows in arguments.rows), "|")
     print("|---" * (len(arguments.rows) + 1) + "|")
     for case, by_size in found.items():
-        print(f"| {case} |", " | ".join(f"{sum(runs)} of {len(runs)}" for runs in by_size.values()), "|")
+        cells = (f"{sum(runs)} of {len(runs)} ({np.mean(runs):.1%})" for runs in by_size.values())
+        print(f"| {case} |", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@
 #let headlines(it) = grid(columns: it.figures.map(_ => 1fr), column-gutter: 8pt, fill: wash, inset: 10pt,
   ..it.figures.map(((number, meaning)) => stack(spacing: 8pt, text(18pt, weight: "bold", number), note(meaning))))
 
-#let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 14, {
+#let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 8, {
   set text(9pt)
   table(
     columns: range(it.header.len()).map(i => if i < it.worded { 1fr } else { auto }),
@@ -61,6 +61,10 @@
   if it.caption != "" { block(above: 6pt, note(it.caption)) }
 })
 
+#let panels(it) = grid(columns: (1fr,) * 3, row-gutter: 10pt, align: bottom, ..it.panels.map(panel =>
+  block(breakable: false, stack(spacing: 4pt, pad(right: 8pt, text(8.5pt, panel.title)),
+    image(bytes(panel.svg), format: "svg", width: 100%, alt: panel.title)))))
+
 #let card(it) = block(breakable: false, width: 100%, spacing: 8pt, inset: (x: 10pt, y: 9pt), fill: wash,
   stroke: (left: 3pt + rgb(it.colour)), {
   set par(leading: 0.55em)
@@ -70,9 +74,9 @@
     note(it.facts.join(" · "))
     for flag in it.flags [ #highlight(fill: rgb("#fbe3d1"), extent: 2pt, text(8.5pt, fill: rgb("#8a3d00"), flag)) #h(3pt)]
   })
-  for quote in it.quotes {
+  for (quote, source) in it.quotes {
     block(above: 6pt, below: 0pt, width: 100%, inset: (top: 6pt), stroke: (top: 0.4pt + rule),
-      directed(quote, text(9.5pt, font: "Libertinus Serif", quote)))
+      directed(quote, [#text(9.5pt, font: "Libertinus Serif", quote) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
   }
 })
 
@@ -99,6 +103,7 @@
   headlines: headlines,
   table: listing,
   figure: chart,
+  panels: panels,
   cards: it => it.cards.map(card).join(),
   example: example,
 )

@@ -76,6 +76,8 @@ def evaluate(
         },
         orient="index",
     )
+    if "ece" in table:  # only the whole model's scores are meant as probabilities
+        table["ece"] = table["ece"].where(table.index == "model")
     verdict, verdict_text = _verdict(draws, table, metric, n >= FEWEST_ROWS and n_units >= FEWEST_UNITS)
     per_class = _per_class(classes, targets, decided["model"])
     sizes = per_class["n"][per_class["n"] > 0]
@@ -142,7 +144,10 @@ def _interval(draws: np.ndarray, metric: str, n_units: int) -> tuple[float, floa
 def _verdict(draws: dict[str, np.ndarray], table: pd.DataFrame, metric: str, enough: bool) -> tuple[str, str]:
     if not enough:
         return "chance", "There are too few held-out rows or units to tell whether the model beats guessing."
-    own, guess = (f"{table.loc[name, 'score']:.3f}" for name in ("model", "constant"))
+    written = (
+        table["score"].map(("{:.1%}" if metric == "accuracy" else "{:z.3f}").format).str.replace("-", "−")
+    )
+    own, guess = written["model"], written["constant"]
     if not _percentiles(draws["model"] - draws["constant"])[0] > 0:
         return "chance", (
             f"The model does not clearly beat always guessing {GUESSES[metric]} ({own} against {guess}). "
@@ -151,7 +156,7 @@ def _verdict(draws: dict[str, np.ndarray], table: pd.DataFrame, metric: str, eno
     if "tfidf" not in draws:
         return "better", f"The model clearly beats always guessing {GUESSES[metric]} ({own} against {guess})."
     low, high = _percentiles(draws["model"] - draws["tfidf"])
-    against = f"a plain TF-IDF model ({own} against {table.loc['tfidf', 'score']:.3f})"
+    against = f"the TF-IDF baseline ({own} against {written['tfidf']})"
     if high < 0:
         return "worse", f"The model beats guessing, but predicts clearly worse than {against}."
     if low <= 0:

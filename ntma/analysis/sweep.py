@@ -12,7 +12,7 @@ from ntma.analysis.quality import coherence, completion_perplexity, diversity, t
 
 N_VALUES, MOST_TOPICS = 10, 80
 ENOUGH_GAIN = 0.8
-LABEL_SCORE_NOISE = 0.02
+LABEL_WEIGHT, LEAST_LABEL_GAIN = 0.25, 0.1
 METRICS = {"classification": "accuracy", "regression": "r2", "multilabel": "micro_f1"}
 
 
@@ -26,14 +26,17 @@ class Sweep:
     @classmethod
     def recommend(cls, table: pd.DataFrame, metric_name: str | None) -> "Sweep":
         """More topics nearly always fit better, so take the most readable of those that fit nearly best."""
-        fitting = table[_has_most_gain(-np.log(table["perplexity"]))]
-        predicting = _has_most_gain(table["label_score"], LABEL_SCORE_NOISE)[fitting.index]
-        reason = f"reach {ENOUGH_GAIN:.0%} of the gain in perplexity"
-        if metric_name and predicting.any():
-            fitting, reason = fitting[predicting], f"{reason} and in the label score"
-        readability = (1 + fitting["coherence"].fillna(0)) * np.sqrt(fitting["diversity"])
-        best = int(fitting.loc[readability.idxmax(), "n_topics"])
-        reason = f"Of the sizes that {reason}, {best} topics are the most coherent and distinct."
+        fitting = table[_gain(-np.log(table["perplexity"])) >= ENOUGH_GAIN]
+        fitting = fitting if len(fitting) else table
+        # The label score nearly always rises with the size too, so it may only tip the balance.
+        predicting = 1 + LABEL_WEIGHT * _gain(table["label_score"], LEAST_LABEL_GAIN).fillna(0)
+        merit = (1 + table["coherence"].fillna(0)) * np.sqrt(table["diversity"]) * predicting
+        best = int(table.loc[merit[fitting.index].idxmax(), "n_topics"])
+        balance = "coherence, diversity and the label score" if metric_name else "coherence and diversity"
+        reason = (
+            f"Of the sizes that reach {ENOUGH_GAIN:.0%} of the gain in perplexity, "
+            f"{best} topics give the best balance of {balance}."
+        )
         return cls(table, best, reason, metric_name)
 
     def to_json(self) -> dict[str, Any]:
@@ -44,8 +47,9 @@ class Sweep:
         return cls(**saved | {"table": pd.DataFrame(saved["table"])})
 
 
-def _has_most_gain(values: pd.Series, noise: float = 0.0) -> pd.Series:
-    return ~(values < values.max() - max(noise, (1 - ENOUGH_GAIN) * (values.max() - values.min())))
+def _gain(values: pd.Series, least_range: float = 1e-9) -> pd.Series:
+    """From 0 for the worst value to 1 for the best."""
+    return (values - values.min()) / max(least_range, values.max() - values.min())
 
 
 def default_values(n_documents: int, n_terms: int, current: int) -> list[int]:

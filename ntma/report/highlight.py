@@ -28,7 +28,7 @@ STYLE = """
 .ntma-legend { font-size: 0.85em; margin: 0.4em 0; }
 .ntma-legend span { padding: 2px 6px; margin-inline-end: 8px; }
 """
-_DARKEST, _FAINTEST = 0.55, 0.04  # opacities
+_DARKEST, _FAINTEST = 0.55, 0.1  # opacities; fainter words are left plain, or none would stand out
 
 
 class Piece(NamedTuple):
@@ -84,11 +84,11 @@ def _reading(
         toward, away = directions(study, explanation)
         return explanation.tokens["contribution"].to_numpy(), ACCENT, [Piece(toward, 0.7), Piece(away, -0.7)]
     if mode == "attention":
-        key = [Piece("Little attention", 0.15), Piece("Much attention", 1)]
+        key = [Piece("Little attention", 0.2), Piece("Much attention", 1)]
         return np.abs(explanation.tokens["attention"].to_numpy()), ACCENT, key
     if topic is None or topic not in study.topic_names:
         raise InputError(f"Choose the topic whose attention to show, from 0 to {study.n_topics - 1}.")
-    key = [Piece("Little attention", 0.15), Piece(f"Much attention from {topic_titles(study)[topic]}", 1)]
+    key = [Piece("Little attention", 0.2), Piece(f"Much attention from {topic_titles(study)[topic]}", 1)]
     return np.asarray(explanation.topic_attention)[:, topic], of_topic(topic), key
 
 

@@ -67,7 +67,7 @@ def score_table(study: "Study", corpus: Corpus) -> pd.DataFrame:
 def apply(study: "Study", corpus: Corpus) -> Applied:
     """Score new texts, compare their topics with the study's, and place them on its map."""
     scored = _scored(study, corpus)
-    texts = pd.Series(corpus.texts, name="text", dtype="str")
+    texts = corpus.text_series.rename("text")
     parts = [texts, scored.rows.drop(columns="n_known"), study.curated.largest(scored.shares)]
     documents = pd.concat(parts, axis=1).rename_axis("row")
     new_share = pd.DataFrame(scored.shares, columns=study.topics.index).mean().astype(float)

@@ -1,4 +1,4 @@
-"""Scores for a small corpus, where one held-out fifth is too few rows to judge by."""
+"""A prediction for every labelled row from a model that never saw it: for a small corpus's scores."""
 
 from typing import TYPE_CHECKING
 

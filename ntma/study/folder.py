@@ -100,17 +100,16 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 def creating(folder: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch folder, private to its owner, that becomes `folder` once the block succeeds."""
     folder.parent.mkdir(parents=True, exist_ok=True)
+    discard_unfinished(folder)
     scratch = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}.", suffix=".partial"))
     try:
         yield scratch
         check_destination(folder, overwrite)
-        previous = _set_aside(folder)
-        shutil.rmtree(previous, ignore_errors=True)
+        _clear_previous(folder)  # left by an overwrite that was killed
         if folder.exists():
-            folder.rename(previous)
+            folder.rename(_set_aside(folder))
         scratch.rename(folder)
-        _keep_users_files(previous, folder)
-        shutil.rmtree(previous, ignore_errors=True)
+        _clear_previous(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -121,11 +120,12 @@ def discard_unfinished(folder: Path) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _keep_users_files(previous: Path, folder: Path) -> None:
+def _clear_previous(folder: Path) -> None:
     """Overwriting replaces the study, not a report or data file that someone keeps in its folder."""
-    for path in previous.glob("*"):
+    for path in _set_aside(folder).glob("*"):
         if path.name not in (MANIFEST, *FIXED, *ADDED_LATER) and not (folder / path.name).exists():
             path.rename(folder / path.name)
+    shutil.rmtree(_set_aside(folder), ignore_errors=True)
 
 
 def _set_aside(folder: Path) -> Path:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ntma.errors import InputError
 from ntma.study import folder as files
-from ntma.study.processes import spawn
+from ntma.study.processes import Standby, reap, spawn
 
 REQUEST, STATUS, CANCEL, INPUT, LOG = "request.json", "status.json", "cancel", "input", "log.txt"
 MAKING_KINDS = ("train", "apply_model", "retrain")
@@ -21,6 +21,8 @@ FOLLOW_UP_KINDS = ("map", "cross_validation")  # they queue apart, so that they 
 STUDY_KINDS = (*FOLLOW_UP_KINDS, "stability", "sweep")
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
+WORKER = "ntma.study.worker"
+STANDBY = Standby(WORKER)
 
 DISK_FULL = "The disk is full. Free some space, then try again."
 STOPPED = (
@@ -38,6 +40,7 @@ class JobStatus:
     seconds_left: float | None = None
     losses: list[tuple[float, float]] = field(default_factory=list)
     error: str | None = None
+    device: str = ""  # once a job that makes a study knows it
     pid: int | None = None
 
     @property
@@ -69,9 +72,11 @@ class Job:
         return FileLock(self.folder / "alive.lock", timeout=timeout, mode=0o600)
 
     def launch(self) -> None:
-        with (self.folder / LOG).open("wb") as log:
-            background = self.kind in FOLLOW_UP_KINDS
-            spawn("ntma.study.worker", str(self.folder), background=background, log=log, on_exit=self._exited)
+        process = STANDBY.take(str(self.folder)) if self.makes_study else None
+        if process is None:
+            with (self.folder / LOG).open("wb") as log:
+                process = spawn(WORKER, str(self.folder), background=self.kind in FOLLOW_UP_KINDS, log=log)
+        reap(process, self._exited)
 
     def status(self) -> JobStatus:
         if not (self.folder / REQUEST).exists():

@@ -16,13 +16,13 @@ def spawn(
     *arguments: str,
     background: bool = False,
     log: IO[bytes] | None = None,
-    on_exit: Callable[[], object] = lambda: None,
-) -> None:
+    listens: bool = False,
+) -> subprocess.Popen[bytes]:
     windows_flags = ["CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"]
     windows_flags += ["BELOW_NORMAL_PRIORITY_CLASS"] if background else []
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],  # -P: import nothing from the current folder
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if listens else subprocess.DEVNULL,
         stdout=log or subprocess.DEVNULL,
         stderr=subprocess.STDOUT,
         start_new_session=True,
@@ -31,9 +31,37 @@ def spawn(
     if background and hasattr(os, "setpriority"):
         with suppress(OSError):  # this process may have a lower priority already
             os.setpriority(os.PRIO_PROCESS, process.pid, LOW_PRIORITY)
+    return process
 
-    def reap() -> None:
-        process.wait()
-        on_exit()
 
-    threading.Thread(target=reap, daemon=True).start()
+def reap(process: subprocess.Popen[bytes], then: Callable[[], object] = lambda: None) -> None:
+    threading.Thread(target=lambda: (process.wait(), then()), daemon=True).start()
+
+
+class Standby:
+    """At most one process that has done its slow imports, and waits to be told its argument.
+
+    It exits when its input closes, so it does not outlive this process unless it has been given work.
+    """
+
+    def __init__(self, module: str) -> None:
+        self._module, self._lock = module, threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def prepare(self) -> None:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._process = spawn(self._module, listens=True)
+
+    def take(self, argument: str) -> subprocess.Popen[bytes] | None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is None or process.stdin is None:
+            return None
+        try:
+            with process.stdin:
+                process.stdin.write(os.fsencode(argument))
+        except OSError:  # it has been ended meanwhile
+            reap(process)
+            return None
+        return process

@@ -101,7 +101,7 @@ def methods(study: "Study") -> dict[str, Any]:
 
 def _command(corpus: Corpus, options: dict[str, Any]) -> str:
     roles = corpus.roles
-    parts: list[list[Any]] = [["ntma", "train", corpus.name, "--out", "study"]]
+    parts: list[list[Any]] = [["ntma", "train", corpus.file_name or "FILE", "--out", "study"]]
     parts += [["--text", name] for name in roles.text]
     for role in ("label", "date", "unit"):
         parts.append([f"--{role}", column] if (column := getattr(roles, role)) else [f"--no-{role}"])
@@ -112,7 +112,7 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         "--sheet": corpus.sheet,
         "--decimal": roles.decimal,
     }
-    single |= {flag: options.get(name) for name, flag in FLAGS.items()}
+    single |= {flag: ({"random_state": 0} | options).get(name) for name, flag in FLAGS.items()}
     parts += [[flag, value] for flag, value in single.items() if value not in (None, "auto")]
     several = {
         "--scale": roles.scale,
@@ -127,8 +127,16 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         parts.append(["--day-first" if roles.day_first else "--month-first"])
     if options.get("split_by_time"):
         parts.append(["--split-by-time"])
-    parts += [["--seed-words", ",".join(words)] for words in options.get("seed_words", ())]
+    if not options.get("shape_topics", True):
+        parts.append(["--no-shape-topics"])
+    parts += [["--seed-words", ",".join(words)] for words in options.get("seed_words") or ()]
     parts += [
         ["--setting", f"{key}={json.dumps(value)}"] for key, value in (options.get("settings") or {}).items()
     ]
-    return shlex.join(str(word) for part in parts for word in part)
+    return " ".join(_as_typed(str(word)) for part in parts for word in part)
+
+
+def _as_typed(word: str) -> str:
+    """Double quotes where they will do, since Windows knows no others."""
+    posix = shlex.quote(word)
+    return f'"{word}"' if posix != word and not set(word) & set('"$`\\!%') else posix

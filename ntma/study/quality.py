@@ -146,8 +146,10 @@ def _targets(study: "Study", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] 
 
 def _shaping(study: "Study", rows: np.ndarray) -> np.ndarray | None:
     """The label columns that join the words in a refit, if labels shaped the study's own topics."""
+    if not study.manifest["provenance"]["labels_shaped_topics"]:
+        return None
     outcome, labels = study.model.outcome_, _targets(study, rows)
-    if outcome is None or labels is None or not study.manifest["provenance"]["labels_shaped_topics"]:
+    if outcome is None or labels is None:
         return None
     return outcome.as_words(outcome.standardise(labels[0])) * labels[1][:, None]
 

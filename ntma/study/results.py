@@ -77,4 +77,7 @@ def mistakes(
 
 
 def _blanked(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    return np.where(keep[:, None], values, np.float32("nan")).astype(np.float32, copy=False)
+    """In place where it can be: a million rows of shares are too many to copy."""
+    values = values.astype(np.float32, copy=False)
+    values[~keep] = np.nan
+    return values

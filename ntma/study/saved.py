@@ -59,7 +59,7 @@ class Saved:
 
     @cached_property
     def texts(self) -> pd.Series:
-        return pd.Series(self.corpus.texts, name="text", dtype="str")
+        return self.corpus.text_series.rename("text")
 
     @cached_property
     def columns(self) -> pd.DataFrame:
@@ -89,7 +89,8 @@ class Saved:
 
     @cached_property
     def trained_topics(self) -> TrainedTopics:
-        return TrainedTopics(self.array("beta"), self.terms, self.term_counts, self.array("topic_sizes"))
+        beta, sizes = self.array("beta"), self.array("topic_sizes")
+        return TrainedTopics(beta, self.terms, self.term_counts, sizes, self.manifest.get("spellings", {}))
 
     @cached_property
     def trained_shares(self) -> np.ndarray:

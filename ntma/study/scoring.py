@@ -11,6 +11,7 @@ from ntma.study.results import classes_of, mistakes
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
+    from ntma.text import Tokens
 
 
 def judged(rows: pd.DataFrame) -> np.ndarray:
@@ -38,7 +39,7 @@ def judge_rows(
 
 
 def held_out_scores(
-    model: "TopicModel", corpus: Corpus, tokens: Any, inference: "Inference", rows: pd.DataFrame
+    model: "TopicModel", corpus: Corpus, tokens: "Tokens", inference: "Inference", rows: pd.DataFrame
 ) -> Scores | None:
     from ntma.model.baseline import baseline_scores
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ntma.analysis.passages import best_passage
 from ntma.analysis.projection import nearest
-from ntma.analysis.words import best_passage, log_odds_z
+from ntma.analysis.words import log_odds_z
 from ntma.errors import InputError
 from ntma.study.columns import Filters, passing
 from ntma.study.results import TAG_SEPARATOR, has_label

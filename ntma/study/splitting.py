@@ -47,14 +47,14 @@ def choose_split(
         raise InputError(
             f"Every text in “{corpus.text_column}” is blank or a non-answer. Choose another column."
         )
-    texts = np.array(corpus.texts, dtype=object)[rows]
+    texts = tokens.digests[rows]  # equal for texts of the same words
     units = None if corpus.units is None else corpus.units[rows]
     labelled = np.zeros(len(rows), bool) if corpus.labels is None else pd.notna(corpus.labels[rows])
     if corpus.labels is not None and not labelled.any():
         raise InputError(
             f"No row has both a text and a label in “{corpus.roles.label}”. Choose another label."
         )
-    linked = linked_rows(tokens.digests[rows], units)
+    linked = linked_rows(texts, units)
 
     together = "identical texts" + (f" and rows of one “{corpus.roles.unit}”" if units is not None else "")
     notes: list[str] = []
@@ -77,7 +77,7 @@ def choose_split(
         notes.append("No labelled row could be held out, so the model has no held-out score.")
 
     # A user's own split may put a training text among the test rows; its shares have seen a label.
-    clean_test = test & ~pd.Series(texts).isin(texts[labelled & ~test]).to_numpy() if column else test
+    clean_test = test & ~np.isin(texts, texts[labelled & ~test]) if column else test
     n_units = clean_test.sum() if units is None else len(set(units[clean_test]))
     enough = (clean_test & labelled).sum() >= ROWS_FOR_FINDINGS and n_units >= UNITS_FOR_FINDINGS
     # The latest rows alone could show no trend.

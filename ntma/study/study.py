@@ -98,6 +98,7 @@ class Study(Curated):
     explain, table = explaining.explain, document_tables.table
 
     confusion, confused_pairs = mistakes.confusion, mistakes.confused_pairs
+    misleading_words = mistakes.misleading_words
     residuals, likely_wrong_labels = mistakes.residuals, mistakes.likely_wrong_labels
 
     map, build_map = property(mapping.saved_map), mapping.build_map
@@ -123,7 +124,13 @@ class Study(Curated):
 
     @property
     def best_scores(self) -> Scores | None:
-        return self.cross_validated_scores or self.scores
+        """Cross-validated where the held-out rows are too few to judge by."""
+        pooled = self.cross_validated_scores
+        return (
+            pooled
+            if pooled and (pooled.n < cross_validation.SMALL_CORPUS or not self.scores)
+            else self.scores
+        )
 
     @property
     def out_of_fold(self) -> pd.DataFrame | None:

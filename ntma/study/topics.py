@@ -1,6 +1,6 @@
 """Topics as trained, and as the user has merged, named and hidden them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ntma.analysis import matching, words
+from ntma.analysis.naming import default_name
 from ntma.analysis.quality import top_terms
 from ntma.errors import InputError
 from ntma.study.edits import Curation
@@ -23,6 +24,7 @@ class TrainedTopics:
     terms: list[str]
     term_counts: np.ndarray  # (V,)
     sizes: np.ndarray  # (K,) mean shares
+    spellings: dict[str, str] = field(default_factory=dict)  # of the terms that take capitals in a name
 
     @cached_property
     def overall(self) -> np.ndarray:
@@ -37,7 +39,8 @@ class TrainedTopics:
 
     def name_for(self, row: np.ndarray, taken: list[str]) -> str:
         ranked = top_terms(words.relevance(row, self.overall, NAMING_RELEVANCE)[None], 20)[0]
-        return words.default_name([self.terms[term] for term in ranked], taken)
+        terms = [self.terms[term] for term in ranked]
+        return default_name([self.spellings.get(term, term) for term in terms], taken)
 
 
 class Topics:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import save as serialise
 
+from ntma.analysis.naming import usual_spellings
 from ntma.analysis.quality import completion_perplexity
 from ntma.corpus import Corpus
 from ntma.errors import InputError
@@ -25,8 +26,10 @@ from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
 if TYPE_CHECKING:
     from ntma.model import TopicModel
     from ntma.study.study import Study
+    from ntma.text import Tokens
 
 FITTED_AT = 0.88  # of the whole job
+SPELLING_SAMPLE = 150_000  # words
 SPLIT_OPTIONS = ("split_column", "split_by_time")
 
 
@@ -74,6 +77,13 @@ def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, progress: Cal
     return Draft(corpus, model, tokenize(corpus.texts), split, {}, report, started)
 
 
+def _some_texts(corpus: Corpus, tokens: "Tokens") -> list[str]:
+    """A sample that is the same however the rows are sorted."""
+    rows = np.argsort(tokens.digests, kind="stable")
+    rows = rows[: 1 + np.searchsorted(np.cumsum(tokens.lengths[rows]), SPELLING_SAMPLE)]
+    return [corpus.texts[row] for row in rows.tolist()]
+
+
 class Draft:
     """A study in memory, with everything that pages need worked out, before any file is written."""
 
@@ -81,7 +91,7 @@ class Draft:
         self,
         corpus: Corpus,
         model: "TopicModel",
-        tokens: Any,
+        tokens: "Tokens",
         split: Split,
         options: dict[str, Any],
         report: Reporter,
@@ -124,6 +134,7 @@ class Draft:
             "label_column": corpus.roles.label,
             "n_topics": model.n_topics_,
             "terms": list(model.terms_),
+            "spellings": usual_spellings(model.terms_, _some_texts(corpus, tokens)),
             "options": options,
             "notes": [*split.notes, *model.notes_],
             "summary": model.summary_,

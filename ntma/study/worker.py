@@ -1,4 +1,7 @@
-"""The process behind a background job: `python -m ntma.study.worker JOB_FOLDER`."""
+"""The process behind a background job: `python -m ntma.study.worker JOB_FOLDER`.
+
+Without a folder it stands by: it loads the model's code, then reads the folder from its input.
+"""
 
 import errno
 import os
@@ -9,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +21,7 @@ from filelock import FileLock
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
 from ntma.study import folder as files
-from ntma.study.jobs import CANCEL, DISK_FULL, INPUT, REQUEST, STATUS, Job, JobStatus
+from ntma.study.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.study.study import Study
 from ntma.study.workspace import Workspace
 
@@ -93,16 +97,21 @@ def _check_study(job: Job, study: Study, progress: Recorder) -> None:
 
 def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> None:
     if not job.study_folder.exists():  # else an earlier try was stopped just after saving it
-        _make_study(job, workspace, job.request["options"] | {"title": job.title, "progress": progress})
+        _make_study(job, workspace, progress)
     workspace.start("map", job.study_id)
     if workspace.open(job.study_id).wants_cross_validation:
         workspace.start("cross_validation", job.study_id)
 
 
-def _make_study(job: Job, workspace: Workspace, options: dict[str, Any]) -> None:
-    given = job.folder / INPUT
-    if job.kind == "retrain":
-        workspace.open(options.pop("source")).retrain(job.study_folder, **options)
+def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
+    from ntma.network.hardware import pick_device
+
+    given, options = job.folder / INPUT, job.request["options"] | {"title": job.title, "progress": progress}
+    source = workspace.open(options.pop("source")) if job.kind == "retrain" else None
+    device = ((source.options if source else {}) | options).get("device", "auto")
+    progress.write(device=str(pick_device(device)))
+    if source:
+        source.retrain(job.study_folder, **options)
     elif job.kind == "apply_model":
         Study.from_model(given / files.MODEL, Corpus.load(given), job.study_folder, **options)
     else:
@@ -126,5 +135,16 @@ def _cause(error: Exception) -> str:
     return f"The job failed with {type(error).__name__}: {error}"
 
 
+def _stand_by() -> None:
+    import_module("ntma.model")
+    if folder := os.fsdecode(sys.stdin.buffer.read()):
+        with Path(folder, LOG).open("wb") as log:
+            os.dup2(log.fileno(), sys.stderr.fileno())
+        run(Job(Path(folder)))
+
+
 if __name__ == "__main__":
-    run(Job(Path(sys.argv[1])))
+    if sys.argv[1:]:
+        run(Job(Path(sys.argv[1])))
+    else:
+        _stand_by()

@@ -16,7 +16,7 @@ from ntma.errors import InputError
 from ntma.files import replacing
 from ntma.study import archive
 from ntma.study import folder as files
-from ntma.study.jobs import INPUT, REQUEST, STUDY_KINDS, Job
+from ntma.study.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.study.study import Study
 
 ID = re.compile(r"\w[\w. -]{0,99}")
@@ -66,6 +66,10 @@ class Workspace:
         study_id = _new_study_id()
         archive.unpack(source, self._studies / study_id)
         return study_id
+
+    def prepare(self) -> None:
+        """Load torch in a spare process now, so that the next training starts seconds sooner."""
+        STANDBY.prepare()
 
     def train(self, corpus: Corpus, *, title: str | None = None, **options: Any) -> Job:
         return self._submit("train", title or corpus.name, _new_study_id(), options, corpus)

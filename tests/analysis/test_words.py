@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ntma.analysis.words import best_passage, default_name, frex, log_odds_z, relevance
+from ntma.analysis.naming import default_name, usual_spellings
+from ntma.analysis.passages import best_passage
+from ntma.analysis.words import frex, log_odds_z, relevance
 
 
 def test_relevance_runs_from_lift_to_probability():
@@ -25,13 +27,22 @@ def test_names_skip_repeats_and_prefer_phrases():
     terms = ["card", "cards", "credit card", "deliver", "delivery", "late", "post"]
     assert default_name(terms) == "Credit card, deliver, late"
     assert default_name(terms, {"Credit card, deliver, late"}) == "Credit card, deliver, late, post"
+    assert default_name(["tax", "taxes", "use", "using", "free", "freedom"]) == "Tax, use, free"
+    assert default_name(["iPhone", "car", "card"]) == "iPhone, car, card"
+
+
+def test_capitals_count_only_inside_a_sentence():
+    texts = ["Card lost at an ATM in the United States.", "Card, my card! It states so.", "I HATE FEES"]
+    terms = ["card", "atm", "united states", "states", "fees"]
+    assert usual_spellings(terms, texts) == {"atm": "ATM", "united states": "United States"}
 
 
 def test_a_quote_starts_at_the_sentence_about_the_topic():
     text = "Nothing much here. " * 30 + "My Parcel came late and the parcel was wet. " + "More filler. " * 30
     quote = best_passage(text, ["parcel", "late", "(+"], 80)
-    assert quote.startswith("My Parcel came late")
-    assert quote.endswith("…")
+    assert quote == "My Parcel came late and the parcel was wet. More filler. More filler."
+    endless = best_passage(text.replace(".", ","), ["parcel", "late"], 80)
+    assert (endless[0], "My Parcel came late" in endless, endless[-1]) == ("…", True, "…")
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

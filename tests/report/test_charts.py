@@ -84,7 +84,7 @@ def test_residuals_carry_their_rows(scored):
 def test_drivers_show_the_studys_estimates(classified):
     table = classified.drivers().table.query("label == 'Money'").set_index("topic")
     drawn = clickable(charts.drivers(classified, classified.drivers(), "Money"))
-    assert {topic: x for topic, (x, _, _) in drawn.items()} == table["estimate"].to_dict()
+    assert {topic: x for topic, (x, _, _) in drawn.items()} == (100 * table["estimate"]).to_dict()
 
 
 def test_the_map_keeps_rows_places_and_colours(classified):

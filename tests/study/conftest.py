@@ -3,19 +3,18 @@ import shutil
 import pytest
 
 from ntma import Study
-from tests.study.surveys import corpus_of, survey
+from tests.study.surveys import QUICK, corpus_of, survey
 
-WRONGLY_LABELLED, NO_LABEL = 10, 11
+NO_LABEL = 11
 
 
 def train(factory, table, **roles):
-    return Study.train(corpus_of(table, **roles), factory.mktemp("studies") / "study", n_topics=4)
+    return Study.train(corpus_of(table, **roles), factory.mktemp("studies") / "study", n_topics=4, **QUICK)
 
 
 @pytest.fixture(scope="session")
 def by_theme(tmp_path_factory):
     table = survey()
-    table.loc[WRONGLY_LABELLED, ["comment", "theme"]] = "parcel courier van depot shipping tracking", "staff"
     table.loc[NO_LABEL, ["theme", "household"]] = None, "alone"
     return train(tmp_path_factory, table, label="theme", date="year", unit="household", segments=["region"])
 

@@ -2,10 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ntma import InputError
+from ntma import InputError, Study
 from ntma.study import Query, mapping, score_with_model
-from tests.study.conftest import WRONGLY_LABELLED
-from tests.study.surveys import BLANK, THEMES, corpus_of, survey, topic_of
+from tests.study.surveys import BLANK, QUICK, THEMES, corpus_of, survey, topic_of
 
 
 def test_search_conditions_combine(by_theme, by_tags):
@@ -53,8 +52,17 @@ def test_confusion_cells_open_their_documents(by_theme):
     assert by_theme.confused_pairs()["n"].sum() == by_theme.residuals()["error"].sum()
 
 
-def test_a_wrong_label_is_the_most_doubted(by_theme):
-    assert by_theme.likely_wrong_labels().index[0] == WRONGLY_LABELLED
+def test_wrong_labels_are_the_most_doubted_and_their_words_are_named(tmp_path):
+    table = survey(100).assign(part=["train"] * 80 + ["test"] * 20)
+    table.loc[[10, 90], "theme"] = "staff"
+    table.loc[[10, 90], "comment"] = "depot shipping tracking postage package", "Parcel courier, and a van"
+    study = Study.train(corpus_of(table, label="theme"), tmp_path, n_topics=4, split_column="part", **QUICK)
+    assert study.likely_wrong_labels(1)["prediction"].to_dict() == {90: "delivery"}
+    words = study.misleading_words("staff", "delivery", 3)
+    assert set(words["term"]) == {"parcel", "courier", "van"}
+    assert study.misleading_words("billing", "nothing").empty
+    study.cross_validate()
+    assert set(study.likely_wrong_labels(2).index) == {10, 90}
 
 
 def test_new_texts_come_back_whole_with_predictions_and_flags(editable):

@@ -1,7 +1,10 @@
 import io
 import json
 import os
+import shutil
 import zipfile
+from contextlib import suppress
+from itertools import count
 
 import pandas as pd
 import pyarrow as pa
@@ -9,8 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from ntma import InputError, Study
-from ntma.study import Workspace, archive
+from ntma.study import Workspace, archive, training
 from ntma.study import folder as files
+from tests.study.surveys import corpus_of, survey
 
 
 @pytest.fixture
@@ -57,9 +61,39 @@ def test_a_failed_overwrite_leaves_the_old_study(editable):
     assert [path.name for path in editable.folder.parent.iterdir()] == [editable.folder.name]
 
 
-def test_an_overwrite_stopped_between_its_two_renames_loses_nothing(editable):
-    editable.folder.rename(editable.folder.with_name(f".{editable.folder.name}.replaced"))
-    assert len(Study.open(editable.folder).documents) == 360
+class Killed(BaseException):
+    pass
+
+
+def test_an_overwrite_stopped_at_any_step_leaves_one_whole_study(editable, tmp_path, monkeypatch):
+    """From the nth change to the disk on, nothing more happens, clean-up included, as after a kill."""
+    draft = training.apply_model(editable.model, corpus_of(survey(30)), False, None)
+    (editable.folder / "notes.txt").write_text("mine", encoding="utf-8")
+    sizes_found = set()
+    for steps in count():
+        folder, allowed = (
+            shutil.copytree(editable.folder, tmp_path / str(steps) / "study"),
+            iter(range(steps)),
+        )
+
+        def until_killed(change, allowed=allowed):
+            def changed(*arguments, **keywords):
+                if next(allowed, None) is None:
+                    raise Killed
+                return change(*arguments, **keywords)
+
+            return changed
+
+        with monkeypatch.context() as patch, suppress(Killed):
+            for name in ("rename", "replace", "unlink", "rmdir", "mkdir", "fsync"):
+                patch.setattr(os, name, until_killed(getattr(os, name)))
+            draft.save(folder, None, None, overwrite=True)
+            break
+        sizes_found.add(len(Study.open(folder).table()))
+        draft.save(folder, None, None, overwrite=True)
+        assert (folder / "notes.txt").exists()
+        assert list(folder.parent.iterdir()) == [folder]
+    assert sizes_found == {360, 30}
 
 
 def test_overwriting_replaces_the_study_but_not_other_files(editable):

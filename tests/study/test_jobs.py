@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from ntma import InputError
 from ntma.study import Workspace
-from tests.study.surveys import corpus_of, survey
+from tests.study.surveys import QUICK, corpus_of, survey
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
@@ -53,8 +53,9 @@ def earlier_is_whole(workspace):
 
 
 def test_a_killed_job_fails_with_its_cause_and_a_retry_outlives_the_server(workspace):
-    job = workspace.train(corpus_of(survey(), label="theme"), title="Spring", n_topics=4)
-    os.kill(wait_for(job, lambda status: status.losses).pid, KILL)
+    workspace.prepare()
+    job = workspace.train(corpus_of(survey(), label="theme"), title="Spring", n_topics=4, **QUICK)
+    os.kill(wait_for(job, lambda status: status.device).pid, KILL)
     failed = job.wait(60)
     assert (failed.state, "was stopped" in failed.error) == ("failed", True)
     assert [info.id for info in workspace.studies()] == ["earlier"]
@@ -65,6 +66,7 @@ def test_a_killed_job_fails_with_its_cause_and_a_retry_outlives_the_server(works
     done = job.wait(120)
     assert (done.state, done.fraction, done.error) == ("done", 1, None)
     assert done.losses[-1][1] < done.losses[0][1]
+    assert done.device == workspace.open(job.study_id).device
     assert workspace.open(job.study_id).title == "Spring"
     assert {job.kind for job in workspace.jobs(job.study_id)} == {"train", "map", "cross_validation"}
 

@@ -1,16 +1,24 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from ntma.analysis import projection
+from ntma.network.config import PRESETS
 from tests.study.surveys import survey
 
-MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], min_steps=40))
+    monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])  # UMAP has its own test
     survey(150).to_csv("survey.csv", index=False)
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL):
+    manual = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("python.md", "reports.md"))
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example, names)
     assert names["study"].topics["name"].tolist()[:2] == ["Delivery", "Money"]
     assert names["applied"].table["prediction"].notna().all()
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+    assert names["chart"]._repr_svg_().startswith("<svg")

@@ -4,6 +4,7 @@ import pytest
 
 from ntma import InputError
 from ntma.study.splitting import choose_split
+from ntma.text import tokenize
 from tests.study.surveys import corpus_of
 
 
@@ -21,7 +22,8 @@ def table(n):
 
 
 def split_of(data, column=None, by_time=False, **roles):
-    return choose_split(corpus_of(data, label="theme", **roles), column, by_time, 0, True)
+    corpus = corpus_of(data, label="theme", **roles)
+    return choose_split(corpus, tokenize(corpus.texts), column, by_time, 0, True)
 
 
 def test_units_and_identical_texts_stay_on_one_side():

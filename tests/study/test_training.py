@@ -9,7 +9,7 @@ import pytest
 from ntma import InputError, Study, TopicModel
 from ntma.study import splitting
 from tests.study.conftest import NO_LABEL
-from tests.study.surveys import BLANK, NON_ANSWER, THEMES, corpus_of, survey, topic_of
+from tests.study.surveys import BLANK, NON_ANSWER, QUICK, THEMES, corpus_of, survey, topic_of
 
 
 @pytest.mark.parametrize("kind", ["by_theme", "by_rating", "by_tags", "unlabelled"])
@@ -53,7 +53,12 @@ def test_held_out_rows_never_reach_the_fit_and_unknown_words_get_no_prediction(t
     table.loc[199, "comment"] = "zeppelin"
     seen = []
     study = Study.train(
-        corpus_of(table, label="theme"), tmp_path / "s", n_topics=4, split_column="part", progress=seen.append
+        corpus_of(table, label="theme"),
+        tmp_path / "s",
+        n_topics=4,
+        split_column="part",
+        progress=seen.append,
+        **QUICK,
     )
     assert "zeppelin" not in study.terms
     assert study.documents.loc[199, "status"] == "no known words"
@@ -89,7 +94,9 @@ def test_cross_validation_predicts_each_row_without_its_label(tmp_path):
     table = survey(60)
     table["theme"] = np.random.default_rng(0).permutation(table["theme"])
     table.loc[0, "theme"] = "only once"
-    study = Study.train(corpus_of(table, label="theme", unit="household"), tmp_path / "s", n_topics=3)
+    study = Study.train(
+        corpus_of(table, label="theme", unit="household"), tmp_path / "s", n_topics=3, **QUICK
+    )
     assert study.wants_cross_validation
     scores, folds = study.cross_validate(), study.out_of_fold
     assert (scores.n, scores.verdict) == (58, "chance")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 ColourBy = str | tuple[str, str]
 Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the groups' colours in legend order
 
-_SIZE = (680, 540)  # the smallest that the map is usually drawn, in pixels
+_WIDTH = 680  # the narrowest that the map is usually drawn, in pixels
 _GROUPS_COLOURED = 21
 _HOVER_LENGTH = 160
 _HOVER_LINE = re.compile(r"(.{1,56}(?= |$)|.{40}) ?")
@@ -69,17 +69,22 @@ def _preview(text: str, mask: bool) -> str:
     return "\n".join(_HOVER_LINE.findall(cut)) + "…" * (len(text) > _HOVER_LENGTH)
 
 
-def _names(study: "Study", corner: np.ndarray, extent: np.ndarray) -> list[Mark]:
-    if study.map is None:
-        return []
-    names = study.map.names.dropna()
+def _first_terms(name: str, limit: int) -> str:
+    """A name made of terms loses whole terms before it loses letters."""
+    end = name.rfind(", ", 0, limit + 2)
+    return name[:end] if len(name) > limit and end > 0 else shorten(name, limit)
+
+
+def _names(
+    study: "Study", names: pd.DataFrame, corner: np.ndarray, extent: np.ndarray, height: int
+) -> list[Mark]:
     names = names.loc[study.topics["share"].reindex(names.index).sort_values(ascending=False).index]
     x, y = ((names[["x", "y"]].to_numpy() - corner) / extent).T
     wordings = [
-        [f"{t} · {shorten(name, 26)}", f"{t} · {shorten(name, 13)}", str(t)]
+        [*(f"{t} · {_first_terms(name, limit)}" for limit in (26, 14)), str(t)]
         for t, name in names["name"].items()
     ]
-    placed = place_labels(x, y, wordings, _SIZE)
+    placed = place_labels(x, y, wordings, (_WIDTH, height))
     places = corner + extent * np.array([label[:2] for label in placed]).reshape(-1, 2)
     return [Labels(places[:, 0], places[:, 1], [label[2] for label in placed], "centre", boxed=True)]
 
@@ -93,6 +98,7 @@ def document_map(
     placed: pd.DataFrame | None = None,
     texts: bool = True,
     mask: bool = False,
+    height: int = 540,
 ) -> Chart:
     documents = study.documents.loc[points.index]
     groups, palette = _colouring(study, documents, colour_by)
@@ -130,14 +136,14 @@ def document_map(
         marks.append(Points(placed["x"], placed["y"], INK, 7, "diamond", name="New texts", hover=tips))
 
     # Framed by the whole map, so that filtering moves nothing.
-    everything = (points if study.map is None else study.map.points)[["x", "y"]].to_numpy(dtype=float)
+    whole = study.map
+    everything = (points if whole is None else whole.points)[["x", "y"]].to_numpy(dtype=float)
     reach = np.maximum(np.ptp(everything, axis=0), 1e-6)
     corner, extent = everything.min(axis=0) - 0.03 * reach, 1.06 * reach
-    marks = [mark for mark in marks if len(mark.x)] + _names(study, corner, extent)
+    marks = [mark for mark in marks if len(mark.x)]
+    marks += [] if whole is None else _names(study, whole.names.dropna(), corner, extent, height)
     across, up = (
         Axis(span=(low, low + width), visible=False) for low, width in zip(corner, extent, strict=True)
     )
     caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
-    return Chart(
-        "Map of the documents", caption, numbered(data), Plot(marks, across, up, _SIZE[1], lasso=True)
-    )
+    return Chart("Map of the documents", caption, numbered(data), Plot(marks, across, up, height, lasso=True))

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from ntma.study import Findings, Study
 
 _SMALL_BASE = " Hollow dots rest on fewer than 30 documents."
-_GRID_GROUPS, _GRID_TOPICS = 15, 20
+_GRID_GROUPS, _ROOMY_GROUPS = 15, 9
+_GRID_TOPICS = (8, 20)  # the fewest and the most
 
 
 def driver_format(study: "Study") -> Callable[[float], str]:
@@ -36,6 +37,8 @@ def drivers(study: "Study", drivers: "Findings", label: str | None = None, top: 
     label = drivers.table["label"].iloc[0] if label is None else label
     data = drivers.table[drivers.table["label"] == label]
     ranked = data.assign(size=data["estimate"].abs()).sort_values(["significant", "size"], ascending=False)
+    if study.task == "regression":  # both ends, even if one is much the stronger
+        ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
     shown = ranked.head(top).sort_values("estimate", ascending=False)
     written = driver_format(study)
     details = zip(_with_interval(shown, written), shown["p_adjusted"], strict=True)
@@ -49,13 +52,16 @@ def drivers(study: "Study", drivers: "Findings", label: str | None = None, top: 
         id=shown["topic"],
     )
     if study.task == "regression":
-        title, axis = f"Topics that go with a higher or lower {quoted(label)}", Axis("Difference in score")
+        title = f"Topics that go with a higher or lower {quoted(label)}"
+        axis = Axis("Difference in score for 10 points more of the topic")
     else:
-        title, axis = (
-            f"Topics that go with {quoted(label)}",
-            Axis("Difference in share of text", percent=True),
-        )
-    caption = "Lines are 95% intervals. A hollow dot could be chance. These are associations, not causes."
+        title = f"Topics that go with {quoted(label)}"
+        axis = Axis("Difference in share of text, in percentage points")
+        rows[["value", "low", "high"]] *= 100
+    caption = (
+        "Lines are 95% intervals. A hollow dot could be chance, given how many topics were tested. "
+        "These are associations, not causes."
+    )
     return Chart(title, caption, data, interval_rows(rows, axis, zero_line=True))
 
 
@@ -85,9 +91,11 @@ def group_overview(study: "Study", effects: "Findings") -> Chart:
     names = sizes.index[sizes.index.isin(sizes.nlargest(_GRID_GROUPS).index)]
     table = table[table["group"].isin(names)]
     gaps = table["difference"].abs().fillna(0)
-    topics = (
-        (gaps + gaps * 100 * table["significant"]).groupby(table["topic"]).max().nlargest(_GRID_TOPICS).index
-    )
+    standing_out = (gaps + gaps * 100 * table["significant"]).groupby(table["topic"]).max()
+    topics = standing_out.nlargest(
+        np.clip(table["topic"][table["significant"]].nunique(), *_GRID_TOPICS)
+    ).index
+    digits = int(len(names) <= _ROOMY_GROUPS)
     shown, titles = table[table["topic"].isin(topics)], topic_titles(study)
     differences = shown["difference"].where(shown["significant"], 0)
     cells = Cells(
@@ -95,7 +103,7 @@ def group_overview(study: "Study", effects: "Findings") -> Chart:
         topics.get_indexer(shown["topic"]),
         np.sign(differences) * np.sqrt(differences.abs() / (differences.abs().max() or 1)),
         [
-            f"{r.estimate * 100:.1f}{('▲' if r.difference > 0 else '▼') * r.significant}"
+            f"{r.estimate * 100:.{digits}f}{('▲' if r.difference > 0 else '▼') * r.significant}"
             for r in shown.itertuples()
         ],
         hover=[
@@ -122,18 +130,22 @@ def _days(times: pd.Series) -> np.ndarray:
     return times.to_numpy(dtype="datetime64[D]").astype(float)
 
 
-def _time_axis(table: pd.DataFrame) -> Axis:
+def _time_axis(table: pd.DataFrame, letters: int) -> Axis:
+    """As many periods' names as fit in a line of so many letters."""
     periods = table.drop_duplicates("time").sort_values("time")
     days = _days(periods["time"])
     ticks: dict[float, str] = {}
     for day, period in zip(days, periods["period"], strict=True):
-        if not ticks or day - max(ticks) >= np.ptp(days) * (len(period) + 3) / 70:
+        if not ticks or day - max(ticks) >= np.ptp(days) * (len(period) + 3) / letters:
             ticks[day] = period
     return Axis(ticks=ticks)
 
 
-def trends(study: "Study", trend: "Findings", topics: Sequence[int]) -> Chart:
+def trends(study: "Study", trend: "Findings", topics: Sequence[int], *, small: bool = False) -> Chart:
+    """A `small` chart is a third of a page wide, and leaves the naming of its one topic to its title."""
     data, titles = trend.table[trend.table["topic"].isin(topics)], topic_titles(study)
+    # One wide interval must not flatten the lines, so bands are cut off here.
+    ceiling = min(data[["estimate", "high"]].max().max(), 1.5 * data["estimate"].max()) if len(data) else 1
     group_names = list(data["group"].unique())
     bands: list[Mark] = []
     lines: list[Mark] = []
@@ -146,24 +158,26 @@ def trends(study: "Study", trend: "Findings", topics: Sequence[int]) -> Chart:
             colour = of_label(
                 study.classes.index(group) if group in study.classes and len(topics) == 1 else place
             )
-        days, values, small = (
+        days, values, few = (
             _days(series["time"]),
             series["estimate"].to_numpy(),
             series["small_base"].to_numpy(),
         )
         details = zip(series["period"], _with_interval(series, percent), strict=True)
         hover = np.array([f"{name}\n{period}: {detail}" for period, detail in details], dtype=object)
-        bands.append(Band.between(days, series["low"].clip(0, 1), series["high"].clip(0, 1), colour))
+        bands.append(
+            Band.between(days, series["low"].clip(0, ceiling), series["high"].clip(0, ceiling), colour)
+        )
         lines.append(Line(days, values, colour))
-        dots = partial(Points, colour=colour, size=7, symbol=SYMBOLS[place % len(SYMBOLS)])
-        lines.append(dots(days, values, name=name, hover=list(hover), ids=[topic] * len(days)))
-        lines.append(dots(days[small], values[small], hollow=True))
-    ceiling = min(data[["estimate", "high"]].max().max(), 2 * data["estimate"].max()) if len(data) else 1
-    y = Axis(SHARE_AXIS.title, percent=True, span=(0, 1.05 * ceiling or 1))
+        dots = partial(Points, colour=colour, size=5 if small else 7, symbol=SYMBOLS[place % len(SYMBOLS)])
+        lines.append(
+            dots(days, values, name="" if small else name, hover=list(hover), ids=[topic] * len(days))
+        )
+        lines.append(dots(days[few], values[few], hollow=True))
+    y = Axis("" if small else SHARE_AXIS.title, percent=True, span=(0, 1.03 * ceiling or 1))
+    plot = Plot([*bands, *lines], _time_axis(trend.table, 25 if small else 70), y, 110 if small else 260)
     caption = "Bands are 95% intervals." + _SMALL_BASE * bool(data["small_base"].any())
-    return Chart(
-        "Topic shares over time", caption, data, Plot([*bands, *lines], _time_axis(trend.table), y, 260)
-    )
+    return Chart(titles[topics[0]] if small else "Topic shares over time", caption, data, plot)
 
 
 def net_promoter(bands: pd.DataFrame) -> Chart:

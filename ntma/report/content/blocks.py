@@ -61,6 +61,14 @@ class Figure(Block):
 
 
 @dataclass(frozen=True)
+class Panels(Block):
+    """Small charts, three to a row."""
+
+    charts: Sequence[Chart]
+    width: int = 240
+
+
+@dataclass(frozen=True)
 class Card:
     title: str
     colour: str
@@ -68,7 +76,7 @@ class Card:
     words: str
     facts: Sequence[str]
     flags: Sequence[str]
-    quotes: Sequence[str]
+    quotes: Sequence[tuple[str, str]]  # a passage, and where it is from
 
 
 @dataclass(frozen=True)

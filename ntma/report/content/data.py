@@ -49,19 +49,20 @@ def data(material: Material) -> Iterator[Block]:
             f" The model learned from {facts['n_train']:,} of them and was tested on {facts['n_test']:,} "
             "that it never saw."
         )
-    yield Paragraph(opening, "lead")
     counts = pd.Series({name: study.row_counts[status] for status, name in _STATUSES.items()})
     found = counts[counts > 0]
-    yield Table.of(
-        {"Rows": found.index, "Number": found.map("{:,}".format), "Share": (found / total).map(percent)}
-    )
+    yield Paragraph(opening + " Every row was analysed." * (len(found) == 1), "lead")
+    if len(found) > 1:
+        yield Table.of(
+            {"Rows": found.index, "Number": found.map("{:,}".format), "Share": (found / total).map(percent)}
+        )
     yield Data("Rows", "What became of each row.", lambda: counts.rename_axis("status").to_frame("rows"))
     yield Heading("How it was read")
     yield _roles(material)
     if notes := [material.masked(note) for note in (*study.corpus.notes, *study.notes)]:
         yield Bullets(notes)
     if left_out := [f"{reason} ({count:,})" for reason, count in facts["removed_words"].items() if count]:
-        vocabulary = f"Topics are made of {counted(facts['n_terms'], 'word')} and phrases."
+        vocabulary = f"Topics are made of {facts['n_terms']:,} words and phrases."
         yield Paragraph(f"{vocabulary} Left out of them: {listed(left_out)}.", "note")
 
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ntma.report import charts
-from ntma.report.content.blocks import Block, Data, Figure, Heading, Paragraph, Table
+from ntma.report.content.blocks import Block, Data, Figure, Heading, Panels, Paragraph, Table
 from ntma.report.content.material import Material
 from ntma.report.wording import counted, number, p_value, percent, points, quoted
 
 if TYPE_CHECKING:
     from ntma.study import Findings
 
-_LABELS_CHARTED, _LINES_CHARTED, _ROWS_LISTED = 6, 3, 12
+_LABELS_CHARTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 6, 12
 
 
 def _small_print(findings: "Findings") -> str:
@@ -79,7 +79,7 @@ def drivers(material: Material) -> Iterator[Block]:
     tied = table["topic"][table["significant"]].nunique()
     yield Paragraph(
         f"Of {counted(len(study.topics), 'topic')}, {tied or 'none'} {'go' if tied > 1 else 'goes'} with "
-        f"{quoted(study.label_column)} by more than chance. That does not show what causes what.",
+        f"{quoted(study.label_column)} by more than chance.",
         "lead",
     )
     labels = list(table["label"].unique())
@@ -121,7 +121,10 @@ def trends(material: Material) -> Iterator[Block]:
     clear = found.tests[found.tests["significant"]].sort_values("estimate", key=abs, ascending=False)
     rising, falling = clear["topic"][clear["estimate"] > 0], clear["topic"][clear["estimate"] < 0]
     if len(clear):
-        lead = f"{counted(len(rising), 'topic')} grew and {len(falling)} shrank by more than chance."
+        lead = (
+            f"Of {counted(len(study.topics), 'topic')}, {len(rising) or 'none'} grew and "
+            f"{len(falling) or 'none'} shrank by more than chance."
+        )
         panels = {"Topics that grew most": list(rising), "Topics that shrank most": list(falling)}
     else:
         lead, panels = (
@@ -131,7 +134,10 @@ def trends(material: Material) -> Iterator[Block]:
     yield Paragraph(lead, "lead")
     for title, topics in panels.items():
         if topics:
-            yield Figure(replace(charts.trends(study, found, topics[:_LINES_CHARTED]), title=title))
+            yield Heading(title)
+            yield Panels([charts.trends(study, found, [t], small=True) for t in topics[:_TRENDS_CHARTED]])
+    caption = charts.trends(study, found, material.largest.index[:1]).caption
+    yield Paragraph(f"Share of text in each period; each chart has its own scale. {caption}", "note")
     if len(clear):
         shown = clear.head(_ROWS_LISTED).sort_values("estimate", ascending=False)
         yield Heading("The largest changes, in percentage points from start to end")

@@ -1,3 +1,5 @@
+"""What every section of a report draws on."""
+
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -21,7 +23,7 @@ def _attempt(question: Callable[[], "Findings"]) -> "Findings | str":
 
 
 class Material:
-    """What the sections draw on: the study within the user's choices, with each finding computed once.
+    """The study within the user's choices, with each finding computed once.
 
     In place of a finding that the study cannot give stands the reason, as a string.
     """
@@ -59,13 +61,13 @@ class Material:
     def masked(self, text: str) -> str:
         return mask_contacts(text) if self.options.mask_contacts else text
 
-    def quotes(self, topic: int, n: int) -> list[str]:
+    def quotes(self, topic: int, n: int) -> list[tuple[str, str]]:
         if not self.options.include_text:
             return []
-        return [self._passage(row, quote) for row, quote in self.study.quotes(topic, n)["quote"].items()]
+        quotes = self.study.quotes(topic, n)["quote"]
+        return [(self._passage(row, quote), f"Document {row + 1:,}") for row, quote in quotes.items()]
 
     def _passage(self, row: int, quote: str) -> str:
-        quote = " ".join(quote.split())
         if not self.options.mask_contacts:
             return quote
         # Masked within its document, since the quote's edge may cut through a phone number.

@@ -11,7 +11,15 @@ if TYPE_CHECKING:
     from ntma.study import Study
 
 _OUTCOMES = {"classification": "the class", "regression": "the number", "multilabel": "the tags"}
-_STATED_ELSEWHERE = {"n_topics", "preset", "random_state", "device", "language"}
+_STATED_ELSEWHERE = {
+    "n_topics",
+    "preset",
+    "random_state",
+    "device",
+    "language",
+    "split_column",
+    "split_by_time",
+}
 
 
 def _data(facts: dict[str, Any]) -> Iterator[str]:
@@ -19,11 +27,11 @@ def _data(facts: dict[str, Any]) -> Iterator[str]:
     yield f"We analysed the text in {columns} of {quoted(facts['source'])} ({counted(facts['rows'], 'row')})."
     if unused := [f"{n:,} {status}" for status, n in facts["row_counts"].items() if n and status != "ok"]:
         yield f"Rows without a topic were kept and flagged ({', '.join(unused)})."
-    removed = [f"{reason}: {count:,}" for reason, count in facts["removed_words"].items() if count]
+    removed = [f"{reason} ({count:,})" for reason, count in facts["removed_words"].items() if count]
     yield (
-        f"The texts (language: {facts['language']}) held {counted(facts['n_tokens'], 'word')}, and the topic "
-        f"vocabulary {counted(facts['n_terms'], 'term')}"
-        + (f" after removals ({'; '.join(removed)})." if removed else ".")
+        f"The texts held {counted(facts['n_tokens'], 'word')} (language code {quoted(facts['language'])}). "
+        f"The topics' vocabulary has {counted(facts['n_terms'], 'term')}"
+        + (f", after leaving out {listed(removed)}." if removed else ".")
     )
 
 
@@ -31,12 +39,14 @@ def _model(facts: dict[str, Any]) -> Iterator[str]:
     settings = [
         f"{name} = {value}"
         for name, value in facts["options"].items()
-        if value and name not in _STATED_ELSEWHERE
+        if (value or value is False) and name not in _STATED_ELSEWHERE
     ]
-    details = "; ".join([f"preset {quoted(facts['preset'])}", f"seed {facts['seed']}", *settings])
+    details = "; ".join(
+        [f"preset {quoted(facts['preset'])}", f"seed {facts['seed']}", f"device {facts['device']}", *settings]
+    )
     yield (
-        f"We fitted {counted(facts['n_topics'], 'topic')} with ntma's topic attention model, after "
-        f"Wang and Yang (2020), on the device {quoted(facts['device'])} ({details})."
+        f"We fitted {counted(facts['n_topics'], 'topic')} with ntma's version of the topic attention model "
+        f"of Wang and Yang (2020), with these settings: {details}."
     )
     if facts["task"]:
         role = "also shaped the topics" if facts["labels_shaped_topics"] else "did not shape the topics"
@@ -44,7 +54,7 @@ def _model(facts: dict[str, Any]) -> Iterator[str]:
         yield f"The model predicts {outcome}; labels {role}."
     if facts["n_test"]:
         rows = f"trained on {facts['n_train']:,} rows and tested on {facts['n_test']:,}"
-        yield f"It was {rows} ({facts['split']})."
+        yield f"It was {rows}, split {facts['split']}."
     if facts["merged"]:
         yield "After training we merged topics " + "; ".join(listed(group) for group in facts["merged"]) + "."
     if facts["hidden"]:
@@ -53,6 +63,7 @@ def _model(facts: dict[str, Any]) -> Iterator[str]:
 
 def _inference(facts: dict[str, Any]) -> Iterator[str]:
     yield f"Basis of associations, tests and intervals: {facts['findings_basis']}"
+    yield "Intervals are at 95%, and p-values are adjusted by the Benjamini–Hochberg method."
     if facts["unit"]:
         yield f"Errors are clustered by {quoted(facts['unit'])}."
     if facts["weight"]:

@@ -94,6 +94,9 @@ def scores(material: Material) -> Iterator[Block]:
     yield _comparison(result)
     note = _MEANINGS[result.metric]
     note += " Macro-F1 counts every label alike, however rare." * ("macro_f1" in result.table)
+    note += " Calibration error is the mean gap between confidence and accuracy." * ("ece" in result.table)
+    if "tfidf" in result.table.index:
+        note += " The TF-IDF baseline is a standard linear model of word counts."
     yield Paragraph(note, "note")
     yield Data(
         "Metrics", "The model, its parts and the baselines, with 95% intervals.", partial(_metrics, study)

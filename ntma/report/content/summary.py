@@ -78,7 +78,10 @@ def summary(material: Material) -> Iterator[Block]:
         )
         if "tfidf" in scores.table.index:
             figures.append(
-                (wording.score(scores.metric, scores.table.loc["tfidf", "score"]), "Word-count baseline")
+                (
+                    wording.score(scores.metric, scores.table.loc["tfidf", "score"]),
+                    "TF-IDF baseline (word counts)",
+                )
             )
     yield Headlines(figures)
     if scores and scores.verdict == "better":

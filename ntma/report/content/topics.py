@@ -1,11 +1,13 @@
 """A card for each topic, and the tables behind the cards."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ntma.errors import InputError
 from ntma.report.colours import topic_colour
 from ntma.report.content.blocks import Block, Card, Cards, Data, Paragraph
 from ntma.report.content.material import Material
@@ -19,7 +21,7 @@ _WORDS_EXPORTED = 30
 
 
 def _card(material: Material, topic: int, row: pd.Series) -> Card:
-    facts = [f"Mentioned in {row['mentions']:,} of {row['out_of']:,}"]
+    facts = [f"Mentioned in {row['mentions']:,} of {row['out_of']:,} documents"]
     if pd.notna(row.get("mean_score")):
         facts.append(f"Mean score {number(row['mean_score'])} (n = {row['n_scored']:,})")
     facts.append(f"Coherence {decimal(row['coherence'])}")
@@ -50,7 +52,11 @@ def _beta(study: "Study") -> pd.DataFrame:
 
 
 def topics(material: Material) -> Iterator[Block]:
-    study, quality = material.study, material.study.quality()
+    study = material.study
+    if study.quality().stability is None:
+        with suppress(InputError):  # too few documents to refit
+            study.measure_stability()
+    quality = study.quality()
     table = study.topics.drop(columns="named").rename_axis("topic")
     for further in (study.mentions().table, study.topic_quality()):
         table = table.join(further.drop(columns=["name", "share"]))
@@ -60,10 +66,11 @@ def topics(material: Material) -> Iterator[Block]:
         "Coherence, from −1 to 1, is how much the topic's words occur together."
     )
     if quality.stability is None:
-        guide += " Stability, or how often a topic comes back when the model is refitted, was not measured."
+        guide += " There are too few documents to measure how stable the topics are."
     else:
         guide += (
-            f" Stability is how often it came back in {quality.stability_runs} refits on resampled texts."
+            f" Stability is how often it came back in {quality.stability_runs} refits, each on a random half "
+            f"of the texts; the mean is {quality.stability:.0%}."
         )
     yield Paragraph(guide)
     raised = {flag for flags in table["flags"] for flag in flags}

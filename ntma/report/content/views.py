@@ -14,13 +14,13 @@ from ntma.report.highlight import Highlight, Piece, highlight
 from ntma.report.ldavis import ldavis_page
 from ntma.report.wording import number, percent, quoted
 
-_POINTS_PRINTED = 6000
+_POINTS_PRINTED, _HEIGHT_PRINTED = 6000, 820
 _EXAMPLES, _EXAMPLE_WORDS = 3, 180
 
 
 def _printed_map(material: Material, points: pd.DataFrame, colour_by: str) -> charts.Chart:
     drawn = points.sample(min(len(points), _POINTS_PRINTED), random_state=0)
-    chart = charts.document_map(material.study, drawn, colour_by, texts=False)
+    chart = charts.document_map(material.study, drawn, colour_by, texts=False, height=_HEIGHT_PRINTED)
     sampled = f" A random {len(drawn):,} of {len(points):,} are drawn." * (len(drawn) < len(points))
     return replace(chart, title=f"Coloured by {colour_by}", caption=chart.caption + sampled)
 
@@ -42,7 +42,7 @@ def document_map(material: Material) -> Iterator[Block]:
     fair = layout.points[layout.points.index.isin(study.finding_rows.index)]
     if study.task and len(fair):
         chart = _printed_map(material, fair, "label")
-        caption = "The same map, with only the documents whose label had no part in where they lie."
+        caption = "The same map. No document shown was placed with the help of its own label."
         yield Figure(replace(chart, title=f"Coloured by {quoted(study.label_column)}", caption=caption))
 
 
@@ -78,8 +78,12 @@ def _readable(documents: pd.DataFrame) -> pd.DataFrame:
     return fitting if len(fitting) > _EXAMPLES else documents
 
 
+def _confidence(value: float) -> str:
+    return "over 99.9%" if value > 0.999 else percent(value)
+
+
 def _predicted_examples(material: Material) -> Iterator[Example]:
-    documents = material.study.documents.dropna(subset="prediction")
+    documents = material.study.documents.drop(columns="text").dropna(subset="prediction")
     unseen = documents[documents["split"] == "test"]
     pool = _readable(unseen if len(unseen) else documents)
     if material.study.task == "regression":
@@ -91,14 +95,18 @@ def _predicted_examples(material: Material) -> Iterator[Example]:
         chosen = {
             "A right prediction": right.drop_duplicates("prediction").head(_EXAMPLES),
             "A mistake": wrong.head(1),
+            "A prediction": ranked.drop_duplicates("prediction").head(
+                _EXAMPLES * ranked["error"].isna().all()
+            ),
         }
     for title, rows in chosen.items():
         for row, document in rows.iterrows():
-            if material.study.task == "regression":
-                outcome = f"labelled {number(document['label'])}, predicted {number(document['prediction'])}"
-            else:
-                outcome = f"labelled {quoted(document['label'])}, predicted {quoted(document['prediction'])}"
-                outcome += f" with {percent(document['confidence'])} confidence"
+            written = number if material.study.task == "regression" else quoted
+            outcome = f"predicted {written(document['prediction'])}"
+            if pd.notna(document["label"]):
+                outcome = f"labelled {written(document['label'])}, {outcome}"
+            if pd.notna(document["confidence"]):
+                outcome += f" with {_confidence(document['confidence'])} confidence"
             seen = (
                 "The model never saw it in training."
                 if document["split"] == "test"

@@ -37,8 +37,8 @@ class Chart:
 
         return Figure(figure_spec(self.plot, dark))
 
-    def svg(self, width: int = vector.WIDTH) -> str:
-        return vector.svg(self.plot, width)
+    def svg(self, width: int = vector.WIDTH, *, titled: bool = True) -> str:
+        return vector.svg(self.plot, width, self.title if titled else "")
 
     def png(self) -> bytes:
         return svg_to_png(self.svg())

@@ -9,7 +9,7 @@ from ntma.report.drawing.marks import Axis, Bars, Line, Plot, Points
 from ntma.report.drawing.shapes import Frame, draw, lettered, symbol_path
 
 WIDTH = 720
-_LINE = FONT_SIZE + 6
+_LINE, _MARGIN = FONT_SIZE + 6, 18
 
 
 def round_ticks(axis: Axis, span: tuple[float, float], most: float) -> Mapping[float, str]:
@@ -24,11 +24,12 @@ def round_ticks(axis: Axis, span: tuple[float, float], most: float) -> Mapping[f
     values = [
         count * step for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     ]
-    return {value: f"{value * 100:.6g}%" if axis.percent else f"{value:,.12g}" for value in values}
+    names = (f"{value * 100:.6g}%" if axis.percent else f"{value:,.12g}" for value in values)
+    return {value: name.replace("-", "−") for value, name in zip(values, names, strict=True)}
 
 
-def _legend(plot: Plot, width: int) -> tuple[list[str], float]:
-    parts, x, y = [], 4.0, _LINE / 2
+def _legend(plot: Plot, width: int, top: float) -> tuple[list[str], float]:
+    parts, x, y = [], 4.0, top + _LINE / 2
     for mark in plot.marks:
         if not mark.name or not isinstance(mark, Bars | Line | Points) or not len(mark.x):
             continue
@@ -49,7 +50,7 @@ def _legend(plot: Plot, width: int) -> tuple[list[str], float]:
             )
         parts.append(lettered(name, x + 19, y))
         x += needed
-    return parts, y + _LINE if parts else 8
+    return parts, y + _LINE if parts else top + 8
 
 
 def _y_axis(axis: Axis, ticks: Mapping[float, str], frame: Frame) -> Iterator[str]:
@@ -65,28 +66,32 @@ def _x_axis(axis: Axis, frame: Frame) -> tuple[list[str], float]:
     """The axis, and where the drawing ends."""
     ticks = round_ticks(axis, frame.x_span, frame.width / 70)
     widest = max(map(text_width, ticks.values()), default=0)
-    upright = axis.ticks is not None and (widest + 6) * len(ticks) > frame.width
+    slanted = axis.ticks is not None and (widest + 6) * len(ticks) > frame.width
     parts, bottom = [], frame.top + frame.height
     for value, name in ticks.items():
         x = float(frame.x(value))
         if axis.ticks is None:
             parts.append(f'<path d="M{x:.1f} {frame.top:.1f}v{frame.height}" stroke="{GRID.light}"/>')
-        parts.append(
-            lettered(name, x, bottom + 12, anchor="end" if upright else "middle", turn=-55 * upright)
-        )
-    bottom += 22 + 0.82 * widest * upright if ticks else 6
+        if slanted:
+            parts.append(lettered(name, x, bottom + 12, anchor="end", turn=-55))
+        else:  # the last name may not run off the edge
+            x = min(x, frame.left + frame.width + _MARGIN - text_width(name) / 2 - 2)
+            parts.append(lettered(name, x, bottom + 12, anchor="middle"))
+    bottom += 22 + 0.86 * widest * slanted if ticks else 6
     parts.append(
         lettered(axis.title, frame.left + frame.width / 2, bottom + 9, anchor="middle", colour=MUTED)
     )
     return parts, bottom + (_LINE + 2 if axis.title else 0)
 
 
-def svg(plot: Plot, width: int = WIDTH) -> str:
-    legend, top = _legend(plot, width)
+def svg(plot: Plot, width: int = WIDTH, title: str = "") -> str:
+    legend, top = _legend(plot, width, _LINE + 8 if title else 0)
+    if title:
+        legend.append(f'<g font-weight="bold">{lettered(shorten(title, width // 7), 4, _LINE / 2 + 2)}</g>')
     y_ticks = round_ticks(plot.y, plot.span("y"), plot.height / 40)
     left = max(map(text_width, y_ticks.values()), default=0) + 14 + (_LINE if plot.y.title else 0)
     left = min(left, width * 0.6)
-    frame = Frame(left, top, width - left - 18, plot.height, plot.span("x"), plot.span("y"))
+    frame = Frame(left, top, width - left - _MARGIN, plot.height, plot.span("x"), plot.span("y"))
     x_axis, height = _x_axis(plot.x, frame)
     parts = [*legend, *x_axis, *_y_axis(plot.y, y_ticks, frame)]
     parts += [shape for mark in plot.marks for shape in draw(mark, frame)]

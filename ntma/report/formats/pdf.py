@@ -8,7 +8,7 @@ from typing import Any
 from ntma.errors import InputError
 from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
-from ntma.report.content.blocks import Block, Data, Document, Example, Figure
+from ntma.report.content.blocks import Block, Data, Document, Example, Figure, Panels
 from ntma.report.drawing.lettering import FONTS
 from ntma.report.highlight import Highlight, Piece
 from ntma.report.templates import FOLDER
@@ -34,7 +34,9 @@ def _pieces(highlight: Highlight, pieces: list[Piece]) -> list[dict[str, Any]]:
 def _plain(block: Block) -> dict[str, Any]:
     match block:
         case Figure(chart):
-            return {"title": chart.title, "caption": chart.caption, "svg": chart.svg()}
+            return {"title": chart.title, "caption": chart.caption, "svg": chart.svg(titled=False)}
+        case Panels(charts, width):
+            return {"panels": [{"title": c.title, "svg": c.svg(width, titled=False)} for c in charts]}
         case Example(title, note, highlight):
             pieces, key = _pieces(highlight, highlight.pieces), _pieces(highlight, highlight.key)
             return {"title": title, "note": note, "pieces": pieces, "key": key}
