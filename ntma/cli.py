@@ -26,7 +26,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(words)
     try:
         _COMMANDS[arguments.command].run(arguments)
-        sys.stdout.flush()
     except KeyboardInterrupt:
         warn("\nStopped.")
         return _INTERRUPTED

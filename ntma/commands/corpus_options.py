@@ -1,12 +1,14 @@
-"""The options that say how to read a corpus."""
+"""The options that say how to read a corpus, and what they made of it."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace, _ArgumentGroup
 from typing import TYPE_CHECKING
 
-from ntma.commands.terminal import shortened
+from ntma.commands.terminal import shortened, show, show_table
 
 if TYPE_CHECKING:
-    from ntma.corpus import Corpus
+    from ntma.corpus import Corpus, Profile
+
+_SHOWN_LABELS = 20
 
 
 def add_source(parser: ArgumentParser) -> _ArgumentGroup:
@@ -66,7 +68,32 @@ def read(arguments: Namespace) -> "Corpus":
     return read_corpus(arguments.files, sheet=arguments.sheet, **given)
 
 
-def role_rows(corpus: "Corpus") -> list[tuple[str, str]]:
+def show_corpus(corpus: "Corpus", facts: "Profile") -> None:
+    from ntma.corpus.wording import counted
+
+    lengths = "median {median:,}, from {shortest:,} to {longest:,}".format_map(facts.lengths)
+    show(f"{corpus.name}: {counted(facts.rows, 'row')}")
+    show_table(
+        [
+            *_role_rows(corpus),
+            (
+                "Texts",
+                f"{facts.usable:,} usable, {facts.blank:,} blank, {counted(facts.non_answers, 'non-answer')}",
+            ),
+            ("Duplicates", f"{facts.duplicate:,}"),
+            (facts.length_unit.capitalize(), lengths),
+            ("Language", facts.language),
+        ]
+    )
+    if facts.balance:
+        show(f"\nLabels of {counted(facts.labelled, 'row')}")
+        shown = list(facts.balance.items())[:_SHOWN_LABELS]
+        show_table([(shortened(name, 50), f"{n:>7,}", f"{n / facts.labelled:6.1%}") for name, n in shown])
+        if len(facts.balance) > len(shown):
+            show(f"  and {len(facts.balance) - len(shown):,} more")
+
+
+def _role_rows(corpus: "Corpus") -> list[tuple[str, str]]:
     roles = corpus.roles
     columns = {
         "Sheet": [corpus.sheet],

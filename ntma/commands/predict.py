@@ -41,12 +41,12 @@ def run(arguments: Namespace) -> None:
     with table_writer(arguments.out) as write, tqdm(unit=" rows", disable=None, leave=False) as bar:
         for chunk in read_chunks(arguments.files, **options):
             scored = score(chunk)
-            write(scored)
+            write(scored.reset_index(drop=True))  # row numbers would start again in each chunk
             added = scored.iloc[:, len(chunk.table.columns) :]
             statuses.update(added.filter(regex="^(ntma_)*status$").iloc[:, 0])
             notes |= dict.fromkeys(chunk.notes)
             bar.update(len(chunk))
-    show_notes(list(notes))
     counts = ", ".join(f"{rows:,} {status}" for status, rows in statuses.most_common())
     show(f"Scored “{chunk.text_column}” in {statuses.total():,} rows: {counts}.")
     show(f"Wrote {arguments.out}.")
+    show_notes(list(notes))

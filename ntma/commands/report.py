@@ -1,9 +1,7 @@
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from ntma.commands.terminal import check_output, show, warn
-from ntma.errors import InputError
 
 SUMMARY = "write a study's report"
 
@@ -36,10 +34,7 @@ def run(arguments: Namespace) -> None:
         title=arguments.title,
     )
     study = Study.open(arguments.study)
-    if "map" in sections and arguments.out.suffix.lower() in (".html", ".pdf") and study.map is None:
-        warn("Drawing the map, which is done once for each study…")
-        with suppress(InputError):  # too few texts for one
-            study.build_map()
+    warn("Writing the report. A study's first takes longer than the rest.")
     for warning in write_report(study, arguments.out, options):
         warn(f"Warning: {warning}")
     show(f"Wrote {arguments.out}.")

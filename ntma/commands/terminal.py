@@ -17,7 +17,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def show(text: str = "") -> None:
-    print(_CONTROL_CHARACTERS.sub(" ", text))
+    print(_CONTROL_CHARACTERS.sub(" ", text), flush=True)
 
 
 def warn(text: str) -> None:
@@ -36,8 +36,8 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_notes(notes: Sequence[str]) -> None:
-    for note in notes:
-        show(f"Note: {note}")
+    if notes:
+        show("".join(f"\nNote: {note}" for note in notes))
 
 
 @contextmanager
@@ -45,12 +45,14 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     """In a log file the bar is redrawn seldom."""
     from tqdm import tqdm
 
-    layout = "{desc}{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     interval = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(total=1.0, bar_format=layout, mininterval=interval, miniters=0, smoothing=0) as bar:
+    with tqdm(
+        desc="Starting", total=1.0, bar_format=layout, mininterval=interval, miniters=0, smoothing=0
+    ) as bar:
 
         def update(progress: "Progress") -> None:
-            bar.set_description(progress.stage, refresh=False)
+            bar.set_description_str(progress.stage, refresh=False)
             bar.set_postfix_str("" if progress.loss is None else f"loss {progress.loss:.3f}", refresh=False)
             bar.n = min(progress.fraction, 1.0)
             bar.update(0)
@@ -62,5 +64,7 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
 def check_output(path: Path, *, overwrite: bool) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out the name of a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Create it, or choose another --out.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another --out, or add --overwrite to replace it.")

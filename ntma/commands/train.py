@@ -20,6 +20,7 @@ _MODEL_OPTIONS = (
     "ignore_words",
     "keep_words",
     "seed_words",
+    "shape_topics",
 )
 _SHOWN_TOPICS = 10
 
@@ -39,6 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--topics", dest="n_topics", type=int, metavar="K", help="default: to suit the corpus")
     add("--preset", metavar="P", help="default, paper or pretrained")
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
+    add(
+        "--no-shape-topics",
+        dest="shape_topics",
+        action="store_false",
+        help="find the topics without the labels",
+    )
     add("--device", help="auto, cpu or cuda")
     add("--language", metavar="CODE", help="for stop words, such as de (default: detected)")
     add("--ignore-words", nargs="+", metavar="WORD", help="keep these out of the topics")
@@ -68,6 +75,7 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def run(arguments: Namespace) -> None:
+    from ntma.corpus import profile
     from ntma.study import Study
 
     if arguments.out.is_dir() and any(arguments.out.iterdir()) and not arguments.overwrite:
@@ -75,9 +83,10 @@ def run(arguments: Namespace) -> None:
             f"{arguments.out} already exists. Choose another --out, or add --overwrite to replace a study."
         )
     corpus = corpus_options.read(arguments)
-    show(f"{corpus.name}: {len(corpus):,} rows")
-    show_table(corpus_options.role_rows(corpus))
-    show_notes(corpus.notes)
+    facts = profile(corpus)
+    corpus_options.show_corpus(corpus, facts)
+    show_notes(facts.notes)
+    show()
 
     options = {name: value for name, value in vars(arguments).items() if name in _MODEL_OPTIONS}
     if arguments.setting:
@@ -100,19 +109,18 @@ def run(arguments: Namespace) -> None:
         with progress_bar() as progress:
             scores = study.cross_validate(progress=progress)
         _show_scores(scores)
-    show()
     show_notes(study.notes)
-    show(f"Saved the study in {arguments.out} ({study.seconds:.0f} s on {study.device}).")
+    show(f"\nSaved the study in {arguments.out} ({study.seconds:.0f} s on {study.device}).")
 
 
 def _show_topics(study: "Study") -> None:
     from ntma.report.wording import percent
 
     largest = study.topics.nlargest(_SHOWN_TOPICS, "share")
-    show(f"\nThe largest of {len(study.topics)} topics")
+    show(f"\nThe largest topics, of {len(study.topics)}")
     show_table(
         [
-            (f"{topic:>3}", f"{percent(row['share']):>6}", shortened(", ".join(row["words"]), 90))
+            (f"{topic:>3}", f"{percent(row['share']):>6}", shortened(", ".join(row["words"][:8]), 90))
             for topic, row in largest.iterrows()
         ]
     )

@@ -19,7 +19,8 @@ NOT_TEXT = _vocabulary(
 # Best first.
 LABEL = _vocabulary(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
-    "overall tag topic y kategorie klasse bewertung catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
+    "overall tag topic y kategorie klasse bewertung "
+    "catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
 )
 # Words of a survey question that asks for a verdict, best first.
 VERDICT = _vocabulary("recommend overall satisfied rate empfehlen zufrieden recommander recomendar")

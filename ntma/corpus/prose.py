@@ -17,8 +17,10 @@ def text_score(column: Column) -> float:
     A phrase counts once, which sinks categories and tick-box lists. Links, codes and Capitalised Words
     dilute the score, which sinks references and names. Length soon stops counting.
     """
+    heading = names.words_of(column.name)
+    named_text = heading == ["text"] and bool(column.filled)
     if column.holds_numbers or column.holds_dates:
-        return 0.0
+        return float(named_text)
     seen: set[str] = set()
     score, running, tokens = 0.0, 0, 0
     stride = len(column.filled) // _SCORED_VALUES + 1
@@ -36,9 +38,8 @@ def text_score(column: Column) -> float:
         running += new_words > 0 and value[0].isupper() and not value.isupper() and not is_name
         score += stride * new_words / (new_words + 5)
     score *= (0.1 + min(running / max(tokens, 1), 0.7)) ** 2
-    words = names.words_of(column.name)
-    if words == ["text"]:
-        return 100 * score + bool(column.filled)
-    if len(words) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
+    if named_text:
+        return 100 * score + 1
+    if len(heading) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
         return score / 4
-    return 3 * score if len(words) <= 3 and names.mentions(column.name, names.TEXT) else score
+    return 3 * score if len(heading) <= 3 and names.mentions(column.name, names.TEXT) else score

@@ -131,6 +131,10 @@ def test_a_rare_class_outside_the_sample_still_makes_a_label():
     assert read_corpus(pd.DataFrame({"text": "words", "label": labels})).labels.tolist() == labels
 
 
+def test_a_column_named_text_is_the_text_even_if_it_holds_numbers():
+    assert read_corpus(pd.DataFrame({"text": range(20), "label": ["a", "b"] * 10})).text_column == "text"
+
+
 def test_a_table_without_words_says_so():
     with pytest.raises(InputError, match="No column holds words"):
         read_corpus(pd.DataFrame({"a": [1, 2], "b": ["3,5", "4"]}))
