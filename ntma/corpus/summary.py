@@ -24,6 +24,7 @@ class Profile:
     non_answers: int
     duplicate: int  # usable texts that repeat an earlier one
     lengths: dict[str, int]  # "shortest", "median" and "longest"
+    mean_length: float
     length_unit: str  # "words", or "characters" in a language written without spaces
     language: str
     labelled: int
@@ -35,6 +36,7 @@ def profile(corpus: Corpus) -> Profile:
     usable = [text for text, status in zip(corpus.texts, corpus.status, strict=True) if status == "ok"]
     language = detect_language(usable)
     unit = "characters" if language in _UNSPACED_LANGUAGES else "words"
+    sample = usable[:: len(usable) // _MEASURED_TEXTS + 1]
     labels = np.array([]) if corpus.labels is None else corpus.labels[pd.notna(corpus.labels)]
     balance = _balance(labels, corpus.roles.task)
     return Profile(
@@ -44,6 +46,7 @@ def profile(corpus: Corpus) -> Profile:
         non_answers=int((corpus.status == "non-answer").sum()),
         duplicate=len(usable) - len(set(usable)),
         lengths=_lengths(usable or [""], unit),
+        mean_length=float(np.mean([len(t.split() if unit == "words" else t) for t in sample] or [0])),
         length_unit=unit,
         language=language,
         labelled=len(labels),
