@@ -19,8 +19,11 @@ def href(page: str, /, **params: object) -> str:
 
 def go(page: str, *, replace: bool = False, **params: object) -> None:
     """Follow a link as a click would. `st.switch_page` can neither replace nor add just one history entry."""
-    call = f"window.ntmaGo({json.dumps(href(page, **params))}, {json.dumps(replace)})"
-    st.html(f"<script>{call}</script>", unsafe_allow_javascript=True)
+    run_script(f"window.ntmaGo({json.dumps(href(page, **params))}, {json.dumps(replace)})")
+
+
+def run_script(script: str) -> None:
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 def number(name: str) -> int | None:

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 from markupsafe import Markup
 
 from app import state
-from app.address import href
-from app.parts.text import draw, empty, icon, joined, link, note
+from app.address import href, run_script
+from app.parts.text import draw, empty, icon, joined, link, mistakes_noted, note
 from app.views import (
     apply,
     documents,
@@ -38,6 +39,11 @@ ICON = (ASSETS / "app" / "icon.svg").read_text(encoding="utf-8")
 LOGO = (ASSETS / "app" / "logo.svg").read_text(encoding="utf-8")
 STYLESHEET = (ASSETS / "app" / "style.css").read_text(encoding="utf-8") + STYLE
 SCRIPT = (ASSETS / "app" / "links.js").read_text(encoding="utf-8")
+# Plotly takes the browser a second to load, which can pass while the first page is read.
+PRELOAD_CHARTS = "".join(
+    f'setTimeout(() => import("./static/js/{chunk.name}"), 1000);'
+    for chunk in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")
+)
 
 
 @dataclass(frozen=True)
@@ -75,8 +81,7 @@ STUDY_MENU = [
 def draw_page() -> None:
     st.set_page_config(page_icon=ICON, layout="wide", initial_sidebar_state=208)
     st.html(f"<style>{STYLESHEET}</style>")
-    with st.container(key="script"):
-        st.html(f"<script>{SCRIPT}</script>", unsafe_allow_javascript=True)
+    run_script(SCRIPT)
     routes = [
         st.Page(
             partial(_run, page),
@@ -95,7 +100,7 @@ def _run(page: Page) -> None:
     _sidebar(page, study)
     try:
         # Keyed by page, so that nothing of the last page lingers in this one's place.
-        with st.container(key=f"page-{page.path}"):
+        with st.container(key=f"page-{page.path}"), mistakes_noted():
             if page not in STUDY_MENU:
                 page.show()
             elif study is None:
@@ -103,8 +108,7 @@ def _run(page: Page) -> None:
             else:
                 page.show(study)
                 state.preload_model_code()
-    except InputError as error:
-        note(str(error), "warning")
+                run_script(PRELOAD_CHARTS)
     except OSError as error:
         note(
             f"A file could not be read or written: {error.strerror or error}. Saved work is unchanged.",

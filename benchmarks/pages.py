@@ -1,13 +1,17 @@
 """How long the app takes to answer in a real browser.
 
-    python benchmarks/pages.py STUDY [--repeats 5]
+    python benchmarks/pages.py STUDY [--repeats 3]
 
 A time runs from the click until the server has finished and the browser has drawn it, charts included.
-"First" is a page's first visit after launch; "again" is the median of later ones. A control gets a new value
-each time, so that no cache answers for it.
+"First" is a page's first visit after launch, or a control's first use; "again" is the median of later ones.
+A control gets a new value each time, so that no cache answers for it. "While training" is a visit with the
+app's caches emptied by an edit, while another study trains.
+
+The new install has an empty workspace, UMAP cache and browser cache, and the demo is clicked at once.
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -21,34 +25,46 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
+from ntma.corpus import demo
 from ntma.study import Study, Workspace
 
-# Notes the last click or key, and the first frame after it on which the app had run and was at rest.
-STOPWATCH = """() => {
-  const app = document.querySelector("[data-testid=stApp]");
-  const watch = (window.stopwatch = { ran: false });
-  const start = () => watch.ran || (watch.start = performance.now());
-  for (const kind of ["click", "keydown"]) addEventListener(kind, start, true);
-  const running = new MutationObserver(() => (watch.ran = true));
-  running.observe(app, { attributeFilter: ["data-test-script-state"] });
-}"""
+# Notes each click or key until the server answers. A quick run never shows in the page as running.
+STOPWATCH = """
+window.watch = {};
+for (const kind of ["mouseup", "keydown"]) {
+  addEventListener(kind, () => watch.answered || (watch.start = performance.now()), true);
+}
+window.WebSocket = class extends WebSocket {
+  constructor(...parts) {
+    super(...parts);
+    this.addEventListener("message", () => Object.assign(watch, { answered: true, end: 0 }));
+  }
+};
+"""
+# Runs on every frame. The time ends on the first frame of a quiet spell.
 AT_REST = """() => {
   const app = document.querySelector("[data-testid=stApp]");
   const charts = [...document.querySelectorAll("[data-testid=stPlotlyChart]")];
-  return stopwatch.ran && app.dataset.testScriptState === "notRunning"
+  const quiet = watch.answered && app.dataset.testScriptState === "notRunning"
     && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")
-    && charts.every((chart) => chart.querySelector(".nsewdrag"))
-    && (performance.now() - stopwatch.start) / 1000;
+    && charts.every((chart) => chart.querySelector(".nsewdrag"));
+  watch.end = quiet ? watch.end || performance.now() : 0;
+  return quiet && performance.now() - watch.end > 200 && (watch.end - watch.start) / 1000;
 }"""
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 Control = Callable[[Page, int], None]
+Times = dict[str, list[float]]
 
 
 def timed(page: Page, action: Callable[[], None]) -> float:
-    page.evaluate(STOPWATCH)
+    page.evaluate("window.watch = { start: performance.now() }")
     action()
-    return float(page.wait_for_function(AT_REST).json_value())
+    seconds = float(page.wait_for_function(AT_REST).json_value())
+    if page.get_by_text("This page met a fault").count():
+        raise RuntimeError(f"{page.url} failed.")
+    return seconds
 
 
 def choose(label: str) -> Control:
@@ -56,82 +72,161 @@ def choose(label: str) -> Control:
         page.get_by_role("combobox", name=re.compile(rf"(^|\. ){label}$")).click()
         options = page.get_by_role("option", selected=False)
         options.first.wait_for()
-        options.nth(turn % min(options.count(), 6)).click()
+        options.nth(min(turn + 1, options.count() - 1)).click()
 
     return control
 
 
-def search(words: list[str]) -> Control:
+def enter(label: str, texts: list[str], key: str = "Enter") -> Control:
     def control(page: Page, turn: int) -> None:
-        page.get_by_role("textbox", name="Search").fill(words[turn % len(words)])
-        page.keyboard.press("Enter")
+        page.get_by_role("textbox", name=label).fill(texts[turn % len(texts)])
+        page.keyboard.press(key)
 
     return control
+
+
+def click(*texts: str) -> Control:
+    return lambda page, turn: page.get_by_text(texts[turn % len(texts)], exact=True).first.click()
+
+
+def lasso(page: Page, turn: int) -> None:
+    box = page.locator(".nsewdrag").bounding_box()
+    assert box is not None
+    left, top = box["x"] + box["width"] * (0.1 + 0.05 * turn), box["y"] + box["height"] * 0.1
+    page.mouse.move(left, top)
+    page.mouse.down()
+    for across, down in ((350, 0), (350, 300), (0, 300)):
+        page.mouse.move(left + across, top + down, steps=2)
+    page.mouse.up()
 
 
 def controls(study: Study) -> dict[str, dict[str, Control]]:
+    """By page, or by page and tab."""
     words = [words[0] for words in study.topics["words"]]
     found: dict[str, dict[str, Control]] = defaultdict(dict)
-    found["Topics"]["another topic"] = lambda page, turn: page.locator(".n-ranking a").nth(turn + 1).click()
-    found["Topics"]["relevance"] = lambda page, turn: page.get_by_role("slider").press("ArrowLeft")
-    found["Documents"]["next page"] = lambda page, turn: page.get_by_role("link", name="Next →").click()
-    found["Documents"]["topic"] = choose("Topic")
-    found["Documents"]["search"] = search(words)
+    found["Topics"] = {
+        "another topic": lambda page, turn: page.locator(".menu a").nth(turn + 1).click(),
+        "relevance": lambda page, turn: page.get_by_role("slider").press("ArrowLeft"),
+        "hide": click("Hide"),
+        "undo": click("Undo"),
+    }
+    found["Documents"] = {
+        "next page": click("Next →"),
+        "search": enter("Search", words),
+        "topic": choose("Topic"),
+    }
     found["Explain"]["next document"] = lambda page, turn: page.get_by_test_id("stNumberInputStepUp").click()
-    found["Map"]["search"] = search(words)
+    found["Explain / Your own text"]["text"] = enter("Text to explain", words, "Control+Enter")
+    found["Map"] = {"lasso": lasso, "search": enter("Search", words)}
+    found["Quality"]["order"] = choose("Order")
+    found["Export"]["format"] = click("PDF", "Excel")
     if study.classes:
         found["Drivers"]["label"] = choose("Label")
+        found["Documents"]["label"] = choose("Label")
+        found["Explain"]["label"] = choose("For and against")
     if study.task:
-        found["Map"]["colour"] = choose("Colour by")
+        found["Explain"]["highlight"] = click("Attention", "One topic", "Evidence")
+        found["Map"] = {"colour": choose("Colour by"), **found["Map"]}
     if len(study.columns):
         found["Groups"]["reference"] = choose("Compare each with")
+        found["Groups / One topic"]["topic"] = choose("Topic")
+    if len(study.columns) > 1:
+        found["Groups"]["column"] = choose("Group by")
     if (study.columns["kind"] == "date").any():
-        found["Over time"]["split"] = choose("Split by")
+        found["Over time"] = {"split": choose("Split by"), "period": choose("Period")}
     return found
 
 
 @contextmanager
-def launched(workspace: Path) -> Iterator[str]:
-    command = [
-        sys.executable,
-        "-m",
-        "ntma",
-        "app",
-        "--no-browser",
-        "--port",
-        "0",
-        "--workspace",
-        str(workspace),
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
+def launched(browser: Browser, workspace: Workspace, **env: str) -> Iterator[tuple[Page, float]]:
+    """A new tab on a new server, and the seconds from launch to its first page."""
+    command = [sys.executable, "-m", "ntma", "app", "--no-browser", "--port", "0"]
+    env = os.environ | env | {"NTMA_WORKSPACE": str(workspace.folder)}
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(300_000)
+    page.add_init_script(STOPWATCH)
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", env=env) as server:
         try:
             assert server.stdout is not None
-            yield next(line.strip() for line in server.stdout if "token=" in line)
+            page.goto(next(line.strip() for line in server.stdout if "token=" in line))
+            page.get_by_role("button", name="Open the demo").wait_for()
+            yield page, time.perf_counter() - start
         finally:
+            page.close()
             server.kill()
+            for job in workspace.jobs():
+                job.dismiss()
 
 
-def measure(page: Page, study: Study, workspace: Path, repeats: int, pause: float) -> dict[str, list[float]]:
-    seconds: dict[str, list[float]] = defaultdict(list)
-    start = time.perf_counter()
-    with launched(workspace) as address:
-        page.goto(address)
-        page.get_by_role("button", name="Open the demo").wait_for()
-        seconds["Launch to first page"].append(time.perf_counter() - start)
-        seconds["Open the study"].append(timed(page, page.locator("a[href*='overview?study=']").first.click))
-        time.sleep(pause)
+def menu(page: Page) -> dict[str, Locator]:
+    """The study's pages, ending with the one that opens first."""
+    first, *rest = page.get_by_role("navigation", name="Pages").locator("p ~ a").all()
+    return {link.evaluate("link => link.lastChild.textContent"): link for link in [*rest, first]}
 
-        menu = page.get_by_role("navigation", name="Pages").locator("p ~ a")
-        titles = [link.evaluate("link => link.lastChild.textContent") for link in menu.all()]
+
+def visit_all(page: Page, seconds: Times, before: Callable[[], None] = lambda: None) -> None:
+    for title, link in menu(page).items():
+        before()
+        seconds[title].append(timed(page, link.click))
+        for tab in page.locator(".n-tabs a").all()[1:]:
+            seconds[f"{title} / {tab.inner_text()}"].append(timed(page, tab.click))
+
+
+def use_controls(page: Page, study: Study, seconds: Times, repeats: int) -> None:
+    for place, named in controls(study).items():
+        title, _, tab = place.partition(" / ")
+        timed(page, menu(page)[title].click)
+        if tab:
+            timed(page, page.get_by_role("link", name=tab).click)
+        for name, control in named.items():
+            for turn in range(repeats):
+                seconds[f"{place}: {name}"].append(timed(page, partial(control, page, turn)))
+
+
+def keep_training(workspace: Workspace) -> None:
+    jobs = [job for job in workspace.jobs(kind="train") if job.status().active]
+    job = jobs[0] if jobs else workspace.train(demo(), preset="paper")
+    while (status := job.status()).active and not status.losses:
+        time.sleep(0.2)
+
+
+def time_study(browser: Browser, folder: Path, source: Path, repeats: int, pause: float) -> None:
+    workspace = Workspace(folder)
+    study = Study.open(shutil.copytree(source, workspace.folder / "studies" / "timed"))
+    study.build_map()
+    seconds: Times = defaultdict(list)
+    busy: Times = defaultdict(list)
+    with launched(browser, workspace) as (page, _):
+        page.wait_for_timeout(500)
+        seconds["Open the study"].append(timed(page, page.locator("a[href*='study=timed']").first.click))
+        page.wait_for_timeout(pause * 1000)
         for _ in range(repeats):
-            for title in [*titles[1:], titles[0]]:
-                seconds[title].append(timed(page, menu.nth(titles.index(title)).click))
-        for title, named in controls(study).items():
-            timed(page, menu.nth(titles.index(title)).click)
-            for name, control in named.items():
-                for turn in range(repeats):
-                    seconds[f"{title}: {name}"].append(timed(page, partial(control, page, turn)))
-    return seconds
+            visit_all(page, seconds)
+        use_controls(page, study, seconds, repeats)
+        study.rename(study.topics.index[0], "Renamed")
+        visit_all(page, busy, partial(keep_training, workspace))
+
+    print(f"{len(study.documents):,} documents, {len(study.topics)} topics\n")
+    print("| Page, tab or control | First (s) | Again (s) | While training (s) |\n|---|---|---|---|")
+    for step, (first, *again) in seconds.items():
+        cells = (f"{statistics.median(times):.2f}" if times else "" for times in ([first], again, busy[step]))
+        print(f"| {step} | {' | '.join(cells)} |")
+
+
+def time_new_install(browser: Browser, folder: Path) -> None:
+    with launched(browser, Workspace(folder), NUMBA_CACHE_DIR=str(folder / "numba")) as (page, launch):
+        start = time.perf_counter()
+        page.get_by_role("button", name="Open the demo").click()
+        page.locator(".n-ranking").wait_for()
+        topics = time.perf_counter() - start
+        menu(page)["Map"].click()
+        page.locator(".nsewdrag").wait_for()
+        drawn = time.perf_counter() - start
+    print("\n| New install | Seconds |\n|---|---|")
+    print(f"| Launch to first page | {launch:.1f} |")
+    print(f"| Demo click to topics | {topics:.1f} |")
+    print(f"| Demo click to the first map, compiling UMAP | {drawn:.1f} |")
 
 
 def main() -> None:
@@ -139,23 +234,17 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("study", type=Path, help="a study folder; a copy of it is used")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--pause", type=float, default=20, help="seconds spent reading the overview")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--pause", type=float, default=10, help="seconds spent reading the overview")
+    parser.add_argument("--no-demo", action="store_true", help="skip the new install")
     arguments = parser.parse_args()
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        workspace = Workspace(folder)
-        study = Study.open(shutil.copytree(arguments.study, workspace.folder / "studies" / "timed"))
-        study.build_map()
-        page = playwright.chromium.launch(executable_path=browser).new_page()
-        page.set_default_timeout(300_000)
-        seconds = measure(page, study, workspace.folder, arguments.repeats, arguments.pause)
-        print(f"{len(study.documents):,} documents, {len(study.topics)} topics\n")
-
-    print("| Step | First (s) | Again (s) |\n|---|---|---|")
-    for step, (first, *again) in seconds.items():
-        print(f"| {step} | {first:.2f} | {f'{statistics.median(again):.2f}' if again else ''} |")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, sync_playwright() as playwright:
+        path = next(filter(None, map(shutil.which, BROWSERS)), None)
+        browser = playwright.chromium.launch(executable_path=path)
+        time_study(browser, Path(folder, "study"), arguments.study, arguments.repeats, arguments.pause)
+        if not arguments.no_demo:
+            time_new_install(browser, Path(folder, "new"))
 
 
 if __name__ == "__main__":

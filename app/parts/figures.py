@@ -16,7 +16,7 @@ from ntma.report.tables import csv_bytes
 
 def show_chart(chart: Chart, key: str, *, title: object = None, pick: bool = False) -> list[Any]:
     """With `pick`, points can be clicked, and the ids of the clicked ones come back."""
-    with st.container(gap=None):
+    with st.container(gap="xxsmall"):
         chart_header(chart, key, title)
         event = st.plotly_chart(
             chart.figure(state.dark()),

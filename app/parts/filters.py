@@ -7,7 +7,11 @@ from markupsafe import Markup
 
 from app import state
 from app.parts.text import draw, joined, small
+from ntma.analysis.effects import SMALL_BASE
+from ntma.report import wording
 from ntma.study import Between, Findings, Study
+
+FEW = Markup(' <span class="n-flag" title="This rests on few documents">under {}</span>').format(SMALL_BASE)
 
 
 def _kept(name: str) -> dict[str, Any]:
@@ -87,5 +91,8 @@ def fine_print(findings: Findings) -> Markup:
 
 
 def verdict(significant: bool, small_base: bool) -> Markup:
-    base = Markup(' <span class="n-flag">under 30</span>') if small_base else ""
-    return Markup("<b>Yes</b>" if significant else "No") + base
+    return Markup("<b>Yes</b>" if significant else "No") + (FEW if small_base else "")
+
+
+def mean_score(value: float, n: int) -> Markup:
+    return Markup(wording.number(value)) + (FEW if 0 < n < SMALL_BASE else "")

@@ -32,7 +32,12 @@ def progress_words(status: JobStatus) -> str:
     if status.state == "queued":
         return "Waiting for an earlier job to finish"
     left = "" if status.seconds_left is None else f" · about {duration(status.seconds_left)} left"
-    return f"{status.stage} · {status.fraction:.0%}{left}" if status.fraction else f"{status.stage}…"
+    done = f" · {status.fraction:.0%}{left}" if status.fraction else "…"
+    return status.stage + done + (f" · on {device_name(status.device)}" if status.device else "")
+
+
+def device_name(device: str) -> str:
+    return "the CPU" if device == "cpu" else f"the GPU ({device})"
 
 
 def duration(seconds: float) -> str:

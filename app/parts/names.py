@@ -20,7 +20,7 @@ def topic_namer(study: Study) -> Callable[[int | None], str]:
 
 
 def topic_name(topic: int, name: str) -> Markup:
-    return Markup('<i class="n-dot" style="{}"></i><span class="n-id">{}</span><bdi>{}</bdi>').format(
+    return Markup('<span class="n-id"><i class="n-dot" style="{}"></i>{}</span><bdi>{}</bdi>').format(
         coloured(of_topic(int(topic))), topic, name
     )
 
@@ -51,7 +51,7 @@ def label_name(study: Study, label: object) -> Markup:
         (
             Markup('<span class="n-label">{}<bdi>{}</bdi></span>').format(
                 dot.format(coloured(of_label(study.classes.index(name)))) if name in study.classes else "",
-                name,
+                Markup("_<wbr>").join(name.split("_")),  # so that a long code can wrap
             )
             for name in names
         ),
@@ -79,6 +79,7 @@ def quotes(study: Study, topic: int, found: pd.DataFrame, *, named: bool = False
         '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
         '<footer class="n-small">{}</footer></blockquote>'
     )
+    labels = study.documents["label"].loc[found.index].dropna() if study.task else pd.Series()
     return joined(
         quote.format(
             coloured(of_topic(topic)),
@@ -86,7 +87,7 @@ def quotes(study: Study, topic: int, found: pd.DataFrame, *, named: bool = False
             link(f"Document {row + 1}", "explain", document=row + 1, topic=topic)
             + f" · {share:.0%} "
             + (topic_link(topic, study.topic_names[topic]) if named else "this topic")
-            + (" · " + label_name(study, study.documents.at[row, "label"]) if study.task else ""),
+            + (" · " + label_name(study, labels[row]) if row in labels.index else ""),
         )
         for row, passage, share in found[["quote", "share"]].itertuples()
     )

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
+from app.parts.jobs import duration
 from app.parts.text import draw, small
 from ntma.corpus import Corpus, Profile
-from ntma.network.config import PRESETS
+from ntma.encoders import offer
 from ntma.text.stop_words import stop_words
 
-PRESET_NAMES = {
-    "default": "Standard",
-    "paper": "As published (slower)",
-    "pretrained": "More accurate, slower",
-}
+PRESETS = {"default": "Standard", "paper": "As published (slower)"}
+CHARACTERS_A_WORD = 1.5  # in Chinese and Japanese
 DEVICES = {"auto": "A GPU if there is one", "cpu": "The CPU", "cuda": "The GPU"}
 
 
@@ -66,7 +65,27 @@ def topic_settings(current: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def expert_settings(corpus: Corpus, read: Profile) -> dict[str, Any]:
+def pretrained_toggle(read: Profile) -> bool:
+    """Nothing is downloaded unless this is switched on."""
+    words = read.mean_length / (CHARACTERS_A_WORD if read.length_unit == "characters" else 1)
+    terms = offer(read.language, read.usable, words, read.labelled)
+    cost = (
+        f"Adds a pretrained language model. It downloads {terms.encoder.megabytes} MB, once, "
+        "from Hugging Face; your texts are not sent. "
+    )
+    cost += (
+        f"Training takes about {duration(terms.seconds)} on a laptop."
+        if terms.possible
+        else "This much text needs a GPU."
+    )
+    badge = Markup('<span class="n-flag">Recommended here</span> ') if terms.recommended else Markup()
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        chosen = st.toggle("More accurate, slower")
+        draw(small(badge + cost))
+    return chosen
+
+
+def expert_settings(corpus: Corpus, read: Profile, *, pretrained: bool) -> dict[str, Any]:
     """Keywords for `Study.train`."""
     options = topic_settings({})
     splits: dict[str, dict[str, Any]] = {"A random fifth": {}}
@@ -81,8 +100,10 @@ def expert_settings(corpus: Corpus, read: Profile) -> dict[str, Any]:
         if corpus.roles.label:
             help = "These rows test the model. A column that marks them holds “train” and “test”."
             options |= splits[st.selectbox("Rows to hold out", list(splits), help=help)]
-        options["preset"] = st.selectbox(
-            "Model", list(PRESETS), format_func=lambda name: PRESET_NAMES.get(name, name)
+        options["preset"] = (
+            "pretrained"
+            if pretrained
+            else st.selectbox("Model", list(PRESETS), format_func=PRESETS.__getitem__)
         )
         language = st.text_input("Language code", placeholder=read.language, max_chars=2).strip().lower()
         options["language"] = language or "auto"

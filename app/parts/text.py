@@ -4,13 +4,15 @@ Streamlit runs Markdown in labels, headings and alerts, so users' text never goe
 `Markup.format`, which escapes whatever is not itself `Markup`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 import streamlit as st
 from markupsafe import Markup
 
 from app.address import chosen, href
+from ntma import InputError
 
 
 def joined(pieces: Iterable[object], separator: str = "") -> Markup:
@@ -57,6 +59,15 @@ def note(words: object, kind: Literal["info", "warning", "error"] = "info") -> N
     )
 
 
+@contextmanager
+def mistakes_noted() -> Iterator[None]:
+    """Say what the user got wrong, in place, and go on with the rest of the page."""
+    try:
+        yield
+    except InputError as error:
+        note(str(error), "warning")
+
+
 def empty(title: str, why: object, *onward: Markup) -> None:
     """What a page says when it has nothing to show: why, and where to go instead."""
     draw(Markup('<div class="n-empty"><h2>{}</h2><p>{}</p>{}</div>').format(title, why, links(*onward)))
@@ -80,9 +91,7 @@ def stats(figures: Sequence[tuple[object, object, object]], *, lead: bool = Fals
     draw(Markup('<div class="n-stats {}">{}</div>').format("lead" if lead else "", cards))
 
 
-def table(
-    columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = (), *, header: bool = True
-) -> Markup:
+def table(columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = (), *, kind: str = "") -> Markup:
     """Columns by heading; those named in `numbers` line up on the right."""
     kinds = ["number" if name in set(numbers) else "" for name in columns]
 
@@ -94,8 +103,8 @@ def table(
 
     body = joined(row("td", cells) for cells in zip(*columns.values(), strict=True))
     return Markup(
-        '<div class="n-scroll"><table class="n-table"><thead>{}</thead><tbody>{}</tbody></table></div>'
-    ).format(row("th", columns) if header else "", body)
+        '<div class="n-scroll"><table class="n-table {}"><thead>{}</thead><tbody>{}</tbody></table></div>'
+    ).format(kind, row("th", columns), body)
 
 
 def tabs(titles: Mapping[str, str], **params: object) -> str:

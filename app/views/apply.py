@@ -9,13 +9,12 @@ from markupsafe import Markup
 from app import state
 from app.parts.draft import Draft, file_box, paste_box, uploads_of
 from app.parts.figures import download, download_table, show_chart
-from app.parts.listing import flag, predictions
+from app.parts.listing import excerpt, flag, predictions
 from app.parts.names import topic_link, topic_links
 from app.parts.text import answer, draw, heading, note, section, small, table, tabs
 from ntma.corpus import Corpus, Upload, read_corpus
 from ntma.report import charts, wording
 from ntma.report.drawing.chart import safe_stem
-from ntma.report.drawing.lettering import shorten
 from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
 
@@ -115,7 +114,7 @@ def _rows(study: Study, applied: Applied) -> None:
         "Text": [
             text.format(
                 row.Index + 1,
-                shorten(row.text, 200),
+                excerpt(row.text),
                 flag(row.status),
                 flag("unfamiliar") if row.unfamiliar else "",
             )
@@ -125,16 +124,10 @@ def _rows(study: Study, applied: Applied) -> None:
     }
     if study.task:
         columns["Prediction"] = predictions(study, rows)
-        columns["Evidence"] = [
-            small(words)
-            for words in applied.table.loc[rows.index]
-            .filter(regex="^(ntma_)*evidence_words$")
-            .iloc[:, -1]
-            .fillna("")
-        ]
+        columns["Evidence"] = [small(words) for words in rows["evidence_words"].fillna("")]
     draw(
         section(
             "A first look", f"Up to {ROWS_SHOWN} rows, unfamiliar ones first. The download has them all."
         ),
-        table(columns),
+        table(columns, kind="documents"),
     )

@@ -1,10 +1,11 @@
 """Renaming, merging and hiding topics. Every edit is saved at once and can be undone."""
 
 import streamlit as st
+from markupsafe import Markup
 
 from app import state
 from app.parts.names import topic_link, topic_namer
-from app.parts.text import bullets, draw, section, small
+from app.parts.text import bullets, draw, mistakes_noted, section, small
 from ntma.study import Study
 
 
@@ -23,7 +24,7 @@ def edit_menu(study: Study, topic: int) -> None:
     # A new key after each edit closes the menu and refreshes the name in it.
     edition = f"{topic}-{len(study.history)}"
     menu = st.popover("Rename", icon=":material/edit:", size="small", key=f"rename-{edition}")
-    with menu.form(f"name-{edition}", border=False, width=320):
+    with menu.form(f"name-{edition}", border=False, width=320), mistakes_noted():
         typed = st.text_input("Topic name", name, max_chars=100)
         if st.form_submit_button("Save name", type="primary"):
             study.rename(topic, typed)
@@ -50,7 +51,7 @@ def show(study: Study) -> None:
 
 def _merge(study: Study) -> None:
     draw(section("Merge topics", "Their shares add up and their words mix. No prediction changes."))
-    with st.form(f"merge-{len(study.history)}", border=False):
+    with st.form(f"merge-{len(study.history)}", border=False), mistakes_noted():
         chosen = st.multiselect(
             "Topics to merge",
             study.topics.index,
@@ -70,7 +71,9 @@ def _suggestions(study: Study) -> None:
     for pair in pairs.itertuples():
         with st.container(horizontal=True, border=True, vertical_alignment="center", wrap=False):
             draw(
-                topic_link(pair.first, pair.first_name) + "  +  " + topic_link(pair.second, pair.second_name),
+                topic_link(pair.first, pair.first_name)
+                + Markup("<br>")
+                + topic_link(pair.second, pair.second_name),
                 small(f"{pair.similarity:.0%} alike. Both use: {', '.join(pair.shared_words)}"),
             )
             if st.button("Merge these", key=f"merge-{pair.first}-{pair.second}", size="small"):
@@ -82,6 +85,7 @@ def _hidden(study: Study) -> None:
     draw(section("Hide topics", "A hidden topic leaves every view and export. The others keep their shares."))
     with (
         st.form(f"hide-{len(study.history)}", border=False),
+        mistakes_noted(),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         chosen = st.multiselect(

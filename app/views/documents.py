@@ -31,7 +31,7 @@ def show(study: Study) -> None:
                 )
             )
     if len(rows):
-        paged_documents(study, rows, "documents")
+        paged_documents(study, rows, "documents", search=query.text)
     else:
         empty(
             "No document matches", "Try fewer words or fewer filters.", link("Clear the search", "documents")

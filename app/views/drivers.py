@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import download_table, show_chart
-from app.parts.filters import finding_options, fine_print, show_filters, verdict
+from app.parts.filters import finding_options, fine_print, mean_score, show_filters, verdict
 from app.parts.names import label_name, topic_link, topic_links
 from app.parts.text import answer, draw, empty, heading, joined, link, section, small, stats, table
 from ntma.report import charts, wording
@@ -34,7 +34,10 @@ def show(study: Study) -> None:
     findings = state.remember(study, study.drivers, **options)
     rows = findings.table if label is None else findings.table[findings.table["label"] == label]
     with summary:
-        draw(answer(_in_words(study, rows, label)), small("These are associations: they do not show cause."))
+        draw(
+            answer(_in_words(study, rows, label)),
+            small(f"{findings.measure}. These are associations: they do not show cause."),
+        )
 
     subset = {"filters": options["filters"], "weighted": options["weighted"]}
     if picked := show_chart(charts.drivers(study, findings, label), "drivers", pick=True):
@@ -62,12 +65,14 @@ def _in_words(study: Study, rows: pd.DataFrame, label: str | None) -> Markup:
 
 
 def _totals(study: Study, subset: dict[str, Any]) -> None:
-    totals = study.score_totals(**subset)
+    totals = state.remember(study, study.score_totals, **subset)
     if totals is None:
         return
     banded = study.is_net_promoter and st.toggle("Show Net Promoter bands", True)
+    if not totals.at["No comment", "n"]:
+        totals = totals.head(1)
     cards = []
-    for who, row in totals[totals["n"] > 0].iterrows():
+    for who, row in totals.iterrows():
         detail = wording.counted(int(row["n"]), "row") + (
             f" · NPS {wording.decimal(row['nps'], 0)}" if banded else ""
         )
@@ -99,7 +104,7 @@ def _details(study: Study, rows: pd.DataFrame, mentions: pd.DataFrame) -> None:
         ],
     }
     if "mean_score" in mentions:
-        columns["Their mean score"] = map(wording.number, mentions["mean_score"])
+        columns["Their mean score"] = map(mean_score, mentions["mean_score"], mentions["n_scored"])
     if "nps" in mentions:
         columns["Their NPS"] = [wording.decimal(nps, 0) for nps in mentions["nps"]]
     rule = f"A document mentions a topic when at least {MENTION_THRESHOLD:.0%} of it is about that topic."

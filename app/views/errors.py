@@ -1,15 +1,18 @@
 """Where does the model go wrong, and where might the labels be wrong instead?"""
 
-import numpy as np
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.figures import download_table, show_chart
-from app.parts.listing import document_table, paged_documents
+from app.parts.bars import Bar, bars
+from app.parts.figures import show_block, show_chart
+from app.parts.jobs import study_job
+from app.parts.listing import paged_documents
 from app.parts.names import label_name
 from app.parts.text import answer, draw, empty, heading, link, links, section, small, table, tabs
 from ntma.report import charts, wording
+from ntma.report.colours import AGAINST
 from ntma.study import Query, Study
 
 TABS = {"mistakes": "Mistakes", "labels": "Labels to check"}
@@ -31,24 +34,24 @@ def show(study: Study) -> None:
 
 
 def _confusion(study: Study) -> None:
-    pairs = state.remember(study, study.confused_pairs, 15)
+    pairs = state.remember(study, study.confused_pairs, 10)
     if pairs.empty:
         draw(answer("The model got every held-out row right."))
     else:
         top = pairs.iloc[0]
-        words = Markup(
-            "The commonest mistake is to read {} as {}. Click a cell or a count to see its documents."
-        )
+        words = Markup("The commonest mistake is to read {} as {}. Click a count or a cell to see why.")
         draw(answer(words.format(label_name(study, top["label"]), label_name(study, top["prediction"]))))
     # A large matrix needs the full width, and then the list is the better way in.
     listing, matrix = (
-        st.columns([2, 3], gap="large") if len(study.classes) <= 12 else (st.container(), st.container())
+        st.columns([2, 3], gap="large")
+        if len(pairs) and len(study.classes) <= 12
+        else (st.container(), st.container())
     )
     with matrix:
-        if picked := show_chart(charts.confusion(study), "confusion", pick=True):
+        if picked := show_chart(state.remember(study, charts.confusion, study), "confusion", pick=True):
             address.go("errors", label=picked[0][0], prediction=picked[0][1])
     with listing:
-        columns = {
+        columns: dict[str, list[str]] = {
             "Label": [label_name(study, label) for label in pairs["label"]],
             "Read as": [label_name(study, label) for label in pairs["prediction"]],
             "Rows": [
@@ -63,7 +66,7 @@ def _confusion(study: Study) -> None:
 
 def _cell(study: Study, label: str, prediction: str) -> None:
     rows = study.find(Query(label=label, prediction=prediction, split="test"))
-    words = Markup("{} labelled {} and read as {}. Open one to see which words misled the model.")
+    words = Markup("{} labelled {} and read as {}. Open one to see its evidence word by word.")
     draw(
         answer(
             words.format(
@@ -74,12 +77,32 @@ def _cell(study: Study, label: str, prediction: str) -> None:
         ),
         links(link("← All mistakes", "errors")),
     )
+    if label != prediction and len(rows):
+        _misleading_words(study, label, prediction)
     paged_documents(study, rows, "mistakes")
 
 
+def _misleading_words(study: Study, label: str, prediction: str) -> None:
+    with st.spinner("Loading the model"):
+        words = state.remember(study, study.misleading_words, label, prediction, 6)
+    rows = (
+        Bar(Markup("<bdi>{}</bdi>").format(word.term), word.push, f"in {word.documents}", AGAINST)
+        for word in words.itertuples()
+    )
+    why = small(
+        "The words that pushed these rows toward the wrong label, and how many of the rows hold each."
+    )
+    with st.container(width=560):
+        show_block("misleading", "What misled the model", bars(rows, "words"), why)
+
+
+def _error_sizes(study: Study) -> pd.Series:
+    return study.residuals()["error"].abs().sort_values(ascending=False, kind="stable")
+
+
 def _largest_errors(study: Study) -> None:
-    errors = study.residuals()["error"]
-    rows = errors[errors != 0].abs().sort_values(ascending=False).index.to_numpy()
+    errors = state.remember(study, _error_sizes, study)
+    rows = errors.index[errors > 0].to_numpy()
     if study.task == "multilabel":
         draw(answer(f"{len(rows):,} of {len(errors):,} held-out rows have a tag too many or too few."))
     else:
@@ -88,22 +111,29 @@ def _largest_errors(study: Study) -> None:
         draw(
             answer(f"On held-out rows the prediction is off by {miss} on average. Click a point to open it.")
         )
-        if picked := show_chart(charts.residuals(study), "residuals", pick=True):
+        if picked := show_chart(state.remember(study, charts.residuals, study), "residuals", pick=True):
             address.go("explain", document=picked[0] + 1)
     draw(section("Largest errors first"))
-    paged_documents(study, np.asarray(rows), "mistakes")
+    paged_documents(study, rows, "mistakes")
 
 
 def _doubted_labels(study: Study) -> None:
-    rows = state.remember(study, study.likely_wrong_labels)
+    rows = state.remember(study, study.likely_wrong_labels, len(study.documents))
     if rows.empty:
-        empty("No label looks wrong", "The model has no confident disagreement with the labels.")
-        return
-    draw(
-        answer(
-            f"The model confidently disagrees with {wording.counted(len(rows), 'label')}, strongest first."
-        ),
-        small("Some will be the model's mistakes and some the labeller's, so read them before changing any."),
-    )
-    draw(document_table(study, rows))
-    download_table("Download these documents", lambda: study.table(rows.index.to_numpy()), "labels-to-check")
+        draw(answer("The model has no confident disagreement with the labels."))
+    else:
+        draw(
+            answer(
+                f"The model confidently disagrees with {wording.counted(len(rows), 'label')}, strongest first."
+            ),
+            small(
+                "Some will be the model's mistakes and some the labeller's, so read them before changing any."
+            ),
+        )
+    if study.out_of_fold is None:
+        why = (
+            "The model rarely doubts a label that it trained on. Five more fits judge every row unseen."
+        )
+        study_job("cross_validation", "Check every label", why)
+    if len(rows):
+        paged_documents(study, rows.index.to_numpy(), "labels-to-check", source=rows)

@@ -87,7 +87,8 @@ def _document(study: Study) -> None:
         return
     given = ""
     if study.task and not pd.isna(document["label"]):
-        given = " Its label is " + label_name(study, document["label"]) + "."
+        lead = " It is tagged " if study.task == "multilabel" else " Its label is "
+        given = lead + label_name(study, document["label"]) + "."
     _explanation(study, summary, text, document["text"], given)
     if study.task:
         with summary:
@@ -114,7 +115,7 @@ def _explanation(study: Study, summary: DeltaGenerator, text: str, original: str
             earlier = " Before your edit: " + _prediction(study, before) if before else given
             draw(answer(_prediction(study, predicted) + earlier))
         elif known:
-            draw(answer("Most of all about " + topic_links(topics.head(1))[0] + "."))
+            draw(answer("Its main topic is " + topic_links(topics.head(1))[0] + "."))
     if not known:
         note("This text has no word that belongs to a topic.")
 
@@ -146,6 +147,8 @@ def _probabilities(study: Study, explanation: "Explanation", before: "Explanatio
         for label, row in shown.sort_values("probability", ascending=False).iterrows()
     )
     key = small("Grey: before your edit." if before else "")
+    if study.task == "multilabel":
+        key += small("Each tag has a threshold of its own, which can be far below 50%.")
     show_block("probabilities", chart.title, bars(rows, full=1), key, chart=chart)
 
 
@@ -186,17 +189,18 @@ def _topics_of(study: Study, explanation: "Explanation") -> pd.DataFrame:
 
 def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
     """Returns the explanation for the label that the user asks about."""
-    modes: list[Mode] = list(MODES) if study.task else ["topic"]
+    mode: Mode = "topic"
     topic = None
     with st.container(horizontal=True, vertical_alignment="center"):
-        mode = st.segmented_control(
-            "Highlight",
-            modes,
-            default=modes[0],
-            required=True,
-            format_func=MODES.__getitem__,
-            label_visibility="collapsed",
-        )
+        if study.task:
+            mode = st.segmented_control(
+                "Highlight",
+                list(MODES),
+                default="evidence",
+                required=True,
+                format_func=MODES.__getitem__,
+                label_visibility="collapsed",
+            )
         if mode == "topic" and len(study.topics):
             topics = list(_topics_of(study, explanation).index)
             topic = address.select("Topic", "topic", topics, topic_namer(study), label_visibility="collapsed")

@@ -4,6 +4,7 @@ import io
 from functools import partial
 
 import streamlit as st
+from markupsafe import Markup
 
 from app import state
 from app.parts.figures import download, download_table
@@ -29,9 +30,10 @@ def show(study: Study) -> None:
     with files:
         _files(study)
     draw(section("Methods paragraph", "Ready to paste into a paper or a client report."))
-    st.container(key="methods").code(
-        state.remember(study, methods_paragraph, study), language=None, wrap_lines=True
+    methods = Markup(
+        '<div class="n-methods"><p class="n-text">{}</p><button type="button">Copy</button></div>'
     )
+    draw(methods.format(state.remember(study, methods_paragraph, study)))
 
 
 def _report(study: Study) -> None:

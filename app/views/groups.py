@@ -8,10 +8,11 @@ from app import address, state
 from app.parts.figures import download_table, show_chart
 from app.parts.filters import finding_options, fine_print, show_filters, verdict
 from app.parts.names import topic_link, topic_namer
-from app.parts.text import answer, draw, empty, heading, link, links, table
+from app.parts.text import answer, draw, empty, heading, link, links, table, tabs
 from ntma.report import charts, wording
 from ntma.study import Findings, Study
 
+TABS = {"all": "All topics", "topic": "One topic"}
 ROLE_ORDER = {"segment": 0, "label": 1, "": 2, "date": 3, "unit": 4, "weight": 5}
 
 
@@ -39,14 +40,10 @@ def show(study: Study) -> None:
     with summary:
         draw(answer(_in_words(ranked, reference)))
 
-    overview, one_topic = st.container(), st.container()
-    # A link from a topic asks about that topic, so it comes first.
-    if "topic" in st.query_params:
-        overview, one_topic = one_topic, overview
-    with overview:
-        show_chart(charts.group_overview(study, findings), "group-overview")
-    with one_topic:
+    if tabs(TABS, by=by, reference=reference, topic=address.number("topic")) == "topic":
         _one_topic(study, findings, list(ranked["topic"].unique()))
+    elif picked := show_chart(charts.group_overview(study, findings), "group-overview", pick=True):
+        address.go("groups", by=by, reference=reference, tab="topic", topic=picked[0])
     draw(fine_print(findings))
     download_table("Download the table", lambda: findings.table, "groups")
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from app import state
 from app.parts.figures import show_block
-from app.parts.jobs import duration
+from app.parts.jobs import device_name, duration
 from app.parts.names import label_name, quotes, ranking, topic_links
 from app.parts.text import (
     answer,
@@ -85,7 +85,7 @@ def _facts(study: Study) -> str:
     facts = [wording.counted(len(study.documents), "document"), wording.counted(len(study.topics), "topic")]
     if study.task:
         facts.append(f"predicts “{study.label_column}”")
-    return " · ".join([*facts, f"took {duration(study.seconds)} on {study.device.upper()}"])
+    return " · ".join([*facts, f"took {duration(study.seconds)} on {device_name(study.device)}"])
 
 
 def _tied_topics(study: Study) -> None:
@@ -112,7 +112,7 @@ def _tied_topics(study: Study) -> None:
         chips(topic_links(rows)) if len(rows) else small("No topic stands out from chance") for rows in found
     ]
     onward = links(link("All drivers, with intervals →", "drivers"))
-    show_block("tied", title, table({"Outcome": names, "Topics": cells}, header=False), onward)
+    show_block("tied", title, table({"Outcome": names, "Topics": cells}, kind="pairs"), onward)
 
 
 def _own_words(study: Study, largest: pd.DataFrame) -> None:
@@ -125,7 +125,7 @@ def _own_words(study: Study, largest: pd.DataFrame) -> None:
 
 def _notes(study: Study) -> None:
     left_out = [
-        f"{wording.counted(rows, 'row')}: {status}"
+        link(wording.counted(rows, "row"), "documents", show=status) + f": {status}."
         for status, rows in study.row_counts.items()
         if rows and status != "ok"
     ]
@@ -135,6 +135,6 @@ def _notes(study: Study) -> None:
             f"Scores are measured on {scores.basis}.",
             f"Rows were split {study.manifest['provenance']['split']}.",
         ]
-        measured.append(f"Topics that go with the outcome: {study.findings_basis}")
+        measured.append(f"Associations rest on: {study.findings_basis}")
     if notes := [*measured, *left_out, *study.corpus.notes, *study.notes]:
         draw(section("Good to know"), bullets(notes))

@@ -7,7 +7,7 @@ import streamlit as st
 from app import state
 from app.address import go
 from app.parts.settings import topic_settings
-from app.parts.text import draw, section, small
+from app.parts.text import draw, note, section, small
 from ntma.study import Study
 
 
@@ -19,6 +19,8 @@ def show(study: Study) -> None:
             "Your topic names carry over to the topics that match.",
         )
     )
+    if study.options.get("preset") == "pretrained":
+        note("This study uses a pretrained encoder. Retraining downloads it, unless this computer has it.")
     with st.form("retrain", border=False):
         options = topic_settings(study.options | {"n_topics": study.n_topics})
         if st.form_submit_button("Retrain", type="primary"):

@@ -9,7 +9,7 @@ from app import state
 from app.address import go
 from app.parts.bars import Bar, bars
 from app.parts.draft import Draft
-from app.parts.settings import expert_settings
+from app.parts.settings import expert_settings, pretrained_toggle
 from app.parts.text import bullets, draw, empty, heading, link, note, section, small, stats
 from ntma.corpus import GUESS, Profile
 from ntma.report.wording import counted
@@ -32,11 +32,12 @@ def show() -> None:
     _roles(draft)
     if draft.problem:
         note(draft.problem, "warning")
+    pretrained = bool(draft.model is None and draft.corpus.roles.label and pretrained_toggle(draft.profile))
     with st.expander("More about the columns: groups, weights, scales, missing codes"):
         _more_roles(draft)
     if draft.model is None:
         with st.expander("Expert settings"):
-            options = expert_settings(draft.corpus, draft.profile)
+            options = expert_settings(draft.corpus, draft.profile, pretrained=pretrained)
     else:
         help = "Only then can its predictions be scored and its topics be tested against the outcome."
         options = {"unseen": st.checkbox("The model was not trained on any of these rows", help=help)}
@@ -46,6 +47,8 @@ def show() -> None:
             "Apply the model" if draft.model else "Train", type="primary", icon=":material/play_arrow:"
         ):
             _begin(draft, options)
+        else:
+            state.workspace().prepare()
     _preview(draft)
 
 
@@ -54,7 +57,8 @@ def _plan(draft: Draft) -> Markup:
     if draft.model:
         return Markup("Ready to apply the saved model to <b><bdi>{}</bdi></b>.").format(text)
     outcome = Markup(" and predict <b><bdi>{}</bdi></b>").format(label) if label else ""
-    return Markup("Ready to find the topics in <b><bdi>{}</bdi></b>{}.").format(text, outcome)
+    plan = Markup("Ready to find the topics in <b><bdi>{}</bdi></b>{}.").format(text, outcome)
+    return plan if label else plan + " Pick an outcome to see what goes with it."
 
 
 def _begin(draft: Draft, options: dict[str, Any]) -> None:

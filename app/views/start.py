@@ -6,9 +6,8 @@ from markupsafe import Markup
 from app import state
 from app.address import go
 from app.parts.draft import Draft, file_box, paste_box, uploads_of
-from app.parts.text import draw, heading, icon, joined, link, links, note, section, small, tabs
+from app.parts.text import draw, heading, icon, joined, link, links, mistakes_noted, section, small, tabs
 from app.views.studies import entry, unfinished
-from ntma import InputError
 from ntma.corpus import Upload, demo
 
 TABS = {"files": "Upload files", "paste": "Paste text", "model": "Use a saved model"}
@@ -42,11 +41,8 @@ def show() -> None:
     own, ready = st.columns([3, 2], gap="large")
     with ready:
         _demo()
-    with own:
-        try:
-            _own_texts()
-        except InputError as error:
-            note(str(error), "warning")
+    with own, mistakes_noted():
+        _own_texts()
     _recent()
 
 
@@ -82,6 +78,8 @@ def _demo() -> None:
         )
         if st.button("Open the demo", type="primary", icon=":material/play_arrow:"):
             _open_demo()
+        elif not state.workspace().studies():
+            state.workspace().prepare()
 
 
 def _open_demo() -> None:

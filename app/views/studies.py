@@ -6,7 +6,7 @@ from markupsafe import Markup
 from app import state
 from app.address import go
 from app.parts.jobs import progress_words, retry_button
-from app.parts.text import draw, empty, heading, link, section, small
+from app.parts.text import draw, empty, heading, joined, link, section, small
 from app.views.export import study_download
 from ntma.report import wording
 from ntma.study import STUDY_SUFFIX, Job, StudyInfo
@@ -48,9 +48,9 @@ def entry(info: StudyInfo) -> Markup:
     facts = [
         wording.counted(info.rows, "document"),
         wording.counted(info.n_topics, "topic"),
-        info.created[:10],
+        Markup("<nobr>{}</nobr>").format(info.created[:10]),
     ]
-    return link(title, "overview", study=info.id) + small(" · ".join(facts))
+    return link(title, "overview", study=info.id) + small(joined(facts, " · "))
 
 
 def unfinished() -> None:

@@ -12,11 +12,12 @@ from app.parts.names import label_name, ranking
 from app.parts.text import answer, chips, draw, heading, section, small, table
 from ntma.report import charts, wording
 from ntma.report.charts import Chart
-from ntma.study import Query, Study
+from ntma.study import DocumentMap, Query, Study
 
 
 def show(study: Study) -> None:
-    if study.map is None:
+    drawn = state.remember(study, _drawn, study)
+    if drawn is None:
         heading("Map", "The map is drawn in the background. The other pages work meanwhile.")
         if not state.workspace().jobs(state.study_id(), "map"):  # a study from a file or the command line
             state.workspace().start("map", state.study_id())
@@ -59,9 +60,13 @@ def show(study: Study) -> None:
             words = f"{n_lit:,} of the {n_shown:,} documents shown hold those words."
         else:
             words = "Documents about the same things lie close together. Draw around some to read them."
-        draw(answer(words), small(study.map.note if study.map.sampled else ""))
+        draw(answer(words), small(drawn.note if drawn.sampled else ""))
     if len(rows):
         _selection(study, rows)
+
+
+def _drawn(study: Study) -> DocumentMap | None:
+    return study.map
 
 
 def _colourings(study: Study) -> dict[str, str]:
@@ -73,8 +78,9 @@ def _colourings(study: Study) -> dict[str, str]:
 
 def _chart(study: Study, colour: str, search: str, held_out: bool) -> tuple[Chart, int, int]:
     """With the number of documents shown, and of those that the search lights up."""
-    assert study.map is not None
-    points = study.map.points
+    drawn = state.remember(study, _drawn, study)
+    assert drawn is not None
+    points = drawn.points
     if held_out:
         points = points[points.index.isin(study.find(Query(split="test")))]
     matches = points.index.intersection(study.find(Query(text=search))) if search else None

@@ -6,6 +6,7 @@ from markupsafe import Markup
 from app import address, state
 from app.parts.bars import Bar, bars
 from app.parts.figures import show_block
+from app.parts.filters import mean_score
 from app.parts.names import quotes, ranking, topic_name
 from app.parts.text import draw, empty, heading, joined, link, links, note, small, tabs
 from app.views import curate, retrain
@@ -81,8 +82,8 @@ def _summary(study: Study, topic: int) -> None:
             row["out_of"],
         ),
     ]
-    if "mean_score" in row:
-        facts.append(f"their mean score is {wording.number(row['mean_score'])}")
+    if row.get("n_scored", 0):
+        facts.append("their mean score is " + mean_score(row["mean_score"], row["n_scored"]))
     if len(members := study.topics.at[topic, "members"]) > 1:
         facts.append(f"merged from topics {', '.join(map(str, members))}")
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
@@ -91,7 +92,7 @@ def _summary(study: Study, topic: int) -> None:
             small(joined(facts, " · ")),
             links(
                 link("Its documents →", "documents", topic=topic),
-                link("Who says it →", "groups", topic=topic) if len(study.columns) else "",
+                link("Who says it →", "groups", tab="topic", topic=topic) if len(study.columns) else "",
                 link("Over time →", "trends", topic=topic) if (study.columns["kind"] == "date").any() else "",
             ),
         )

@@ -19,7 +19,12 @@ if (!window.ntmaGo) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     const link = event.target.closest('.stHtml a[href^="./"]');
     const word = event.target.closest(".ntma-text [data-topic]");
-    if (link) {
+    const copy = event.target.closest(".n-methods button");
+    if (copy) {
+      // Without HTTPS there is no clipboard to write to, and the selected text is left to copy by hand.
+      getSelection().selectAllChildren(copy.previousElementSibling);
+      navigator.clipboard?.writeText(getSelection().toString()).then(() => (copy.textContent = "Copied"));
+    } else if (link) {
       event.preventDefault();
       window.ntmaGo(link.href);
     } else if (word && getSelection().isCollapsed) {
