@@ -16,7 +16,7 @@
   text(15pt, [#text(fill: accent, counter(heading).display()) #h(6pt) #it.body]))
 #show heading.where(level: 2): it => block(above: 16pt, below: 8pt, sticky: true, text(10.5pt, it.body))
 // A long unbroken run, such as a link or a hash, may break anywhere rather than leave the page.
-#show regex("[!-~]{40,}"): it => it.text.clusters().chunks(8).map(part => box(part.join())).join()
+#show regex("[!-~]{40,}"): it => it.text.clusters().chunks(10).map(part => box(part.join())).join()
 
 #let note(words) = text(8.5pt, fill: muted, words)
 
@@ -43,7 +43,7 @@
 #let headlines(it) = grid(columns: it.figures.map(_ => 1fr), column-gutter: 8pt, fill: wash, inset: 10pt,
   ..it.figures.map(((number, meaning)) => stack(spacing: 8pt, text(18pt, weight: "bold", number), note(meaning))))
 
-#let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 8, {
+#let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 14, {
   set text(9pt)
   table(
     columns: range(it.header.len()).map(i => if i < it.worded { 1fr } else { auto }),
@@ -61,8 +61,8 @@
   if it.caption != "" { block(above: 6pt, note(it.caption)) }
 })
 
-#let panels(it) = grid(columns: (1fr,) * 3, row-gutter: 10pt, align: bottom, ..it.panels.map(panel =>
-  block(breakable: false, stack(spacing: 4pt, pad(right: 8pt, text(8.5pt, panel.title)),
+#let panels(it) = block(breakable: false, grid(columns: (1fr,) * 3, row-gutter: 10pt, align: bottom,
+  ..it.panels.map(panel => stack(spacing: 4pt, pad(right: 8pt, text(8.5pt, panel.title)),
     image(bytes(panel.svg), format: "svg", width: 100%, alt: panel.title)))))
 
 #let card(it) = block(breakable: false, width: 100%, spacing: 8pt, inset: (x: 10pt, y: 9pt), fill: wash,
@@ -87,7 +87,7 @@
 
 #let example(it) = {
   let words = it.pieces.map(piece => piece.text).join()
-  block(breakable: words.matches("\n").len() > 25, above: 16pt, {
+  block(breakable: words.matches("\n").len() > 25, above: 20pt, {
     heading(level: 2, outlined: false, it.title)
     block(below: 7pt, sticky: true, note(it.note))
     block(width: 100%, inset: 9pt, stroke: 0.5pt + rule, radius: 3pt, below: 8pt,

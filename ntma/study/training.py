@@ -24,11 +24,11 @@ from ntma.study.results import STATUSES, as_cells, classes_of, results_of
 from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
 
 if TYPE_CHECKING:
-    from ntma.model import TopicModel
+    from ntma.model import Inference, TopicModel
     from ntma.study.study import Study
     from ntma.text import Tokens
 
-FITTED_AT = 0.88  # of the whole job
+FITTED_AT = 0.92  # of the whole job
 SPELLING_SAMPLE = 150_000  # words
 SPLIT_OPTIONS = ("split_column", "split_by_time")
 
@@ -56,13 +56,14 @@ def train(corpus: Corpus, options: dict[str, Any], progress: Callback | None) ->
     )
     rows = split.rows("train", "unlabelled")
     model = new_model(corpus, options, shape_topics=split.shape_topics)
-    model.fit(
-        tokens.take(rows),
+    inference = model.fit_and_infer(
+        tokens,
+        rows,
         None if corpus.labels is None else corpus.labels[rows].tolist(),
         None if corpus.units is None else corpus.units[rows],
         progress=report.part(0.02, FITTED_AT),
     )
-    return Draft(corpus, model, tokens, split, options, report, started)
+    return Draft(corpus, model, tokens, inference, split, options, report, started)
 
 
 def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, progress: Callback | None) -> "Draft":
@@ -74,7 +75,9 @@ def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, progress: Cal
         # A 1-5 rating may be read as either kind; the model's kind decides.
         corpus = corpus.with_roles(task=model.task_) if model.task_ else corpus.with_roles(label=None)
     split = applied_split(corpus, unseen, bool(model.task_ and model.shape_topics))
-    return Draft(corpus, model, tokenize(corpus.texts), split, {}, report, started)
+    tokens = tokenize(corpus.texts)
+    report("Scoring every row", 0.1)
+    return Draft(corpus, model, tokens, model.infer(tokens), split, {}, report, started)
 
 
 def _some_texts(corpus: Corpus, tokens: "Tokens") -> list[str]:
@@ -92,14 +95,13 @@ class Draft:
         corpus: Corpus,
         model: "TopicModel",
         tokens: "Tokens",
+        inference: "Inference",
         split: Split,
         options: dict[str, Any],
         report: Reporter,
         started: float,
     ) -> None:
         self.corpus, self.model, self.report = corpus, model, report
-        report("Scoring every row", FITTED_AT)
-        inference = model.infer(tokens)
         results = results_of(model.task_, inference, corpus.status)
         has_topics = (results.rows["status"] == "ok").to_numpy()
         if not has_topics.any():

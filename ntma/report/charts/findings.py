@@ -130,14 +130,14 @@ def _days(times: pd.Series) -> np.ndarray:
     return times.to_numpy(dtype="datetime64[D]").astype(float)
 
 
-def _time_axis(table: pd.DataFrame, letters: int) -> Axis:
-    """As many periods' names as fit in a line of so many letters."""
+def _time_axis(table: pd.DataFrame, ends_only: bool) -> Axis:
     periods = table.drop_duplicates("time").sort_values("time")
+    periods = periods.iloc[[0, -1]] if ends_only else periods
     days = _days(periods["time"])
     ticks: dict[float, str] = {}
     for day, period in zip(days, periods["period"], strict=True):
-        if not ticks or day - max(ticks) >= np.ptp(days) * (len(period) + 3) / letters:
-            ticks[day] = period
+        if not ticks or day - max(ticks) >= np.ptp(days) * (len(period) + 3) / 70:
+            ticks[day] = period.removeprefix("Week of " * ends_only)
     return Axis(ticks=ticks)
 
 
@@ -175,7 +175,7 @@ def trends(study: "Study", trend: "Findings", topics: Sequence[int], *, small: b
         )
         lines.append(dots(days[few], values[few], hollow=True))
     y = Axis("" if small else SHARE_AXIS.title, percent=True, span=(0, 1.03 * ceiling or 1))
-    plot = Plot([*bands, *lines], _time_axis(trend.table, 25 if small else 70), y, 110 if small else 260)
+    plot = Plot([*bands, *lines], _time_axis(trend.table, small), y, 110 if small else 260)
     caption = "Bands are 95% intervals." + _SMALL_BASE * bool(data["small_base"].any())
     return Chart(titles[topics[0]] if small else "Topic shares over time", caption, data, plot)
 

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from ntma.errors import InputError
 from ntma.report import wording
@@ -90,7 +89,8 @@ def residuals(study: "Study") -> Chart:
 
 
 def calibration(study: "Study") -> Chart:
-    data: pd.DataFrame = _scores_of(study).calibration
+    result = _scores_of(study)
+    data = result.calibration
     if study.task == "regression":
         written = [data[column].map(wording.number) for column in ("predicted", "observed")]
         x, y = Axis("Mean prediction"), Axis("Mean label")
@@ -106,6 +106,8 @@ def calibration(study: "Study") -> Chart:
         )
         ends = [0, 1]
         caption = "On the dashed line, a prediction made with 80% confidence is right 80% of the time."
+        if "ece" in result.table:
+            caption += f" The mean gap is {100 * result.table.loc['model', 'ece']:.1f} points."
     hover = np.array(
         [f"Predicted {a}, observed {b}\nn = {n:,}" for a, b, n in zip(*written, data["n"], strict=True)]
     )

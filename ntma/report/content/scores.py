@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _FURTHER_METRICS = {
     "macro_f1": "Macro-F1",
-    "ece": "Calibration error",
     "mae": "Mean error",
     "rmse": "RMS error",
 }
@@ -94,7 +93,8 @@ def scores(material: Material) -> Iterator[Block]:
     yield _comparison(result)
     note = _MEANINGS[result.metric]
     note += " Macro-F1 counts every label alike, however rare." * ("macro_f1" in result.table)
-    note += " Calibration error is the mean gap between confidence and accuracy." * ("ece" in result.table)
+    if "attention" in result.table.index:
+        note += " The model adds up two parts, which are also shown alone."
     if "tfidf" in result.table.index:
         note += " The TF-IDF baseline is a standard linear model of word counts."
     yield Paragraph(note, "note")

@@ -41,8 +41,8 @@ def _driver_findings(material: Material) -> Iterator[str]:
         )
         for row in strongest.sort_index().itertuples():
             yield (
-                f"Documents labelled {quoted(row.label)} give {percent(row.share)} of their text to "
-                f"{quoted(row.name)}, against {percent(row.share_rest)} in the rest."
+                f"In {quoted(row.label)}, {percent(row.share)} of the text is on {quoted(row.name)}, "
+                f"against {percent(row.share_rest)} elsewhere."
             )
 
 
@@ -62,8 +62,9 @@ def _findings(material: Material) -> Iterator[str]:
 
 def summary(material: Material) -> Iterator[Block]:
     study, scores = material.study, material.study.best_scores
+    aim = f"This study predicts {quoted(study.label_column)} from the text."
     if scores and scores.verdict != "better":
-        yield Paragraph(scores.verdict_text, "warning")
+        yield Paragraph(f"{aim} {scores.verdict_text}", "warning")
     analysed, top = study.row_counts["ok"], material.largest.head(3)
     lead = f"The model finds {counted(len(study.topics), 'topic')} in {counted(analysed, 'document')}."
     if len(top) > 1:
@@ -85,7 +86,7 @@ def summary(material: Material) -> Iterator[Block]:
             )
     yield Headlines(figures)
     if scores and scores.verdict == "better":
-        yield Paragraph(f"It also predicts {quoted(study.label_column)} from the text. {scores.verdict_text}")
+        yield Paragraph(f"{aim} {scores.verdict_text}")
     if findings := list(_findings(material)):
         yield Heading("Main findings")
         yield Bullets(findings)

@@ -30,7 +30,8 @@ def _card(material: Material, topic: int, row: pd.Series) -> Card:
     if len(row["members"]) > 1:
         facts.append(f"Merges topics {listed(row['members'])}")
     flags = [f"duplicate of {row['duplicate_of']}" if flag == "duplicate" else flag for flag in row["flags"]]
-    title, words = material.titles[topic], ", ".join(row["words"])
+    spellings = material.study.trained_topics.spellings
+    title, words = material.titles[topic], ", ".join(spellings.get(word, word) for word in row["words"])
     return Card(
         title, topic_colour(topic), percent(row["share"]), words, facts, flags, material.quotes(topic, 2)
     )

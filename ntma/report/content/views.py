@@ -18,32 +18,35 @@ _POINTS_PRINTED, _HEIGHT_PRINTED = 6000, 820
 _EXAMPLES, _EXAMPLE_WORDS = 3, 180
 
 
-def _printed_map(material: Material, points: pd.DataFrame, colour_by: str) -> charts.Chart:
+def _map(material: Material, points: pd.DataFrame, colour_by: str, title: str, remark: str = "") -> Figure:
+    study, options = material.study, material.options
+
+    def on_screen() -> charts.Chart:
+        texts = options.include_text and colour_by == "topic"  # once is enough, and they weigh most
+        chart = charts.document_map(study, points, colour_by, texts=texts, mask=options.mask_contacts)
+        return replace(chart, caption=remark or chart.caption)
+
     drawn = points.sample(min(len(points), _POINTS_PRINTED), random_state=0)
-    chart = charts.document_map(material.study, drawn, colour_by, texts=False, height=_HEIGHT_PRINTED)
+    chart = charts.document_map(study, drawn, colour_by, texts=False, height=_HEIGHT_PRINTED)
     sampled = f" A random {len(drawn):,} of {len(points):,} are drawn." * (len(drawn) < len(points))
-    return replace(chart, title=f"Coloured by {colour_by}", caption=chart.caption + sampled)
+    return Figure(replace(chart, title=title, caption=(remark or chart.caption) + sampled), on_screen)
 
 
 def document_map(material: Material) -> Iterator[Block]:
-    study, options = material.study, material.options
+    study = material.study
     try:
-        layout = study.map or study.build_map()
+        layout = study.build_map()
     except InputError as reason:
         yield Paragraph(str(reason), "note")
         return
-    on_screen = partial(
-        charts.document_map, study, layout.points, texts=options.include_text, mask=options.mask_contacts
-    )
-    yield Figure(_printed_map(material, layout.points, "topic"), on_screen)
+    yield _map(material, layout.points, "topic", "Coloured by topic")
     if layout.sampled:
         yield Paragraph(layout.note, "note")
     # A document whose own label shaped its place would exaggerate how far the labels lie apart.
     fair = layout.points[layout.points.index.isin(study.finding_rows.index)]
-    if study.task and len(fair):
-        chart = _printed_map(material, fair, "label")
-        caption = "The same map. No document shown was placed with the help of its own label."
-        yield Figure(replace(chart, title=f"Coloured by {quoted(study.label_column)}", caption=caption))
+    if study.label_column and len(fair):
+        remark = "The same map. No document shown was placed with the help of its own label."
+        yield _map(material, fair, "label", f"Coloured by {quoted(study.label_column)}", remark)
 
 
 def explorer(material: Material) -> Iterator[Block]:
@@ -108,7 +111,7 @@ def _predicted_examples(material: Material) -> Iterator[Example]:
             if pd.notna(document["confidence"]):
                 outcome += f" with {_confidence(document['confidence'])} confidence"
             seen = (
-                "The model never saw it in training."
+                "Not seen in training."
                 if document["split"] == "test"
                 else "The model may have trained on it."
             )
@@ -121,10 +124,14 @@ def examples(material: Material) -> Iterator[Block]:
         return
     if study.task:
         if found := list(_predicted_examples(material)):
-            yield Paragraph("Shading shows how hard each word pushed the prediction: the darker, the harder.")
+            yield Paragraph(
+                "Shading shows how hard each word pushed the prediction: the darker, the harder.", "lead"
+            )
             yield from found
         return
-    yield Paragraph("Shading shows the words that a topic attends to in one of its most typical documents.")
+    yield Paragraph(
+        "Shading shows the words that a topic attends to in one of its most typical documents.", "lead"
+    )
     for topic in material.largest.index[:_EXAMPLES]:
         for row, document in _readable(study.typical_documents(topic, 20)).head(1).iterrows():
             note = f"Document {row + 1:,}: {percent(document['share'])} of it is on this topic."
