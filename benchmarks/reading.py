@@ -13,7 +13,12 @@ import pandas as pd
 
 from ntma import read_corpus
 
-CORPORA = {"20ng": "long texts", "neh_grants": "12 columns", "banking77": "short texts"}
+CORPORA = {
+    "20ng": "long texts",
+    "neh_grants": "12 columns",
+    "banking77": "short texts",
+    "zh_chnsenticorp": "Chinese",
+}
 
 
 def write_csv(corpus: Path, megabytes: int, path: Path) -> None:

@@ -44,7 +44,7 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
 
 def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.DataFrame:
     filled = frame.notna().to_numpy()
-    data = filled.any(axis=1)
+    data = np.asarray(filled.any(axis=1))
     if footer := _footer(filled, data):
         notes.append(
             f"Skipped {counted(len(footer), 'row')} below the table: {listed(frame.iloc[footer, 0], 3)}."
@@ -65,7 +65,7 @@ def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.
 
 def _footer(filled: np.ndarray, data: np.ndarray) -> list[int]:
     """A few lines in the first column, set off below a table in which no row looks like them."""
-    wide = filled[:, 1:].any(axis=1)
+    wide = np.asarray(filled[:, 1:].any(axis=1))
     end = int(np.append(wide, False).argmin())
     below = end + np.flatnonzero(data[end:])
     is_footer = filled.shape[1] > 2 and not wide[end:].any() and not data[end:][:1].any()

@@ -21,6 +21,7 @@ from ntma.corpus.table import Table, check_size
 from ntma.corpus.wording import counted
 
 _BLOCK = 1 << 22
+_LAST_BYTES = 1 << 16
 _BATCH_ROWS = 20_000
 
 
@@ -120,19 +121,24 @@ class DelimitedFile:
     def _read_regular(self) -> list[pd.Series] | None:
         """Arrow's reader, several times faster, for a large file that needs no mending."""
         dialect = self._dialect
-        if len(self._head) < HEAD_ROWS - 50 or dialect.is_single_column or dialect.escape or dialect.padded:
+        if len(self._head) < HEAD_ROWS - 50 or dialect.escape or dialect.padded:
             return None
         with self._file.open_text() as stream:
             header = "".join(islice(stream, self._header_lines))
         data = self._utf8()[len(header.encode()) :]
         if not _quotes_pair_up(np.frombuffer(data, dtype=np.uint8), dialect.separator):
             return None
+        ending = data[max(0, len(data) - _LAST_BYTES) :].to_pybytes()
+        data = data[: len(data) - len(ending) + len(ending.rstrip(b"\r\n"))]
         names = [str(position) for position in range(self._width)]
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK),
-                pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+                # Threads would scan the file twice, to find where its records end.
+                pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=dialect.separator, newlines_in_values=True, ignore_empty_lines=self._width > 1
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.large_string()),
                     null_values=[""],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from ntma.corpus.columns import fold
@@ -86,6 +87,7 @@ def filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
+@lru_cache(maxsize=4096)  # each candidate header is judged against the same cells
 def is_quantity(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 

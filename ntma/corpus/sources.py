@@ -28,7 +28,7 @@ FORMATTED = (*HTML, ".pdf", ".docx")
 SUFFIXES = (*TABLES, *PLAIN, *FORMATTED, ".zip", ".gz")
 
 _BLOCK = 1 << 20
-_ENCODING_SAMPLE = 32_000_000
+_ENCODING_SAMPLE = 8_000_000
 # Plain text can pass for these by chance, and no spreadsheet or survey tool writes them.
 _UNLIKELY_ENCODINGS = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr")
 

@@ -128,9 +128,12 @@ def test_long_texts_of_many_lines(read, separator):
     assert read(pd.DataFrame({"text": texts, "label": "a"}).to_csv(index=False, sep=separator)).texts == texts
 
 
-def test_the_fast_reader_agrees_with_the_mending_one(survey, read, monkeypatch):
+@pytest.mark.parametrize("columns", [["id", "comment", "rating", "note"], ["comment"]], ids=str)
+def test_the_fast_reader_agrees_with_the_mending_one(survey, read, monkeypatch, columns):
     large = pd.concat([survey] * 10).assign(note=["two\r\nlines", None, "NA", ""] * 100)
-    content = ("Export\n\n" + large.to_csv(index=False)).encode("utf-8-sig")
+    large.loc[[9, 39], "comment"] = None
+    lines = large[columns].to_csv(index=False).replace('\n""\n', "\n\n", 1)
+    content = f"Export\n\n{lines}\n\n".encode("utf-8-sig")
     with monkeypatch.context() as patch:
         patch.delattr(DelimitedFile, "_batches")
         fast = read(content)
