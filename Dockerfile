@@ -22,6 +22,7 @@ COPY --from=build /opt/ntma /opt/ntma
 # Numba keys its cache by processor, so compile for a generic one: the image runs elsewhere than it is built.
 ENV PATH=/opt/ntma/bin:$PATH \
     NTMA_WORKSPACE=/data \
+    HF_HOME=/data/.huggingface \
     NUMBA_CACHE_DIR=/home/ntma/numba \
     NUMBA_CPU_NAME=generic
 USER ntma

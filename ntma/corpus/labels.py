@@ -13,18 +13,17 @@ from ntma.corpus.columns import Column, fold, usual_spellings
 from ntma.corpus.limits import MAX_CLASSES
 from ntma.corpus.names import CLASS_CODES, mentions
 from ntma.corpus.numbers import is_number, parse_number
+from ntma.corpus.ratings import is_rating, parse_rating
 from ntma.corpus.roles import Roles
 from ntma.corpus.table import cell_text
 from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
 
 _TAG_SEPARATORS = "|;,\n"
-_RATING = re.compile(r"(\d\d?(?:[.,]\d)?) ?(?:stars?|/ ?(?:5|10)|(?:out )?of \d+(?: stars)?)", re.I)
-_WORDED_POINT = re.compile(r"(\d\d?)\s*[-–=:(\s]\s*[^\W\d]\D*|\D*[^\W\d]\s*[-–=(\s]\s*(\d\d?)\)?")
 
 
 def guess_task(column: Column) -> str:
-    if _is_rating(column):
+    if is_rating(column):
         return "regression"
     if column.holds_numbers:
         if len(column.filled) > 2 * MAX_CLASSES:
@@ -49,10 +48,10 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
     if roles.scale:
         points = {fold(step): point for point, step in enumerate(roles.scale, start=1)}
         amounts = _scale_points(column, lambda value: points.get(fold(value), math.nan))
-    elif _is_rating(column) or (
-        not column.holds_numbers and all(_rating(value) >= 0 for value in column.filled)
+    elif is_rating(column) or (
+        not column.holds_numbers and all(parse_rating(value) >= 0 for value in column.filled)
     ):
-        amounts = _scale_points(column, _rating)
+        amounts = _scale_points(column, parse_rating)
     else:
         amounts = column.numbers(decimal)
     if column.filled and np.isnan(amounts).all():
@@ -62,29 +61,6 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
             "Treat them as classes, or list them in order as a scale."
         )
     return amounts
-
-
-def _rating(value: str) -> float:
-    """The number in 7, ★★★☆☆, 4/5, 4.0 out of 5 stars or 10 - Extremely likely."""
-    value = value.strip().replace("\ufe0f", "")
-    if value and not value.strip("★⭐☆"):
-        return len(value) - value.count("☆")
-    parts = _RATING.fullmatch(value) or (len(value) < 60 and _WORDED_POINT.fullmatch(value))
-    return parse_number(parts[parts.lastindex or 0] if parts else value, ".")
-
-
-def _is_rating(column: Column) -> bool:
-    """Stars, or a scale with words at its ends. Where every point has words they may be coded classes."""
-    if not 2 < len(column.filled) <= 50:
-        return False
-    points = [value.strip() for value in column.filled if not math.isnan(_rating(value))]
-    worded = [value for value in points if _WORDED_POINT.fullmatch(value) and not _RATING.fullmatch(value)]
-    return (
-        len(points) >= max(3, len(column.filled) - 1)  # one may be "Don't know"
-        and len(worded) <= min(3, len(points) - 2)
-        and max(map(_rating, points)) <= 10
-        and not all(map(is_number, points))
-    )
 
 
 def _scale_points(column: Column, point: Callable[[str], float]) -> np.ndarray:
