@@ -1,6 +1,7 @@
 """Weights for the parts of the score, fitted on rows that the parts have not seen. This calibrates it too."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,6 +10,9 @@ from scipy.optimize import minimize
 from ntma.network.outcomes import Outcome
 
 _MOST_CELLS = 500_000
+_TRUSTED_FROM = 100  # validation rows, by when attention is expected to earn its usual weight
+_USUAL_ATTENTION = 0.3
+_BEND_FROM = 3.0  # a top logit of this size is left as it is
 
 
 @dataclass(frozen=True)
@@ -16,66 +20,90 @@ class Blend:
     attention: float = 1.0
     evidence: float = 0.0
     offset: float = 0.0
+    bend: float = 0.0
+
+    def scores(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+        return self.raw(attention, evidence) * self.factor(attention, evidence) + self.offset
+
+    def raw(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+        """Any two matching amounts of the parts as one."""
+        return self.attention * attention.astype(float) + self.evidence * evidence
+
+    def factor(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+        """What each document's scores, and so all that adds up to them, are multiplied by."""
+        return _factor(self.raw(attention, evidence).max(-1, keepdims=True), self.bend)
+
+
+def _factor(top: Any, bend: Any) -> Any:
+    """Large margins are less sure than one temperature makes them, and small ones surer."""
+    return ((1 + abs(top)) / (1 + _BEND_FROM)) ** -bend
 
 
 @dataclass(frozen=True)
-class _Part:
-    """Scores, and what is believed of their weight before any row is seen. Few rows leave it near there."""
+class _Belief:
+    """What is believed of a weight before any row is seen. Few rows leave it near there."""
 
-    scores: np.ndarray
     usual: float
     spread: float
-    least: float | None = 0.0
+    least: float = -np.inf
+    most: float = np.inf
 
 
 def evidence_mixing(
     scores: np.ndarray, targets: np.ndarray, prior: np.ndarray, outcome: Outcome
-) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix and offset that turn the columns of the linear models into one calibrated score."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The matrix and offset that turn the columns of the linear models into one score, and its bend."""
     n_outputs = len(prior)
-    margins, *bayes = np.split(scores, scores.shape[1] // n_outputs, axis=1)
-    usual = 4.0 if outcome.hinge else 1.0
-    parts = [_Part(margins, usual, usual, least=usual / 20)]
-    parts += [_Part(part, 0.0, 1 / max(float(part.std()), 1e-3) if part.size else 1.0) for part in bayes]
-    constants = [_Part(np.ones((1, 1)), 0.0, 1.0, None), _Part(prior[None], 0.0, 0.3, None)]
-    *weights, shift, from_prior = _fit_weights(parts + constants, targets, outcome)
     centring = np.eye(n_outputs) - outcome.exclusive / n_outputs
-    return np.vstack([weight * centring for weight in weights]), (shift + from_prior * prior) @ centring
+    margins, *bayes = (part @ centring for part in np.split(scores, scores.shape[1] // n_outputs, axis=1))
+    usual = 4.0 if outcome.hinge else 1.0
+    parts = [(margins, _Belief(usual, usual, least=usual / 20))]
+    parts += [
+        (part, _Belief(0, 2 / max(float(part.std()), 1e-3) if part.size else 1, least=0)) for part in bayes
+    ]
+    parts += [(centring.sum(0), _Belief(0, 1)), (prior @ centring, _Belief(0, 0.3))]
+    *weights, shift, from_prior, bend = _fit_weights(parts, _bend(outcome, 0.1, 0.25), targets, outcome)
+    return np.vstack([weight * centring for weight in weights]), (shift + from_prior * prior) @ centring, bend
 
 
 def fit_blend(
-    attention: np.ndarray, evidence: np.ndarray | None, targets: np.ndarray, outcome: Outcome
+    attention: np.ndarray, evidence: np.ndarray | None, bend: float, targets: np.ndarray, outcome: Outcome
 ) -> Blend:
-    shift = _Part(np.ones((1, 1)), 0.0, 0.5 * (not outcome.exclusive) + 1e-3, None)
+    """`bend` is the one that suited word evidence alone."""
+    usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
+    parts = [(attention, _Belief(usual, 0.12, least=0)), (evidence, _Belief(1 - usual, 0.15, least=0.05))]
     if evidence is None:
-        heat, offset = _fit_weights([_Part(attention, 1.0, 0.5, least=0.05), shift], targets, outcome)
-        return Blend(heat, 0.0, offset * (not outcome.exclusive))
-    parts = [_Part(attention, 0.0, 0.1), _Part(evidence, 1.0, 0.15, least=0.05), shift]
-    from_attention, from_evidence, offset = _fit_weights(parts, targets, outcome)
-    return Blend(from_attention, from_evidence, offset * (not outcome.exclusive))
+        parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _Belief(0, 1, 0, 0))]
+    parts += [(float(not outcome.exclusive), _Belief(0, 0.5))]
+    return Blend(*_fit_weights(parts, _bend(outcome, bend, 0.15), targets, outcome))
 
 
-def _fit_weights(parts: list[_Part], targets: np.ndarray, outcome: Outcome) -> list[float]:
-    usual, spread = np.array([(part.usual, part.spread) for part in parts]).T
+def _bend(outcome: Outcome, usual: float, spread: float) -> _Belief:
+    return _Belief(usual, spread, 0, 0.8) if outcome.exclusive else _Belief(0, 1, 0, 0)
+
+
+def _fit_weights(
+    parts: list[tuple[Any, _Belief]], bend: _Belief, targets: np.ndarray, outcome: Outcome
+) -> list[float]:
+    """The likeliest weight for each part's scores, and then the bend."""
+    beliefs = [*(belief for _, belief in parts), bend]
+    usual, spread, least, most = np.array([list(vars(belief).values()) for belief in beliefs]).T
     if not len(targets):
         return usual.tolist()
     rows = slice(None, None, 1 + targets.size // _MOST_CELLS)
     stacked = torch.as_tensor(
-        np.stack([np.broadcast_to(part.scores, targets.shape)[rows] for part in parts], -1)
-    ).double()
+        np.stack([np.broadcast_to(scores, targets.shape)[rows] for scores, _ in parts], -1, dtype=float)
+    )
     goals = torch.as_tensor(targets[rows]).double()
 
     @torch.enable_grad()
     def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
         weights = torch.tensor(usual + steps * spread, requires_grad=True)
-        loss = outcome.loss(stacked @ weights, goals).sum()
+        scores = stacked @ weights[:-1]
+        loss = outcome.loss(scores * _factor(scores.amax(1, keepdim=True), weights[-1]), goals).sum()
         (gradient,) = torch.autograd.grad(loss, weights)
         return float(loss.detach()) + steps @ steps / 2, gradient.numpy() * spread + steps
 
-    bounds = [
-        (None if part.least is None else (part.least - part.usual) / part.spread, None) for part in parts
-    ]
-    steps = minimize(objective, np.zeros(len(parts)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x
-    return np.maximum(
-        usual + steps * spread, [-np.inf if part.least is None else part.least for part in parts]
-    ).tolist()
+    bounds = np.stack([least - usual, most - usual], 1) / spread[:, None]
+    steps = minimize(objective, np.zeros(len(beliefs)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x
+    return (usual + steps * spread).clip(least, most).tolist()

@@ -35,6 +35,7 @@ _BAYES_PSEUDO_COUNT = 0.1
 class Checked:
     evidence: Evidence
     unseen_scores: np.ndarray  # by row, from a fit without that row; NaN where there was none
+    bend: float
 
 
 def fit_evidence(
@@ -55,8 +56,10 @@ def fit_evidence(
         unseen[folds == fold] = evidence.scores_of(*fitter.features(folds == fold), [])
     if not 0 < held.mean() < _REFIT_FROM:
         evidence = fitter.fit(np.ones(len(folds), dtype=bool))
-    mixing, offset = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
-    return Checked(evidence.mixed(mixing, offset), np.where(held[:, None], unseen @ mixing + offset, np.nan))
+    mixing, offset, bend = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
+    return Checked(
+        evidence.mixed(mixing, offset), np.where(held[:, None], unseen @ mixing + offset, np.nan), bend
+    )
 
 
 class _Fitter:

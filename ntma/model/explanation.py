@@ -81,9 +81,11 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
 def _with_label(block: Pass, shares: torch.Tensor, text: str, table: pd.DataFrame, label: Any) -> Explanation:
     fitted, encoded = block.fitted, block.encoded
     outcome, evidence, side = fitted.outcome, fitted.evidence, fitted.network.label_side
+    blend = fitted.blend
     assert outcome is not None and side is not None
     windows, reading = block.read(_ONLY_ROW, shares)
-    scores = block.scores(reading.scores.cpu().numpy(), evidence.scores(encoded) if evidence else 0.0)
+    parts = reading.scores.cpu().numpy(), evidence.scores(encoded) if evidence else 0.0
+    scores, scale = outcome.restore(blend.scores(*parts)), blend.factor(*parts).item()
     column = int(scores.argmax()) if label is None else outcome.column_of(label)
     columns, places = np.array([column]), block.places(windows)
 
@@ -94,8 +96,14 @@ def _with_label(block: Pass, shares: torch.Tensor, text: str, table: pd.DataFram
     by_topic[places] = (
         (reading.attended.exponentials[:, windows.real].T / reading.attended.totals).cpu().numpy()
     )
-    contributions = block.blended(attended, evidence.contributions(encoded, columns) if evidence else 0.0)
-    bias = block.scores(side.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0)
+    contributions = (
+        scale
+        * outcome.scale
+        * blend.raw(attended, evidence.contributions(encoded, columns) if evidence else 0.0)
+    )
+    bias = outcome.restore(
+        scale * blend.raw(side.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0) + blend.offset
+    )
     probabilities = outcome.probabilities(scores)
     return Explanation(
         text,

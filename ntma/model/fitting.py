@@ -181,14 +181,10 @@ class Fit:
         )
         attention = outcome.standardise(infer(alone, self.encoded.take(supervision.validation)).scores)
         evidence = checked.unseen_scores if checked else None
-        blend = fit_blend(attention, evidence, targets, outcome)
+        blend = fit_blend(attention, evidence, checked.bend if checked else 0.0, targets, outcome)
         self.facts["summary"] |= {"n_trained": int(supervision.taught.sum()), "n_validation": len(targets)}
         if len(targets):
-            scores = (
-                blend.attention * attention
-                + blend.evidence * (0 if evidence is None else evidence)
-                + blend.offset
-            )
+            scores = blend.scores(attention, 0.0 if evidence is None else evidence)
             outcome = outcome.tuned(targets, scores)
             self.facts["summary"]["validation_score"] = outcome.score(targets, scores)
         return replace(alone, outcome=outcome, evidence=checked.evidence if checked else None, blend=blend)

@@ -85,17 +85,6 @@ class Pass:
         added = (reading.states * weights.T[:, None]).sum(0) * reading.attended.alpha
         return added[windows.real].cpu().numpy()
 
-    def blended(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
-        """Any two matching amounts of the parts as one, in the outcome's units."""
-        blend, outcome = self.fitted.blend, self.fitted.outcome
-        assert outcome is not None
-        return (blend.attention * attention.astype(float) + blend.evidence * evidence) * outcome.scale
-
-    def scores(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
-        outcome = self.fitted.outcome
-        assert outcome is not None
-        return self.blended(attention, evidence) + self.fitted.blend.offset * outcome.scale + outcome.centre
-
 
 def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_words: int = 0) -> Inference:
     outcome = fitted.outcome if predict else None
@@ -118,7 +107,7 @@ def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_wo
     counts = encoded.lengths, encoded.total(encoded.words < encoded.n_words), encoded.total(encoded.counted)
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(encoded), 0)))
-    scores = found["scores"]
+    scores = outcome.restore(found["scores"])
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if name in found}
     words = None
     if evidence_words:
@@ -135,7 +124,15 @@ def _read_block(block: Pass, batch_tokens: int, predict: bool, n_words: int) -> 
     found = {"shares": torch.cat(shares).cpu().numpy()}
     if not predict:
         return found
-    assert fitted.outcome is not None
+    outcome, blend = fitted.outcome, fitted.blend
+    assert outcome is not None
+    if not len(encoded):
+        names = ["scores", "attention", *["evidence"] * bool(fitted.evidence)]
+        return (
+            found
+            | dict.fromkeys(names, np.zeros((0, len(outcome.names)), np.float32))
+            | {"words": np.zeros((0, 0))}
+        )
     evidence = np.zeros((len(encoded), 1))
     if fitted.evidence is not None:
         evidence = found["evidence"] = fitted.evidence.scores(encoded)
@@ -143,23 +140,17 @@ def _read_block(block: Pass, batch_tokens: int, predict: bool, n_words: int) -> 
     for rows, their_shares in zip(runs, shares, strict=True):
         windows, reading = block.read(rows, their_shares)
         attention.append(reading.scores)
-        if n_words and len(rows):
-            columns[rows] = block.scores(reading.scores.cpu().numpy(), evidence[rows]).argmax(1)
+        if n_words:
+            columns[rows] = blend.scores(reading.scores.cpu().numpy(), evidence[rows]).argmax(1)
             attended[block.places(windows)] = block.attended(windows, reading, columns[rows])
     found["attention"] = torch.cat(attention).cpu().numpy()
-    found["scores"] = block.scores(found["attention"], evidence).astype(
-        np.float32 if fitted.outcome.hinge else float
-    )
+    scores = found["scores"] = blend.scores(found["attention"], evidence).astype(np.float32)
     if n_words:
-        added = block.blended(
+        added = blend.raw(
             attended, fitted.evidence.contributions(encoded, columns) if fitted.evidence else 0.0
         )
         # For a number, the evidence is what moved the prediction the way that it went.
-        toward = (
-            np.ones(len(encoded))
-            if fitted.outcome.hinge
-            else np.sign(found["scores"][:, 0] - fitted.outcome.centre)
-        )
+        toward = np.ones(len(encoded)) if outcome.hinge else np.sign(scores[:, 0])
         found["words"] = _strongest_words(encoded, added * toward[encoded.rows], n_words)
     return found
 

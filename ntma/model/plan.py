@@ -13,8 +13,8 @@ MOST_TOPICS = 500
 _MOST_DEFAULT_TOPICS = 60
 _MOST_VALIDATION_ROWS = 4_000
 _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
-_SHORT_TOKENS = 32
-_MOST_BATCH_SIZE = 512
+_FULL_EPOCHS_UP_TO = 10_000  # documents
+_AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
 
 
 def choose_topic_count(
@@ -23,8 +23,8 @@ def choose_topic_count(
     """`n_documents` counts distinct texts with a term. Also gives a note if the number had to be cut."""
     if n_documents < 2:
         raise InputError(
-            "All the texts that have a topic word say the same thing, and topics need texts that differ. "
-            "Check the text column."
+            "Topics need several different texts, and these are a single text or all the same. "
+            "Check the text column, or split a long document into paragraphs, one a row."
         )
     most = max(2, min(n_documents // 3, n_terms // 2))
     wanted = max(asked or min(round(1.1 * n_documents**0.4), _MOST_DEFAULT_TOPICS), n_seeded)
@@ -52,10 +52,12 @@ def choose_validation(
 
 
 def label_steps(lengths: np.ndarray, config: Config) -> tuple[int, int]:
-    """Steps and batch size for documents of these lengths. Past the limit on steps, the batches grow."""
-    read = np.minimum(lengths, config.train_tokens).mean()
-    rows = len(lengths) * (config.short_epochs if read <= _SHORT_TOKENS else config.epochs)
-    batch_size = int(
-        np.clip(rows / config.max_steps, config.batch_size, max(_MOST_BATCH_SIZE, config.batch_size))
-    )
-    return int(np.clip(math.ceil(rows / batch_size), config.min_steps, config.max_steps)), batch_size
+    """Steps and batch size for documents of these lengths."""
+    rows = len(lengths) * config.epochs
+    if config.fit_schedule:
+        rows *= 2 if lengths.mean() <= config.window else 1  # short texts cost half as much
+        rows *= min(1, (_FULL_EPOCHS_UP_TO / len(lengths)) ** 0.55)  # a large corpus needs fewer passes
+        batch_size = min(max(round(rows / _AMPLE_STEPS), _LEAST_BATCH_SIZE), config.batch_size)
+    else:
+        batch_size = config.batch_size
+    return min(max(math.ceil(rows / batch_size), config.min_steps), config.max_steps), batch_size

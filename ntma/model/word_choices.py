@@ -8,7 +8,7 @@ from ntma.errors import InputError
 from ntma.language import detect_language
 from ntma.network.config import Config
 from ntma.text.selection import Rules, as_terms, choose_vocabulary, spell
-from ntma.text.stop_words import stop_words
+from ntma.text.stop_words import IN_ANY_LANGUAGE, stop_words
 from ntma.text.tokens import Tokens
 from ntma.text.vocabulary import Vocabulary
 
@@ -32,8 +32,7 @@ def vocabulary_for(tokens: Tokens, choices: WordChoices, config: Config) -> tupl
     stops, ignored = stop_words(language), set(as_terms(choices.ignore_words))
     if not stops and choices.language != "auto" and len(language) != 2:
         raise InputError(f"There is no language {language!r}. Use a two-letter code such as 'de', or 'auto'.")
-    if language != "en":  # English turns up in corpora of every language
-        stops |= {"the", "and", "of", "with", "that", "this", "you"}
+    stops |= IN_ANY_LANGUAGE
     seeds = [term for words in choices.seed_words or () for term in as_terms(words)]
     kept = {*as_terms(choices.keep_words), *seeds} - ignored
     rules = Rules(config.n_terms, config.phrases, stops, ignored, kept, choices.vocabulary)

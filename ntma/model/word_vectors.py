@@ -22,7 +22,7 @@ def word_vectors(
             np.where(sample.content, ids, NONE), sample.offsets, n_embedded, config.word_dim, seed
         )
     matrix = SparseMatrix(tfidf(count_ids(ids, sample.offsets, n_embedded)), device)
-    vectors = truncated_svd(matrix, config.word_dim, seed, rounds=1)[2]
+    vectors = truncated_svd(matrix, config.word_dim, seed, rounds=2)[2]
     return torch.nn.functional.normalize(vectors, dim=1, eps=1e-6) * config.word_vector_length
 
 

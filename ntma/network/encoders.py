@@ -9,6 +9,7 @@ from ntma.network.batches import UNKNOWN, Windows
 from ntma.network.config import Config
 from ntma.network.layers import embed, fill_uniform, kept, weights
 
+_MOST_WINDOWS = 2_048  # at a time, so that a very long text needs little more memory than its states
 _HOLD = 30.0  # added to the update gate at padding, which then leaves the state as it is
 
 
@@ -76,18 +77,22 @@ class WindowedGRU(nn.Module):
             fill_uniform(parameter, self.config.hidden_dim, generator)
 
     def forward(self, windows: Windows, noise: Generator | None) -> Tensor:
-        embedded, size = _embedded(self.embeddings, windows, self.config, noise), self.config.hidden_dim
-        dtype = embedded.dtype
+        embedded = _embedded(self.embeddings, windows, self.config, noise)
+        if embedded.shape[2] <= _MOST_WINDOWS or not embedded.is_cpu:
+            return self._read(embedded, windows.real)
+        parts = zip(embedded.split(_MOST_WINDOWS, 2), windows.real.split(_MOST_WINDOWS, 1), strict=True)
+        return torch.cat([self._read(*part) for part in parts], 2)
+
+    def _read(self, embedded: Tensor, real: Tensor) -> Tensor:
+        size, dtype = self.config.hidden_dim, embedded.dtype
 
         # Two more input rows carry the bias and the padding through the one product.
-        flags = torch.stack([torch.ones_like(windows.real), ~windows.real]).to(dtype)
+        flags = torch.stack([torch.ones_like(real), ~real]).to(dtype)
         hold = torch.zeros_like(self.input_bias)
         hold[:, size : 2 * size] = _HOLD
         forwards = torch.cat([embedded, flags])
         both = torch.stack([forwards, forwards.flip(1)]).flatten(2)
-        inputs = (torch.cat([self.input_weight, self.input_bias, hold], 2) @ both).unflatten(
-            2, windows.real.shape
-        )
+        inputs = (torch.cat([self.input_weight, self.input_bias, hold], 2) @ both).unflatten(2, real.shape)
 
         ahead, behind = Recurrence.apply(inputs, self.state_weight.to(dtype), self.state_bias.to(dtype))
         return torch.cat([ahead, behind.flip(1), *[embedded] * self.config.join_embedding])

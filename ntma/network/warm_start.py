@@ -3,12 +3,14 @@
 Topics are columns here: `words` is (V, K), the transpose of β.
 """
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ntma.network.config import Config
@@ -19,11 +21,11 @@ SHARE_PSEUDO_COUNT = 0.1
 _WORD_PSEUDO_COUNT = 0.003
 _SHORT_TEXT_TERMS = 12  # median distinct terms, below which a document says too little about its own topics
 _MOST_ENTRIES = 3_000_000  # a fair sample this large fixes the topics; training reads the rest
-_LABEL_WORD_SHARE = 0.3  # during EM a label counts as this share of its document's words
+_LABEL_WORD_SHARE = 0.2  # during EM a label counts as this share of its document's words
 _SEED_SHARE = 0.15
-OWN = 0.5
-HELD = 6
-EMS = 4
+_DOCUMENT_ROUNDS = 28
+_OWN_VOTE = 0.7  # the weight of the words that placed their own document
+_BACKGROUND = 0.15  # of a short text's words belong to no topic; without it, the commonest join every one
 
 
 def is_short(counts: sparse.csr_matrix) -> bool:
@@ -61,14 +63,19 @@ def warm_topics(
         )
     documents = SparseMatrix(tempered, device)
 
-    shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
+    by_pairs = config.word_pairs and is_short(counts)
+    if vectors is None or not by_pairs:
+        shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
+    else:
+        known = np.zeros((len(rows), 0)) if labels is None else config.start_label_weight * labels[rows]
+        shares = _cluster(np.hstack([vectors[rows], known], dtype=np.float32), n_topics, seed).to(device)
     shares, prior = _plant_seeds(documents, shares, seeds)
     shares = _normalise(shares + 0.1 / n_topics, 1)
     words = _normalise(documents.T @ shares + prior, 0)
-    if config.word_pairs and is_short(counts):
+    if by_pairs:
         words = _fit_pairs(tempered, words, shares.mean(0), prior)
     else:
-        words = _fit_documents(documents, words, shares, prior, rng)
+        words = _fit_documents(documents, words, prior, rng)
 
     sizes = fold_in(documents, words, steps=4).sum(0)
     sizes[: len(seeds)] = torch.inf
@@ -112,6 +119,15 @@ def _nmf(matrix: SparseMatrix, rank: int, seed: int) -> Tensor:
     return loadings.T * parts.sum(1)
 
 
+def _cluster(vectors: np.ndarray, n_topics: int, seed: int) -> Tensor:
+    """One-hot shares from k-means on sentence vectors, which know that two wordings mean one thing."""
+    from sklearn.cluster import KMeans
+
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # one thread sums in one order
+        clusters = KMeans(n_topics, n_init=2, random_state=seed).fit(vectors[:20_000]).predict(vectors)
+    return torch.as_tensor(np.eye(n_topics, dtype=np.float32)[clusters])
+
+
 def _plant_seeds(
     documents: SparseMatrix, shares: Tensor, seeds: Sequence[Sequence[int]]
 ) -> tuple[Tensor, Tensor]:
@@ -131,19 +147,15 @@ def _plant_seeds(
     )
 
 
-def _fit_documents(
-    documents: SparseMatrix, words: Tensor, shares: Tensor, prior: Tensor, rng: np.random.Generator
-) -> Tensor:
-    for _ in range(EMS):
-        ratios = documents.over_product(shares, words)
-        counts = words * documents.transposed_times(shares, ratios)
-        shares = _normalise(shares * documents.times(words, ratios) + SHARE_PSEUDO_COUNT, 1)
-        words = _normalise(counts + prior, 0)
-    # Plain EM lets a word vote for its own topic, and overfits. Here half the words place the other half.
-    for _ in range(HELD):
-        seen = torch.as_tensor(rng.random(len(documents.values)) < 0.5, device=words.device).float()
+def _fit_documents(documents: SparseMatrix, words: Tensor, prior: Tensor, rng: np.random.Generator) -> Tensor:
+    """Plain EM lets a word vote for its own topic, and overfits. Here half the words place the other half."""
+    counts = words * documents.values.sum() / words.shape[1]
+    for _ in range(_DOCUMENT_ROUNDS):
+        seen = torch.as_tensor(
+            rng.random(len(documents.values), np.float32) < 0.5, device=words.device
+        ).float()
         shares = fold_in(documents, words, steps=3, seen=seen)
-        ratios = documents.over_product(shares, words) * (1 - seen + OWN * seen) * 2 / (1 + OWN)
+        ratios = documents.over_product(shares, words) * (1 - (1 - _OWN_VOTE) * seen) * 2 / (1 + _OWN_VOTE)
         counts = (counts + words * documents.transposed_times(shares, ratios)) / 2
         words = _normalise(counts + prior, 0)
     return words
@@ -159,9 +171,10 @@ def _fit_pairs(counts: sparse.csr_matrix, words: Tensor, sizes: Tensor, prior: T
     pairs.data[pairs.data < _rarest_kept(pairs.data)] = 0
     pairs.eliminate_zeros()
     matrix = SparseMatrix(pairs, words.device)
+    overall = _normalise(matrix @ words.new_ones(len(words), 1), 0)
     for _ in range(int(np.clip(6e7 / max(pairs.nnz, 1), 20, 100))):
-        joint = words * sizes
-        weights = joint * matrix.times(words, matrix.over_product(joint, words)) + prior
+        mixed = torch.lerp(words, overall, _BACKGROUND)
+        weights = words * sizes * matrix.times(mixed, matrix.over_product(mixed * sizes, mixed)) + prior
         words, sizes = _normalise(weights, 0), _normalise(weights.sum(0), 0)
     return words
 

@@ -25,8 +25,12 @@ _ENGLISH = """
     same several simply somehow sometimes somewhat somewhere still too very well actually probably indeed instead
     get gets got getting gotten go goes going went make makes made making say says said saying tell told
     seem seems seemed see seen know think want wanted need needs needed like able come comes came take took put
+    try tries tried trying use uses used using keep keeps kept give gives gave given giving possible sure
+    happen happens happened happening wondering
     thing things way lot lots few two three yes yeah oh ok okay hi hello please thanks thank etc mr mrs ms
 """
+# What is left of cut-off links and escapes, and the English that turns up in any corpus.
+IN_ANY_LANGUAGE = frozenset({"http", "https", "www", "nbsp", "the", "and", "of", "with", "that", "this"})
 # These end phrasal terms such as "top up", though they are no terms alone.
 PARTICLES = frozenset({"up", "out", "off", "down"})
 
