@@ -23,7 +23,7 @@ EXAMPLES = [
     for line in MANUAL.splitlines()
     if line.startswith("    ntma ") and "STUDY" not in line
 ]
-QUICK = ["--setting", "min_steps=10", "--topics", "4"]
+QUICK = ["--setting", "max_steps=40", "--topics", "4"]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def trained(reviews, tmp_path_factory):
         ntma.read_corpus(folder / "reviews.csv", label="Theme"),
         folder / "study",
         n_topics=4,
-        settings={"min_steps": 10},
+        settings={"max_steps": 40},
     )
     return folder
 

@@ -43,18 +43,24 @@ def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
 
 
 class Column:
-    """`values` are the distinct cells as text, "" where blank or missing. `notes` grow as it is read."""
+    """`notes` grow as the column is read."""
 
     def __init__(self, cells: pd.Series, missing: Collection[str] = ()) -> None:
         self.name = str(cells.name)
         self.notes: list[str] = []
+        self.stores_numbers = cells.dtype.kind in "iuf"  # and so need not be spelled out to be read
         self._cells = cells
-        self._codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        self.counts = np.bincount(self._codes, minlength=len(distinct))
-        spelled = distinct.astype("str").fillna("") if cells.dtype.kind == "M" else distinct
-        self.values = [text if text.strip() else "" for text in map(cell_text, spelled.tolist())]
-        if missing:
-            self._blank_out(missing)
+        self._missing = missing
+        self._codes, self._distinct = pd.factorize(cells, use_na_sentinel=False)
+        self.counts = np.bincount(self._codes, minlength=len(self._distinct))
+
+    @cached_property
+    def values(self) -> list[str]:
+        """The distinct cells as text, "" where blank or missing."""
+        distinct = self._distinct
+        spelled = distinct.astype("str").fillna("") if self._cells.dtype.kind == "M" else distinct
+        values = [text if text.strip() else "" for text in map(cell_text, spelled.tolist())]
+        return self._blanked_out(values) if self._missing else values
 
     @cached_property
     def filled(self) -> dict[str, int]:
@@ -63,6 +69,8 @@ class Column:
     @cached_property
     def holds_numbers(self) -> bool:
         """007 is a code, though it reads as a number."""
+        if self.stores_numbers and not self._missing:
+            return bool(np.isfinite(self._cells.to_numpy(dtype=float, na_value=np.nan)).any())
         return self._mostly(numbers.is_number) and not any(map(_PADDED_CODE.fullmatch, self.filled))
 
     @cached_property
@@ -86,9 +94,10 @@ class Column:
 
     def numbers(self, decimal: Callable[[], str | None]) -> np.ndarray:
         """`decimal` gives the mark to assume when the column's own numbers do not show which it uses."""
-        if self._cells.dtype.kind in "iuf":
+        if self.stores_numbers:
             parsed = self._cells.to_numpy(dtype=float, na_value=np.nan)
-            return np.where(self.by_row(map(bool, self.values), bool) & np.isfinite(parsed), parsed, np.nan)
+            given = self.by_row(map(bool, self.values), bool) if self._missing else True
+            return np.where(given & np.isfinite(parsed), parsed, np.nan)
         unclear = next(filter(numbers.reads_two_ways, self.filled), None)
         mark = numbers.decimal_mark(self.filled) if unclear else "."
         if mark is None:
@@ -139,17 +148,17 @@ class Column:
                 f"({counted(len(codes), 'row')}): {listed(self.values[code] for code in np.unique(codes))}."
             )
 
-    def _blank_out(self, missing: Collection[str]) -> None:
-        spellings = {fold(code) for code in missing}
-        amounts = {numbers.parse_number(code, ".") for code in missing if numbers.is_number(code)}
+    def _blanked_out(self, values: list[str]) -> list[str]:
+        spellings = {fold(code) for code in self._missing}
+        amounts = {numbers.parse_number(code, ".") for code in self._missing if numbers.is_number(code)}
         marked = [
             bool(value) and (fold(value) in spellings or numbers.parse_number(value, ".") in amounts)
-            for value in self.values
+            for value in values
         ]
         if any(marked):
             rows = counted(int(self.counts[marked].sum()), "row")
-            self.notes.append(f"In {quoted(self.name)}, {listed(missing)} counts as missing ({rows}).")
-            self.values = ["" if hit else value for value, hit in zip(self.values, marked, strict=True)]
+            self.notes.append(f"In {quoted(self.name)}, {listed(self._missing)} counts as missing ({rows}).")
+        return ["" if hit else value for value, hit in zip(values, marked, strict=True)]
 
     def _mostly(self, test: Callable[[str], bool]) -> bool:
         values = list(self.filled)

@@ -43,9 +43,7 @@ def read_file(file: File, sheet: str | int | None) -> Table:
             case "delimited":
                 return DelimitedFile(file).read()
             case "html":
-                page = Page(file.text())
-                grid = page.main_table()
-                return read_grid(grid) if grid else _documents([file], [page.text()])
+                return _read_page(file)
             case "document":
                 return _documents([file], [document_text(file)])
             case _:
@@ -134,6 +132,15 @@ def _format(file: File) -> str:
         if named_json or (file.suffix not in sources.DELIMITED and start.startswith((b'{"', b"[{")))
         else "delimited"
     )
+
+
+def _read_page(file: File) -> Table:
+    page = Page(file.text())
+    if grid := page.main_table():
+        return read_grid(grid)
+    if file.suffix not in sources.HTML:
+        raise InputError(f"{quoted(file.name)} is not a real workbook. Open it and save it as xlsx or CSV.")
+    return _documents([file], [page.text()])
 
 
 def _is_document(file: File) -> bool:

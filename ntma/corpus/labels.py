@@ -54,7 +54,7 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
         amounts = _scale_points(column, parse_rating)
     else:
         amounts = column.numbers(decimal)
-    if column.filled and np.isnan(amounts).all():
+    if np.isnan(amounts).all() and column.filled:
         raise InputError(
             f"{quoted(column.name)} holds {listed(column.filled, 3)}, which are not "
             f"{'on the scale' if roles.scale else 'numbers'}. "

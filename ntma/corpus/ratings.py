@@ -21,7 +21,7 @@ def parse_rating(value: str) -> float:
 
 def is_rating(column: Column) -> bool:
     """Stars, or a scale with words at its ends. Where every point has words they may be coded classes."""
-    if not 2 < len(column.filled) <= 50:
+    if column.stores_numbers or not 2 < len(column.filled) <= 50:
         return False
     points = [value.strip() for value in column.filled if not math.isnan(parse_rating(value))]
     worded = [value for value in points if _WORDED_POINT.fullmatch(value) and not _RATING.fullmatch(value)]
