@@ -18,8 +18,11 @@ def show_chart(chart: Chart, key: str, *, title: object = None, pick: bool = Fal
     """With `pick`, points can be clicked, and the ids of the clicked ones come back."""
     with st.container(gap="xxsmall"):
         chart_header(chart, key, title)
+        figure = chart.figure(state.dark())
         event = st.plotly_chart(
-            chart.figure(state.dark()),
+            figure.update_layout(dragmode="zoom")
+            if pick
+            else figure,  # with a lasso, Streamlit ignores clicks
             theme=None,
             config=charts.PLOTLY_CONFIG,
             key=f"chart-{key}",

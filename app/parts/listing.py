@@ -12,6 +12,7 @@ from app.parts.figures import download_table
 from app.parts.names import label_name, topic_links
 from app.parts.text import draw, joined, small, table
 from ntma.report.drawing.lettering import shorten
+from ntma.report.wording import numbered
 from ntma.study import Study
 
 PAGE_SIZE = 20
@@ -96,4 +97,4 @@ def paged_documents(
         document_table(study, shown, search=search),
         Markup('<div class="n-pager">{}</div>').format(joined(pager)),
     )
-    download_table("Download these documents", lambda: study.table(rows), stem)
+    download_table("Download these documents", lambda: numbered(study.table(rows)), stem)

@@ -42,10 +42,11 @@ def show(study: Study) -> None:
         draft.source_controls()
         applied = _scored(study, draft)
         stem = safe_stem(draft.corpus.name) + "-scored"
-        download_table("Download CSV", lambda: applied.table, stem, type="primary")
+        scored = applied.table.reset_index(drop=True)
+        download_table("Download CSV", lambda: scored, stem, type="primary")
         download(
             "Download Excel",
-            lambda: xlsx_bytes({"scored": applied.table}),
+            lambda: xlsx_bytes({"scored": scored}),
             f"{stem}.xlsx",
             icon=":material/download:",
         )

@@ -9,30 +9,40 @@ from app.parts.text import bullets, draw, mistakes_noted, section, small
 from ntma.study import Study
 
 
+def _edits_here() -> int:
+    """In each form's key, so that an edit clears it. To count other tabs' edits would lose this tab's."""
+    return int(st.session_state.get("edits", 0))
+
+
+def _edited() -> None:
+    st.session_state["edits"] = _edits_here() + 1
+    st.rerun()
+
+
 def undo_button(study: Study) -> None:
     if not study.history:
         return
     with st.container(horizontal=True, width="content", vertical_alignment="center", wrap=False):
         st.html(str(small(study.history[-1])), width="content")
-        if st.button("Undo", icon=":material/undo:", size="small"):
+        # Keyed by the log, so that a stale tab cannot undo an edit that it has not shown.
+        if st.button("Undo", icon=":material/undo:", size="small", key=f"undo-{len(study.history)}"):
             study.undo()
-            st.rerun()
+            _edited()
 
 
 def edit_menu(study: Study, topic: int) -> None:
     name = study.topic_names[topic]
-    # A new key after each edit closes the menu and refreshes the name in it.
-    edition = f"{topic}-{len(study.history)}"
+    edition = f"{state.study_id()}-{topic}-{_edits_here()}"
     menu = st.popover("Rename", icon=":material/edit:", size="small", key=f"rename-{edition}")
     with menu.form(f"name-{edition}", border=False, width=320), mistakes_noted():
-        typed = st.text_input("Topic name", name, max_chars=100)
+        typed = st.text_input("Topic name", name, max_chars=100, key=f"typed-{edition}")
         if st.form_submit_button("Save name", type="primary"):
             study.rename(topic, typed)
-            st.rerun()
+            _edited()
     if st.button("Hide", icon=":material/visibility_off:", size="small"):
         study.hide(topic)
         st.query_params.pop("topic", None)
-        st.rerun()
+        _edited()
 
 
 def show(study: Study) -> None:
@@ -51,18 +61,19 @@ def show(study: Study) -> None:
 
 def _merge(study: Study) -> None:
     draw(section("Merge topics", "Their shares add up and their words mix. No prediction changes."))
-    with st.form(f"merge-{len(study.history)}", border=False), mistakes_noted():
+    with st.form(f"merge-{_edits_here()}", border=False), mistakes_noted():
         chosen = st.multiselect(
             "Topics to merge",
             study.topics.index,
             format_func=topic_namer(study),
             placeholder="Choose two or more",
+            key=f"to-merge-{_edits_here()}",
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name for the merged topic", placeholder="Optional", max_chars=100)
             if st.form_submit_button("Merge", type="primary"):
                 study.merge(chosen, name.strip() or None)
-                st.rerun()
+                _edited()
 
 
 def _suggestions(study: Study) -> None:
@@ -78,27 +89,31 @@ def _suggestions(study: Study) -> None:
             )
             if st.button("Merge these", key=f"merge-{pair.first}-{pair.second}", size="small"):
                 study.merge([pair.first, pair.second])
-                st.rerun()
+                _edited()
 
 
 def _hidden(study: Study) -> None:
     draw(section("Hide topics", "A hidden topic leaves every view and export. The others keep their shares."))
     with (
-        st.form(f"hide-{len(study.history)}", border=False),
+        st.form(f"hide-{_edits_here()}", border=False),
         mistakes_noted(),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         chosen = st.multiselect(
-            "Topics to hide", study.topics.index, format_func=topic_namer(study), placeholder="Choose topics"
+            "Topics to hide",
+            study.topics.index,
+            format_func=topic_namer(study),
+            placeholder="Choose topics",
+            key=f"to-hide-{_edits_here()}",
         )
         if st.form_submit_button("Hide") and chosen:
             for topic in chosen:
                 study.hide(topic)
-            st.rerun()
+            _edited()
     everything = study.all_topics
     for topic, name in everything.loc[everything["hidden"], "name"].items():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             draw(small(f"{topic} · {name}"))
             if st.button("Show again", key=f"show-{topic}", size="small"):
                 study.show(topic)
-                st.rerun()
+                _edited()

@@ -11,6 +11,7 @@ from app.parts.figures import download, download_table
 from app.parts.text import draw, heading, note, section
 from ntma.report import SECTIONS, ReportOptions, default_columns, methods_paragraph, render_report
 from ntma.report.drawing.chart import safe_stem
+from ntma.report.wording import numbered
 from ntma.study import STUDY_SUFFIX, Study
 
 FORMATS = {"html": "Web page", "pdf": "PDF", "xlsx": "Excel", "zip": "CSV files"}
@@ -109,7 +110,7 @@ def _files(study: Study) -> None:
             "Every row and column of your file, unmasked, with its split, prediction and topic shares.",
         )
     )
-    download_table("Download the table", study.table, f"{stem}-documents")
+    download_table("Download the table", lambda: numbered(study.table()), f"{stem}-documents")
     draw(
         section(
             "Model",

@@ -30,9 +30,12 @@ def show() -> None:
     top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
     _what_was_read(draft.profile)
     _roles(draft)
-    if draft.problem:
-        note(draft.problem, "warning")
-    pretrained = bool(draft.model is None and draft.corpus.roles.label and pretrained_toggle(draft.profile))
+    with st.container():  # so that the sections below keep their place, and stay open
+        if draft.problem:
+            note(draft.problem, "warning")
+        pretrained = bool(
+            draft.model is None and draft.corpus.roles.label and pretrained_toggle(draft.profile)
+        )
     with st.expander("More about the columns: groups, weights, scales, missing codes"):
         _more_roles(draft)
     if draft.model is None:

@@ -33,8 +33,9 @@ def show() -> None:
                 study_download(info.id, info.title, "Download", type="tertiary")
             if st.button("Delete", key=f"delete-{info.id}", type="tertiary", icon=":material/delete:"):
                 _delete(info)
-    draw(section("Add a study from a file"))
-    if file := st.file_uploader("Study file", type=STUDY_SUFFIX, label_visibility="collapsed"):
+    draw(section("Add a study from a file", f"A {STUDY_SUFFIX} file that ntma downloaded."))
+    # No `type`: the box refuses every file when the suffix has a hyphen.
+    if file := st.file_uploader("Study file", label_visibility="collapsed"):
         # The file stays in the box until the page changes, and must be unpacked only once.
         if st.session_state.get("unpacked", (None,))[0] != file.file_id:
             st.session_state["unpacked"] = (file.file_id, state.workspace().unpack(file))

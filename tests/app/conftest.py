@@ -3,6 +3,7 @@
 import shutil
 from functools import cache
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
@@ -17,13 +18,12 @@ from tests.app.survey import HOSTILE, hostile_survey, survey
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("server")) as running:
         yield running
-        for job in Workspace(running.workspace).jobs():
-            job.cancel()
 
 
 @pytest.fixture(scope="session")
-def tab(browser, server):
+def tab(browser, server, add_study):
     """Shared, because loading Streamlit and Plotly into a new tab takes longer than most tests."""
+    add_study()  # an empty workspace is a new install, which compiles UMAP in the background
     context = browser.new_context(viewport={"width": 1280, "height": 720})
     yield Visitor(context.new_page(), server)
     context.close()
@@ -32,6 +32,8 @@ def tab(browser, server):
 @pytest.fixture
 def visitor(tab):
     yield tab
+    for job in Workspace(tab.server.workspace).jobs():  # maps and cross-validation that no test waits for
+        job.dismiss()
     assert tab.dialogs == []
     assert [url for url in tab.requests if not url.startswith((tab.server.root, "data:", "blob:"))] == []
 
@@ -47,7 +49,11 @@ def trained(tmp_path_factory):
             table.loc[table.index % 12 == 5, "tags"] = None
             corpus = read_corpus(table, text="comment", label=label, date="year", segments=["region"])
         folder = tmp_path_factory.mktemp("trained") / "study"
-        Study.train(corpus, folder, title=HOSTILE if label == HOSTILE else "Survey", n_topics=4).build_map()
+        title = HOSTILE if label == HOSTILE else "Survey"
+        study = Study.train(corpus, folder, title=title, n_topics=4, settings={"max_steps": 60})
+        # Importing UMAP takes longer than most tests. The test that starts from an upload draws a real map.
+        with patch("ntma.analysis.projection.project", lambda shares: shares[:, :2] - shares[:, 2:]):
+            study.build_map()
         return folder
 
     return train

@@ -27,7 +27,13 @@ class Visitor:
         return dict(parse_qsl(urlsplit(self.page.url).query))
 
     def open(self, path: str = "", **params) -> None:
-        self.page.goto(f"{self.server.root}/{path}?{urlencode(params | {'token': self.server.token})}")
+        """Only a tab's first visit loads the app, which takes longer than most tests."""
+        if self.page.url.startswith(self.server.root):
+            self.page.evaluate("ntmaGo('./training')")  # so that the last test's page is not taken for ours
+            self.see("no such job")
+            self.page.evaluate("address => ntmaGo(address)", f"./{path}?{urlencode(params)}")
+        else:
+            self.page.goto(f"{self.server.root}/{path}?{urlencode(params | {'token': self.server.token})}")
         self.arrive(path)
 
     def arrive(self, path: str) -> None:
@@ -74,6 +80,7 @@ class Visitor:
             self.box(label).fill(option)
             self.page.get_by_role("option", name=option).first.click()
             self.box(label).blur()
+            self.settle()
 
     def type(self, label: str, text: str) -> None:
         box = self.page.get_by_role("textbox", name=label, exact=True)

@@ -25,6 +25,7 @@ def test_search_filters_and_pages(visitor, add_study):
     visitor.type("Search", "REFUND")
     has_word = survey()["comment"].str.contains("refund")
     visitor.see(f"{has_word.sum()} of 240 documents")
+    expect(visitor.main.locator("mark").first).to_have_text("refund")
     visitor.choose("Label", "billing")
     wanted = survey()[has_word & (survey()["team"] == "billing")]
     visitor.see(f"{len(wanted)} of 240 documents")
@@ -43,7 +44,10 @@ def test_a_confusion_cell_opens_its_documents(visitor, add_study):
     )
     expect(visitor.main.locator(".n-passage")).to_have_count(len(rows))
     visitor.page.go_back()
-    visitor.see("Most confused")
+    visitor.follow(re.compile(r"^\d+ rows?$"))
+    visitor.see("What misled the model")
+    word = study.misleading_words(visitor.params["label"], visitor.params["prediction"])["term"][0]
+    expect(visitor.main.locator(".n-ranking bdi").first).to_have_text(word)
     visitor.follow("Labels to check")
     visitor.see("confidently disagrees")
     assert (int(visitor.main.locator(".n-passage .n-id").first.inner_text()) - 1) % 10 == 3
@@ -73,6 +77,12 @@ def test_editing_a_text_moves_the_prediction(visitor, add_study):
     visitor.see("Little attention")
     visitor.toggle("One topic")
     visitor.see("Much attention from")
+
+
+def test_arabic_reads_from_the_right(visitor, add_study):
+    visitor.open("explain", study=add_study().folder.name, tab="typed")
+    visitor.type("Text to explain", "تأخر الطلب parcel")
+    expect(visitor.main.locator(".ntma-text")).to_have_css("direction", "rtl")
 
 
 def test_map_colours_search_and_lasso(visitor, add_study):

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.serving import wait_until
 from tests.app.survey import topic_about
 
 
@@ -45,6 +46,8 @@ def test_groups_with_a_reference_a_control_and_a_filter(visitor, add_study):
     visitor.choose("Keep", "2020")
     visitor.press("Filter")
     visitor.see("Filtered year: 2020")
+    visitor.see("Fewer than 30 documents")
+    visitor.follow("One topic")
     visitor.see("under 30")
     expected = study.compare(
         "region", reference="South", controls=["score"], filters={"year": ["2020"]}
@@ -77,3 +80,13 @@ def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
     visitor.press("Compare numbers of topics")
     visitor.see("are recommended")
     visitor.see(f"{study.sweep.recommended} topics are recommended")
+
+
+def test_cross_validation_checks_every_label(visitor, add_study):
+    study = add_study()
+    visitor.open("errors", study=study.folder.name, tab="labels")
+    visitor.press("Check every label")
+    wait_until(lambda: study.out_of_fold is not None)
+    visitor.see(f"disagrees with {len(study.likely_wrong_labels(240))} labels")
+    visitor.open("quality", study=study.folder.name, tab="scores")
+    assert len(visitor.download_table("Download out-of-fold predictions")) == 238

@@ -1,6 +1,5 @@
 """Curating topics, and finding one's way between pages."""
 
-import pytest
 from playwright.sync_api import expect
 
 from ntma.study import Workspace
@@ -29,9 +28,9 @@ def test_rename_merge_hide_and_undo(visitor, add_study):
     visitor.open("topics", study=study.folder.name, topic=3)
     visitor.see("merged from topics 1, 3")
     visitor.press("Hide")
-    expect(visitor.main.locator(".n-ranking a")).to_have_count(2)
+    expect(visitor.main.locator(".n-ranking.menu a")).to_have_count(2)
     visitor.press("Undo")
-    expect(visitor.main.locator(".n-ranking a")).to_have_count(3)
+    expect(visitor.main.locator(".n-ranking.menu a")).to_have_count(3)
     visitor.menu("Overview")
     visitor.see("Both")
     assert list(study.topics.index) == [0, 1, 2]
@@ -68,13 +67,13 @@ def test_topic_to_documents_to_explanation_and_back(visitor, add_study):
     expect(visitor.main.get_by_role("heading", name=study.topic_names[topic])).to_be_visible()
 
 
-@pytest.mark.parametrize(
-    ("button", "suffix"), [("PNG", b"\x89PNG"), ("SVG", b"<svg"), ("CSV", b"\xef\xbb\xbf")]
-)
-def test_a_chart_downloads_with_its_data(visitor, add_study, button, suffix):
-    visitor.open("topics", study=add_study().folder.name)
+def test_a_chart_downloads_with_its_data(visitor, add_study):
+    study = add_study()
+    visitor.open("topics", study=study.folder.name, topic=0)
     visitor.press("Save")
-    assert visitor.download(button).read_bytes().startswith(suffix)
+    assert visitor.download("PNG").read_bytes().startswith(b"\x89PNG")
+    assert visitor.download("SVG").read_bytes().startswith(b"<svg")
+    assert list(visitor.download_table("CSV")["term"]) == list(study.topic_words(0, 12, "relevance")["term"])
 
 
 def test_retraining_takes_seed_words_and_carries_names_over(visitor, add_study, server):

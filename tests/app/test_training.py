@@ -1,13 +1,17 @@
 """From a file to a report."""
 
+import os
 import re
+import signal
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import ntma
+from ntma.corpus import Corpus
 from ntma.study import Workspace
+from tests.app.serving import wait_until
 from tests.app.survey import survey
 
 
@@ -36,8 +40,10 @@ def test_upload_cancel_refresh_train_explore_and_export(visitor, server):
     study = Workspace(server.workspace).open(visitor.params["study"])
     assert (study.n_topics, study.label_column, "parcel" in study.terms) == (4, "team", False)
     visitor.see("Spring survey")
-    visitor.see(f"{study.best_scores.value:.1%}")
-    visitor.see("on CPU" if study.device == "cpu" else "on CUDA")
+    visitor.see(f"{study.scores.value:.1%}")
+    visitor.see("on the CPU" if study.device == "cpu" else "on the GPU")
+    for job in Workspace(server.workspace).jobs(kind="cross_validation"):
+        job.cancel()
 
     visitor.menu("Topics")
     visitor.see("Typical passages")
@@ -84,6 +90,32 @@ def test_a_failed_job_shows_its_cause_and_a_retry(visitor):
     expect(visitor.main).not_to_contain_text(cause)
 
 
+def test_a_killed_trainer_shows_as_failed(visitor, server):
+    job = Workspace(server.workspace).train(ntma.read_corpus(survey(), label="team"))
+    os.kill(wait_until(lambda: job.status().pid), signal.SIGTERM)
+    visitor.open("training", job=job.id)
+    visitor.see("process was stopped")
+    expect(visitor.button("Try again")).to_be_visible()
+
+
+def test_the_task_and_the_split_can_be_changed(visitor, server):
+    visitor.open()
+    visitor.upload(survey_file())
+    visitor.arrive("setup")
+    visitor.choose("Outcome", "score")
+    expect(visitor.box("The outcome is")).to_have_value("A number")
+    visitor.choose("The outcome is", "Categories")
+    visitor.see(re.compile("Recommended here.*downloads 91 MB"))
+    visitor.toggle("Expert settings")
+    visitor.choose("Rows to hold out", "The latest fifth")
+    visitor.press("Train")
+    visitor.press("Cancel")
+    job = Workspace(server.workspace).job(visitor.params["job"])
+    options = job.request["options"]
+    assert (options["split_by_time"], options["preset"]) == (True, "default")
+    assert Corpus.load(job.folder / "input").roles.task == "classification"
+
+
 def test_sheets_scales_missing_codes_and_non_answers(visitor, tmp_path):
     answers = survey(40).assign(mood=["Good", "Poor", "Fair", "99"] * 10)
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
@@ -99,11 +131,13 @@ def test_sheets_scales_missing_codes_and_non_answers(visitor, tmp_path):
     visitor.choose("Outcome", "mood")
     visitor.see("Poor")
     visitor.toggle("More about the columns: groups, weights, scales, missing codes")
-    visitor.choose("Order of a worded scale", "Poor", "Fair", "Good")
-    visitor.type("Codes that mean “missing”", "99")
-    visitor.type("Non-answers", "no comment")
-    visitor.press("Use these")
+    visitor.choose("Order of a worded scale", "Poor", "Fair")
+    visitor.see("20 with a label")
+    visitor.choose("Order of a worded scale", "Good")
     visitor.see("30 with a label")
+    visitor.type("Codes that mean “missing”", "99, Fair")
+    visitor.see("20 with a label")
+    visitor.type("Non-answers", "no comment")
     visitor.see("1 blank, 0 non-answers")
     expect(visitor.box("The outcome is")).to_have_value("A number")
 
@@ -122,6 +156,7 @@ def test_several_files_and_pasted_text(visitor):
 def test_a_saved_model_makes_a_study_without_training(visitor, add_study):
     visitor.open(tab="model")
     visitor.upload(("m.ntma", add_study().model_path.read_bytes()))
+    visitor.see("m.ntma")
     visitor.upload(("later.csv", survey(60, seed=1)[["comment"]].to_csv(index=False).encode()), box=1)
     visitor.press("Apply the model")
     visitor.arrive("overview")
