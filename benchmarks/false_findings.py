@@ -19,7 +19,7 @@ from ntma.analysis.effects import corrected, group_shares
 from ntma.analysis.regression import Sample
 
 SHUFFLES = 15  # of each kind, for each fit
-SETTINGS = {"short_epochs": 2, "min_steps": 100}  # a quarter of the training, for the sake of many fits
+SETTINGS = {"max_steps": 100}  # a short training, for the sake of many fits
 PLANTED = {"fee": -1.0, "pin": 1.0}  # what the word adds to a rating whose noise has a deviation of 1
 
 

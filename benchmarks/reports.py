@@ -1,6 +1,6 @@
-"""Time each report format for a study, as a user meets it: a fresh `ntma report`, imports included.
+"""Time each report format for 20 Newsgroups, as a user meets it: a fresh `ntma report`, imports included.
 
-python benchmarks/reports.py STUDY
+python benchmarks/reports.py DATA_FOLDER
 """
 
 import argparse
@@ -10,28 +10,31 @@ import tempfile
 import time
 from pathlib import Path
 
-from ntma import Study
 from ntma.report import FORMATS
+
+OPTIONS = "--text text --label label --split-column split --topics 50"
+
+
+def seconds(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "ntma", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    study = Study.open(parser.parse_args().study)
-    if study.map is None:
-        study.build_map()  # made once for a study, and not a report's cost
-    print(f"{len(study.documents):,} documents, {len(study.topics)} topics\n")
-    print("| Format | Seconds | MB |\n|---|---|---|")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--corpus", default="20ng")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for format in FORMATS:
-            path = Path(folder) / f"report.{format}"
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "ntma", "report", study.folder, "--out", path],
-                check=True,
-                capture_output=True,
-            )
-            print(f"| {format} | {time.perf_counter() - start:.1f} | {path.stat().st_size / 1e6:.1f} |")
+        study, corpus = Path(folder, "study"), arguments.data / f"{arguments.corpus}.parquet"
+        seconds("train", corpus, *OPTIONS.split(), "--out", study)
+        print("| Report | Seconds | MB |\n|---|---|---|")
+        runs = {"The first html, with the map and stability": "html"} | {name: name for name in FORMATS}
+        for name, format in runs.items():
+            path = Path(folder, f"report.{format}")
+            taken = seconds("report", study, "--out", path, "--overwrite")
+            print(f"| {name} | {taken:.1f} | {path.stat().st_size / 1e6:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

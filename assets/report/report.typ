@@ -3,7 +3,7 @@
 #let (ink, muted, rule, wash, accent) = ("#1f2933", "#5f6b7a", "#dde2e8", "#f4f6f8", "#0072b2").map(rgb)
 
 #set document(title: report.title)
-#set text(font: report.fonts + ("Noto Sans", "DejaVu Sans"), size: 10pt, fill: ink, lang: "en")
+#set text(font: report.fonts + ("Noto Sans", "DejaVu Sans") + report.han, size: 10pt, fill: ink, lang: "en")
 #set par(leading: 0.68em, spacing: 1.1em)
 #set list(indent: 2pt, spacing: 0.9em)
 #set page(paper: "a4", margin: (x: 21mm, top: 20mm, bottom: 22mm), footer: context {
@@ -45,6 +45,8 @@
 
 #let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 14, {
   set text(9pt)
+  // Labels such as card_payment_fee_charged must wrap within their column.
+  show regex("[\w.]{18,}"): it => it.text.matches(regex("[^_.]{1,16}[_.]*|[_.]+")).map(part => box(part.text)).join()
   table(
     columns: range(it.header.len()).map(i => if i < it.worded { 1fr } else { auto }),
     align: (x, y) => (if x < it.worded { left } else { right }) + (if y == 0 { bottom } else { top }),
@@ -76,7 +78,7 @@
   })
   for (quote, source) in it.quotes {
     block(above: 6pt, below: 0pt, width: 100%, inset: (top: 6pt), stroke: (top: 0.4pt + rule),
-      directed(quote, [#text(9.5pt, font: "Libertinus Serif", quote) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
+      directed(quote, [#text(9.5pt, font: ("Libertinus Serif", ..report.han), quote) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
   }
 })
 

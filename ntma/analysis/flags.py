@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ntma.analysis.quality import cooccurrence
+from ntma.analysis.quality import top_terms
 
 DUPLICATE_SIMILARITY = 0.7
 TINY_SHARE = 0.2  # of an even share, 1/K
@@ -24,14 +24,15 @@ def duplicate_of(similarities: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.where(to_larger.max(axis=1) >= DUPLICATE_SIMILARITY, to_larger.argmax(axis=1), -1)
 
 
-def is_formula(top: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
-    """Topics whose five top terms nearly always come together and once each, as in a signature."""
-    top = top[:, :5]
-    together = cooccurrence(top, counts)
-    alone = np.einsum("kii->ki", together)
-    overlap = together / (alone[:, :, None] + alone[:, None, :] - together).clip(1)
-    repeats = np.asarray(counts.sum(axis=0)).ravel()[top] / alone.clip(1)
-    return (overlap.mean(axis=(1, 2)) >= 0.85) & (repeats.mean(axis=1) <= 1.25)
+def is_formula(top: np.ndarray, counts: sparse.csr_matrix, shares: np.ndarray) -> np.ndarray:
+    """Topics whose top terms come as a set, once each, as in a signature. A subject repeats its words."""
+    typical = top_terms(shares.T, max(20, len(shares) // len(top) // 2))
+    found = np.zeros(len(top), bool)
+    for topic, (terms, rows) in enumerate(zip(top, typical, strict=True)):
+        uses = counts[rows][:, terms].toarray()
+        whole = uses[(uses > 0).mean(axis=1) >= 0.8]
+        found[topic] = len(whole) >= 0.4 * len(rows) and (whole[whole > 0] == 1).mean() >= 0.65
+    return found
 
 
 def is_filler(shares: np.ndarray) -> np.ndarray:

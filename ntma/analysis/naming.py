@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 WORDS_IN_A_NAME = 3
-_ENDING = re.compile(r"(?<=..)(?:ing|ied|ies|ed|es|[esy])$")
+_ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
 _STEM_LENGTH, _SHORTEST_ROOT = 5, 4
 # Only after a small letter does a capital say something: not at a sentence's start, nor in a shouted line.
 _IN_A_SENTENCE = re.compile(r"(?<=[^\W\d_]),? (?=(\w+)(?: (\w+))?)")

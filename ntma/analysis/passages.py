@@ -28,6 +28,12 @@ def best_passage(text: str, terms: Sequence[str], length: int) -> str:
     return _cut(text, int(hits[anywhere.argmax()]), edges, length)
 
 
+def nearly_the_same(first: str, second: str) -> bool:
+    """Judged by runs of letters, which serve for scripts without spaces too."""
+    a, b = ({text[i : i + 6].lower() for i in range(max(len(text) - 5, 1))} for text in (first, second))
+    return len(a & b) > 0.7 * min(len(a), len(b))
+
+
 def _cut(text: str, anchor: int, edges: np.ndarray, length: int) -> str:
     earliest = max(0, anchor - length // 4)
     start, opening = int(edges[edges <= anchor][-1]), ""

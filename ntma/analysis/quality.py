@@ -14,7 +14,7 @@ def top_terms(beta: np.ndarray, n: int = 10) -> np.ndarray:
     return np.take_along_axis(best, order, axis=1)
 
 
-def cooccurrence(top: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
+def _cooccurrence(top: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
     """(K, n, n): documents holding both of two top terms; the diagonal is each term's own count."""
     terms, position = np.unique(top, return_inverse=True)
     present = (counts[:, terms] > 0).astype(np.float64).tocsc()
@@ -26,7 +26,7 @@ def coherence(top: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
     """Each topic's mean NPMI over pairs of its top terms; a pair never seen together scores -1."""
     if top.shape[1] < 2:
         return np.full(len(top), np.nan)
-    joint = cooccurrence(top, counts) / counts.shape[0]
+    joint = _cooccurrence(top, counts) / counts.shape[0]
     first, second = np.triu_indices(top.shape[1], 1)
     both, apart = joint[:, first, second], joint[:, first, first] * joint[:, second, second]
     with np.errstate(divide="ignore", invalid="ignore"):

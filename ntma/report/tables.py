@@ -1,5 +1,6 @@
 """Writing tables that spreadsheets open cleanly: accents intact, and no cell run as a formula."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -10,6 +11,7 @@ from typing import IO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ntma.errors import InputError
@@ -67,6 +69,25 @@ def _same_columns(write: Write) -> Write:
     return write_aligned
 
 
+def _fields(column: pd.Series, separator: str) -> pa.Array:
+    if column.dtype.kind in "fiu":
+        return pc.cast(pa.array(column), pa.large_string())
+    texts = column.astype("str")
+    quoted = '"' + texts.str.replace('"', '""') + '"'
+    return pa.array(
+        texts.mask(texts.str.contains(f'["\r\n{separator}]', na=False), quoted), pa.large_string()
+    )
+
+
+def _lines(chunk: pd.DataFrame, separator: str) -> bytes:
+    """Joined a column at a time, which is several times faster than `to_csv`."""
+    if chunk.empty:
+        return b""
+    fields = [_fields(column, separator).fill_null("") for _, column in chunk.items()]
+    lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string())).to_pylist()
+    return "".join((line or '""') + "\r\n" for line in lines).encode()  # readers skip an empty line
+
+
 @contextmanager
 def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
     first = True
@@ -77,10 +98,10 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
         for place, dtype in enumerate(chunk.dtypes):
             if dtype.kind == "O":
                 chunk.isetitem(place, _defused(chunk.iloc[:, place]))
-        header = first and list(_defused(pd.Series(list(chunk.columns), dtype=object)))
-        text = chunk.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
-        # Excel reads a file as UTF-8 only after a byte order mark.
-        file.write(text.encode("utf-8-sig" if first else "utf-8", errors="replace"))
+        if first:  # Excel reads a file as UTF-8 only after a byte order mark
+            header = _defused(pd.Series(list(chunk.columns), dtype=object))
+            file.write(codecs.BOM_UTF8 + _lines(pd.DataFrame([header.tolist()]), separator))
+        file.write(_lines(chunk, separator))
         first = False
 
     yield _same_columns(write)

@@ -1,13 +1,14 @@
 """How numbers and topics are written, so that pages, charts and reports agree to the digit."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ntma.corpus.wording import counted as counted
-from ntma.corpus.wording import quoted as quoted
+from ntma.corpus.wording import quoted as _quoted
 
 if TYPE_CHECKING:
     from ntma.study import Study
@@ -44,6 +45,13 @@ def score(metric: str, value: float) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else decimal(p, 3)
+
+
+def quoted(value: object) -> str:
+    """Right-to-left words are fenced in, or they would pull the numbers after them out of order."""
+    text = _quoted(value)
+    leftward = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return f"{text}\N{LEFT-TO-RIGHT MARK}" if leftward else text
 
 
 def listed(items: Iterable[object]) -> str:

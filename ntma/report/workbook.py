@@ -154,7 +154,7 @@ class Workbook:
 
 @contextmanager
 def workbook(file: IO[bytes]) -> Iterator[Workbook]:
-    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=2) as archive:
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         book = Workbook(archive)
         try:
             yield book

@@ -12,7 +12,7 @@ from ntma.study import folder as files
 from ntma.study.progress import Callback, Reporter
 from ntma.study.results import classes_of, mistakes, results_of
 from ntma.study.scoring import labels_at, probabilities_at
-from ntma.study.training import new_model
+from ntma.study.training import new_model, tokens_of
 
 if TYPE_CHECKING:
     from ntma.study.study import Study
@@ -34,12 +34,12 @@ def cross_validate(study: "Study", progress: Callback | None = None) -> Scores:
     """Refit the whole model without each fifth of the labelled rows in turn, and pool the predictions."""
     from ntma.model.baseline import baseline_scores
     from ntma.model.splits import folds, linked_rows
-    from ntma.text import tokenize
 
     corpus, rows, report = study.corpus, _labelled_rows(study), Reporter(progress)
-    if len(rows) < FEWEST_ROWS:
+    outcome = study.model.outcome_
+    if outcome is None or len(rows) < FEWEST_ROWS:
         raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} labelled rows that ntma trained on.")
-    tokens, outcome, units = tokenize(corpus.texts), study.model.outcome_, corpus.units
+    tokens, units = tokens_of(corpus), corpus.units
     usable, linked = corpus.status == "ok", tokens.digests.copy()
     linked[usable] = linked_rows(linked[usable], None if units is None else units[usable])
     seed = study.options.get("random_state", 0)

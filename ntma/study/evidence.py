@@ -1,5 +1,6 @@
 """The rows behind a finding, and the words that say what it rests on."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from ntma.study.columns import Filters, control_matrix, passing
 if TYPE_CHECKING:
     from ntma.study.study import Study
 
-MOST_ROWS = 200_000
+MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Findings:
     measure: str
     reference: str | None = None
     tests: pd.DataFrame | None = None
+
+    def _repr_html_(self) -> str:
+        words = html.escape(f"{self.measure}. Basis: {self.basis} {self.note}")
+        return f"{self.table._repr_html_()}<p>{words}</p>"
 
 
 def survey_weights(study: "Study", weighted: bool) -> np.ndarray:

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 def explain(study: "Study", text: str | int, label: str | None = None) -> "Explanation":
     """Explain a text or a row. Arrays stay indexed by topic id; a merged-away id holds zeros."""
-    if not isinstance(text, str):
-        text = study.texts.iloc[checked_row(study, text)]
+    text = text if isinstance(text, str) else str(study.texts.iloc[checked_row(study, text)])
     explanation, curation = study.model.explain(text, label), study.curated.curation
     into_kept = np.eye(study.n_topics, dtype=np.float32)[curation.kept_as]
     shown_as = np.array([-1 if kept in curation.hidden else kept for kept in curation.kept_as] + [-1])

@@ -13,6 +13,8 @@ from ntma.study.topics import MENTION_THRESHOLD
 if TYPE_CHECKING:
     from ntma.study.study import Study
 
+BLOCK = 20_000
+
 
 def is_net_promoter(study: "Study") -> bool:
     """True when the label is whole numbers on a 0-10 scale."""
@@ -37,8 +39,10 @@ def mentions(
     shares = study.shares.to_numpy()
     rows, topics = np.nonzero((shares >= threshold) & counted[:, None])
     n_topics, n = shares.shape[1], int(counted.sum())
+    at = np.flatnonzero(counted)
+    blocks = np.array_split(at, 1 + len(at) // BLOCK)  # all rows at once would be copied at double width
     table = study.topics[["name"]].assign(
-        share=np.einsum("n,nk->k", weights[counted], shares[counted]) / weights.sum(),
+        share=sum(weights[block] @ shares[block] for block in blocks) / weights.sum(),
         mentions=np.bincount(topics, minlength=n_topics),
         out_of=n,
         rate=np.bincount(topics, weights[rows], n_topics) / weights.sum(),

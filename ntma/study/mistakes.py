@@ -21,7 +21,9 @@ def confusion(study: "Study") -> pd.DataFrame:
     """Held-out rows counted by label (down) and prediction (across), with the same classes on both."""
     if study.task != "classification" or study.label_column is None:
         raise InputError("A confusion matrix needs one class a row. Look at the residuals instead.")
-    counts = study.results[["label", "prediction"]][_judged(study)].value_counts()
+    counts = (
+        study.results.loc[_judged(study), ["label", "prediction"]].groupby(["label", "prediction"]).size()
+    )
     classes = list(dict.fromkeys([*study.levels(study.label_column).cat.categories, *study.classes]))
     cells = pd.MultiIndex.from_product([classes, classes])
     square = counts.reindex(cells, fill_value=0).to_numpy().reshape(len(classes), -1)

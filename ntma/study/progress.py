@@ -24,6 +24,7 @@ class Reporter:
         """A callback for a fit that takes the work from `start` to `end`. Naming a stage drops its losses."""
 
         def relay(fit: "Progress") -> None:
-            self(stage or fit.stage, start + (end - start) * fit.fraction, None if stage else fit.loss)
+            own = "Scoring every row" if fit.fraction == 1 else fit.stage  # the fit is done, the work is not
+            self(stage or own, start + (end - start) * fit.fraction, None if stage else fit.loss)
 
         return relay

@@ -106,7 +106,7 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
     for role in ("label", "date", "unit"):
         parts.append([f"--{role}", column] if (column := getattr(roles, role)) else [f"--no-{role}"])
     parts += [["--segment", name] for name in roles.segments] or [["--no-segments"]]
-    single = {
+    single: dict[str, object] = {
         "--task": roles.task,
         "--weight": roles.weight,
         "--sheet": corpus.sheet,

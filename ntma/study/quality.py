@@ -34,18 +34,15 @@ class Quality:
 
 def topic_quality(study: "Study") -> pd.DataFrame:
     topics, rows = study.curated, _reference_rows(study)[0]
-    top, counts, sizes = (
-        top_terms(study.beta.to_numpy()),
-        study.counts[rows],
-        study.topics["share"].to_numpy(),
-    )
+    top, sizes = top_terms(study.beta.to_numpy()), study.topics["share"].to_numpy()
+    counts, shares = study.counts[rows], study.shares.to_numpy()[rows]
     came_back = np.array(_saved_stability(study)["came_back"] or [np.nan] * study.n_topics)
     steadiness = topics.fold(came_back * topics.trained.sizes) / sizes
     repeated = flags.duplicate_of(topics.similarities, sizes)
     raised = {
         "duplicate": repeated >= 0,
         "tiny": sizes < flags.TINY_SHARE / study.n_topics,
-        "boilerplate": flags.is_formula(top, counts) | flags.is_filler(study.shares.to_numpy()[rows]),
+        "boilerplate": flags.is_formula(top, counts, shares) | flags.is_filler(shares),
         "unstable": steadiness < flags.STABLE_FROM - 1e-9,
     }
     return study.topics[["name", "share"]].assign(
@@ -141,7 +138,8 @@ def _fitted_rows(study: "Study") -> np.ndarray:
 
 
 def _targets(study: "Study", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    return study.model.outcome_.encode(labels_at(study.corpus, rows)) if study.label_column else None
+    outcome = study.model.outcome_ if study.label_column else None
+    return None if outcome is None else outcome.encode(labels_at(study.corpus, rows))
 
 
 def _shaping(study: "Study", rows: np.ndarray) -> np.ndarray | None:

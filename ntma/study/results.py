@@ -38,7 +38,7 @@ def results_of(task: str | None, inference: "Inference", corpus_status: np.ndarr
 
     predicted = (status == "ok") | (status == "no topic words")
     rows["prediction"] = as_cells(task, inference.predictions).where(predicted)
-    if inference.probabilities is None:
+    if inference.probabilities is None or inference.confidence is None:
         return Results(rows.assign(confidence=np.nan), shares, None)
     rows["confidence"] = np.where(predicted, inference.confidence, np.nan)
     return Results(rows, shares, _blanked(inference.probabilities, predicted))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from safetensors import safe_open
 from scipy import sparse
 
@@ -59,7 +60,9 @@ class Saved:
 
     @cached_property
     def texts(self) -> pd.Series:
-        return self.corpus.text_series.rename("text")
+        # In one piece, or Arrow would join the pieces again whenever a few rows are picked.
+        texts = pa.table({"text": self.corpus.text_series}).combine_chunks()["text"]
+        return pd.Series(texts, name="text", dtype="str")
 
     @cached_property
     def columns(self) -> pd.DataFrame:

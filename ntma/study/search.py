@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ntma.analysis.passages import best_passage
-from ntma.analysis.projection import nearest
+from ntma.analysis.passages import best_passage, nearly_the_same
 from ntma.analysis.words import log_odds_z
 from ntma.errors import InputError
 from ntma.study.columns import Filters, passing
@@ -90,28 +89,30 @@ def typical_documents(study: "Study", topic: int, n: int = 5) -> pd.DataFrame:
 
 
 def quotes(study: "Study", topic: int, n: int = 3, length: int = 280) -> pd.DataFrame:
-    documents = typical_documents(study, topic, n)
+    """Passages of typical documents, no two of them nearly the same."""
+    documents = typical_documents(study, topic, 4 * n)
     terms = study.topic_words(topic, 15, by="relevance")["term"].tolist()
-    passages = [best_passage(text, terms, length) for text in documents["text"]]
-    return documents.assign(quote=passages)[["quote", "share"]]
+    passages: dict[int, str] = {}
+    for row, text in documents["text"].items():
+        passage = best_passage(text, terms, length)
+        if not any(nearly_the_same(passage, other) for other in passages.values()):
+            passages[row] = passage
+        if len(passages) == n:
+            break
+    return documents.loc[list(passages)].assign(quote=list(passages.values()))[["quote", "share"]]
 
 
 def similar(study: "Study", row: int, n: int = 10) -> pd.DataFrame:
     """The documents nearest in topic shares; none if this one has no topics."""
     row = checked_row(study, row)
-    others = np.flatnonzero(study.has_topics & study.has_topics[row])
-    others = others[others != row]
-    if not len(others):
-        return study.documents.iloc[:0].assign(similarity=np.nan)
-    found, overlap = nearest(study.trained_shares[[row]], study.trained_shares[others], n)
-    return study.documents.iloc[others[found[0]]].assign(similarity=overlap[0])
+    overlap = pd.Series(np.sqrt(study.trained_shares) @ np.sqrt(study.trained_shares[row]))
+    best = overlap.drop(row).dropna().nlargest(n).clip(upper=1)
+    return study.documents.iloc[best.index].assign(similarity=best)
 
 
 def summarise(study: "Study", rows: Sequence[int] | np.ndarray) -> Selection:
     rows = np.unique(np.asarray(rows, dtype=int))
-    topics = study.topics[["name"]].assign(
-        share=study.shares.iloc[rows].mean(), overall=study.topics["share"]
-    )
+    topics = study.topics[["name"]].assign(share=_mean_shares(study, rows), overall=study.topics["share"])
     inside = np.asarray(study.counts[rows].sum(axis=0)).ravel()
     score = log_odds_z(inside, study.corpus_term_counts - inside)
     words = pd.DataFrame({"term": study.terms, "count": inside.astype(int), "score": score})
@@ -137,6 +138,11 @@ def summarise(study: "Study", rows: Sequence[int] | np.ndarray) -> Selection:
             mean_score, overall_score = float(chosen.mean()), float(honest.mean())
     topics = topics.sort_values("share", ascending=False)
     return Selection(len(rows), topics, words, labels, mean_score, overall_score, label_basis)
+
+
+def _mean_shares(study: "Study", rows: np.ndarray) -> np.ndarray:
+    shares = study.shares.to_numpy()[rows[study.has_topics[rows]]]
+    return shares.mean(axis=0, dtype=float) if len(shares) else np.full(shares.shape[1], np.nan)
 
 
 def _share_of(study: "Study", topic: int) -> np.ndarray:

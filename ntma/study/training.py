@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from safetensors.numpy import save as serialise
+from scipy import sparse
 
 from ntma.analysis.naming import usual_spellings
 from ntma.analysis.quality import completion_perplexity
@@ -37,15 +38,20 @@ def new_model(corpus: Corpus, options: dict[str, Any], **overrides: Any) -> "Top
     from ntma.model import TopicModel
 
     keywords = {name: value for name, value in options.items() if name not in SPLIT_OPTIONS}
-    return TopicModel(**keywords | {"task": corpus.roles.task or "auto"} | overrides)
+    keywords["task"] = corpus.roles.task or "auto"
+    return TopicModel(**keywords | overrides)
+
+
+def tokens_of(corpus: Corpus) -> "Tokens":
+    from ntma.text import tokenize
+
+    return tokenize(corpus.text_series.tolist())  # `corpus.texts` would keep the list for good
 
 
 def train(corpus: Corpus, options: dict[str, Any], progress: Callback | None) -> "Draft":
-    from ntma.text import tokenize
-
     started, report = time.monotonic(), Reporter(progress)
     report("Reading the texts", 0)
-    tokens = tokenize(corpus.texts)
+    tokens = tokens_of(corpus)
     split = choose_split(
         corpus,
         tokens,
@@ -67,24 +73,15 @@ def train(corpus: Corpus, options: dict[str, Any], progress: Callback | None) ->
 
 
 def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, progress: Callback | None) -> "Draft":
-    from ntma.text import tokenize
-
     started, report = time.monotonic(), Reporter(progress)
     report("Reading the texts", 0)
     if corpus.roles.label and corpus.roles.task != model.task_:
         # A 1-5 rating may be read as either kind; the model's kind decides.
         corpus = corpus.with_roles(task=model.task_) if model.task_ else corpus.with_roles(label=None)
     split = applied_split(corpus, unseen, bool(model.task_ and model.shape_topics))
-    tokens = tokenize(corpus.texts)
+    tokens = tokens_of(corpus)
     report("Scoring every row", 0.1)
     return Draft(corpus, model, tokens, model.infer(tokens), split, {}, report, started)
-
-
-def _some_texts(corpus: Corpus, tokens: "Tokens") -> list[str]:
-    """A sample that is the same however the rows are sorted."""
-    rows = np.argsort(tokens.digests, kind="stable")
-    rows = rows[: 1 + np.searchsorted(np.cumsum(tokens.lengths[rows]), SPELLING_SAMPLE)]
-    return [corpus.texts[row] for row in rows.tolist()]
 
 
 class Draft:
@@ -121,7 +118,8 @@ class Draft:
             report("Comparing with the baseline", 0.93)
             scores = scoring.held_out_scores(model, corpus, tokens, inference, self.rows)
 
-        counts, held_out = model.count_terms(tokens), has_topics & (split.names == "test")
+        counts = sparse.vstack([model.count_terms(block) for block in tokens.blocks()], format="csr")
+        held_out = has_topics & (split.names == "test")
         self.arrays = {
             "beta": model.components_,
             "term_counts": model.term_counts_,
@@ -130,13 +128,14 @@ class Draft:
             **{f"counts.{part}": getattr(counts, part) for part in ("data", "indices", "indptr")},
             **({} if results.probabilities is None else {"probabilities": results.probabilities}),
         }
+        sample = scoring.some_rows(tokens, np.flatnonzero(has_topics), SPELLING_SAMPLE)
         self.facts = {
             "task": model.task_,
             "classes": classes_of(model),
             "label_column": corpus.roles.label,
             "n_topics": model.n_topics_,
             "terms": list(model.terms_),
-            "spellings": usual_spellings(model.terms_, _some_texts(corpus, tokens)),
+            "spellings": usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
             "options": options,
             "notes": [*split.notes, *model.notes_],
             "summary": model.summary_,

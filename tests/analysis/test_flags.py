@@ -27,7 +27,11 @@ def test_a_signature_is_a_formula_and_a_subject_is_not():
     rng = np.random.default_rng(0)
     signed, on_subject = rng.random((2, 300, 1)) < 0.3
     counts = np.hstack([signed * np.ones(5), on_subject * rng.poisson(3, (300, 5))])
-    assert is_formula(np.arange(10).reshape(2, 5), sparse.csr_matrix(counts)).tolist() == [True, False]
+    shares = np.hstack([signed, on_subject]) / 2
+    assert is_formula(np.arange(10).reshape(2, 5), sparse.csr_matrix(counts), shares).tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_a_topic_that_is_a_little_of_every_document_is_filler():

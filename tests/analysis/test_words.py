@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma.analysis.naming import default_name, usual_spellings
-from ntma.analysis.passages import best_passage
+from ntma.analysis.passages import best_passage, nearly_the_same
 from ntma.analysis.words import frex, log_odds_z, relevance
 
 
@@ -27,7 +27,8 @@ def test_names_skip_repeats_and_prefer_phrases():
     terms = ["card", "cards", "credit card", "deliver", "delivery", "late", "post"]
     assert default_name(terms) == "Credit card, deliver, late"
     assert default_name(terms, {"Credit card, deliver, late"}) == "Credit card, deliver, late, post"
-    assert default_name(["tax", "taxes", "use", "using", "free", "freedom"]) == "Tax, use, free"
+    assert default_name(["tax", "taxes", "use", "using", "key", "keys"]) == "Tax, use, key"
+    assert default_name(["free", "freedom", "keys", "key", "world"]) == "Free, keys, world"
     assert default_name(["iPhone", "car", "card"]) == "iPhone, car, card"
 
 
@@ -43,6 +44,12 @@ def test_a_quote_starts_at_the_sentence_about_the_topic():
     assert quote == "My Parcel came late and the parcel was wet. More filler. More filler."
     endless = best_passage(text.replace(".", ","), ["parcel", "late"], 80)
     assert (endless[0], "My Parcel came late" in endless, endless[-1]) == ("…", True, "…")
+
+
+def test_a_signature_with_another_date_is_the_same_quote():
+    signature = "Written on {}. These opinions are mine and not those of my employer, who has none."
+    assert nearly_the_same(signature.format("3 May"), signature.format("21 June"))
+    assert not nearly_the_same(signature, "My employer was written to in May.")
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

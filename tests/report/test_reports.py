@@ -114,7 +114,8 @@ def test_the_pdf_holds_the_studys_numbers_and_only_vector_figures(scored):
 
 def test_markup_stays_text_in_the_pdf(hostile, markup):
     text = contents(hostile, "pdf").replace(" ", "")
-    for source in ("label", "outcome", "column", "P", "S"):  # the last two begin documents
+    opening = hostile.quotes(0, 1)["quote"].iloc[0].removeprefix(markup)[:10]
+    for source in ("label", "outcome", "column", opening):
         assert f"{markup} {source}".replace(" ", "") in text
     assert f"0·{markup[:76]}".replace(" ", "") in text
     assert b"/URI" not in render_report(hostile, "pdf").data
@@ -141,6 +142,16 @@ def test_edits_reach_the_report_and_its_methods(editable):
     for expected in ("merged topics 1 and 3.", "hid topic 2.", "seed 0", "240 rows", "1 blank", "torch "):
         assert expected in paragraph
     assert all(facts[key] in paragraph for key in ("data_hash", "citation", "command"))
+
+
+def test_cards_show_stability_without_being_asked(editable):
+    (editable.folder / "stability.json").unlink(missing_ok=True)
+    assert contents(editable, "html", sections=["topics"]).count("Stability 100%") == 4
+
+
+def test_right_to_left_names_leave_the_numbers_after_them_in_place():
+    assert wording.quoted("Price") == "“Price”"
+    assert wording.quoted("السعر") == "“السعر”\N{LEFT-TO-RIGHT MARK}"
 
 
 def test_a_missing_font_is_named(editable, monkeypatch):

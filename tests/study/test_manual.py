@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], min_steps=40))
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], max_steps=40))
     monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])  # UMAP has its own test
     survey(150).to_csv("survey.csv", index=False)
     names = {}

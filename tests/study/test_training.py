@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ntma import InputError, Study, TopicModel
+from ntma.cli import main
 from ntma.study import splitting
 from tests.study.conftest import NO_LABEL
 from tests.study.surveys import BLANK, NON_ANSWER, QUICK, THEMES, corpus_of, survey, topic_of
@@ -115,6 +116,17 @@ def test_retraining_carries_names_to_the_topics_that_come_back(editable, tmp_pat
     command = shlex.split(again.methods()["command"])
     assert command[command.index("--seed") + 1] == "3"
     assert again.methods()["data_hash"] == editable.methods()["data_hash"]
+
+
+def test_the_stated_command_makes_the_same_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    survey(120).rename(columns={"theme": "main theme"}).to_csv("my survey.csv", index=False)
+    corpus = corpus_of("my survey.csv", label="main theme", unit="household", weight="weight")
+    study = Study.train(corpus, "first", n_topics=3, random_state=5, ignore_words=["van"], **QUICK)
+    main(shlex.split(study.methods()["command"])[1:])
+    again = Study.open("study")
+    assert again.corpus.roles == corpus.roles
+    pd.testing.assert_frame_equal(again.documents, study.documents)
 
 
 def test_the_data_hash_follows_the_cells(by_theme, by_rating, by_tags, unlabelled):

@@ -22,13 +22,13 @@ ColourBy = str | tuple[str, str]
 Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the groups' colours in legend order
 
 _WIDTH = 680  # the narrowest that the map is usually drawn, in pixels
-_GROUPS_COLOURED = 21
+GROUPS_COLOURED = 21
 _HOVER_LENGTH = 160
 _HOVER_LINE = re.compile(r"(.{1,56}(?= |$)|.{40}) ?")
 
 
 def _by_names(groups: pd.Series, order: Iterable[str]) -> Colouring:
-    common = set(groups.value_counts().index[:_GROUPS_COLOURED])
+    common = set(groups.value_counts().index[:GROUPS_COLOURED])
     return groups, {name: colours.of_label(place) for place, name in enumerate(order) if name in common}
 
 

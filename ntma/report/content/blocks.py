@@ -81,7 +81,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Cards(Block):
-    cards: Sequence[Card]
+    cards: Callable[[], Sequence[Card]]  # made only for formats that show them
 
 
 @dataclass(frozen=True)
@@ -117,4 +117,5 @@ class Section:
 class Document:
     title: str
     byline: str
+    language: str  # of the documents
     sections: Sequence[Section]

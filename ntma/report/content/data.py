@@ -26,9 +26,9 @@ _KINDS = {
 
 def _roles(material: Material) -> Table:
     study, roles = material.study, material.study.corpus.roles
-    uses = [(name, "The text") for name in roles.text]
+    uses: list[tuple[str | None, str]] = [(name, "The text") for name in roles.text]
     if study.task:
-        uses.append((str(study.label_column), f"The outcome to predict: {_KINDS[study.task]}"))
+        uses.append((study.label_column, f"The outcome to predict: {_KINDS[study.task]}"))
     uses += [
         (roles.unit, "Rows that share it stay together in splits and intervals"),
         (roles.weight, "Survey weight"),

@@ -37,7 +37,7 @@ def _score_totals(material: Material) -> Iterator[Block]:
     totals = material.study.score_totals()
     if totals is None:
         return
-    found = totals[totals["n"] > 0]
+    found = totals if totals.loc["No comment", "n"] else totals.head(1)
     yield Heading("The score overall")
     yield Table.of(
         {
@@ -118,7 +118,8 @@ def trends(material: Material) -> Iterator[Block]:
     if isinstance(found, str):
         yield Paragraph(found, "note")
         return
-    clear = found.tests[found.tests["significant"]].sort_values("estimate", key=abs, ascending=False)
+    tests: pd.DataFrame = found.tests
+    clear = tests[tests["significant"]].sort_values("estimate", key=abs, ascending=False)
     rising, falling = clear["topic"][clear["estimate"] > 0], clear["topic"][clear["estimate"] < 0]
     if len(clear):
         lead = (
@@ -140,8 +141,8 @@ def trends(material: Material) -> Iterator[Block]:
     yield Paragraph(f"Share of text in each period; each chart has its own scale. {caption}", "note")
     if len(clear):
         shown = clear.head(_ROWS_LISTED).sort_values("estimate", ascending=False)
-        yield Heading("The largest changes, in percentage points from start to end")
+        yield Heading("The largest changes, in points along a straight line from start to end")
         yield Table.of({"Topic": shown["topic"].map(material.titles), **_tests(shown, "Change")})
     yield Paragraph(_small_print(found), "note")
     yield Data("Trends", f"Each topic's share in each period. {_small_print(found)}", lambda: found.table)
-    yield _exported("Trend tests", found, found.tests)
+    yield _exported("Trend tests", found, tests)

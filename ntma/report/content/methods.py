@@ -6,20 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ntma.report.content.blocks import Block, Heading, Paragraph
 from ntma.report.content.material import Material
 from ntma.report.wording import counted, listed, quoted
+from ntma.study.training import SPLIT_OPTIONS
 
 if TYPE_CHECKING:
     from ntma.study import Study
 
 _OUTCOMES = {"classification": "the class", "regression": "the number", "multilabel": "the tags"}
-_STATED_ELSEWHERE = {
-    "n_topics",
-    "preset",
-    "random_state",
-    "device",
-    "language",
-    "split_column",
-    "split_by_time",
-}
+_STATED_ELSEWHERE = {"n_topics", "preset", "random_state", "device", "language", "settings", *SPLIT_OPTIONS}
 
 
 def _data(facts: dict[str, Any]) -> Iterator[str]:
@@ -36,10 +29,11 @@ def _data(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _model(facts: dict[str, Any]) -> Iterator[str]:
+    options = facts["options"] | (facts["options"].get("settings") or {})
     settings = [
         f"{name} = {value}"
-        for name, value in facts["options"].items()
-        if (value or value is False) and name not in _STATED_ELSEWHERE
+        for name, value in options.items()
+        if value not in (None, [], "auto") and name not in _STATED_ELSEWHERE
     ]
     details = "; ".join(
         [f"preset {quoted(facts['preset'])}", f"seed {facts['seed']}", f"device {facts['device']}", *settings]

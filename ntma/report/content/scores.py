@@ -24,7 +24,7 @@ _MEANINGS = {
     "r2": "R² is 1 for perfect predictions and 0 for always guessing the mean.",
     "micro_f1": "Micro-F1 balances the tags found against the tags wrongly given, and is 1 at best.",
 }
-_CLASSES_IN_A_GRID, _CLASSES_LISTED = 20, 40
+_CLASSES_IN_A_GRID, _CLASSES_LISTED = 20, 25
 
 
 def _comparison(result: "Scores") -> Table:
@@ -49,10 +49,8 @@ def _per_class(result: "Scores") -> Iterator[Block]:
     yield Heading("Label by label")
     note = "Precision is how often a predicted label is right, and recall how much of a label is found."
     if len(table) > _CLASSES_LISTED:
-        note += (
-            f" These are the {_CLASSES_LISTED} commonest of {len(table)} labels; the workbook has them all."
-        )
-        table = table.nlargest(_CLASSES_LISTED, "n")
+        note += f" Listed are the {_CLASSES_LISTED} most often missed of {len(table)} labels."
+        table = table.loc[(table["n"] * (1 - table["recall"])).fillna(0).nlargest(_CLASSES_LISTED).index]
     rates = {name: table[name.lower()].map(percent) for name in ("Precision", "Recall", "F1")}
     yield Table.of({"Label": table["label"], **rates, "Documents": table["n"].map("{:,}".format)})
     yield Paragraph(note, "note")

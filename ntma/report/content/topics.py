@@ -79,7 +79,7 @@ def topics(material: Material) -> Iterator[Block]:
         f"{flag.capitalize()}: {meaning}" for flag, meaning in FLAG_MEANINGS.items() if flag in raised
     ]:
         yield Paragraph(" ".join(meanings), "note")
-    yield Cards([_card(material, topic, table.loc[topic]) for topic in material.largest.index])
+    yield Cards(lambda: [_card(material, topic, table.loc[topic]) for topic in material.largest.index])
 
     yield Data("Topics", "Each topic's share of text, mentions and quality.", lambda: table)
     description = "Top words by probability, and by FREX, which favours words both frequent and exclusive."

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ntma.errors import InputError
 from ntma.report import charts
+from ntma.report.charts.documents import GROUPS_COLOURED
 from ntma.report.content.blocks import Block, Embedded, Example, Figure, Paragraph
 from ntma.report.content.material import Material
-from ntma.report.highlight import Highlight, Piece, highlight
+from ntma.report.highlight import Highlight, Mode, Piece, highlight
 from ntma.report.ldavis import ldavis_page
 from ntma.report.wording import number, percent, quoted
 
@@ -44,7 +45,7 @@ def document_map(material: Material) -> Iterator[Block]:
         yield Paragraph(layout.note, "note")
     # A document whose own label shaped its place would exaggerate how far the labels lie apart.
     fair = layout.points[layout.points.index.isin(study.finding_rows.index)]
-    if study.label_column and len(fair):
+    if study.label_column and len(fair) and len(study.classes) <= GROUPS_COLOURED:
         remark = "The same map. No document shown was placed with the help of its own label."
         yield _map(material, fair, "label", f"Coloured by {quoted(study.label_column)}", remark)
 
@@ -60,7 +61,7 @@ def explorer(material: Material) -> Iterator[Block]:
 
 def _excerpt(material: Material, row: int, topic: int | None = None) -> Highlight:
     study = material.study
-    mode = "evidence" if topic is None else "topic"
+    mode: Mode = "evidence" if topic is None else "topic"
     page = partial(
         highlight,
         study,

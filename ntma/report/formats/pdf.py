@@ -8,7 +8,7 @@ from typing import Any
 from ntma.errors import InputError
 from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
-from ntma.report.content.blocks import Block, Data, Document, Example, Figure, Panels
+from ntma.report.content.blocks import Block, Cards, Data, Document, Example, Figure, Panels
 from ntma.report.drawing.lettering import FONTS
 from ntma.report.highlight import Highlight, Piece
 from ntma.report.templates import FOLDER
@@ -16,6 +16,12 @@ from ntma.report.wording import listed
 
 _MOST_SPELLED_OUT = 0.02  # of the report's letters; with more missing, it could not be read
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# The same character is drawn differently in each of these languages.
+_HAN_FONTS = {
+    "zh": ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC"),
+    "ja": ("Noto Sans CJK JP", "Yu Gothic", "Hiragino Sans"),
+    "ko": ("Noto Sans CJK KR", "Malgun Gothic", "Apple SD Gothic Neo"),
+}
 _TAGS = re.compile(r"<[^>]*>")
 
 
@@ -35,6 +41,8 @@ def _plain(block: Block) -> dict[str, Any]:
     match block:
         case Figure(chart):
             return {"title": chart.title, "caption": chart.caption, "svg": chart.svg(titled=False)}
+        case Cards(cards):
+            return {"cards": [asdict(card) for card in cards()]}
         case Panels(charts, width):
             return {"panels": [{"title": c.title, "svg": c.svg(width, titled=False)} for c in charts]}
         case Example(title, note, highlight):
@@ -81,4 +89,6 @@ def render(document: Document) -> tuple[bytes, list[str]]:
         )
         data = _cleaned(data, {ord(letter): f"[U+{ord(letter):04X}]" for letter in missing})
     source = (FOLDER / "report.typ").read_bytes()
-    return typesetting.typeset(source, data | {"fonts": FONTS}, fonts), warnings
+    return typesetting.typeset(
+        source, data | {"fonts": FONTS, "han": _HAN_FONTS.get(document.language, ())}, fonts
+    ), warnings

@@ -46,7 +46,7 @@ def render_zip(document: Document) -> tuple[bytes, list[str]]:
         stem = safe_stem(table.name).replace("-", "_")
         tables[f"{stem}_{len(tables)}.csv" if f"{stem}.csv" in tables else f"{stem}.csv"] = table
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("about.csv", csv_bytes(_about(document, tables)))
         for name, table in tables.items():
             archive.writestr(name, csv_bytes(table.frame()))
