@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
@@ -84,6 +85,11 @@ def _in_words(rule: Between | list[str]) -> str:
         return " or ".join(rule)
     ends = (("from", rule.low), ("up to", rule.high))
     return " ".join(f"{word} {end:,.10g}" for word, end in ends if end is not None)
+
+
+def clearest_first(tests: pd.DataFrame) -> pd.DataFrame:
+    """Those that stand out from chance, and within each half the largest."""
+    return tests.sort_values(["significant", "estimate"], key=abs, ascending=False)
 
 
 def fine_print(findings: Findings) -> Markup:

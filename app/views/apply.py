@@ -11,7 +11,7 @@ from app.parts.draft import Draft, file_box, paste_box, uploads_of
 from app.parts.figures import download, download_table, show_chart
 from app.parts.listing import excerpt, flag, predictions
 from app.parts.names import topic_link, topic_links
-from app.parts.text import answer, draw, heading, note, section, small, table, tabs
+from app.parts.text import answer, draw, empty, heading, link, note, small, table, tabs
 from ntma.corpus import Corpus, Upload, read_corpus
 from ntma.report import charts, wording
 from ntma.report.drawing.chart import safe_stem
@@ -19,6 +19,7 @@ from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
 
 TABS = {"files": "Upload files", "paste": "Paste text"}
+RESULTS = {"rows": "Rows", "shares": "Topic shares", "map": "On the map"}
 ROWS_SHOWN = 20
 
 
@@ -57,8 +58,13 @@ def show(study: Study) -> None:
         note(draft.problem, "warning")
     with summary:
         draw(answer(_in_words(applied)), small(" ".join(draft.corpus.notes)))
-    _compare(study, applied)
-    _rows(study, applied)
+    tab = tabs(RESULTS) if applied.documents["topic"].notna().any() else "rows"
+    if tab == "shares":
+        show_chart(charts.share_comparison(study, applied.comparison), "comparison")
+    elif tab == "map":
+        _on_the_map(study, applied)
+    else:
+        _rows(study, applied)
 
 
 def _read_like(trained: Corpus, uploads: list[Upload], **options: Any) -> Corpus:
@@ -82,7 +88,8 @@ def _in_words(applied: Applied) -> Markup:
     scored = int(applied.documents["status"].isin(["ok", "no topic words"]).sum())
     words = Markup("Scored {:,} of {}.").format(scored, wording.counted(len(applied.documents), "row"))
     if applied.n_unfamiliar:
-        words += f" Flagged as unlike anything the model saw: {applied.n_unfamiliar:,}."
+        verb = "is" if applied.n_unfamiliar == 1 else "are"
+        words += f" {applied.n_unfamiliar:,} {verb} unlike anything the model saw."
     if (gains := applied.comparison["difference"].dropna()).size and gains.max() > 0:
         top = applied.comparison.loc[gains.idxmax()]
         words += Markup(" {} gained most: {} of the new text, against {} before.").format(
@@ -93,12 +100,13 @@ def _in_words(applied: Applied) -> Markup:
     return words
 
 
-def _compare(study: Study, applied: Applied) -> None:
-    if applied.documents["topic"].isna().all():
-        return
-    show_chart(charts.share_comparison(study, applied.comparison), "comparison")
+def _on_the_map(study: Study, applied: Applied) -> None:
     if study.map is None or applied.points is None:
-        draw(small("Once the study's map is drawn, the new texts appear on it here."))
+        empty(
+            "No map yet",
+            "Once the study's map is drawn, the new texts appear on it.",
+            link("Open the map", "map"),
+        )
         return
     placed = applied.points.join(applied.documents["text"])
     show_chart(
@@ -127,8 +135,6 @@ def _rows(study: Study, applied: Applied) -> None:
         columns["Prediction"] = predictions(study, rows)
         columns["Evidence"] = [small(words) for words in rows["evidence_words"].fillna("")]
     draw(
-        section(
-            "A first look", f"Up to {ROWS_SHOWN} rows, unfamiliar ones first. The download has them all."
-        ),
+        small(f"Up to {ROWS_SHOWN} rows, unfamiliar ones first. The download has them all."),
         table(columns, kind="documents"),
     )

@@ -20,7 +20,9 @@ def show(study: Study) -> None:
     everything = wording.counted(len(study.documents), "document")
     found = f"All {everything}" if len(rows) == len(study.documents) else f"{len(rows):,} of {everything}"
     with summary:
-        if query.topic is None:
+        if not len(rows):
+            draw(answer(f"None of the {everything}."))
+        elif query.topic is None:
             draw(answer(f"{found}. Click one to see why the model reads it as it does."))
         else:
             draw(

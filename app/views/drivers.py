@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import download_table, show_chart
-from app.parts.filters import finding_options, fine_print, mean_score, show_filters, verdict
+from app.parts.filters import clearest_first, finding_options, fine_print, mean_score, show_filters, verdict
 from app.parts.names import label_name, topic_link, topic_links
 from app.parts.text import answer, draw, empty, heading, joined, link, section, small, stats, table
 from ntma.report import charts, wording
@@ -83,9 +83,7 @@ def _totals(study: Study, subset: dict[str, Any]) -> None:
 
 
 def _details(study: Study, rows: pd.DataFrame, mentions: pd.DataFrame) -> None:
-    rows = rows.sort_values("estimate", key=abs, ascending=False).sort_values(
-        "significant", ascending=False, kind="stable"
-    )
+    rows = clearest_first(rows)
     mentions = mentions.loc[rows["topic"]]
 
     effect = driver_format(study)

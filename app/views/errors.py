@@ -123,15 +123,11 @@ def _doubted_labels(study: Study) -> None:
         draw(answer("The model has no confident disagreement with the labels."))
     else:
         draw(
-            answer(
-                f"The model confidently disagrees with {wording.counted(len(rows), 'label')}, strongest first."
-            ),
-            small(
-                "Some will be the model's mistakes and some the labeller's: read them before changing any."
-            ),
+            answer(f"The model confidently disagrees with {wording.counted(len(rows), 'label')}."),
+            small("The strongest come first. Some will be the model's mistakes, so read before you relabel."),
         )
     if study.out_of_fold is None:
-        why = "The model rarely doubts a label that it trained on. Five more fits judge every row unseen."
+        why = "The model rarely doubts a label that it trained on. Five refits judge every row unseen."
         study_job("cross_validation", "Check every label", why)
     if len(rows):
         paged_documents(study, rows.index.to_numpy(), "labels-to-check", source=rows)

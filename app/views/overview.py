@@ -2,9 +2,11 @@
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from app import state
 from app.parts.figures import show_block
+from app.parts.filters import clearest_first
 from app.parts.jobs import device_name, duration
 from app.parts.names import label_name, quotes, ranking, topic_links
 from app.parts.text import (
@@ -53,6 +55,8 @@ def show(study: Study) -> None:
             _tied_topics(study)
         else:
             _own_words(study, largest)
+        if study.corpus.roles.date:
+            _changes(study)
     _notes(study)
 
 
@@ -108,11 +112,26 @@ def _tied_topics(study: Study) -> None:
             labels = list(dict.fromkeys([*strongest, *labels]))[:LABELS_SHOWN]
         names = [label_name(study, label) for label in labels]
         found = [rising[rising["label"] == label].head(2) for label in labels]
-    cells = [
-        chips(topic_links(rows)) if len(rows) else small("No topic stands out from chance") for rows in found
-    ]
+    cells = map(_topic_chips, found)
     onward = links(link("All drivers, with intervals →", "drivers"))
     show_block("tied", title, table({"Outcome": names, "Topics": cells}, kind="pairs"), onward)
+
+
+def _changes(study: Study) -> None:
+    try:
+        tests = state.remember(study, study.trend).tests
+    except InputError:  # one date only, say; the page on time explains
+        return
+    assert tests is not None
+    clear = clearest_first(tests[tests["significant"]])
+    found = {"Rising": clear[clear["estimate"] > 0], "Falling": clear[clear["estimate"] < 0]}
+    cells = [_topic_chips(rows.head(2)) for rows in found.values()]
+    onward = links(link("All topics over time →", "trends"))
+    show_block("changes", "What is changing", table({"Change": found, "Topics": cells}, kind="pairs"), onward)
+
+
+def _topic_chips(rows: pd.DataFrame) -> Markup:
+    return chips(topic_links(rows)) if len(rows) else small("No topic stands out from chance")
 
 
 def _own_words(study: Study, largest: pd.DataFrame) -> None:

@@ -44,8 +44,9 @@ def show() -> None:
     else:
         help = "Only then can its predictions be scored and its topics be tested against the outcome."
         options = {"unseen": st.checkbox("The model was not trained on any of these rows", help=help)}
+    question = " ".join(draft.corpus.descriptions.get(name, "") for name in draft.corpus.roles.text).strip()
     with top:
-        heading(draft.corpus.name, _plan(draft) + " " + link("Choose another file", ""))
+        heading(draft.corpus.name, _plan(draft) + " " + link("Choose another file", ""), question)
         if st.button(
             "Apply the model" if draft.model else "Train", type="primary", icon=":material/play_arrow:"
         ):

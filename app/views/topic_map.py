@@ -8,11 +8,11 @@ from app import address, state
 from app.parts.figures import chart_downloads
 from app.parts.jobs import study_job
 from app.parts.listing import paged_documents
-from app.parts.names import label_name, ranking
+from app.parts.names import label_name, ranking, topic_links
 from app.parts.text import answer, chips, draw, heading, section, small, table
 from ntma.report import charts, wording
 from ntma.report.charts import Chart
-from ntma.study import DocumentMap, Query, Study
+from ntma.study import DocumentMap, Query, Selection, Study
 
 
 def show(study: Study) -> None:
@@ -55,14 +55,17 @@ def show(study: Study) -> None:
     rows = np.unique(charts.picked(event["selection"]["points"]))
     with summary:
         if len(rows):
-            words = f"{wording.counted(len(rows), 'document')} selected, listed below. Double-click to clear."
+            selection = study.summarise(rows)
+            words: str = Markup("{} selected, most of all about {}. They are listed below.").format(
+                wording.counted(len(rows), "document"), topic_links(selection.topics.head(1))[0]
+            )
         elif search:
             words = f"{n_lit:,} of the {n_shown:,} documents shown hold those words."
         else:
             words = "Documents about the same things lie close together. Draw around some to read them."
         draw(answer(words), small(drawn.note if drawn.sampled else ""))
     if len(rows):
-        _selection(study, rows)
+        _selection(study, rows, selection)
 
 
 def _drawn(study: Study) -> DocumentMap | None:
@@ -97,10 +100,13 @@ def _figure(study: Study, colour: str, search: str, held_out: bool, dark: bool) 
     return chart.figure(dark).update_layout(height=520)
 
 
-def _selection(study: Study, rows: np.ndarray) -> None:
-    selection = study.summarise(rows)
-    draw(section(f"Your selection: {wording.counted(selection.n, 'document')}"))
-    topics, words, outcome = st.columns(3, gap="large")
+def _selection(study: Study, rows: np.ndarray, selection: Selection) -> None:
+    draw(
+        section(
+            f"Your selection: {wording.counted(selection.n, 'document')}", "Double-click the map to clear it."
+        )
+    )
+    topics, words, outcome = st.columns([4, 3, 3], gap="large")
     with topics:
         draw(small("Topics"), ranking(selection.topics.head(5)))
     with words:

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import download_table, show_chart
-from app.parts.filters import finding_options, fine_print, show_filters, verdict
+from app.parts.filters import clearest_first, finding_options, fine_print, show_filters, verdict
 from app.parts.names import topic_links, topic_namer
 from app.parts.text import answer, draw, empty, heading, joined, link, section, table
 from ntma.report import charts, wording
@@ -40,8 +40,7 @@ def show(study: Study) -> None:
     show_filters(options["filters"])
     findings = state.remember(study, study.trend, column, period=period, by=by, **options)
     assert findings.tests is not None
-    movers = findings.tests.sort_values("estimate", key=abs, ascending=False)
-    movers = movers.sort_values("significant", ascending=False, kind="stable")
+    movers = clearest_first(findings.tests)
     with summary:
         draw(answer(_in_words(movers, by)))
 

@@ -71,11 +71,18 @@ class Visitor:
     def toggle(self, label: str) -> None:
         self.page.get_by_text(label, exact=True).click()
 
+    def expand(self, title: str) -> None:
+        """A list of options closes if the page moves under it, so wait for the section to stop growing."""
+        self.page.locator("summary", has_text=title).click()
+        self.page.wait_for_function("!document.querySelector('details[style*=height]')")
+        expect(self.page.locator("details[open]", has_text=title)).to_be_visible()
+
     def box(self, label: str) -> Locator:
         return self.page.get_by_role("combobox", name=re.compile(rf"(^|\. ){re.escape(label)}$"))
 
     def choose(self, label: str, *options: str) -> None:
         for option in options:
+            self.box(label).scroll_into_view_if_needed()
             self.box(label).click()
             self.box(label).fill(option)
             self.page.get_by_role("option", name=option).first.click()
