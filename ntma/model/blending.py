@@ -71,7 +71,10 @@ def fit_blend(
 ) -> Blend:
     """`bend` is the one that suited word evidence alone."""
     usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
-    parts = [(attention, _Belief(usual, 0.12, least=0)), (evidence, _Belief(1 - usual, 0.15, least=0.05))]
+    parts: list[tuple[Any, _Belief]] = [
+        (attention, _Belief(usual, 0.12, least=0)),
+        (evidence, _Belief(1 - usual, 0.15, least=0.05)),
+    ]
     if evidence is None:
         parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _Belief(0, 1, 0, 0))]
     parts += [(float(not outcome.exclusive), _Belief(0, 0.5))]

@@ -143,7 +143,7 @@ class TopicModel(BaseEstimator):
     def _adopt(self, fitted: Fitted) -> Self:
         self.fitted_ = fitted
         self.outcome_, self.task_ = fitted.outcome, fitted.outcome.task if fitted.outcome else None
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if fitted.outcome and fitted.outcome.hinge:
             self.classes_ = name_array(fitted.outcome.names)
         self.components_ = np.ascontiguousarray(fitted.topics.cpu().numpy().T)
@@ -223,7 +223,7 @@ class TopicModel(BaseEstimator):
         return self._fitted.outcome
 
     def __sklearn_tags__(self) -> Tags:
-        """A classifier unless known to be otherwise: scikit-learn then stratifies whenever y holds classes."""
+        """A classifier unless known to be otherwise, so that scikit-learn stratifies classes."""
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
@@ -237,5 +237,8 @@ class TopicModel(BaseEstimator):
 
 def load(source: str | Path | bytes, *, device: str = "auto") -> TopicModel:
     """Open a saved model on any device, wherever it was trained."""
-    parameters, fitted = read_model(source, pick_device(device))
-    return TopicModel(**parameters | {"device": device})._adopt(fitted)
+
+    def build(parameters: dict[str, Any], fitted: Fitted) -> TopicModel:
+        return TopicModel(**parameters).set_params(device=device)._adopt(fitted)
+
+    return read_model(source, pick_device(device), build)

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ntma.model.features import count_features, pair_ids, sentence_vectors, spellings, token_values, weigh
+from ntma.model.features import (
+    count_features,
+    pair_ids,
+    sentence_vectors,
+    spellings,
+    token_values,
+    weigh,
+    weigh_pairs,
+)
 from ntma.text.encoded import NONE, Encoded
 
 
@@ -33,7 +41,10 @@ class Evidence:
         self, words: sparse.csr_matrix, pairs: sparse.csr_matrix, vectors: np.ndarray, new_words: list[str]
     ) -> np.ndarray:
         values, known = weigh(words, self._scales(new_words)), len(self.word_weights)
-        scores = values[:, :known] @ self.word_weights + weigh(pairs, self.pair_scales) @ self.pair_weights
+        scores = (
+            values[:, :known] @ self.word_weights
+            + weigh_pairs(pairs, self.pair_scales, words) @ self.pair_weights
+        )
         return (
             scores + values[:, known:] @ self._spelled(new_words) + vectors @ self.vector_weights + self.bias
         )
@@ -45,12 +56,14 @@ class Evidence:
         is_new, columns = encoded.words >= known, columns[rows]
         weights = self.word_weights[encoded.words.clip(max=known - 1), columns]
         weights[is_new] = self._spelled(encoded.new_words)[encoded.words[is_new] - known, columns[is_new]]
-        added = token_values(words, self._scales(encoded.new_words), rows, encoded.words) * weights
+        added = (
+            token_values(words, weigh(words, self._scales(encoded.new_words)), rows, encoded.words) * weights
+        )
 
         ids = pair_ids(encoded, self.pairs)
         at = np.flatnonzero(ids != NONE)
         halves = (
-            token_values(pairs, self.pair_scales, rows[at], ids[at])
+            token_values(pairs, weigh_pairs(pairs, self.pair_scales, words), rows[at], ids[at])
             * self.pair_weights[ids[at], columns[at]]
             / 2
         )

@@ -17,6 +17,7 @@ from ntma.model.features import (
     sentence_vectors,
     spellings,
     weigh,
+    weigh_pairs,
 )
 from ntma.network.config import Config
 from ntma.network.linear import fit_dual
@@ -91,11 +92,7 @@ class _Fitter:
     def fit(self, rows: np.ndarray) -> Evidence:
         """An SVM or a ridge regression; for classes, the columns of complement naive Bayes follow it."""
         targets, outcome, config = self.targets[rows], self.outcome, self.config
-        scales, matrices = [], []
-        for all_counts in (self.word_counts, self.pair_counts):
-            counts = all_counts if rows.all() else all_counts[rows]
-            scales.append(learn_scales(counts, targets, outcome))
-            matrices.append(SparseMatrix(weigh(counts, scales[-1]), self.device))
+        scales, matrices = self._weighted(rows)
         words, pairs = matrices
         vectors = torch.as_tensor(self.vectors[rows], device=self.device)
         vector_weight = config.vector_weight if vectors.shape[1] else 0.0
@@ -120,6 +117,14 @@ class _Fitter:
             bayes += map(torch.zeros_like, tables[2:])
             tables = [torch.cat(both, -1) for both in zip(tables, bayes, strict=True)]
         return Evidence(self.pairs, self.grams, *scales, *(table.cpu().numpy() for table in tables))
+
+    def _weighted(self, rows: np.ndarray) -> tuple[list[np.ndarray], list[SparseMatrix]]:
+        words, pairs = (
+            counts if rows.all() else counts[rows] for counts in (self.word_counts, self.pair_counts)
+        )
+        scales = [learn_scales(counts, self.targets[rows], self.outcome) for counts in (words, pairs)]
+        values = weigh(words, scales[0]), weigh_pairs(pairs, scales[1], words)
+        return scales, [SparseMatrix(matrix, self.device) for matrix in values]
 
 
 def _complement_bayes(sums: Tensor) -> Tensor:

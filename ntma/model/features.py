@@ -49,13 +49,19 @@ def weigh(counts: sparse.csr_matrix, scales: np.ndarray) -> sparse.csr_matrix:
     return unit_rows(sublinear(counts), scales)
 
 
+def weigh_pairs(pairs: sparse.csr_matrix, scales: np.ndarray, words: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Shrunk by the share of a text's pairs that are known: one stray pair cannot speak for them all."""
+    known = np.asarray(pairs.sum(1) / np.maximum(words.sum(1) - 1, 1)).ravel()
+    return with_values(pairs, weigh(pairs, scales).data * np.repeat(np.sqrt(known), np.diff(pairs.indptr)))
+
+
 def token_values(
-    counts: sparse.csr_matrix, scales: np.ndarray, rows: np.ndarray, ids: np.ndarray
+    counts: sparse.csr_matrix, values: sparse.csr_matrix, rows: np.ndarray, ids: np.ndarray
 ) -> np.ndarray:
     """Each token's even share of its feature's value in its document."""
     if not len(ids):
         return np.zeros(0, dtype=np.float32)
-    return np.asarray(with_values(counts, weigh(counts, scales).data / counts.data)[rows, ids]).ravel()
+    return np.asarray(with_values(counts, values.data / counts.data)[rows, ids]).ravel()
 
 
 def learn_scales(counts: sparse.csr_matrix, targets: np.ndarray, outcome: Outcome) -> np.ndarray:

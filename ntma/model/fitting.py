@@ -39,15 +39,10 @@ class Fit:
         self.begun_at = 0.0
         self.pretrained = self._read_with_encoder() if self.config.encoder else None
 
-        uses = sum(
-            np.bincount(block.words, minlength=len(data.vocabulary.words)) for block in self.encoded.blocks()
-        )
-        n_embedded = min(
-            np.count_nonzero(uses[: self.encoded.n_words] >= self.config.min_count), self.config.n_embedded
-        )
+        n_embedded = min(self.encoded.count_frequent(self.config.min_count), self.config.n_embedded)
         n_outputs = data.supervision.targets.shape[1] if data.supervision else 0
         context_dim = self.pretrained.dim if self.pretrained else 0
-        sizes = Sizes(data.n_topics, self.encoded.n_terms, 1 + int(n_embedded), n_outputs, context_dim)
+        sizes = Sizes(data.n_topics, self.encoded.n_terms, 1 + n_embedded, n_outputs, context_dim)
         self.network = TAM(sizes, self.config)
         self.documents = as_documents(self.encoded, sizes.n_words, self.config, request.device)
         # On short texts the word term would sharpen each topic to a word or two, and it wears seeds away.

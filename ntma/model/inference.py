@@ -108,7 +108,9 @@ def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_wo
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(encoded), 0)))
     scores = outcome.restore(found["scores"])
-    parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if name in found}
+    parts: dict[str, np.ndarray] = {
+        name: outcome.restore(found[name]) for name in ("attention", "evidence") if name in found
+    }
     words = None
     if evidence_words:
         spelled = [*fitted.vocabulary.words, *encoded.new_words]

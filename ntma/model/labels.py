@@ -1,6 +1,5 @@
 """From a user's labels to an outcome of the right kind."""
 
-import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -15,7 +14,7 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def as_labels(y: Iterable[Any], n_texts: int) -> list[Any]:
-    """Plain Python values, with None for a missing one. A table of 0s and 1s gives each row its columns as tags."""
+    """Plain Python values, with None for a missing one. In a table of 0s and 1s, the columns are tags."""
     if isinstance(y, str | bytes):
         raise InputError("Expected one label for each text, not one string. Pass the column itself.")
     if getattr(y, "ndim", 1) == 2:
@@ -97,7 +96,7 @@ def _number(given: list[Any], sigma: float | None) -> Number:
         values = np.sort(np.array(given, dtype=float))
     except ValueError as error:
         raise InputError(f"Regression needs numbers, but {error}. Predict the labels as classes.") from None
-    if not math.isfinite(values.std()):
+    if not np.abs(values).max() < 1e150:
         raise InputError(
             "Some labels are infinite or too large to work with. Correct them, or set them to None."
         )

@@ -17,15 +17,19 @@ _FULL_EPOCHS_UP_TO = 10_000  # documents
 _AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
 
 
-def choose_topic_count(
-    asked: int | None, n_documents: int, n_terms: int, n_seeded: int
-) -> tuple[int, list[str]]:
-    """`n_documents` counts distinct texts with a term. Also gives a note if the number had to be cut."""
+def check_variety(n_documents: int) -> None:
     if n_documents < 2:
         raise InputError(
             "Topics need several different texts, and these are a single text or all the same. "
             "Check the text column, or split a long document into paragraphs, one a row."
         )
+
+
+def choose_topic_count(
+    asked: int | None, n_documents: int, n_terms: int, n_seeded: int
+) -> tuple[int, list[str]]:
+    """`n_documents` counts distinct texts with a term. Also gives a note if the number had to be cut."""
+    check_variety(n_documents)
     most = max(2, min(n_documents // 3, n_terms // 2))
     wanted = max(asked or min(round(1.1 * n_documents**0.4), _MOST_DEFAULT_TOPICS), n_seeded)
     if n_seeded > min(most, asked or most):

@@ -1,4 +1,4 @@
-"""A Hugging Face encoder: fetched once, then kept whole inside the model, so that opening one needs no hub."""
+"""A Hugging Face encoder: fetched once, then kept whole in the model, so that opening one needs no hub."""
 
 import copy
 import json
@@ -141,9 +141,10 @@ def _download(name: str) -> Path:
         return Path(snapshot_download(name, allow_patterns=_FILES))
     except Exception as error:  # the hub's client raises its own errors, its transport's and the system's
         raise InputError(
-            f"The encoder “{name}” is no folder on this computer, and could not be downloaded from Hugging Face. "
-            f"Check the name and the connection. Offline, copy its {', '.join(_FILES)} into a folder and give "
-            "that as the setting `encoder`, or use the default preset, which needs no download."
+            f"The encoder “{name}” is no folder on this computer, and could not be downloaded from "
+            f"Hugging Face. Check the name and the connection. Offline, copy its {', '.join(_FILES)} "
+            "into a folder and give that as the setting `encoder`, or use the default preset, which needs "
+            "no download."
         ) from error
 
 
@@ -152,7 +153,8 @@ def _checked(config: dict[str, Any]) -> Any:
 
     if config.get("model_type") not in ARCHITECTURES:
         raise InputError(
-            f"The encoder is of the kind {config.get('model_type')!r}. ntma reads these: {', '.join(ARCHITECTURES)}."
+            f"The encoder is of the kind {config.get('model_type')!r}. "
+            f"ntma reads these: {', '.join(ARCHITECTURES)}."
         )
     # Sizes and flags are all that these need. Other entries can name kernels to download.
     words = ("model_type", "hidden_act", "activation")

@@ -35,7 +35,7 @@ def linked_rows(digests: np.ndarray, groups: Iterable[Any] | None = None) -> np.
 def hold_out(
     linked: np.ndarray, labels: Sequence[Any] | None, *, fraction: float = 0.2, seed: int = 0
 ) -> np.ndarray:
-    """A mask of about `fraction` of the rows, as `linked_rows` groups them. Each class keeps a row outside it."""
+    """A mask of about `fraction` of the rows, in whole `linked` groups. Each class keeps a row outside."""
     members, sizes, strata = _line_up(linked, labels, seed)
     leads = np.diff(strata, prepend=-1) > 0
     chosen, owed = np.zeros(len(sizes), dtype=bool), 0.0
@@ -57,7 +57,7 @@ def folds(linked: np.ndarray, labels: Sequence[Any] | None, *, n_folds: int = 5,
 
 
 def _line_up(linked: np.ndarray, labels: Sequence[Any] | None, seed: int) -> tuple[np.ndarray, ...]:
-    """Shuffle the groups within strata. Gives each row's place in that line, and each group's size and stratum."""
+    """Shuffle the groups within strata. Gives each row's place in line, and the groups' sizes and strata."""
     keys, members, sizes = np.unique(linked, return_inverse=True, return_counts=True)
     strata = np.zeros(len(keys), dtype=np.int64)
     if labels is not None and len(keys):

@@ -3,9 +3,10 @@
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from ntma.network.outcomes import OUTCOMES
 from ntma.network.tam import TAM, Sizes
 from ntma.text.vocabulary import Vocabulary
 
+T = TypeVar("T")
 FORMAT = 1
 _KIND = "ntma model"
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
@@ -78,8 +80,10 @@ def _as_plain(value: Any) -> Any:
     )
 
 
-def read_model(source: str | Path | bytes, device: torch.device) -> tuple[dict[str, Any], Fitted]:
-    """The estimator's parameters, and what it learned."""
+def read_model(
+    source: str | Path | bytes, device: torch.device, build: Callable[[dict[str, Any], Fitted], T]
+) -> T:
+    """`build` gets the estimator's parameters and what it learned."""
     name = "This file" if isinstance(source, bytes) else f"“{Path(source).name}”"
     if not isinstance(source, bytes) and not Path(source).is_file():
         raise InputError(f"There is no model file at {source}. Check the path.")
@@ -97,16 +101,16 @@ def read_model(source: str | Path | bytes, device: torch.device) -> tuple[dict[s
                     f"this one reads up to format {FORMAT}. Upgrade ntma to open it."
                 )
             fitted = _assemble(description, load_arrays(archive.read(_ARRAYS)))
-    except InputError:
+            fitted.network.to(device)
+            if fitted.pretrained:
+                fitted.pretrained.backbone.to(device)
+            return build(description["parameters"], fitted)
+    except (InputError, torch.OutOfMemoryError):
         raise
     except _DAMAGE as error:
         raise InputError(
             f"{name} is not an ntma model, or is damaged or cut short. Save or download the model again."
         ) from error
-    fitted.network.to(device)
-    if fitted.pretrained:
-        fitted.pretrained.backbone.to(device)
-    return description["parameters"], fitted
 
 
 def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fitted:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ntma.errors import InputError
 from ntma.model import plan
 from ntma.model.labels import outcome_for
 from ntma.model.request import Request
@@ -39,11 +40,14 @@ def prepare(
     order = np.lexsort((linked, spelled, digests))
     order = order[tokens.lengths[order] > 0]
     tokens = tokens.take(order)
+    if not len(tokens):
+        raise InputError("None of the texts holds a word. Check the text column.")
+    plan.check_variety(len(np.unique(digests[order])))
 
-    vocabulary, facts = vocabulary_for(tokens, request.choices, request.config)
     supervision, folds = None, np.zeros(0)
     if labels is not None:
         supervision, folds = _supervise([labels[row] for row in order.tolist()], linked[order], request)
+    vocabulary, facts = vocabulary_for(tokens, request.choices, request.config)
     encoded = vocabulary.encode(tokens)
     seeds, notes = seed_terms(vocabulary, request.choices.seed_words)
     distinct = len(np.unique(digests[order][encoded.total(encoded.counted) > 0]))

@@ -26,8 +26,6 @@ class WordChoices:
 
 def vocabulary_for(tokens: Tokens, choices: WordChoices, config: Config) -> tuple[Vocabulary, dict[str, Any]]:
     """Also gives the language and the words removed, as facts about the fit."""
-    if not len(tokens):
-        raise InputError("None of the texts holds a word. Check the text column.")
     language = _language_of(tokens) if choices.language == "auto" else choices.language.lower()
     stops, ignored = stop_words(language), set(as_terms(choices.ignore_words))
     if not stops and choices.language != "auto" and len(language) != 2:

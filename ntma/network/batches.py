@@ -68,7 +68,7 @@ class Documents:
         return len(self.lengths)
 
     def send(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array).to(self.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
     def bags(self, rows: np.ndarray) -> Bags:
         starts = self.counts.indptr[rows]
@@ -103,6 +103,7 @@ class Documents:
         self, rows: np.ndarray, owners: np.ndarray, skips: np.ndarray, width: int, spare: int
     ) -> Windows:
         starts = self.offsets[rows][owners] + skips
+        width = min(width, int(self.lengths[rows].max(initial=1)))
         plan = np.pad(np.stack([owners, starts, self.offsets[rows + 1][owners]]), ((0, 0), (0, spare)))
         documents, firsts, ends = self.send(plan)
         places = firsts + torch.arange(width, device=self.device)[:, None]

@@ -46,9 +46,9 @@ class Config:
 
     # Word evidence
     word_evidence: bool = True
-    pair_weight: float = 0.7  # in the kernel, where words weigh 1
+    pair_weight: float = 1.2  # in the kernel, where words weigh 1
     spelling_weight: float = 0.7
-    vector_weight: float = 3.0  # of a frozen encoder's sentence vectors
+    vector_weight: float = 7.0  # of a frozen encoder's sentence vectors
     evidence_penalty: float = 0.3
 
     # Training
@@ -75,7 +75,7 @@ class Config:
 
 PRESETS = {
     "default": Config(),
-    "pretrained": Config(encoder="auto", rate=2e-3),
+    "pretrained": Config(encoder="auto", rate=5e-3, embedding_rate=2e-2, evidence_penalty=0.2),
     # Wang and Yang (2020), with the plain ELBO.
     "paper": Config(
         n_terms=2_000,
@@ -146,7 +146,8 @@ def config_for(preset: str, settings: Mapping[str, Any]) -> Config:
             raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(kinds)}.")
         if not _suits(name, kinds[name], value):
             raise InputError(
-                f"{value!r} does not suit the setting {name!r}, which is usually {getattr(PRESETS[preset], name)!r}."
+                f"{value!r} does not suit the setting {name!r}, "
+                f"which is usually {getattr(PRESETS[preset], name)!r}."
             )
     return replace(PRESETS[preset], **settings)
 

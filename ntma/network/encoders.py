@@ -44,7 +44,8 @@ class Recurrence(torch.autograd.Function):
         transposed = context.weight.mT.contiguous()
         size = transposed.shape[1]
         to_state = torch.zeros_like(to_states[:, :, 0])
-        to_inputs, to_weight, to_bias = [], 0.0, 0.0
+        to_inputs, to_weight = [], torch.zeros_like(context.weight, dtype=torch.float32)
+        to_bias = to_weight.new_zeros(2, 3 * size, 1)
         for from_above, step in zip(to_states.unbind(2)[::-1], context.steps[::-1], strict=True):
             before, gates, candidate, recalled = step
             reset, update = gates[:, :size], gates[:, size:]
@@ -55,10 +56,10 @@ class Recurrence(torch.autograd.Function):
             to_gates = torch.ops.aten.sigmoid_backward(to_gates, gates)
             to_inputs.append(torch.cat([to_gates, to_candidate], 1))
             to_recalled = torch.cat([to_gates, to_candidate * reset], 1)
-            to_weight = to_weight + (to_recalled @ before.mT).float()
-            to_bias = to_bias + to_recalled.sum(2, keepdim=True).float()
+            to_weight += to_recalled @ before.mT
+            to_bias += to_recalled.sum(2, keepdim=True)
             to_state = torch.baddbmm(carried, transposed, to_recalled)
-        return torch.stack(to_inputs[::-1], 2), torch.as_tensor(to_weight), torch.as_tensor(to_bias)
+        return torch.stack(to_inputs[::-1], 2), to_weight, to_bias
 
 
 class WindowedGRU(nn.Module):

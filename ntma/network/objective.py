@@ -63,7 +63,7 @@ class Objective(nn.Module):
 
     @torch.no_grad()
     def validation_loss(self) -> float:
-        """At the best of a few temperatures: calibration will undo overconfidence, so it is no reason to stop."""
+        """At the best of a few temperatures, since calibration will undo overconfidence."""
         assert self.supervision is not None
         rows, topics, rng = (
             self.supervision.validation[:2_000],

@@ -80,7 +80,7 @@ class Outcome:
         return targets
 
     def relevance(self, sums: np.ndarray, documents: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """How much each feature says about the label, from the targets summed over the documents that have it."""
+        """How much each feature says about the label, from the targets summed over its documents."""
         prior = (targets.sum(0) + 0.5) / (targets.sum() + 0.5 * targets.shape[1])
         posterior = (sums + 2 * prior) / (sums.sum(1, keepdims=True) + 2)
         return (posterior * np.log(posterior / prior)).sum(1).clip(min=0) + 0.02
@@ -175,7 +175,7 @@ class Tags(Outcome):
         return logit((targets.sum(0) + 0.5) / (len(targets) + 1))
 
     def tuned(self, targets: np.ndarray, scores: np.ndarray) -> Self:
-        """One cut for all tags: the scores are calibrated, and most tags are too rare for a cut of their own."""
+        """One cut for all tags: the scores are calibrated, and most tags are too rare to tune their own."""
         rules = [
             replace(self, thresholds=[float(cut)] * len(self.names))
             for cut in logit(np.arange(0.5, 0.19, -0.025))

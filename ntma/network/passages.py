@@ -63,7 +63,7 @@ class Passages:
         pieces[:, 0], pieces[everyone, lengths + 1] = spelling.opening, spelling.closing
 
         def send(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array).to(device, non_blocking=True)
+            return torch.from_numpy(array).to(device, non_blocking=True)
 
         mask = None if lengths.min() + 2 == width else send(np.arange(width) < lengths[:, None] + 2)
         hidden = backbone(input_ids=send(pieces), attention_mask=mask)[0].float()

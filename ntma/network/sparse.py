@@ -49,7 +49,12 @@ class SparseMatrix:
     def _pattern(self) -> Tensor:
         with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta
             return torch.sparse_csr_tensor(
-                self.offsets, self.columns, self.values, self.shape, check_invariants=False
+                self.offsets,
+                self.columns,
+                self.values,
+                self.shape,
+                device=self.device,
+                check_invariants=False,
             )
 
     @cached_property

@@ -93,7 +93,7 @@ def train(
 def _backward(
     objective: nn.Module, rows: np.ndarray, unlabelled: np.ndarray, pieces: int, learn_topics: bool
 ) -> Tensor | None:
-    """Add up a batch's gradient over its pieces. None if the GPU ran out of memory and more pieces may help."""
+    """Add up a batch's gradient in pieces. None if the GPU ran out of memory and more pieces may help."""
     pieces = min(pieces, len(rows))
     shown = []
     try:

@@ -21,10 +21,10 @@ SHARE_PSEUDO_COUNT = 0.1
 _WORD_PSEUDO_COUNT = 0.003
 _SHORT_TEXT_TERMS = 12  # median distinct terms, below which a document says too little about its own topics
 _MOST_ENTRIES = 3_000_000  # a fair sample this large fixes the topics; training reads the rest
-_LABEL_WORD_SHARE = 0.2  # during EM a label counts as this share of its document's words
+_LABEL_WORD_SHARE = 0.3  # during EM a label counts as this share of its document's words
 _SEED_SHARE = 0.15
-_DOCUMENT_ROUNDS = 28
-_OWN_VOTE = 0.7  # the weight of the words that placed their own document
+_DOCUMENT_ROUNDS = 50
+_OWN_VOTE = 0.8  # the weight of the words that placed their own document
 _BACKGROUND = 0.15  # of a short text's words belong to no topic; without it, the commonest join every one
 
 

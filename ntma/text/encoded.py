@@ -24,9 +24,20 @@ class Encoded(Ragged):
     new_words: list[str]
     states: np.ndarray | None = None  # (tokens, D) from a pretrained encoder
 
+    def count_frequent(self, least: int) -> int:
+        """How many known words are used at least this often."""
+        return int(np.count_nonzero(count_uses(self.words, self.n_words)[: self.n_words] >= least))
+
     @cached_property
     def term_counts(self) -> sparse.csr_matrix:
         return count_ids(np.where(self.counted, self.terms, NONE), self.offsets, self.n_terms)
+
+
+def count_uses(ids: np.ndarray, n_ids: int) -> np.ndarray:
+    """As `np.bincount`, which would first copy all the ids to 64 bits."""
+    uses = np.zeros(max(n_ids, ids.max(initial=0) + 1), dtype=np.int64)
+    np.add.at(uses, ids, 1)
+    return uses
 
 
 def count_ids(ids: np.ndarray, offsets: np.ndarray, n_ids: int) -> sparse.csr_matrix:

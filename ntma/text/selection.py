@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 import regex
 from scipy import sparse
 
 from ntma.errors import InputError
-from ntma.text.encoded import NONE, pair_keys, split_keys
+from ntma.text.encoded import NONE, count_uses, pair_keys, split_keys
 from ntma.text.stop_words import PARTICLES
 from ntma.text.tokens import Tokens, tokenize
 from ntma.text.vocabulary import Vocabulary
@@ -49,8 +51,7 @@ def as_terms(typed: Sequence[str] | None) -> list[str]:
 
 def choose_vocabulary(tokens: Tokens, rules: Rules) -> tuple[Vocabulary, dict[str, list[str]]]:
     """Also gives the candidates that are no terms, by reason, commonest first."""
-    uses = sum(np.bincount(block.ids, minlength=len(tokens.words)) for block in tokens.blocks())
-    assert isinstance(uses, np.ndarray)
+    uses = count_uses(tokens.ids, len(tokens.words))[: len(tokens.words)]
     order = np.lexsort((tokens.word_hashes, -uses))[: min(np.count_nonzero(uses), MOST_WORDS)]
     words = [tokens.words[word] for word in order.tolist()]
     no_phrases = np.zeros(0, dtype=np.int64)
@@ -122,9 +123,8 @@ def _with_phrases(draft: Vocabulary, tokens: Tokens, rules: Rules) -> Vocabulary
     npmi = np.log(together * total / (uses[firsts] * uses[seconds])) / np.log(total / together)
     keys = keys[(npmi >= _PHRASE_NPMI) & (firsts != seconds)]
     names = [spell([draft.words[a], draft.words[b]]) for a, b in zip(*split_keys(keys), strict=True)]
-    taken = set(draft.terms)  # without spaces, a phrase may spell a word
-    fresh = np.array([not (name in taken or taken.add(name)) for name in names], dtype=bool)  # type: ignore[func-returns-value]
-    terms = [*draft.terms, *(name for name, is_fresh in zip(names, fresh, strict=True) if is_fresh)]
+    fresh = ~pd.Index([*draft.terms, *names]).duplicated()[len(draft.terms) :]  # a phrase may spell a word
+    terms = [*draft.terms, *compress(names, fresh)]
     return replace(
         draft, terms=terms, phrases=keys[fresh], phrase_terms=np.arange(len(draft.terms), len(terms))
     )

@@ -1,0 +1,1 @@
+"""Scripts that measure ntma. Timings live here, and never in the tests."""

@@ -1,0 +1,1 @@
+"""ntma against its peers: `python -m benchmarks.model DATA --peers PYTHON`."""

@@ -1,0 +1,30 @@
+from functools import cache
+
+import pytest
+
+from ntma import TopicModel
+from tests.corpora import planted
+
+QUICK = {"max_steps": 40}
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return planted()
+
+
+@pytest.fixture(scope="session")
+def unseen():
+    return planted(80, seed=1)
+
+
+@pytest.fixture(scope="session")
+def trained(corpus):
+    """A model for each outcome of the planted corpus: "themes", "ratings", "tags" or None."""
+
+    @cache
+    def train(outcome, preset="default"):
+        model = TopicModel(4, preset=preset, settings=QUICK)
+        return model.fit(corpus.texts, outcome and getattr(corpus, outcome))
+
+    return train

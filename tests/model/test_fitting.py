@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+import torch
+
+from ntma import InputError, TopicModel, TrainingError
+from tests.corpora import THEMES, planted
+from tests.model.conftest import QUICK
+
+PLANTED = sorted(sorted(words.split()) for words in THEMES.values())
+
+
+def quick(n_topics=4, **options):
+    return TopicModel(n_topics, settings=QUICK | options.pop("settings", {}), **options)
+
+
+@pytest.mark.parametrize("words", [4, 20, 80])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_planted_topics_are_recovered(words, labelled):
+    corpus = planted(300, words)
+    model = quick().fit(corpus.texts, corpus.themes if labelled else None)
+    assert sorted(map(sorted, model.top_words(10))) == PLANTED
+    np.testing.assert_allclose(model.components_.sum(1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "task", "least"),
+    [("themes", "classification", 0.95), ("ratings", "regression", 0.8), ("tags", "multilabel", 0.9)],
+)
+def test_each_kind_of_outcome_is_guessed_and_learned(trained, unseen, outcome, task, least):
+    model, labels = trained(outcome), getattr(unseen, outcome)
+    assert model.task_ == task
+    assert model.score(unseen.texts, labels) > least
+    attention = model.infer(unseen.texts).parts["attention"]
+    assert model.outcome_.score(model.outcome_.encode(labels)[0], attention) > least - 0.2
+
+
+def test_the_published_model_and_its_two_halves_train(corpus, unseen):
+    steps = {"max_steps": 120, "topic_steps": 120, "rate": 0.01}
+    for attention in ("topics", "free"):
+        model = TopicModel(4, preset="paper", settings=steps | {"attention": attention, "window": 20})
+        assert model.fit(corpus.texts, corpus.themes).score(unseen.texts, unseen.themes) > 0.85
+    gsm = TopicModel(4, preset="paper", settings=steps).fit(corpus.texts)
+    assert gsm.summary_["losses"][-1] < gsm.summary_["losses"][0]
+
+
+def test_the_model_depends_on_the_seed_but_not_on_row_order_or_threads(trained, corpus, unseen):
+    order, threads = np.random.default_rng(0).permutation(len(corpus.texts)), torch.get_num_threads()
+    torch.set_num_threads(3)
+    shuffled = quick().fit(np.array(corpus.texts)[order], np.array(corpus.themes)[order])
+    torch.set_num_threads(threads)
+    expected = trained("themes").predict_proba(unseen.texts)
+    np.testing.assert_array_equal(shuffled.components_, trained("themes").components_)
+    np.testing.assert_array_equal(shuffled.predict_proba(unseen.texts), expected)
+    reseeded = quick(random_state=1).fit(corpus.texts, corpus.themes)
+    assert not np.array_equal(reseeded.predict_proba(unseen.texts), expected)
+
+
+def test_unlabelled_texts_shape_the_topics_and_get_predictions(corpus):
+    labels = [None if theme == "website" or row % 2 else theme for row, theme in enumerate(corpus.themes)]
+    model = quick().fit(corpus.texts, labels)
+    assert sorted(map(sorted, model.top_words(10))) == PLANTED
+    assert list(model.classes_) == ["delivery", "price", "staff"]
+    hidden = [row for row, theme in enumerate(corpus.themes) if theme != "website" and row % 2]
+    assert model.score(np.array(corpus.texts)[hidden], np.array(corpus.themes)[hidden]) > 0.9
+
+
+def test_labels_can_be_kept_out_of_the_topics(corpus):
+    shares = [
+        quick(shape_topics=False).fit_transform(corpus.texts, y)
+        for y in (corpus.themes, corpus.ratings, None)
+    ]
+    np.testing.assert_array_equal(shares[0], shares[1])
+    np.testing.assert_array_equal(shares[0], shares[2])
+
+
+def test_validation_labels_reach_neither_the_topics_nor_attention(corpus, monkeypatch):
+    held = np.arange(len(corpus.texts)) < 30
+    monkeypatch.setattr("ntma.model.plan.choose_validation", lambda *_: (held, np.where(held, 0, -1)))
+    from ntma.text import tokenize
+
+    validation = np.argsort(tokenize(corpus.texts).digests)[:30]
+    changed = np.array(corpus.themes)
+    changed[validation] = np.roll(changed[validation], 1)
+    first, second = (quick().fit(corpus.texts, y).infer(corpus.texts) for y in (corpus.themes, changed))
+    np.testing.assert_array_equal(first.shares, second.shares)
+    np.testing.assert_array_equal(first.parts["attention"], second.parts["attention"])
+    assert not np.array_equal(first.scores, second.scores)
+
+
+def test_labels_that_mean_nothing_get_no_confidence(corpus, unseen):
+    model = quick().fit(corpus.texts, np.random.default_rng(0).permutation(corpus.themes))
+    assert model.predict_proba(unseen.texts).max(1).mean() < 0.45
+
+
+def test_seed_words_claim_the_first_topics(corpus):
+    model = quick(seed_words=[["Login", "unheard"], ["rude"]], ignore_words=["PARCEL"]).fit(corpus.texts)
+    assert "password" in model.top_words(10)[0]
+    assert "waiter" in model.top_words(10)[1]
+    assert "parcel" not in model.terms_
+    assert "unheard" in model.notes_[0]
+
+
+def test_progress_only_rises_and_carries_the_loss(corpus):
+    seen = []
+    quick().fit(corpus.texts, corpus.themes, progress=seen.append)
+    fractions, losses = [step.fraction for step in seen], [step.loss for step in seen if step.loss]
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions[-1]) == (0, 1)
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("rows", [2, 5, 30])
+def test_tiny_corpora_train_with_fewer_topics(corpus, rows):
+    model = quick(50).fit(corpus.texts[:rows], ["rare", *["usual"] * (rows - 1)])
+    assert model.n_topics_ == max(2, rows // 3)
+    assert "not 50" in model.notes_[0]
+    assert np.isfinite(model.predict_proba(corpus.texts)).all()
+
+
+@pytest.mark.parametrize("settings", [{"term_vector_rate": 300.0, "word_pairs": False}, {"rate": 1e20}])
+def test_divergence_is_an_error(corpus, settings):
+    with pytest.raises(TrainingError, match="diverged"):
+        quick(settings=settings).fit(corpus.texts, corpus.themes)
+
+
+def test_collapse_is_an_error(corpus, monkeypatch):
+    monkeypatch.setattr(
+        "ntma.model.fitting.warm_topics", lambda counts, k, *_, **__: torch.ones(k, counts.shape[1])
+    )
+    with pytest.raises(TrainingError, match="collapsed"):
+        quick().fit(corpus.texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "texts", "labels", "message"),
+    [
+        ({}, [], None, "holds a word"),
+        ({}, ["", " "], None, "holds a word"),
+        ({}, ["late parcel"] * 9, None, "all the same"),
+        ({}, ["the and", "of it"], None, "stop words"),
+        ({}, ["12", "3.5"], None, "numbers"),
+        ({}, ["late parcel", "rude staff"], ["a", "a"], "only one class"),
+        ({}, ["late parcel", "rude staff", ""], ["a", "a", "b"], "only one class"),
+        ({}, ["late parcel", "rude staff"], [None, float("nan")], "No text has a label"),
+        ({}, ["late parcel", "rude staff"], ["a"], "2 texts but 1 labels"),
+        ({}, ["late parcel", "rude staff"], [1.5, float("inf")], "infinite"),
+        ({}, [f"late parcel {n}" for n in range(1_001)], [f"id{n}" for n in range(1_001)], "limit is 1,000"),
+        ({"task": "regression"}, ["late parcel", "rude staff"], ["a", "b"], "needs numbers"),
+        ({"task": "ranking"}, ["late parcel", "rude staff"], ["a", "b"], "no task"),
+        ({"n_topics": 0}, ["late parcel"], None, "number of topics"),
+        ({"preset": "best"}, ["late parcel"], None, "no preset"),
+        ({"device": "cuda:99"}, ["late parcel"], None, "no GPU"),
+        ({"settings": {"epoch": 3}}, ["late parcel"], None, "no setting"),
+        ({"settings": {"dropout": "some"}}, ["late parcel"], None, "does not suit"),
+    ],
+)
+def test_mistakes_are_named(options, texts, labels, message):
+    with pytest.raises(InputError, match=message):
+        TopicModel(**options).fit(texts, labels)

@@ -1,0 +1,75 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import ntma
+
+
+@pytest.mark.parametrize(
+    ("outcome", "preset"),
+    [
+        ("themes", "default"),
+        ("ratings", "default"),
+        ("tags", "default"),
+        (None, "default"),
+        ("themes", "paper"),
+    ],
+)
+def test_saving_and_loading_changes_nothing(trained, unseen, tmp_path, outcome, preset):
+    model = trained(outcome, preset)
+    model.save(tmp_path / "m.ntma")
+    loaded, texts = ntma.load(tmp_path / "m.ntma"), [*unseen.texts, "unheard parcels"]
+    np.testing.assert_equal(vars(loaded.infer(texts)), vars(model.infer(texts)))
+    assert loaded.get_params() == model.get_params()
+    assert loaded.top_words() == model.top_words()
+
+
+@pytest.fixture
+def saved(trained, tmp_path):
+    trained("themes").save(tmp_path / "m.ntma")
+    return tmp_path / "m.ntma"
+
+
+def rewritten(path, compression=zipfile.ZIP_STORED, **changes):
+    with zipfile.ZipFile(path) as archive:
+        description, arrays = json.loads(archive.read("model.json")), archive.read("arrays.safetensors")
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        archive.writestr("model.json", json.dumps(description | changes))
+        archive.writestr("arrays.safetensors", arrays)
+    return path
+
+
+def test_the_file_holds_json_and_safetensors_and_no_document(saved, corpus):
+    assert zipfile.ZipFile(saved).namelist() == ["model.json", "arrays.safetensors"]
+    assert not any(text[:30].lower().encode() in saved.read_bytes().lower() for text in corpus.texts)
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    with pytest.raises(ntma.InputError, match="newer ntma"):
+        ntma.load(rewritten(saved, format=2))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"kind": "other"},
+        {"terms": ["one"]},
+        {"parameters": {"colour": "red"}},
+        {"facts": {}},
+        {"sizes": {"n_topics": 10**6, "n_terms": 10**6, "n_words": 1, "n_outputs": 1}},
+        {"compression": zipfile.ZIP_DEFLATED},
+    ],
+)
+def test_a_foreign_or_altered_file_is_refused(saved, changes):
+    with pytest.raises(ntma.InputError, match="not an ntma model"):
+        ntma.load(rewritten(saved, **changes))
+
+
+def test_a_file_cut_short_or_damaged_is_refused(saved):
+    whole = saved.read_bytes()
+    for place in np.linspace(100, len(whole) - 200, 8).astype(int):
+        for broken in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
+            with pytest.raises(ntma.InputError, match="damaged or cut short"):
+                ntma.load(broken)
