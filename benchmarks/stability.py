@@ -15,6 +15,8 @@ import pandas as pd
 
 from ntma import Study, read_corpus
 
+SAMPLES = [("banking77", 300), ("banking77", 1200), ("banking77", 10_000), ("sotu_passages", 3500)]
+
 
 def shuffled(texts: pd.Series) -> list[str]:
     words = texts.str.split()
@@ -35,7 +37,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "study")
         print("| Mean stability | As written | Words shuffled |\n|---|---|---|")
-        for name, rows in (("banking77", 1200), ("banking77", 10_000), ("sotu_passages", 3500)):
+        for name, rows in SAMPLES:
             texts = pd.read_parquet(data / f"{name}.parquet")["text"].sample(rows, random_state=0)
             cells = stability(texts.tolist(), folder), stability(shuffled(texts), folder)
             print(f"| {name}, {rows:,} texts |", " | ".join(cells), "|", flush=True)

@@ -4,8 +4,8 @@ import numpy as np
 
 from ntma.analysis.quality import top_terms
 
-COMPARED_TERMS = 20
-SAME_TOPIC_FROM = 0.5
+COMPARED_TERMS, LEADING_TERMS = 20, 3
+SAME_TOPIC_FROM = 0.4
 
 
 def similarity(first: np.ndarray, second: np.ndarray, overall: np.ndarray) -> np.ndarray:
@@ -19,14 +19,16 @@ def similarity(first: np.ndarray, second: np.ndarray, overall: np.ndarray) -> np
 def _signature(beta: np.ndarray, overall: np.ndarray) -> np.ndarray:
     excess = (np.sqrt(beta) - np.sqrt(overall)).clip(0)
     top = top_terms(excess, COMPARED_TERMS)
-    signature = np.zeros_like(excess)
-    np.put_along_axis(signature, top, np.take_along_axis(excess, top, axis=1), axis=1)
+    signature, weights = np.zeros_like(excess), np.take_along_axis(excess, top, axis=1)
+    # Even in noise a frequent word gets a topic of its own, so the leading terms count alike.
+    last_leading = np.where(weights > 0, weights, np.inf)[:, :LEADING_TERMS].min(axis=1, keepdims=True)
+    np.put_along_axis(signature, top, np.minimum(weights, last_leading), axis=1)
     return signature / np.linalg.norm(signature, axis=1, keepdims=True).clip(1e-12)
 
 
-def match(similarities: np.ndarray) -> dict[int, int]:
+def match(similarities: np.ndarray, least: float = SAME_TOPIC_FROM) -> dict[int, int]:
     """Row to column, one to one, for the pairs of the best assignment that are alike enough."""
     from scipy.optimize import linear_sum_assignment
 
     pairs = zip(*linear_sum_assignment(similarities, maximize=True), strict=True)
-    return {int(row): int(column) for row, column in pairs if similarities[row, column] >= SAME_TOPIC_FROM}
+    return {int(row): int(column) for row, column in pairs if similarities[row, column] >= least}

@@ -76,11 +76,13 @@ def measure_stability(study: "Study", runs: int = 10, progress: Callback | None 
         study.trained_topics.beta,
         _shaping(study, rows),
         study.results["unit"].to_numpy()[rows],
+        runs,
     )
-    found = []
-    for run in range(runs):
-        report(f"Refit {run + 1} of {runs}", run / runs)
-        found.append(next(refits))
+    found: list[np.ndarray] = []
+    report("Refitting", 0)
+    for refit in refits:
+        found.append(refit)
+        report("Refitting", len(found) / runs)
     came_back = np.mean(found, axis=0)
     files.write_json(study.folder / files.STABILITY, {"runs": runs, "came_back": came_back})
     return pd.Series(came_back, name="stability").rename_axis("topic")

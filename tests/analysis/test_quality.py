@@ -1,5 +1,3 @@
-from itertools import islice
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -40,10 +38,18 @@ def test_planted_topics_are_stable_and_their_shuffled_words_are_not(length):
 
     def stability(counts):
         counts = sparse.csr_matrix(counts, dtype=np.float32)
-        return np.mean(list(islice(refits(counts, fit_topics(counts, 8), None, np.arange(600)), 4)))
+        return np.mean(list(refits(counts, fit_topics(counts, 8), None, np.arange(600), 4)))
 
     assert stability(counts) > 0.85
     assert stability(shuffled) < 0.2
+
+
+@pytest.mark.parametrize(("n", "n_terms"), [(200, 300), (1500, 600), (400, 40)])
+def test_short_noise_is_unstable_though_each_frequent_word_leads_a_topic(n, n_terms):
+    frequencies = 1 / np.arange(1, n_terms + 1)
+    counts = np.random.default_rng(0).multinomial(5, frequencies / frequencies.sum(), size=n)
+    counts = sparse.csr_matrix(counts, dtype=np.float32)
+    assert np.mean(list(refits(counts, fit_topics(counts, 10), None, np.arange(n), 4))) < 0.3
 
 
 def test_the_sweep_tries_ten_sizes_around_the_current_one():
