@@ -1,5 +1,6 @@
 """What outlives a click: the workspace, the open studies and results that are slow to compute."""
 
+import gc
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -40,7 +41,12 @@ def _remembered(key: tuple[str, str, str], _compute: Callable[[], Any]) -> Any:
 @st.cache_resource(show_spinner=False)
 def preload_model_code() -> None:
     """Importing torch takes seconds: do it once, before someone asks for an explanation."""
-    threading.Thread(target=import_module, args=["ntma.model"], daemon=True).start()
+
+    def load() -> None:
+        import_module("ntma.model")
+        gc.freeze()  # or each full collection would walk torch's objects, in the middle of some click
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 @st.cache_resource(show_spinner=False)

@@ -17,7 +17,7 @@ from app.parts.text import answer, draw, empty, heading, link, note, section, sm
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL, of_label
 from ntma.report.highlight import Mode, highlight
-from ntma.study import Study
+from ntma.study import Query, Study
 
 if TYPE_CHECKING:
     from ntma.model import Explanation
@@ -98,9 +98,10 @@ def _document(study: Study) -> None:
 
 def _first_to_show(study: Study) -> int:
     """A held-out document, since one that the model trained on flatters it, and of a typical length."""
-    usable = study.documents[study.has_topics]
-    held_out = usable[usable["split"] == "test"]
-    lengths = (held_out if len(held_out) else usable)["text"].head(500).str.len()
+    rows = study.find(Query(split="test", status="ok"))
+    if not len(rows):
+        rows = study.find(Query(status="ok"))
+    lengths = study.documents["text"].iloc[rows[:500]].str.len()
     return int((lengths - lengths.median()).abs().idxmin())
 
 

@@ -110,6 +110,6 @@ class Visitor:
 
     def chart(self, key: str) -> Locator:
         chart = self.main.locator(f"[class*=st-key-{key}] .js-plotly-plot")
-        expect(chart.locator(".nsewdrag")).to_be_attached()
-        chart.scroll_into_view_if_needed()
+        expect(chart.locator(".nsewdrag")).to_have_count(1)  # a replaced chart lingers for a moment
+        chart.first.evaluate("chart => chart.scrollIntoView({block: 'center'})")
         return chart

@@ -89,13 +89,14 @@ def test_map_colours_search_and_lasso(visitor, add_study):
     study = add_study()
     visitor.open("map", study=study.folder.name)
     visitor.choose("Colour by", "region")
-    expect(visitor.chart("map")).to_contain_text("North")
+    expect(visitor.main.locator(".legendtext")).to_have_text(["North", "South"])
     visitor.type("Search", "refund")
     visitor.see(f"{len(study.find(Query(text='refund')))} of the 238 documents shown")
     visitor.type("Search", "")
+    visitor.see("Draw around some")
     visitor.toggle("Held-out rows only")
     held_out = study.documents.query("split == 'test' and status == 'ok'")
-    expect(visitor.chart("map").locator(".scatterlayer .point")).to_have_count(len(held_out))
+    expect(visitor.main.locator(".scatterlayer .point")).to_have_count(len(held_out))
     visitor.settle()
 
     box, mouse = visitor.chart("map").locator(".nsewdrag").bounding_box(), visitor.page.mouse

@@ -66,7 +66,7 @@ def test_the_planted_trend_is_found(visitor, add_study):
     topic = topic_about(study, "website")
     expect(lead_sentence(visitor)).to_contain_text(f"{topic}{study.topic_names[topic]} rose most")
     visitor.choose("Split by", "region")
-    expect(visitor.chart("chart-trends")).to_contain_text("South")
+    expect(visitor.main.locator(".legendtext")).to_have_text(["North", "South"])
 
 
 def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
@@ -80,6 +80,14 @@ def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
     visitor.press("Compare numbers of topics")
     visitor.see("are recommended")
     visitor.see(f"{study.sweep.recommended} topics are recommended")
+
+
+def test_the_recommended_number_of_topics_is_adopted_in_one_click(visitor, add_study):
+    study = add_study(None)
+    recommended = study.run_sweep([2, 3]).recommended
+    visitor.open("quality", study=study.folder.name, tab="sweep")
+    visitor.press(f"Retrain with {recommended} topics")
+    visitor.see(f"240 documents · {recommended} topics")
 
 
 def test_cross_validation_checks_every_label(visitor, add_study):
