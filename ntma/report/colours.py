@@ -96,7 +96,3 @@ def of_shade(shade: float) -> Colour:
 
 def topic_colour(topic: int, dark: bool = False) -> str:
     return of_topic(topic).on(dark)
-
-
-def label_colour(position: int, dark: bool = False) -> str:
-    return of_label(position).on(dark)

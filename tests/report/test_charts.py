@@ -6,7 +6,7 @@ import pytest
 
 from ntma import InputError
 from ntma.report import charts
-from ntma.report.colours import label_colour, topic_colour
+from ntma.report.colours import of_label, topic_colour
 from ntma.study import Query, Sweep
 
 
@@ -94,7 +94,7 @@ def test_the_map_keeps_rows_places_and_colours(classified):
     for row, (x, y, trace) in drawn.items():
         assert (x, y) == tuple(points.loc[row])
         assert trace.name == classified.documents["label"][row]
-        assert trace.marker.color == label_colour(classified.classes.index(trace.name))
+        assert trace.marker.color == of_label(classified.classes.index(trace.name)).light
     assert len({trace.marker.symbol for _, _, trace in drawn.values()}) == 4
 
 

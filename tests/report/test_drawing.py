@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma.report import charts, wording
-from ntma.report.colours import PAPER, label_colour, of_topic, topic_colour
+from ntma.report.colours import PAPER, of_label, of_topic, topic_colour
 from ntma.report.drawing import Axis, Bars, Chart, Plot
 from ntma.report.drawing.lettering import FONT_SIZE, place_labels, text_width
 from ntma.report.drawing.vector import round_ticks
@@ -88,9 +88,9 @@ def test_crowded_labels_never_overlap():
 
 
 @pytest.mark.parametrize("dark", [False, True])
-@pytest.mark.parametrize(("colour", "count"), [(topic_colour, 27), (label_colour, 21)])
+@pytest.mark.parametrize(("colour", "count"), [(of_topic, 27), (of_label, 21)])
 def test_colours_differ_from_each_other_and_from_the_page(colour, count, dark):
-    colours = {colour(index, dark) for index in range(count)}
+    colours = {colour(index).on(dark) for index in range(count)}
     assert len(colours) == count
     page = np.array(list(bytes.fromhex(PAPER.on(dark)[1:])))
     assert all(np.abs(list(bytes.fromhex(one[1:])) - page).mean() > 45 for one in colours)
