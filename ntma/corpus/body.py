@@ -55,8 +55,8 @@ def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.
     if echoes.any():
         notes.append(f"Skipped {counted(int(echoes.sum()), 'repeat')} of the header.")
         data &= ~echoes
-    if not data.all():
-        frame = frame[data].reset_index(drop=True)
+    count = int(data.sum())  # a slice copies nothing, and mostly only the last rows go
+    frame = frame.iloc[:count] if data[:count].all() else frame[data].reset_index(drop=True)
     if len(frame) and _is_total([cell_text(cell).strip() for cell in frame.iloc[-1]]):
         notes.append("Skipped a last row of totals.")
         frame = frame.iloc[:-1]

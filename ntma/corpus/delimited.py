@@ -1,18 +1,17 @@
 """CSV, TSV and text with a document on each line."""
 
-import codecs
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from statistics import mode
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from ntma.corpus.body import laid_out
-from ntma.corpus.dialect import Records, sniff
+from ntma.corpus.bulk import BulkReader
+from ntma.corpus.dialect import Records, is_blank, sniff
 from ntma.corpus.layout import HEAD_ROWS, find_layout
 from ntma.corpus.names import mentions
 from ntma.corpus.ragged import RowFitter
@@ -20,8 +19,6 @@ from ntma.corpus.sources import DELIMITED, File
 from ntma.corpus.table import Table, check_size
 from ntma.corpus.wording import counted
 
-_BLOCK = 1 << 22
-_LAST_BYTES = 1 << 16
 _BATCH_ROWS = 20_000
 
 
@@ -40,17 +37,21 @@ class DelimitedFile:
             numbered = [(row, records.lines_read) for row in islice(records, HEAD_ROWS)]
         head = [row for row, _ in numbered]
         layout = find_layout(head)
-        self._head = head[layout.first_row :]
-        self._header_lines = numbered[layout.first_row - 1][1] if layout.first_row else 0
+        first_row = layout.first_row
+        if len(layout.names) > 1 and head[first_row : first_row + 1] == [[]]:  # such as Markdown's rule
+            first_row += 1
+        self._head = head[first_row:]
+        self._header_lines = numbered[first_row - 1][1] if first_row else 0
         self._layout = replace(layout, names=self._column_names(layout.names))
         self._width = len(self._layout.names)
         check_size(0, self._width)
+        self._fields = mode([len(row) for row in self._head if len(row) > 1] or [self._width])
 
     def read(self) -> Table:
         if self._is_prose:
             return self._lines()
         notes: list[str] = []
-        columns = self._read_regular()
+        columns = self._read_in_bulk(notes)
         if columns is None:
             batches = list(self._batches(_BATCH_ROWS, notes))
             columns = [pd.concat(parts, ignore_index=True) for parts in zip(*batches, strict=True)]
@@ -103,7 +104,7 @@ class DelimitedFile:
         """Reads any file, mending as it goes. A spare last column takes surplus fields."""
         fitter = RowFitter(self._head, self._width, self._dialect.separator)
         with self._file.open_text() as stream:
-            records = Records(islice(stream, self._header_lines, None), self._dialect, self._width)
+            records = Records(islice(stream, self._header_lines, None), self._dialect, self._fields)
             rows = map(fitter.fit, _without_trailing_blanks(iter(records)))
             batch = list(islice(rows, size))
             while True:
@@ -112,51 +113,17 @@ class DelimitedFile:
                 yield [pd.Series([cell or None for cell in cells], dtype="str") for cells in columns]
                 if not (batch := list(islice(rows, size))):
                     break
-        notes += fitter.notes()
-        if records.stray_quotes:
-            notes.append(
-                f"Unpaired quotation marks in {counted(records.stray_quotes, 'row')} were kept as text."
-            )
+        notes += _mending_notes(fitter, records.stray_quotes)
 
-    def _read_regular(self) -> list[pd.Series] | None:
-        """Arrow's reader, several times faster, for a large file that needs no mending."""
-        dialect = self._dialect
-        if len(self._head) < HEAD_ROWS - 50 or dialect.escape or dialect.padded:
+    def _read_in_bulk(self, notes: list[str]) -> list[pd.Series] | None:
+        """The same columns many times faster, unless the file is small or Arrow lacks its dialect."""
+        if sum(not is_blank(row) for row in self._head) < HEAD_ROWS // 4 or self._dialect.padded:
             return None
-        with self._file.open_text() as stream:
-            header = "".join(islice(stream, self._header_lines))
-        data = self._utf8()[len(header.encode()) :]
-        if not _quotes_pair_up(np.frombuffer(data, dtype=np.uint8), dialect.separator):
-            return None
-        ending = data[max(0, len(data) - _LAST_BYTES) :].to_pybytes()
-        data = data[: len(data) - len(ending) + len(ending.rstrip(b"\r\n"))]
-        names = [str(position) for position in range(self._width)]
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                # Threads would scan the file twice, to find where its records end.
-                pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator, newlines_in_values=True, ignore_empty_lines=self._width > 1
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return [column.to_pandas() for column in table.columns]
-
-    def _utf8(self) -> pa.Buffer:
-        content, codec = self._file.content, codecs.lookup(self._file.encoding).name
-        data = (
-            pa.py_buffer(content) if isinstance(content, bytes) else pa.memory_map(str(content)).read_buffer()
-        )
-        if codec in ("utf-8", "utf-8-sig"):
-            return data[len(codecs.BOM_UTF8) * (codec == "utf-8-sig") :]
-        return pa.py_buffer(str(data, codec, "replace").encode())
+        fitter = RowFitter(self._head, self._width, self._dialect.separator)
+        reader = BulkReader(self._dialect, self._fields, fitter)
+        columns = reader.read(self._file.utf8(), self._header_lines)
+        notes += _mending_notes(fitter, reader.stray_quotes)
+        return columns
 
     def _encoding_notes(self) -> list[str]:
         encoding = self._file.encoding
@@ -168,7 +135,7 @@ class DelimitedFile:
 def _without_trailing_blanks(rows: Iterator[list[str]]) -> Iterator[list[str]]:
     blanks = 0
     for row in rows:
-        if row and (len(row) == 1 or any(cell.strip() for cell in row)):
+        if not is_blank(row):
             yield from ([] for _ in range(blanks))
             blanks = 0
             yield row
@@ -176,15 +143,6 @@ def _without_trailing_blanks(rows: Iterator[list[str]]) -> Iterator[list[str]]:
             blanks += 1
 
 
-def _quotes_pair_up(data: np.ndarray, separator: str) -> bool:
-    """In a well-formed file, quotes alternate between following a cell boundary and preceding one."""
-    boundary = np.zeros(256, dtype=bool)
-    boundary[list(f'{separator}"\r\n'.encode())] = True
-    seen = 0
-    for start in range(0, len(data), 1 << 18):
-        quotes = start + np.flatnonzero(data[start : start + (1 << 18)] == ord('"'))
-        before, after = quotes[seen % 2 :: 2] - 1, quotes[1 - seen % 2 :: 2] + 1
-        if not boundary[data[np.concatenate([before[before >= 0], after[after < len(data)]])]].all():
-            return False
-        seen += len(quotes)
-    return seen % 2 == 0
+def _mending_notes(fitter: RowFitter, stray_quotes: int) -> list[str]:
+    stray = f"Unpaired quotation marks in {counted(stray_quotes, 'row')} were kept as text."
+    return [*fitter.notes(), stray] if stray_quotes else fitter.notes()

@@ -36,10 +36,11 @@ class Records:
     def __init__(self, lines: Iterable[str], dialect: Dialect, width: int = 0) -> None:
         self.lines_read = 0
         self.stray_quotes = 0
+        self.has_multiline_cells = False
         self._lines = iter(lines)
         self._dialect = dialect
         self._width = width
-        self._has_multiline_cells = False
+        self._learns_width = not width
         self._held: list[str] = []
         self._returned: deque[str] = deque()
 
@@ -61,7 +62,8 @@ class Records:
                     if len(record) == 1 and dialect.separator in record[0]:
                         record = self._unwrapped(record[0])
                     self.lines_read += len(self._held)
-                    self._width = len(record) or self._width
+                    if self._learns_width:
+                        self._width = len(record) or self._width
                     line = self._held[0]
                     self._held.clear()
                     yield [] if _NOT_DATA.fullmatch(line.rstrip("\r\n")) else record
@@ -86,7 +88,7 @@ class Records:
         inner = next(
             csv.reader([cell.replace("\r", " ").replace("\n", " ")], delimiter=self._dialect.separator)
         )
-        is_header = not self.lines_read and any(map(is_field_name, inner))
+        is_header = not self._width and any(map(is_field_name, inner))
         is_prose = any(part.startswith(" ") for part in inner)
         return inner if (is_header or len(inner) == self._width) and not is_prose else [cell]
 
@@ -95,8 +97,8 @@ class Records:
         if len(self._held) == 1 or self._dialect.separator != "\t":
             return False
         widths = {line.count("\t") + 1 for line in self._held if line.strip()}
-        self._has_multiline_cells |= widths != {self._width}
-        return self._width > 1 and not self._has_multiline_cells
+        self.has_multiline_cells |= widths != {self._width}
+        return self._width > 1 and not self.has_multiline_cells
 
     def _split_literally(self, line: str) -> list[str]:
         mark = re.escape(self._dialect.separator)
@@ -106,6 +108,11 @@ class Records:
             f" {line}" if line.startswith(self._dialect.separator) else line,
         )
         return [enclosed.replace('""', '"') or bare for enclosed, bare in cells]
+
+
+def is_blank(record: list[str]) -> bool:
+    """A lone `""` is a blank answer, and so is not a blank line."""
+    return len(record) != 1 and not any(cell.strip() for cell in record)
 
 
 def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:

@@ -15,7 +15,7 @@ class RowFitter:
     """
 
     def __init__(self, head: Sequence[Sequence[str]], width: int, separator: str) -> None:
-        self._width = width
+        self.width = width
         self._separator = separator
         self._rejoined = self._spilled = 0
         regular = [row for row in head if len(row) >= width and not any(row[width:])]
@@ -27,9 +27,9 @@ class RowFitter:
         self._prose = spaces.index(max(spaces))
 
     def fit(self, row: list[str]) -> list[str]:
-        while len(row) > self._width and not row[-1].strip():
+        while len(row) > self.width and not row[-1].strip():
             row.pop()
-        surplus = len(row) - self._width
+        surplus = len(row) - self.width
         if surplus <= 0:
             return row + [""] * (1 - surplus)
         start, end = self._prose, self._prose + surplus + 1
@@ -40,7 +40,7 @@ class RowFitter:
             self._rejoined += 1
             return rejoined
         self._spilled += 1
-        return [*row[: self._width], self._separator.join(row[self._width :])]
+        return [*row[: self.width], self._separator.join(row[self.width :])]
 
     def notes(self) -> list[str]:
         outcomes = {"put back into the text": self._rejoined, "kept in an extra column": self._spilled}
@@ -53,5 +53,5 @@ class RowFitter:
     def _matches(self, row: Sequence[str]) -> int:
         return sum(
             is_number(row[i]) if self._numeric[i] else fold(row[i][:100]) in self._seen[i]
-            for i in range(self._prose + 1, self._width)
+            for i in range(self._prose + 1, self.width)
         )

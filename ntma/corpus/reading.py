@@ -18,7 +18,7 @@ from ntma.corpus.limits import MAX_UPLOAD_BYTES
 from ntma.corpus.roles import GUESS, Guess, RoleOptions
 from ntma.corpus.sources import File, Upload, folder_files
 from ntma.corpus.table import Table, cell_text
-from ntma.corpus.wording import counted, quoted
+from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
 from ntma.files import ASSETS
 
@@ -34,6 +34,10 @@ def read_corpus(source: Source, *, sheet: str | int | None = None, **roles: Unpa
     docs/input-formats.md describes these and the other keywords.
     """
     name, table = _read(source, sheet)
+    if table.sheet and len(table.sheets) > 1 and not len(table.frame):
+        raise InputError(
+            f"The sheet {quoted(table.sheet)} has no rows of data. The sheets are {listed(table.sheets, 30)}."
+        )
     _check_rows(name, len(table.frame))
     return Corpus.from_table(name, table, roles)
 

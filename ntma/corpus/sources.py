@@ -1,17 +1,19 @@
 """Files on disk, in memory and in archives, behind one interface."""
 
+import codecs
 import gzip
 import io
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 import chardet
+import pyarrow as pa
 
 from ntma.corpus.limits import MAX_MEMBERS, MAX_UNPACKED_BYTES
 from ntma.corpus.wording import quoted
@@ -81,6 +83,19 @@ class File:
     def text(self) -> str:
         with self.open_text() as stream:
             return stream.read()
+
+    def utf8(self) -> memoryview:
+        """`text()` as UTF-8, without a copy when the file already is that."""
+        content = self.content
+        data = (
+            pa.py_buffer(content) if isinstance(content, bytes) else pa.memory_map(str(content)).read_buffer()
+        )
+        if (codec := codecs.lookup(self.encoding).name) in ("utf-8", "utf-8-sig"):
+            with suppress(pa.ArrowInvalid):
+                offsets = pa.array([0, len(data)]).buffers()[1]
+                pa.LargeStringArray.from_buffers(1, offsets, data).validate(full=True)
+                return memoryview(data).cast("B")[len(codecs.BOM_UTF8) * (codec == "utf-8-sig") :]
+        return memoryview(str(data, codec, "replace").encode())
 
 
 @contextmanager

@@ -2,9 +2,13 @@ import csv
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ntma import InputError
+from ntma.corpus import bulk
 from ntma.corpus.delimited import DelimitedFile
+from ntma.corpus.sources import File
 
 
 @pytest.mark.parametrize(
@@ -137,8 +141,48 @@ def test_the_fast_reader_agrees_with_the_mending_one(survey, read, monkeypatch, 
     with monkeypatch.context() as patch:
         patch.delattr(DelimitedFile, "_batches")
         fast = read(content)
-    monkeypatch.setattr(DelimitedFile, "_read_regular", lambda self: None)
+    monkeypatch.setattr(DelimitedFile, "_read_in_bulk", lambda self, notes: None)
     pd.testing.assert_frame_equal(fast.table, read(content).table)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=repr)
+def test_a_large_file_is_mended_without_reading_it_row_by_row(read, monkeypatch, encoding, line_end):
+    monkeypatch.delattr(DelimitedFile, "_batches")
+    monkeypatch.setattr(bulk, "_BLOCK", 1000)
+    texts = [f"the café was slow, on visit {row}" for row in range(400)]
+    lines = [f'{row},"{text}",{"ab"[row % 2]}' for row, text in enumerate(texts)]
+    lines[310], texts[310] = '310,"never closed,a', '"never closed'
+    lines[320], texts[320] = "320,slow, rude, dear,a", "slow, rude, dear"
+    lines[330], texts[330] = "330,no label", "no label"
+    lines[340], texts[340] = '"340,all in one cell,a"', "all in one cell"
+    lines[350], texts[350] = f'350,"{"long " * 500}{line_end}end",a', f"{'long ' * 500}{line_end}end"
+    content = line_end.join(["Export", "", "id,text,label", *lines, " , , ", "Exported today", "\x1a"])
+    corpus = read(content.encode(encoding))
+    assert corpus.texts == texts
+    assert corpus.table["id"].tolist() == list(map(str, range(400)))
+    assert corpus.table["label"].fillna("a").tolist() == ["a", "b"] * 200
+    for note in ("1 row below the table", "1 row had more fields", "quotation marks in 1 row"):
+        assert note in " ".join(corpus.notes)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    separator=st.sampled_from(",\t"),
+    row=st.sampled_from(["some words,1,a\n", "some words,1,a,\r\n", '"a \\"b\\" c",1,a\n']),
+    junk=st.lists(st.sampled_from(['"', '""', ",", "\n", "\r\n", " ", "a", "\\", "x,2,b\n"]), max_size=12),
+)
+def test_any_damage_is_mended_the_same_in_bulk(separator, row, junk):
+    content = f"text,id,label\n{row * 305}{''.join(junk)}\n{row}".replace(",", separator)
+    file = DelimitedFile(File("data.csv", content.encode()))
+    whole, (row_by_row,) = file.read(), file.chunks(1000)
+    pd.testing.assert_frame_equal(whole.frame, row_by_row.frame)
+    assert whole.notes == row_by_row.notes
+
+
+def test_a_long_markdown_table_has_no_row_of_dashes(read):
+    content = "| Comment | Rating |\n|---|---|\n" + "|good food|5|\n|bad food|1|\n" * 200
+    assert read(content, "a.txt").texts == ["good food", "bad food"] * 200
 
 
 def test_plain_text_is_a_document_a_line(read):

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import docx
 import pandas as pd
@@ -44,6 +45,19 @@ def test_a_workbook_is_read_from_its_wordiest_sheet(survey, assert_is_survey, re
         ]
     with pytest.raises(InputError, match=r"no sheet “Data”.*“Answers”"):
         read(content, "book.xlsx", sheet="Data")
+
+
+def test_a_binary_xls_workbook():
+    """The fixture was written by xlwt, and counts its days from 1904 as Excel for Mac did."""
+    path = Path(__file__).with_name("survey.xls")
+    corpus = read_corpus(path)
+    assert (corpus.sheet, corpus.sheets) == ("Réponses", ["Cover", "Réponses"])
+    assert corpus.table.to_numpy().tolist() == [
+        ["007", pd.Timestamp("2024-02-01"), "The café was 很好", 4.5, 3],
+        ["008", pd.Timestamp("2024-03-02 13:07:09"), "Nobody called me back", 1, 10**12],
+    ]
+    with pytest.raises(InputError, match=r"sheet “Cover” has no rows.*“Réponses”"):
+        read_corpus(path, sheet=1)
 
 
 def test_a_value_in_the_far_corner_of_a_sheet_is_refused(survey, read):
