@@ -129,7 +129,7 @@ def topics(bench: Bench) -> Iterator[Row]:
 
 
 def ablations(bench: Bench) -> Iterator[Row]:
-    for name in ("20ng_clean", "banking77"):
+    for name in TOPIC_CORPORA:
         for title, settings in ABLATIONS.items():
             if "word_pairs" not in settings or name == "banking77":
                 found = bench.remembered(topic_fit, name, True, settings, 0)

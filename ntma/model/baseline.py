@@ -7,13 +7,13 @@ import torch
 from scipy import sparse
 
 from ntma.model.estimator import TopicModel
-from ntma.model.features import choose_pairs, count_features, weigh
+from ntma.model.features import choose_pairs, count_features, table_size, weigh
+from ntma.model.plan import most_linear_rows
+from ntma.model.splits import fair_order
 from ntma.network.hardware import side_by_side
 from ntma.network.linear import fit_dual
 from ntma.network.sparse import SparseMatrix, inverse_document_frequency
 from ntma.text.tokens import Tokens
-
-_MOST_CELLS, _MOST_WEIGHTS = 4_000_000, 6_000_000
 
 
 def baseline_scores(
@@ -26,12 +26,13 @@ def baseline_scores(
     """
     outcome, vocabulary = model.outcome_, model.fitted_.vocabulary
     assert outcome is not None
-    rows = np.argsort(train.digests, kind="stable")[: _MOST_CELLS // len(outcome.names)]
+    rows = fair_order(train.digests)
+    rows = rows[: most_linear_rows(train.lengths[rows], len(outcome.names))]
     targets = outcome.standardise(outcome.encode([labels[row] for row in rows.tolist()])[0]).astype(
         np.float32
     )
     encoded = vocabulary.encode(train.take(rows))
-    pairs = choose_pairs(encoded, min(500_000, _MOST_WEIGHTS // len(outcome.names)))
+    pairs = choose_pairs(encoded, table_size(len(outcome.names)))
     features = []
     for part in (encoded, vocabulary.encode(test)):
         words, word_pairs = count_features(part, pairs)

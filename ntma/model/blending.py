@@ -49,6 +49,9 @@ class _Belief:
     most: float = np.inf
 
 
+_ZERO = _Belief(0, 1, 0, 0)
+
+
 def evidence_mixing(
     scores: np.ndarray, targets: np.ndarray, prior: np.ndarray, outcome: Outcome
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -57,11 +60,11 @@ def evidence_mixing(
     centring = np.eye(n_outputs) - outcome.exclusive / n_outputs
     margins, *bayes = (part @ centring for part in np.split(scores, scores.shape[1] // n_outputs, axis=1))
     usual = 4.0 if outcome.hinge else 1.0
-    parts = [(margins, _Belief(usual, usual, least=usual / 20))]
+    parts: list[tuple[Any, _Belief]] = [(margins, _Belief(usual, usual, least=usual / 20))]
     parts += [
         (part, _Belief(0, 2 / max(float(part.std()), 1e-3) if part.size else 1, least=0)) for part in bayes
     ]
-    parts += [(centring.sum(0), _Belief(0, 1)), (prior @ centring, _Belief(0, 0.3))]
+    parts += [(1.0, _shift(outcome, 1.0)), (prior @ centring, _Belief(0, 0.3))]
     *weights, shift, from_prior, bend = _fit_weights(parts, _bend(outcome, 0.1, 0.25), targets, outcome)
     return np.vstack([weight * centring for weight in weights]), (shift + from_prior * prior) @ centring, bend
 
@@ -76,13 +79,18 @@ def fit_blend(
         (evidence, _Belief(1 - usual, 0.15, least=0.05)),
     ]
     if evidence is None:
-        parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _Belief(0, 1, 0, 0))]
-    parts += [(float(not outcome.exclusive), _Belief(0, 0.5))]
+        parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _ZERO)]
+    parts += [(1.0, _shift(outcome, 0.5))]
     return Blend(*_fit_weights(parts, _bend(outcome, bend, 0.15), targets, outcome))
 
 
+def _shift(outcome: Outcome, spread: float) -> _Belief:
+    """Only tags need one. For a number it would be the error of whichever few groups were held out."""
+    return _Belief(0, spread) if outcome.hinge and not outcome.exclusive else _ZERO
+
+
 def _bend(outcome: Outcome, usual: float, spread: float) -> _Belief:
-    return _Belief(usual, spread, 0, 0.8) if outcome.exclusive else _Belief(0, 1, 0, 0)
+    return _Belief(usual, spread, 0, 0.8) if outcome.exclusive else _ZERO
 
 
 def _fit_weights(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -16,15 +17,16 @@ from ntma.model.explanation import Explanation, explain
 from ntma.model.fitted import Fitted
 from ntma.model.fitting import Fit
 from ntma.model.inference import Inference, infer
-from ntma.model.labels import as_labels
+from ntma.model.labels import as_labels, tag_columns
 from ntma.model.plan import MOST_TOPICS
 from ntma.model.request import Progress, Request
 from ntma.model.storage import read_model, write_model
 from ntma.model.training_set import prepare
 from ntma.model.word_choices import WordChoices
 from ntma.network.config import config_for
-from ntma.network.hardware import join_torchrun, pick_device, repeatable, side_by_side
+from ntma.network.hardware import pick_device, side_by_side
 from ntma.network.outcomes import Outcome, name_array
+from ntma.network.processes import agreed, join_torchrun
 from ntma.text.encoded import Encoded
 from ntma.text.tokens import Texts, tokenize
 
@@ -105,16 +107,21 @@ class TopicModel(BaseEstimator):
         request = self._request(progress or (lambda _: None))
         request.progress(Progress("Reading the texts", 0.0))
         tokens = tokenize(texts)
-        labels = None if y is None else as_labels(y, len(tokens))
-        units = None if groups is None else list(groups)
+        labels = None if y is None else as_labels(y, len(tokens), self.task)
+        units = (
+            None
+            if groups is None
+            else list(np.asarray(groups).ravel() if hasattr(groups, "ndim") else groups)
+        )
         if units is not None and len(units) != len(tokens):
             raise InputError(
                 f"There are {len(tokens):,} texts but {len(units):,} groups. Give one for each text."
             )
         request.progress(Progress("Choosing the vocabulary", 0.03))
         data = prepare(tokens, labels, units, request)
+        data.facts["tag_columns"] = tag_columns(y)
         del texts, tokens  # a large corpus needs the room
-        with side_by_side() as pool, repeatable(request.device):
+        with side_by_side(request.device) as pool, torch.enable_grad():
             fit = Fit(data, request, pool)
             self._adopt(fit.run())
         return data.order, fit.encoded
@@ -129,14 +136,17 @@ class TopicModel(BaseEstimator):
             )
         if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
+        device = join_torchrun(pick_device(self.device))
         return Request(
             n_topics and int(n_topics),
             self.task,
             self.shape_topics,
-            WordChoices(self.language, self.ignore_words, self.keep_words, self.seed_words, self.vocabulary),
+            WordChoices.typed(
+                self.language, self.ignore_words, self.keep_words, self.seed_words, self.vocabulary
+            ),
             config_for(self.preset, self.settings or {}),
-            int(np.random.default_rng().integers(2**32) if seed is None else seed),
-            join_torchrun(pick_device(self.device)),
+            agreed(int(np.random.default_rng().integers(2**32) if seed is None else seed)),
+            device,
             progress,
         )
 
@@ -173,8 +183,14 @@ class TopicModel(BaseEstimator):
         return self.fit(tokens, y, **keywords).transform(tokens)
 
     def predict(self, texts: Texts) -> np.ndarray:
+        """In the form that the labels came in: for tags, lists or a table of 0s and 1s."""
         self._outcome()
-        return self.infer(texts).predictions
+        predictions, columns = self.infer(texts).predictions, self._fitted.facts.get("tag_columns")
+        if columns is None:
+            return predictions
+        return np.array([[name in tags for name in columns] for tags in predictions], dtype=int).reshape(
+            -1, len(columns)
+        )
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """(n, C), in the order of `classes_`."""
@@ -186,7 +202,7 @@ class TopicModel(BaseEstimator):
     def score(self, texts: Texts, y: Iterable[Any]) -> float:
         """Accuracy, R² or micro-F1, over the rows that have a label."""
         outcome, tokens = self._outcome(), tokenize(texts)
-        targets, labelled = outcome.encode(as_labels(y, len(tokens)))
+        targets, labelled = outcome.encode(as_labels(y, len(tokens), outcome.task))
         if not labelled.any():
             raise InputError("No text has a label to score against.")
         return outcome.score(targets[labelled], self.infer(tokens).scores[labelled])

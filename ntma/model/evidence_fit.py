@@ -16,6 +16,7 @@ from ntma.model.features import (
     learn_scales,
     sentence_vectors,
     spellings,
+    table_size,
     weigh,
     weigh_pairs,
 )
@@ -26,8 +27,6 @@ from ntma.network.sparse import SparseMatrix
 from ntma.text.encoded import Encoded
 from ntma.text.subwords import character_grams
 
-_MOST_WEIGHTS = 6_000_000  # in the table of pairs, and in that of n-grams
-_MOST_FEATURES = 300_000
 _REFIT_FROM = 0.02  # a smaller share of the rows is not worth a second fit
 _BAYES_PSEUDO_COUNT = 0.1
 
@@ -74,7 +73,7 @@ class _Fitter:
         device: torch.device,
     ) -> None:
         self.targets, self.outcome, self.config, self.device = targets, outcome, config, device
-        most = min(_MOST_FEATURES, _MOST_WEIGHTS // targets.shape[1])
+        most = table_size(targets.shape[1])
         self.pairs = choose_pairs(encoded, most if config.pair_weight else 0)
         self.grams = common_keys(character_grams(words)[0], most // 3 if config.spelling_weight else 0)
         self.spellings = SparseMatrix(spellings(words, self.grams), device)

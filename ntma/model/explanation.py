@@ -56,7 +56,7 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
     tokens = tokenize([text])
-    with torch.no_grad(), side_by_side() as pool:
+    with torch.no_grad(), side_by_side(fitted.device) as pool:
         block = Pass.over(fitted, fitted.in_context(fitted.vocabulary.encode(tokens), pool))
         shares = block.shares(_ONLY_ROW)
         terms = block.encoded.terms

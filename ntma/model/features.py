@@ -20,6 +20,11 @@ def common_keys(keys: np.ndarray, most: int) -> np.ndarray:
     return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
 
 
+def table_size(n_outputs: int) -> int:
+    """The most pairs that a linear model may weigh."""
+    return min(300_000, 6_000_000 // n_outputs)
+
+
 def choose_pairs(encoded: Encoded, most: int) -> np.ndarray:
     sample = next(encoded.blocks(_SAMPLE_TOKENS))
     return common_keys(pair_keys(sample.words, sample.firsts), most)

@@ -26,7 +26,6 @@ from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Schedule, train
 from ntma.network.warm_start import is_short, warm_topics
 
-_MOST_EVIDENCE_CELLS = 12_000_000  # rows × outputs; past it word evidence learns from a fair sample
 _HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
 _ENCODED_AT = 0.7  # of the progress of a fit with a frozen encoder
 
@@ -37,7 +36,9 @@ class Fit:
         self.data, self.request, self.config, self.pool = data, request, request.config, pool
         self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
         self.begun_at = 0.0
-        self.pretrained = self._read_with_encoder() if self.config.encoder else None
+        by_pairs = self.config.word_pairs and is_short(self.counts)
+        has_use = data.supervision is not None or by_pairs  # for an encoder
+        self.pretrained = self._read_with_encoder() if self.config.encoder and has_use else None
 
         n_embedded = min(self.encoded.count_frequent(self.config.min_count), self.config.n_embedded)
         n_outputs = data.supervision.targets.shape[1] if data.supervision else 0
@@ -46,9 +47,7 @@ class Fit:
         self.network = TAM(sizes, self.config)
         self.documents = as_documents(self.encoded, sizes.n_words, self.config, request.device)
         # On short texts the word term would sharpen each topic to a word or two, and it wears seeds away.
-        self.keep_beta = self.config.warm_start and (
-            bool(data.seeds) or (self.config.word_pairs and is_short(self.counts))
-        )
+        self.keep_beta = self.config.warm_start and (bool(data.seeds) or by_pairs)
 
     def run(self) -> Fitted:
         request, supervision = self.request, self.data.supervision
@@ -79,7 +78,7 @@ class Fit:
         if not self.config.fine_tune and len(self.encoded.words) > MOST_FROZEN_WORDS:
             raise InputError(
                 f"These texts hold {len(self.encoded.words):,} words, and the limit for a frozen encoder is "
-                f"{MOST_FROZEN_WORDS:,}. Use the default preset, or fine-tune on a GPU."
+                f"{MOST_FROZEN_WORDS:,}. Use the default preset, which has no limit."
             )
         self._report("Loading the encoder", 0.04)
         name = default_encoder(self.facts["language"]).name if config.encoder == "auto" else config.encoder
@@ -97,7 +96,8 @@ class Fit:
         return pretrained
 
     def _fit_evidence(self, supervision: Supervision) -> Checked:
-        folds, most = self.data.folds, _MOST_EVIDENCE_CELLS // supervision.targets.shape[1]
+        folds = self.data.folds
+        most = plan.most_linear_rows(self.encoded.lengths[folds < 0], supervision.targets.shape[1])
         rows = np.flatnonzero((folds >= 0) | ((folds < 0) & (np.cumsum(folds < 0) <= most)))
         checked = fit_evidence(
             self.encoded if len(rows) == len(folds) else self.encoded.take(rows),
@@ -133,7 +133,9 @@ class Fit:
         network.to(request.device)
 
     def _train_topics(self, start: float, end: float) -> None:
-        schedule = Schedule(self.config.topic_steps, self.config.batch_size, True, self.keep_beta)
+        schedule = Schedule(
+            min(self.config.topic_steps, self.config.max_steps), self.config.batch_size, True, self.keep_beta
+        )
         self._train(None, schedule, "Training the topics", start, end)
 
     def _train_labels(self, supervision: Supervision, vectors: torch.Tensor) -> None:

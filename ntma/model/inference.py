@@ -12,7 +12,7 @@ from ntma.errors import InputError
 from ntma.model.fitted import Fitted
 from ntma.model.tensors import as_documents, read_tokens
 from ntma.network.batches import Documents, Windows
-from ntma.network.hardware import repeatable, side_by_side
+from ntma.network.hardware import side_by_side
 from ntma.network.tam import Reading
 from ntma.text.encoded import Encoded, split_keys
 
@@ -98,7 +98,7 @@ def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_wo
         raise InputError("The GPU ran out of memory. Close other programs, or use the device 'cpu'.")
 
     blocks = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * _BATCH_TOKENS[fitted.device.type])))
-    with side_by_side() as pool, repeatable(fitted.device):
+    with side_by_side(fitted.device) as pool:
         if outcome is not None and fitted.pretrained:  # the encoder is the work, so the cores share that
             results = [run(fitted.in_context(block, pool)) for block in blocks]
         else:

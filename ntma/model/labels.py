@@ -1,63 +1,92 @@
 """From a user's labels to an outcome of the right kind."""
 
-from collections.abc import Iterable
-from numbers import Integral, Real
+from decimal import Decimal
+from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from ntma.errors import InputError
 from ntma.network.outcomes import OUTCOMES, Classes, Number, Outcome, Tags, is_missing
 
 MOST_CLASSES = 1_000
+_FEW_VALUES = 20
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-def as_labels(y: Iterable[Any], n_texts: int) -> list[Any]:
-    """Plain Python values, with None for a missing one. In a table of 0s and 1s, the columns are tags."""
+def tag_columns(y: Any) -> list[Any] | None:
+    """The tags of a table with a column for each; None if `y` is no such table."""
+    if isinstance(y, list) and y and all(isinstance(row, list) and len(row) == len(y[0]) > 1 for row in y):
+        y = np.array(y) if {cell for row in y for cell in row} <= {0, 1} else None
+    if getattr(y, "ndim", 1) != 2 or y.shape[1] < 2:
+        return None
+    return [_plain(name) for name in getattr(y, "columns", range(y.shape[1]))]
+
+
+def as_labels(y: Any, n_texts: int, task: str) -> list[Any]:
+    """Plain Python values, with None for a missing one."""
     if isinstance(y, str | bytes):
         raise InputError("Expected one label for each text, not one string. Pass the column itself.")
-    if getattr(y, "ndim", 1) == 2:
-        table = np.asarray(y)
-        if table.shape[1] > 1 and table.dtype.kind in "biuf" and np.isin(table, (0, 1)).all():
-            names = np.array(getattr(y, "columns", range(table.shape[1])))
-            y = [names[row > 0] for row in table]
-        else:
-            y = table[:, 0] if table.shape[1] == 1 else table
+    if (columns := tag_columns(y)) is not None:
+        y = _tags_in_table(y, columns)
+    elif getattr(y, "ndim", 1) == 2:
+        y = np.asarray(y, dtype=object)[:, 0]
     labels = [_plain(label) for label in y]
     if len(labels) != n_texts:
         raise InputError(
             f"There are {n_texts:,} texts but {len(labels):,} labels. Use None where one is missing."
         )
+    if task == Tags.task:
+        return [
+            _plain([*map(str.strip, label.split("|"))]) if isinstance(label, str) else label
+            for label in labels
+        ]
     return labels
+
+
+def _tags_in_table(y: Any, columns: list[Any]) -> list[list[Any] | None]:
+    table = pd.DataFrame(y.toarray() if sparse.issparse(y) else y)
+    marks, missing = table.eq(1).fillna(False).to_numpy(bool), table.isna().to_numpy()
+    if not (marks | missing | table.eq(0).fillna(False).to_numpy(bool)).all():
+        raise InputError(
+            f"The labels are a table of {len(columns)} columns. Pass one column, lists of tags, "
+            "or a table of 0s and 1s with a column for each tag."
+        )
+    return [
+        None if absent else list(compress(columns, row))
+        for row, absent in zip(marks, missing.all(1), strict=True)
+    ]
 
 
 def _plain(label: Any) -> Any:
     if isinstance(label, _COLLECTIONS):
         return sorted({_plain(tag) for tag in label} - {None}, key=str)
+    label = float(label) if isinstance(label, Decimal | Fraction) else label
     if is_missing(label):
         return None
-    label = label.item() if isinstance(label, np.generic) else label
-    return (
-        label
-        if isinstance(label, str | int | float)
-        else float(label)
-        if isinstance(label, Real)
-        else str(label)
-    )
+    label = label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    return label if isinstance(label, str | int | float) else str(label)
 
 
 def guess_task(labels: list[Any]) -> str:
+    """Floats are amounts and integers are class codes, except where they plainly are not."""
     given = [label for label in labels if label is not None]
     kinds = set(map(type, given))
     if list in kinds:
         return Tags.task
-    if not all(issubclass(kind, Real) for kind in kinds):
+    if str in kinds:
         return Classes.task
     values = set(given)
-    if all(issubclass(kind, Integral) for kind in kinds):  # codes repeat; amounts hardly do
-        return Number.task if len(values) > max(20, min(len(given) / 5, 200)) else Classes.task
-    return Classes.task if values <= {0, 1} else Number.task
+    if float in kinds and not values <= {0, 1}:
+        made_float_by_nan = len(given) < len(labels) and all(float(value).is_integer() for value in values)
+        if not made_float_by_nan:
+            return Number.task
+    hardly_repeat = len(values) > min(len(given) / 5, 200)
+    like_ages = min(values) > 1 and 2 * len(values) > max(values) - min(values)
+    return Number.task if len(values) > _FEW_VALUES and (hardly_repeat or like_ages) else Classes.task
 
 
 def outcome_for(labels: list[Any], task: str, number_sigma: float | None) -> Outcome:
@@ -66,7 +95,7 @@ def outcome_for(labels: list[Any], task: str, number_sigma: float | None) -> Out
         raise InputError("No text has a label. Leave the labels out to find topics alone.")
     if task != "auto" and task not in OUTCOMES:
         raise InputError(f"There is no task {task!r}. Use 'auto', {', '.join(map(repr, OUTCOMES))}.")
-    task = guess_task(given) if task == "auto" else task
+    task = guess_task(labels) if task == "auto" else task
     if task == Tags.task:
         lists = [label if isinstance(label, list) else [label] for label in given]
         names = _names({tag for tags in lists for tag in tags}, "tag")

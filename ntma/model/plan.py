@@ -13,6 +13,7 @@ MOST_TOPICS = 500
 _MOST_DEFAULT_TOPICS = 60
 _MOST_VALIDATION_ROWS = 4_000
 _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
+_MOST_LINEAR_CELLS, _MOST_LINEAR_TOKENS, _LEAST_LINEAR_ROWS = 10_000_000, 12_000_000, 10_000
 _FULL_EPOCHS_UP_TO = 10_000  # documents
 _AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
 
@@ -55,12 +56,20 @@ def choose_validation(
     return validation, np.where(validation, 0, -1)
 
 
+def most_linear_rows(lengths: np.ndarray, n_outputs: int) -> int:
+    """How many of these documents a linear model may learn from. This bounds its memory."""
+    within = int(np.searchsorted(np.cumsum(lengths), _MOST_LINEAR_TOKENS)) + 1
+    return min(max(within, _LEAST_LINEAR_ROWS), _MOST_LINEAR_CELLS // n_outputs)
+
+
 def label_steps(lengths: np.ndarray, config: Config) -> tuple[int, int]:
     """Steps and batch size for documents of these lengths."""
     rows = len(lengths) * config.epochs
     if config.fit_schedule:
-        rows *= 2 if lengths.mean() <= config.window else 1  # short texts cost half as much
+        rows *= 3 if lengths.mean() <= config.window else 1  # short texts cost less, and gain more
         rows *= min(1, (_FULL_EPOCHS_UP_TO / len(lengths)) ** 0.55)  # a large corpus needs fewer passes
+        # A step samples a little of each text, so a few long ones take more passes to be read through.
+        rows = max(rows, min(1.2 * lengths.sum() / config.train_tokens, _AMPLE_STEPS * config.batch_size))
         batch_size = min(max(round(rows / _AMPLE_STEPS), _LEAST_BATCH_SIZE), config.batch_size)
     else:
         batch_size = config.batch_size

@@ -8,8 +8,16 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # spreads the copies of a text evenly
 _NUMBER_STRATA = 10
 _GIANT = 0.3  # of the rows; links by text that join more than this would leave nothing to split
+
+
+def fair_order(digests: np.ndarray, *tie_breaks: np.ndarray) -> np.ndarray:
+    """An order that depends on content alone, and in which the first rows are a fair sample of them all."""
+    order = np.lexsort((*tie_breaks, digests))
+    repeats = np.arange(len(order)) - np.searchsorted(digests[order], digests[order])
+    return order[np.argsort(digests[order] + repeats.astype(np.uint64) * _GOLDEN_STEP, kind="stable")]
 
 
 def linked_rows(digests: np.ndarray, groups: Iterable[Any] | None = None) -> np.ndarray:

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,6 +63,8 @@ def write_model(path: str | Path, parameters: dict[str, Any], fitted: Fitted) ->
         _DESCRIPTION: json.dumps(description, default=_as_plain).encode(),
         _ARRAYS: save_arrays({name: np.require(array, requirements="C") for name, array in arrays.items()}),
     }
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Give a file name, such as model.ntma.")
     if not Path(path).parent.is_dir():
         raise InputError(f"There is no folder {Path(path).parent} to save the model in. Create it first.")
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -71,11 +73,15 @@ def write_model(path: str | Path, parameters: dict[str, Any], fitted: Fitted) ->
 
 
 def _as_plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Set):
+        return sorted(value)
     return (
-        value.tolist()
-        if hasattr(value, "tolist")
-        else sorted(value)
-        if isinstance(value, set)
+        dict(value)
+        if isinstance(value, Mapping)
+        else list(value)
+        if isinstance(value, Iterable)
         else str(value)
     )
 

@@ -8,7 +8,7 @@ from torch import Generator, Tensor, nn
 
 from ntma.network.batches import Windows
 from ntma.network.config import Config
-from ntma.network.layers import Linear, fill_uniform, tanh, weights
+from ntma.network.layers import Linear, fill_uniform, weights
 
 _BITS = math.log2(math.e)  # exp2 is three times as fast as exp
 _LARGEST_EXPONENT = 60.0  # u is bounded, so sums stay finite without subtracting each document's maximum
@@ -37,13 +37,16 @@ class TopicAttention(nn.Module):
         self, states: Tensor, windows: Windows, queries: Tensor, shares: Tensor, topics: Tensor
     ) -> Attended:
         """states (D, T, W); queries E (K, L); shares t (B, K); topics βᵀ (V, K)."""
-        keys = tanh(torch.addmm(self.project.bias[:, None], self.project.weight, states.flatten(1)))  # u
-        if self.free_query is not None:
-            exponents, mix = (self.free_query * _BITS) @ keys, torch.ones_like(shares[:, :1])
-        else:
-            exponents, mix = (queries * _BITS) @ keys, shares - self.config.offset / shares.shape[1]
-            if self.config.topic_focus:
-                exponents = exponents + self._own_words(topics.detach(), windows, keys.dtype)
+        # u = tanh(x) = 2 sigmoid(2x) − 1. On a CPU the sigmoid is much faster, and the weights take the rest.
+        halves = torch.addmm(
+            2 * self.project.bias[:, None], 2 * self.project.weight, states.flatten(1)
+        ).sigmoid()
+        free = self.free_query is not None
+        queries = _BITS * (queries if self.free_query is None else self.free_query)
+        exponents = torch.addmm(-queries.sum(1, keepdim=True), 2 * queries, halves)
+        mix = torch.ones_like(shares[:, :1]) if free else shares - self.config.offset / shares.shape[1]
+        if self.config.topic_focus and not free:
+            exponents = exponents + self._own_words(topics.detach(), windows, halves.dtype)
         exponentials = (
             exponents.clamp(max=_LARGEST_EXPONENT).exp2().unflatten(1, windows.real.shape) * windows.real
         )

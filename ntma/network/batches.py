@@ -11,6 +11,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from ntma.network.hardware import send
+
 UNKNOWN = 0  # the word id of rare words, dropped words and padding
 
 
@@ -68,7 +70,7 @@ class Documents:
         return len(self.lengths)
 
     def send(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return send(array, self.device)
 
     def bags(self, rows: np.ndarray) -> Bags:
         starts = self.counts.indptr[rows]
@@ -96,8 +98,7 @@ class Documents:
 
     def runs(self, tokens: int) -> Iterator[np.ndarray]:
         """Consecutive rows, about `tokens` at a time."""
-        blocks = np.cumsum(self.lengths + 8) // tokens
-        return iter(np.split(np.arange(len(self)), np.flatnonzero(np.diff(blocks)) + 1))
+        return iter(in_runs(np.arange(len(self)), self.lengths + 8, tokens))
 
     def _cut(
         self, rows: np.ndarray, owners: np.ndarray, skips: np.ndarray, width: int, spare: int
@@ -112,6 +113,11 @@ class Documents:
         words, terms = self._words.take(places), self._terms.take(places)
         context = self.context(places.flatten()) if self.context else None
         return Windows(len(rows), documents, real, places, words, terms, context)
+
+
+def in_runs(items: np.ndarray, sizes: np.ndarray, total: int) -> list[np.ndarray]:
+    """Cut items into runs whose sizes add up to about `total`."""
+    return np.split(items, np.flatnonzero(np.diff(np.cumsum(sizes) // total)) + 1)
 
 
 def spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

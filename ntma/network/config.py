@@ -54,12 +54,12 @@ class Config:
     # Training
     batch_size: int = 256
     train_tokens: int = 32  # of each document, at each step
-    epochs: float = 10.0
+    epochs: float = 7.0
     fit_schedule: bool = True  # suit the epochs and the batch size to the corpus
     min_steps: int = 120
     max_steps: int = 6_000
     topic_steps: int = 24  # when no label is involved
-    topic_interval: int = 4  # beside a label, the topic side learns at every nth step
+    topic_interval: int = 6  # beside a label, the topic side learns at every nth step
     word_dropout: float = 0.15
     dropout: float = 0.4
     rate: float = 1e-2
@@ -149,7 +149,10 @@ def config_for(preset: str, settings: Mapping[str, Any]) -> Config:
                 f"{value!r} does not suit the setting {name!r}, "
                 f"which is usually {getattr(PRESETS[preset], name)!r}."
             )
-    return replace(PRESETS[preset], **settings)
+    config = replace(PRESETS[preset], **settings)
+    if config.encoder and (config.content_only or config.max_tokens):
+        raise InputError("A pretrained encoder reads every word. Leave out `content_only` and `max_tokens`.")
+    return config
 
 
 def _suits(name: str, kind: Any, value: Any) -> bool:

@@ -51,8 +51,3 @@ def kept(like: Tensor, drop: float, noise: Generator) -> Tensor:
 def dropout(values: Tensor, drop: float, noise: Generator | None) -> Tensor:
     """Throughout the network, a `noise` of None means prediction: nothing is dropped or sampled."""
     return values if noise is None or not drop else values * kept(values, drop, noise) / (1 - drop)
-
-
-def tanh(values: Tensor) -> Tensor:
-    """On a CPU, torch's sigmoid is several times as fast as its tanh."""
-    return torch.sigmoid(values * 2) * 2 - 1

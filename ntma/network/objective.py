@@ -11,6 +11,7 @@ from ntma.network.hardware import mixed_precision
 from ntma.network.outcomes import Outcome
 from ntma.network.tam import TAM
 
+_SHARE_USES = 4
 _SHARE_HEAD_GAIN = 10.0  # √t is small, and the head has few steps in which to grow
 
 
@@ -31,21 +32,19 @@ class Objective(nn.Module):
         self.rng = np.random.default_rng(seed)
         self.noise = Generator(documents.device).manual_seed(seed)
         self._fixed_topics: Tensor | None = None
+        self._shares = torch.empty(len(documents), network.sizes.n_topics, device=documents.device)
+        self._share_uses = np.zeros(len(documents), dtype=np.int32)
 
     def forward(self, rows: np.ndarray, *, learn_topics: bool) -> tuple[Tensor, Tensor]:
         """The loss to minimise, and the part of it to show: the label's where there is one."""
         network, config = self.network, self.network.config
-        bags = self.documents.bags(rows)
         if learn_topics:
-            topics, self._fixed_topics = network.topics(), None
+            bags, topics, self._fixed_topics = self.documents.bags(rows), network.topics(), None
             shares, bound = network.word_bound(bags, topics, self.noise)
             loss = -bound.sum() / (bags.counts.sum().clamp(min=1) if config.per_token else len(rows))
         else:
-            with torch.no_grad():
-                topics = self._fixed_topics = (
-                    network.topics() if self._fixed_topics is None else self._fixed_topics
-                )
-                shares, loss = network.shares(bags, topics), topics.new_zeros(())
+            shares, topics = self._recent_shares(rows)
+            loss = topics.new_zeros(())
         if self.supervision is None:
             return loss, loss.detach()
 
@@ -60,6 +59,19 @@ class Objective(nn.Module):
             from_shares = network.label_side.share_head(_SHARE_HEAD_GAIN * (shares + 1e-6).sqrt())
             loss = loss + config.share_head_weight * outcome.loss(from_shares, targets).mean()
         return loss + label_loss, label_loss.detach()
+
+    @torch.no_grad()
+    def _recent_shares(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """t and βᵀ for a step in which the topics rest. They move slowly, so a row's t serves a few times."""
+        if self._fixed_topics is None:
+            self._fixed_topics = self.network.topics()
+        stale = rows[self._share_uses[rows] % _SHARE_USES == 0]
+        self._share_uses[rows] += 1
+        if len(stale):
+            self._shares[self.documents.send(stale)] = self.network.shares(
+                self.documents.bags(stale), self._fixed_topics
+            )
+        return self._shares[self.documents.send(rows)], self._fixed_topics
 
     @torch.no_grad()
     def validation_loss(self) -> float:

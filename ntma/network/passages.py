@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ntma.network.batches import spread
+from ntma.network.batches import in_runs, spread
+from ntma.network.hardware import send
 
 PASSAGE_PIECES = 126
 MOST_WORD_PIECES = 12
@@ -42,8 +44,7 @@ class Passages:
         """Passages of like length together, so that little is padding."""
         chosen = np.arange(len(self.lengths)) if chosen is None else chosen
         chosen = chosen[np.argsort(self.lengths[chosen], kind="stable")]
-        blocks = np.cumsum(self.lengths[chosen] + 2) // _BATCH_PIECES[device.type]
-        return (batch for batch in np.split(chosen, np.flatnonzero(np.diff(blocks)) + 1) if len(batch))
+        return filter(len, in_runs(chosen, self.lengths[chosen] + 2, _BATCH_PIECES[device.type]))
 
     def read(self, backbone: nn.Module, batch: np.ndarray, device: torch.device) -> tuple[np.ndarray, Tensor]:
         """The tokens of these passages, and a state for each.
@@ -62,14 +63,13 @@ class Passages:
         everyone = np.arange(len(batch))
         pieces[:, 0], pieces[everyone, lengths + 1] = spelling.opening, spelling.closing
 
-        def send(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(device, non_blocking=True)
+        put = partial(send, device=device)
 
-        mask = None if lengths.min() + 2 == width else send(np.arange(width) < lengths[:, None] + 2)
-        hidden = backbone(input_ids=send(pieces), attention_mask=mask)[0].float()
-        special = (hidden[:, 0] + hidden[send(everyone), send(lengths + 1)]) / send(n_tokens)[:, None]
-        own = hidden.flatten(0, 1).index_select(0, send(rows * width + columns + 1))
-        return tokens, special.index_select(0, send(passage_of)).index_add(0, send(token_of), own)
+        mask = None if lengths.min() + 2 == width else put(np.arange(width) < lengths[:, None] + 2)
+        hidden = backbone(input_ids=put(pieces), attention_mask=mask)[0].float()
+        special = (hidden[:, 0] + hidden[put(everyone), put(lengths + 1)]) / put(n_tokens)[:, None]
+        own = hidden.flatten(0, 1).index_select(0, put(rows * width + columns + 1))
+        return tokens, special.index_select(0, put(passage_of)).index_add(0, put(token_of), own)
 
     def read_places(self, backbone: nn.Module, places: Tensor) -> Tensor:
         """States for tokens anywhere, with gradients. Places past the last token are padding."""
@@ -79,4 +79,4 @@ class Passages:
         tokens = np.concatenate([tokens for tokens, _ in parts])
         order = tokens.argsort()
         found = order[np.searchsorted(tokens[order], wanted).clip(max=len(tokens) - 1)]
-        return torch.cat([states for _, states in parts])[torch.as_tensor(found).to(places.device)]
+        return torch.cat([states for _, states in parts])[send(found, places.device)]

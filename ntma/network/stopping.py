@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from ntma.network.objective import Objective
+from ntma.network.processes import agreed
 
 _LEAST_VALIDATION_ROWS = 40  # fewer are too noisy to stop on
 _NOISE = 1.02  # a later loss this near the best still wins, as the falling learning rate makes it steadier
@@ -26,7 +27,7 @@ class Stopper:
     def should_stop(self, step: int) -> bool:
         if step not in self.checked_steps:
             return False
-        network, loss = self.objective.network, self.objective.validation_loss()
+        network, loss = self.objective.network, agreed(self.objective.validation_loss())
         self.misses += 1
         if loss < self.best_loss * _NOISE:
             self.best_loss, self.best_step, self.misses = min(loss, self.best_loss), step, 0

@@ -11,9 +11,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ntma.errors import TrainingError
 from ntma.network.batches import Documents
-from ntma.network.hardware import rank_and_size
 from ntma.network.objective import Objective, Supervision
 from ntma.network.optimiser import Adam
+from ntma.network.processes import rank_and_size
 from ntma.network.stopping import Stopper
 from ntma.network.tam import TAM
 

@@ -1,6 +1,6 @@
 """Choosing a vocabulary that suits the corpus, and saying what was left out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -24,6 +24,8 @@ _LONG_DOCUMENT = 40  # distinct terms
 _TERM = regex.compile(
     r"(?=.*[\p{L}\p{Extended_Pictographic}])(?!\d+(?:st|nd|rd|th)$)(?![\p{Latin}\p{Cyrillic}\p{Greek}\p{Hiragana}]$).{1,30}"
 )
+_HAN_PARTICLE = regex.compile(r"[的是我了也都]\p{Han}|\p{Han}[的是了]")  # the dictionary joins these on
+_PRIVATE = regex.compile(r"\d{6}")  # phone, card and account numbers stay out of a model file
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]{2}")
 
 
@@ -42,7 +44,7 @@ def spell(words: Sequence[str]) -> str:
     return ("" if len(words) > 1 and _UNSPACED.match(words[0][-1] + words[1][0]) else " ").join(words)
 
 
-def as_terms(typed: Sequence[str] | None) -> list[str]:
+def as_terms(typed: Iterable[str] | None) -> list[str]:
     """What a user typed, spelled as terms are."""
     tokens = tokenize([typed] if isinstance(typed, str) else [] if typed is None else typed)
     spans = zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True)
@@ -53,11 +55,14 @@ def choose_vocabulary(tokens: Tokens, rules: Rules) -> tuple[Vocabulary, dict[st
     """Also gives the candidates that are no terms, by reason, commonest first."""
     uses = count_uses(tokens.ids, len(tokens.words))[: len(tokens.words)]
     order = np.lexsort((tokens.word_hashes, -uses))[: min(np.count_nonzero(uses), MOST_WORDS)]
+    order = order[np.array([not _PRIVATE.search(tokens.words[word]) for word in order.tolist()], dtype=bool)]
     words = [tokens.words[word] for word in order.tolist()]
     no_phrases = np.zeros(0, dtype=np.int64)
     if rules.fixed is not None:
         places = {term: place for place, term in enumerate(rules.fixed)}
         word_terms = np.array([places.get(word, NONE) for word in words], dtype=np.int32)
+        if (word_terms != NONE).sum() < 2:
+            raise InputError("The texts use fewer than two words of the vocabulary. Give it as single words.")
         return Vocabulary(
             words, list(rules.fixed), word_terms, word_terms != NONE, no_phrases, no_phrases
         ), {}
@@ -105,7 +110,9 @@ def _reason_to_remove(word: str, rules: Rules) -> str | None:
         return None
     if word in rules.ignored:
         return "ignored words"
-    if word in rules.stop_words:
+    if word in rules.stop_words or (
+        _HAN_PARTICLE.fullmatch(word) and all(part in rules.stop_words for part in word)
+    ):
         return "stop words"
     return None if _TERM.fullmatch(word) else "numbers and signs"
 

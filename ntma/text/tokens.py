@@ -95,4 +95,10 @@ def as_strings(texts: Iterable[object]) -> list[str]:
                 f"Expected one column of texts, not a table of shape {table.shape}. Pick a column."
             )
         texts = table[:, 0]
-    return [text if isinstance(text, str) else "" if pd.isna(text) is True else str(text) for text in texts]
+    return [text if isinstance(text, str) else _as_string(text) for text in texts]
+
+
+def _as_string(text: object) -> str:
+    if isinstance(text, bytes):
+        raise InputError("The texts are bytes. Decode them, or open the file with ntma.read_corpus.")
+    return "" if pd.isna(text) is True else str(text)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -64,3 +65,14 @@ def test_importing_ntma_loads_nothing_heavy():
         == "\n"
     )
     assert ntma.TopicModel is TopicModel
+
+
+def test_explaining_from_many_threads_leaves_their_number_alone(trained):
+    model, before = trained("themes"), torch.get_num_threads()
+    torch.set_num_threads(3)
+    with ThreadPoolExecutor(4) as pool:
+        scores = set(pool.map(lambda text: model.explain(text).score, ["late parcel"] * 24))
+    with ThreadPoolExecutor(1) as pool:
+        in_new_thread = pool.submit(torch.get_num_threads).result()
+    torch.set_num_threads(before)
+    assert (len(scores), in_new_thread) == (1, 3)

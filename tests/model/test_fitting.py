@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from ntma import InputError, TopicModel, TrainingError
+from ntma.text import tokenize
 from tests.corpora import THEMES, planted
 from tests.model.conftest import QUICK
 
@@ -76,8 +77,6 @@ def test_labels_can_be_kept_out_of_the_topics(corpus):
 def test_validation_labels_reach_neither_the_topics_nor_attention(corpus, monkeypatch):
     held = np.arange(len(corpus.texts)) < 30
     monkeypatch.setattr("ntma.model.plan.choose_validation", lambda *_: (held, np.where(held, 0, -1)))
-    from ntma.text import tokenize
-
     validation = np.argsort(tokenize(corpus.texts).digests)[:30]
     changed = np.array(corpus.themes)
     changed[validation] = np.roll(changed[validation], 1)
@@ -113,7 +112,7 @@ def test_progress_only_rises_and_carries_the_loss(corpus):
 def test_tiny_corpora_train_with_fewer_topics(corpus, rows):
     model = quick(50).fit(corpus.texts[:rows], ["rare", *["usual"] * (rows - 1)])
     assert model.n_topics_ == max(2, rows // 3)
-    assert "not 50" in model.notes_[0]
+    assert "not 50" in model.notes_[-1]
     assert np.isfinite(model.predict_proba(corpus.texts)).all()
 
 
@@ -157,3 +156,19 @@ def test_collapse_is_an_error(corpus, monkeypatch):
 def test_mistakes_are_named(options, texts, labels, message):
     with pytest.raises(InputError, match=message):
         TopicModel(**options).fit(texts, labels)
+
+
+def test_the_level_of_a_held_out_group_does_not_shift_every_prediction():
+    corpus, rng = planted(600, 8), np.random.default_rng(2)
+    groups = rng.integers(12, size=600)
+    ratings = np.array(corpus.ratings) + rng.normal(0, 1.5, 12)[groups]
+    assert abs(np.mean(quick().fit(corpus.texts, ratings, groups).predict(corpus.texts) - ratings)) < 0.2
+
+
+def test_answers_that_mostly_repeat_are_learned_and_counted_fairly():
+    words, rng = np.array(THEMES["price"].split()), np.random.default_rng(0)
+    picks = rng.integers(10, size=4_000)
+    ratings = rng.normal(size=10)[picks] + rng.normal(0, 0.1, 4_000)
+    model = quick().fit(words[picks], ratings)
+    assert model.score(words[picks], ratings) > 0.9
+    np.testing.assert_allclose(model.topic_shares_, model.transform(words[picks]).mean(0), atol=0.02)

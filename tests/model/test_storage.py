@@ -73,3 +73,11 @@ def test_a_file_cut_short_or_damaged_is_refused(saved):
         for broken in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
             with pytest.raises(ntma.InputError, match="damaged or cut short"):
                 ntma.load(broken)
+
+
+def test_sets_of_words_survive_and_long_numbers_are_left_out(corpus, tmp_path):
+    model = ntma.TopicModel(4, ignore_words=frozenset({"van", "box"}), seed_words={"web": ["login"]})
+    model.fit([*corpus.texts, "my card 4111111111111111"]).save(tmp_path / "m.ntma")
+    assert ntma.load(tmp_path / "m.ntma").ignore_words == ["box", "van"]
+    assert "password" in model.top_words()[0]
+    assert b"4111111111111111" not in (tmp_path / "m.ntma").read_bytes()
