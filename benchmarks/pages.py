@@ -194,6 +194,7 @@ def keep_training(workspace: Workspace) -> None:
 def time_study(browser: Browser, folder: Path, source: Path, repeats: int, pause: float) -> None:
     workspace = Workspace(folder)
     study = Study.open(shutil.copytree(source, workspace.folder / "studies" / "timed"))
+    study.explain("")  # a model that does not load would leave pages empty, and quick
     study.build_map()
     seconds: Times = defaultdict(list)
     busy: Times = defaultdict(list)

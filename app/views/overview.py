@@ -86,7 +86,8 @@ def score_cards(scores: Scores) -> None:
 
 
 def _facts(study: Study) -> str:
-    facts = [wording.counted(len(study.documents), "document"), wording.counted(len(study.topics), "topic")]
+    rows = sum(study.row_counts.values())  # without reading the documents, so that the page starts at once
+    facts = [wording.counted(rows, "document"), wording.counted(len(study.topics), "topic")]
     if study.task:
         facts.append(f"predicts “{study.label_column}”")
     return " · ".join([*facts, f"took {duration(study.seconds)} on {device_name(study.device)}"])

@@ -46,7 +46,7 @@ def test_hostile_text_stays_text(visitor, add_study):
     visitor.arrive("setup")
     visitor.open("documents", study=study.folder.name, q="<img")
     expect(visitor.main.locator("mark").first).to_have_text("<img")
-    visitor.open("groups", study=study.folder.name, tab="topic")
+    visitor.open("groups", study=study.folder.name, by=HOSTILE, tab="topic")
     visitor.see(HOSTILE)
     visitor.open("errors", study=study.folder.name, label=HOSTILE, prediction="<img src=/leak>")
     assert [url for url in visitor.requests if url.endswith("/leak")] == []
