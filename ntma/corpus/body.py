@@ -15,6 +15,7 @@ from ntma.corpus.table import Table, cell_text, check_size, typed_column, unique
 from ntma.corpus.wording import counted, listed
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|totaal|totale|合计|合計|итого", re.I)
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")  # as SQL clients print it
 _MAX_FOOTER_ROWS = 10
 
 
@@ -46,9 +47,8 @@ def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.
     filled = frame.notna().to_numpy()
     data = np.asarray(filled.any(axis=1))
     if footer := _footer(filled, data):
-        notes.append(
-            f"Skipped {counted(len(footer), 'row')} below the table: {listed(frame.iloc[footer, 0], 3)}."
-        )
+        lines = listed((frame.iat[row, 0] for row in footer), 3)
+        notes.append(f"Skipped {counted(len(footer), 'row')} below the table: {lines}.")
         data[footer] = False
     if inside := int(np.trim_zeros(data).size - data.sum()):
         notes.append(f"Skipped {counted(inside, 'empty row')}.")
@@ -74,12 +74,16 @@ def _footer(filled: np.ndarray, data: np.ndarray) -> list[int]:
 
 def _is_total(row: Row) -> bool:
     first, *others = [cell for cell in row if cell] or [""]
-    return bool(_TOTAL.fullmatch(first)) and 0 < len(others) < len(row) - 1 and all(map(is_number, others))
+    if not others:
+        return bool(_ROW_COUNT.fullmatch(first))
+    return bool(_TOTAL.fullmatch(first)) and len(others) < len(row) - 1 and all(map(is_number, others))
 
 
 def _header_repeats(header: Row, columns: Sequence[pd.Series]) -> np.ndarray:
     same = np.full(len(columns[0]), sum(map(bool, header)) > 1)
     for name, column in zip(header, columns, strict=False):
         if name and same.any():
-            same &= (column == name).to_numpy(dtype=bool, na_value=False)
+            # Files joined end to end keep their byte-order marks, which also hide a first cell's quotes.
+            spellings = [name, f"\ufeff{name}", f'\ufeff"{name}"']
+            same &= np.any([(column == one).to_numpy(dtype=bool, na_value=False) for one in spellings], 0)
     return same

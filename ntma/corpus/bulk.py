@@ -53,13 +53,10 @@ class BulkReader:
                 columns[position] = pa.concat_arrays([columns[position], mended]).take(order)
         return columns
 
-    def _record(self, lines: list[str]) -> list[str]:
-        return next(iter(Records(lines, self._dialect, self._fields)))
-
     def _without_blank_end(self, data: memoryview) -> memoryview:
         end = len(data)
         for line in reversed(bytes(data[-_LAST_BYTES:]).splitlines(keepends=True)[1:]):
-            if b'"' in line or not is_blank(self._record([line.decode()])):
+            if b'"' in line or not all(map(is_blank, Records([line.decode()], self._dialect))):
                 break
             end -= len(line)
         return data[:end]
@@ -101,7 +98,7 @@ class BulkReader:
         uneven = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            uneven[row.number - 1] = self._record([row.text])
+            uneven[row.number - 1] = row.text
             return "skip"
 
         names = [str(position) for position in range(self._fields)]
@@ -123,7 +120,8 @@ class BulkReader:
                 strings_can_be_null=True,
             ),
         )
-        return table, uneven
+        records = Records(uneven.values(), self._dialect, self._fields)
+        return table, dict(zip(uneven, records, strict=True))
 
     def _blank_or_overfull(self, table: pa.Table) -> list[int]:
         """Rows of spaces alone, and rows with something beyond the header's last column."""

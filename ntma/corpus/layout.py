@@ -47,9 +47,10 @@ def find_layout(head: Sequence[Row]) -> Layout:
     extra = _extra_header_rows(header, body)
     names = list(header)
     questions: list[str] = []
-    if extra and continues_header(header, body):
+    worded = extra and not _is_rule(body[0])
+    if worded and continues_header(header, body):
         names, questions = _joined_header(header, body[0])
-    elif extra and not is_import_row(body[0]):
+    elif worded and not is_import_row(body[0]):
         questions = body[0]
     if extra:
         notes.append(f"The header takes {extra + 1} rows.")
@@ -60,6 +61,8 @@ def find_layout(head: Sequence[Row]) -> Layout:
 
 
 def _extra_header_rows(header: Row, body: Sequence[Row]) -> int:
+    if body and _is_rule(body[0]):
+        return 1
     for count, row in enumerate(body[:2], start=1):
         if is_import_row(row):
             return count
@@ -67,6 +70,11 @@ def _extra_header_rows(header: Row, body: Sequence[Row]) -> int:
         len(body) > 1
         and any(test(header, body) for test in (continues_header, _holds_questions, _holds_units))
     )
+
+
+def _is_rule(row: Row) -> bool:
+    """The line that SQL clients draw under the header. A shorter run of dashes may be somebody's answer."""
+    return bool(re.fullmatch(r"[-+]{8,}", "".join(row))) and any(len(cell) > 3 for cell in row)
 
 
 def _holds_questions(header: Row, body: Sequence[Row]) -> bool:

@@ -9,7 +9,7 @@ import regex
 
 # What stands in for a number or date that nobody gave. In a text, class or id these are ordinary values.
 _NO_VALUE = regex.compile(
-    r"[\s\p{Pd}.?]*|\s*(#?n[/.]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?])\s*", regex.I
+    r"[\s\p{Pd}.?]*|\s*(#?n[/.]?a\.?|nan|nat|null|none|nil|missing|\\n|#[a-z/0]+[!?])\s*", regex.I
 )
 _UNIT = r"(?:[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł)"
 _DECORATED = regex.compile(rf"'?([-+(]?) ?{_UNIT}? ?([-+(]?)([\d.,' ]*\d[.,]?)([eE][-+]?\d+)? ?{_UNIT}?(\)?)")

@@ -129,3 +129,19 @@ def test_export_details_below_the_table(survey, assert_is_survey, read):
 @pytest.mark.parametrize("rows", ["a,1,x\nb,2,y\nlast\n", "a,1,x\nbare\nb,2,y\n\nlast\n"])
 def test_last_rows_with_only_a_text_are_data(read, rows):
     assert read("text,rating,region\n" + rows).texts[-1] == "last"
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_files_joined_end_to_end_with_their_byte_order_marks(read, quote):
+    part = f"\ufeff{quote}text{quote},rating\ngood food,5\nbad food,1\n"
+    assert read(part * 2).texts == ["good food", "bad food"] * 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "count"), [("--|-------|------", "\n(4 rows affected)"), ("---+-------+------", "(4 rows)")]
+)
+def test_the_output_of_sql_clients(read, rule, count):
+    rows = "1|good food|5\n2|bad food|1\n3|no opinion|\\N\n4|so so|3"
+    corpus = read(f"id|comment|rating\n{rule}\n{rows}\n{count}\n")
+    assert corpus.texts == ["good food", "bad food", "no opinion", "so so"]
+    assert corpus.labels[[0, 1, 3]].tolist() == [5, 1, 3]
