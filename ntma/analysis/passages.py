@@ -24,7 +24,8 @@ def best_passage(text: str, terms: Sequence[str], length: int) -> str:
         best = np.flatnonzero((in_sentences == in_sentences.max()) & (edges <= hits[-1]))
         first_hit = hits[np.searchsorted(hits, edges[best[0]])]
         start = best[edges[best] <= first_hit][-1]
-        return text[edges[start] : ends[start]].strip()
+        if ends[start] - edges[start] >= length // 4:
+            return text[edges[start] : ends[start]].strip()
     return _cut(text, int(hits[anywhere.argmax()]), edges, length)
 
 

@@ -149,6 +149,14 @@ def test_cards_show_stability_without_being_asked(editable):
     assert contents(editable, "html", sections=["topics"]).count("Stability 100%") == 4
 
 
+def test_the_summary_warns_of_an_unstable_topic_that_it_names(editable):
+    (editable.folder / "stability.json").write_text('{"runs": 10, "came_back": [1, 0.2, 1, 1]}', "utf-8")
+    editable.rename(1, "Shaky")
+    assert "1 of 4. Of those named above, read “Shaky” with care." in contents(
+        editable, "html", sections=["summary"]
+    )
+
+
 def test_right_to_left_names_leave_the_numbers_after_them_in_place():
     assert wording.quoted("Price") == "“Price”"
     assert wording.quoted("السعر") == "“السعر”\N{LEFT-TO-RIGHT MARK}"

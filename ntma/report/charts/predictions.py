@@ -118,7 +118,12 @@ def calibration(study: "Study") -> Chart:
         )
         for hollow, rows in ((False, ~few), (True, few))
     ]
-    plot = Plot([Line.guide(ends, ends), Line(data["predicted"], data["observed"], ACCENT), *dots], x, y, 220)
+    plot = Plot(
+        [Line.guide(ends, ends), Line(data["predicted"][~few], data["observed"][~few], ACCENT), *dots],
+        x,
+        y,
+        220,
+    )
     return Chart(
         "Calibration", caption + " Hollow dots rest on fewer than 30 cases." * bool(few.any()), data, plot
     )

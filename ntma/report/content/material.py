@@ -1,8 +1,11 @@
 """What every section of a report draws on."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from ntma.errors import InputError
 from ntma.report.contacts import mask_contacts
@@ -33,6 +36,14 @@ class Material:
         self.columns = chosen_columns(study, options)
         self.titles = topic_titles(study)
         self.largest = study.topics.sort_values("share", ascending=False, kind="stable")
+
+    @cached_property
+    def topic_quality(self) -> pd.DataFrame:
+        """With stability, measured now if the report has topic cards and nobody has yet."""
+        if "topics" in self.options.sections and self.study.quality().stability is None:
+            with suppress(InputError):  # too few documents to refit
+                self.study.measure_stability()
+        return self.study.topic_quality()
 
     @cached_property
     def drivers(self) -> "Findings | str | None":

@@ -60,6 +60,18 @@ def _findings(material: Material) -> Iterator[str]:
         yield from _both_ends(material.trend.tests, "Growing over time:", "Shrinking over time:")
 
 
+def _caution(material: Material, sentences: list[str]) -> Iterator[Block]:
+    table = material.topic_quality
+    unstable = [quoted(row.name) for row in table.itertuples() if "unstable" in row.flags]
+    if unstable:
+        text = (
+            f"Unstable topics, which came back in under half of the refits: {len(unstable)} of {len(table)}."
+        )
+        if named := [name for name in unstable if any(name in sentence for sentence in sentences)]:
+            text += f" Of those named above, read {listed(named)} with care."
+        yield Paragraph(text, "note")
+
+
 def summary(material: Material) -> Iterator[Block]:
     study, scores = material.study, material.study.best_scores
     aim = f"This study predicts {quoted(study.label_column)} from the text."
@@ -90,4 +102,5 @@ def summary(material: Material) -> Iterator[Block]:
     if findings := list(_findings(material)):
         yield Heading("Main findings")
         yield Bullets(findings)
+    yield from _caution(material, [lead, *findings])
     yield Figure(charts.topic_sizes(study, top=10))

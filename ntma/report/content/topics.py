@@ -1,13 +1,11 @@
 """A card for each topic, and the tables behind the cards."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ntma.errors import InputError
 from ntma.report.colours import topic_colour
 from ntma.report.content.blocks import Block, Card, Cards, Data, Paragraph
 from ntma.report.content.material import Material
@@ -53,13 +51,9 @@ def _beta(study: "Study") -> pd.DataFrame:
 
 
 def topics(material: Material) -> Iterator[Block]:
-    study = material.study
-    if study.quality().stability is None:
-        with suppress(InputError):  # too few documents to refit
-            study.measure_stability()
-    quality = study.quality()
+    study, topic_quality, quality = material.study, material.topic_quality, material.study.quality()
     table = study.topics.drop(columns="named").rename_axis("topic")
-    for further in (study.mentions().table, study.topic_quality()):
+    for further in (study.mentions().table, topic_quality):
         table = table.join(further.drop(columns=["name", "share"]))
     guide = (
         "Each card gives a topic's id, name, share of all text and likeliest words, largest topic first. "
