@@ -108,7 +108,7 @@ def trend(
         )
     check_few_levels(f"{column} by {period}", len(starts))
     check_few_levels(str(by), len(groups.cat.categories))
-    elapsed = ((dates - dates.min()) / (dates.max() - dates.min())).to_numpy()
+    days = ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy()
 
     lines, slopes = [], []
     for code, group in enumerate(groups.cat.categories):
@@ -118,8 +118,9 @@ def trend(
         means = effects.group_shares(shares, codes, controlled, sample, None)[0]
         when = present[means["group"]]
         lines.append(means.assign(period=periods.cat.categories[when], time=starts[when], group=group))
+        elapsed = days[at] / (np.ptp(days[at]) or 1)  # the group's own span: beyond it a line is a guess
         slopes.append(
-            effects.share_slopes(shares, elapsed[at], controlled, sample).assign(group=group, n=len(at))
+            effects.share_slopes(shares, elapsed, controlled, sample).assign(group=group, n=len(at))
         )
     table, tests = (
         pd.concat(lines, ignore_index=True),

@@ -106,3 +106,12 @@ def test_levels_are_few_ordered_and_readable(values, expected):
     levels = levels_of(values)
     assert levels.cat.categories.tolist() == expected
     assert levels.isna().tolist() == values.isna().tolist()
+
+
+def test_a_groups_change_spans_only_its_own_dates(by_theme):
+    by_year = by_theme.trend(by="year").tests  # each group lies on one date, so none can have changed
+    assert by_year["estimate"].isna().all()
+    late = {"year": ["2021", "2022", "2023"]}
+    alone = by_theme.trend(filters=late | {"region": ["North"]}).tests["estimate"]
+    among = by_theme.trend(by="region", filters=late).tests.query("group == 'North'")["estimate"]
+    assert among.tolist() == pytest.approx(alone.tolist())

@@ -163,11 +163,11 @@ def trends(study: "Study", trend: "Findings", topics: Sequence[int], *, small: b
             series["estimate"].to_numpy(),
             series["small_base"].to_numpy(),
         )
+        # Where other periods have a fair base, a small one's wide interval is left to its hover text.
+        high = series["high"].mask(few & ((~few).sum() > 1))
         details = zip(series["period"], _with_interval(series, percent), strict=True)
         hover = np.array([f"{name}\n{period}: {detail}" for period, detail in details], dtype=object)
-        bands.append(
-            Band.between(days, series["low"].clip(0, ceiling), series["high"].clip(0, ceiling), colour)
-        )
+        bands.append(Band.between(days, series["low"].clip(0, ceiling), high.clip(0, ceiling), colour))
         lines.append(Line(days, values, colour))
         dots = partial(Points, colour=colour, size=5 if small else 7, symbol=SYMBOLS[place % len(SYMBOLS)])
         lines.append(
