@@ -13,7 +13,8 @@ import pyarrow.csv
 from ntma.corpus.dialect import Dialect, Records, is_blank
 from ntma.corpus.ragged import RowFitter
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 23
+_WINDOW = 1 << 18  # fits the processor's cache
 _LAST_BYTES = 1 << 16
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 
@@ -32,7 +33,7 @@ class BulkReader:
         blocks = map(self._columns, self._blocks(self._without_blank_end(utf8[start:])))
         return [pa.chunked_array(parts).to_pandas() for parts in zip(*blocks, strict=True)]
 
-    def _columns(self, block: bytes) -> list[pa.Array]:
+    def _columns(self, block: memoryview | bytes) -> list[pa.Array]:
         table, uneven = self._split(block)
         usual = np.ones(len(table) + len(uneven), dtype=bool)
         usual[list(uneven)] = False
@@ -61,7 +62,7 @@ class BulkReader:
             end -= len(line)
         return data[:end]
 
-    def _blocks(self, data: memoryview) -> Iterator[bytes]:
+    def _blocks(self, data: memoryview) -> Iterator[memoryview | bytes]:
         """Whole records. One with a stray quote is rewritten, or Arrow would let it swallow rows."""
         dialect = self._dialect
         record = _pattern(dialect, many=False)
@@ -69,10 +70,14 @@ class BulkReader:
         multiline = dialect.separator != "\t"  # whether a tab file's cells span lines is for `Records` to say
         position = 0
         while position < len(data):
-            pieces: list[memoryview | bytes] = []
-            stop = min(position + _BLOCK, len(data))
+            start, stop = position, min(position + _BLOCK // 2, len(data))
+            while position < stop and not dialect.escape:
+                if not (size := _plainly_regular(data[position : position + _WINDOW], dialect, multiline)):
+                    break
+                position += size
+            pieces: list[memoryview | bytes] = [data[start:position]]
             while position < stop:
-                if run := regular[multiline].match(data, position, position + _BLOCK):
+                if run := regular[multiline].match(data, position, position + _WINDOW):
                     pieces.append(data[position : run.end()])
                     position = run.end()
                     continue
@@ -85,7 +90,7 @@ class BulkReader:
                 position = max(line.end() for line in islice(read, records.lines_read))
                 multiline |= records.has_multiline_cells
                 self.stray_quotes += records.stray_quotes
-            yield b"".join(pieces)
+            yield pieces[0] if len(pieces) == 1 else b"".join(pieces)
 
     def _written(self, row: list[str]) -> bytes:
         if escape := self._dialect.escape:
@@ -93,7 +98,7 @@ class BulkReader:
         cells = ('"' + cell.replace('"', '""') + '"' for cell in row)
         return f"{self._dialect.separator.join(cells)}\r\n".encode()
 
-    def _split(self, block: bytes) -> tuple[pa.Table, dict[int, list[str]]]:
+    def _split(self, block: memoryview | bytes) -> tuple[pa.Table, dict[int, list[str]]]:
         """The records with the usual number of fields, and the others by position."""
         uneven = {}
 
@@ -135,6 +140,20 @@ class BulkReader:
         for column in table.columns[self._fitter.width :]:
             odd |= column.is_valid().to_numpy()
         return np.flatnonzero(odd).tolist()
+
+
+def _plainly_regular(window: memoryview, dialect: Dialect, multiline: bool) -> int:
+    """A shortcut past `_pattern`: the length of some whole records if quotes alternate, else 0."""
+    data = np.frombuffer(window, dtype=np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    edge = np.zeros(256, dtype=bool)
+    edge[list(f'{dialect.separator}"\r\n'.encode())] = True
+    neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+    if (len(quotes) and not multiline) or not edge[data.take(neighbours, mode="clip")].all():
+        return 0
+    tail = len(data) * 3 // 4
+    ends = tail + np.flatnonzero(data[tail:] == ord("\n"))
+    return int(ends[quotes.searchsorted(ends) % 2 == 0].max(initial=-1)) + 1
 
 
 def _pattern(dialect: Dialect, *, multiline: bool = True, many: bool = True) -> re.Pattern[bytes]:

@@ -149,7 +149,8 @@ def test_the_fast_reader_agrees_with_the_mending_one(survey, read, monkeypatch, 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=repr)
 def test_a_large_file_is_mended_without_reading_it_row_by_row(read, monkeypatch, encoding, line_end):
     monkeypatch.delattr(DelimitedFile, "_batches")
-    monkeypatch.setattr(bulk, "_BLOCK", 1000)
+    monkeypatch.setattr(bulk, "_BLOCK", 3000)
+    monkeypatch.setattr(bulk, "_WINDOW", 1000)
     texts = [f"the café was slow, on visit {row}" for row in range(400)]
     lines = [f'{row},"{text}",{"ab"[row % 2]}' for row, text in enumerate(texts)]
     lines[310], texts[310] = '310,"never closed,a', '"never closed'
