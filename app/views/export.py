@@ -114,7 +114,8 @@ def _files(study: Study) -> None:
     draw(
         section(
             "Model",
-            "Scores new texts here, in Python or on the command line. It holds words but no documents.",
+            "Scores new texts here, in Python or on the command line. It holds no documents, "
+            "but it lists the words of the training texts, names included.",
         )
     )
     download("Download the model", study.model_path.read_bytes, f"{stem}.ntma", icon=icon)

@@ -88,6 +88,6 @@ def _movers(rows: pd.DataFrame, by: str | None) -> None:
     }
     names = {"Topic": topic_links(rows)} | ({"Group": list(rows["group"])} if by else {})
     draw(
-        section("What moved most", "From the first date to the last, along a straight line."),
+        section("What moved most", "From the first date with texts to the last, along a straight line."),
         table({**names, **figures}, numbers=figures),
     )
