@@ -1,6 +1,6 @@
 """Fitting word evidence, and calibrating it on rows that it has not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,6 +27,7 @@ from ntma.network.sparse import SparseMatrix
 from ntma.text.encoded import Encoded
 from ntma.text.subwords import character_grams
 
+_USUAL_TOKENS = 50
 _REFIT_FROM = 0.02  # a smaller share of the rows is not worth a second fit
 _BAYES_PSEUDO_COUNT = 0.1
 
@@ -48,7 +49,7 @@ def fit_evidence(
     device: torch.device,
 ) -> Checked:
     """Rows are scored fold by fold; those of a negative fold are only ever trained on."""
-    fitter = _Fitter(encoded, words, targets, outcome, config, device)
+    fitter = _Fitter(encoded, words, targets, outcome, _for_length(config, encoded.lengths.mean()), device)
     held = folds >= 0
     unseen = np.zeros((len(folds), targets.shape[1] * (1 + outcome.exclusive)), dtype=np.float32)
     for fold in np.unique(folds[held]):
@@ -59,6 +60,14 @@ def fit_evidence(
     mixing, offset, bend = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
     return Checked(
         evidence.mixed(mixing, offset), np.where(held[:, None], unseen @ mixing + offset, np.nan), bend
+    )
+
+
+def _for_length(config: Config, mean_tokens: float) -> Config:
+    """Short texts share few exact words and need spellings. Long ones share many, and gain more from pairs."""
+    length = float(np.clip((mean_tokens / _USUAL_TOKENS) ** 0.5, 0.5, 3))
+    return replace(
+        config, spelling_weight=config.spelling_weight / length, pair_weight=config.pair_weight * length**0.5
     )
 
 

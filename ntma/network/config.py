@@ -46,10 +46,10 @@ class Config:
 
     # Word evidence
     word_evidence: bool = True
-    pair_weight: float = 1.2  # in the kernel, where words weigh 1
+    pair_weight: float = 1.2  # in the kernel, where words weigh 1, for texts of 50 words
     spelling_weight: float = 0.7
     vector_weight: float = 7.0  # of a frozen encoder's sentence vectors
-    evidence_penalty: float = 0.3
+    evidence_penalty: float = 0.25
 
     # Training
     batch_size: int = 256
