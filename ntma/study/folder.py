@@ -5,13 +5,15 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Set
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ntma.errors import InputError
 from ntma.files import replacing
+
+T = TypeVar("T")
 
 KIND, FORMAT = "ntma-study", 1
 
@@ -24,21 +26,34 @@ ADDED_LATER = (EDITS, MAP, STABILITY, SWEEP, CROSS_VALIDATION, OUT_OF_FOLD)
 
 
 def write_json(path: Path, value: Any) -> None:
-    text = json.dumps(value, default=lambda numpy_value: numpy_value.tolist())
-    for tries_left in reversed(range(20)):
-        try:
-            with replacing(path) as scratch:
-                scratch.write_text(text, encoding="utf-8")
-            return
-        except PermissionError:  # Windows will not replace a file while a page is reading it
-            if not tries_left:
-                raise
-            time.sleep(0.02)
+    text = json.dumps(value, default=_plain)
+
+    def write() -> None:
+        with replacing(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
+    _patiently(write)
 
 
 def read_json(path: Path) -> Any:
     with reading(path):
-        return json.loads(path.read_text(encoding="utf-8"))
+        return json.loads(_patiently(lambda: path.read_text(encoding="utf-8")))
+
+
+def _plain(value: Any) -> Any:
+    """Options are saved as the user passed them, which may be as a set, a path or a device."""
+    if isinstance(value, Set):
+        return sorted(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows will neither replace a file that is being read nor open one that is being replaced."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.02)
+    return action()
 
 
 @contextmanager
@@ -115,8 +130,8 @@ def creating(folder: Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 def discard_unfinished(folder: Path) -> None:
-    """Remove what a killed `creating` left beside `folder`."""
-    for scratch in folder.parent.glob(f".{glob.escape(folder.name)}.*.partial"):
+    """Remove what a killed `creating` left beside `folder`, and not beside "folder.2"."""
+    for scratch in folder.parent.glob(f".{glob.escape(folder.name)}.{'?' * 8}.partial"):
         shutil.rmtree(scratch, ignore_errors=True)
 
 

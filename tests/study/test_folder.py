@@ -5,6 +5,7 @@ import shutil
 import zipfile
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -161,3 +162,33 @@ def test_a_damaged_study_is_listed_and_can_be_deleted(by_theme, workspace):
     assert "damaged" in workspace.studies()[0].problem
     workspace.delete(study_id)
     assert workspace.studies() == []
+
+
+def test_words_given_as_a_set_are_saved(tmp_path):
+    options = {"n_topics": 2, "ignore_words": {"van", "fee"}, "settings": {"max_steps": 10}}
+    study = Study.train(corpus_of(survey(60)), tmp_path / "study", **options)
+    assert study.options["ignore_words"] == ["fee", "van"]
+    assert "van" not in study.terms
+
+
+def test_a_file_that_windows_is_replacing_is_waited_for(tmp_path, monkeypatch):
+    files.write_json(tmp_path / "status.json", [1])
+    read_text, tries = Path.read_text, count()
+
+    def refused_twice(path, **options):
+        if next(tries) < 2:
+            raise PermissionError
+        return read_text(path, **options)
+
+    monkeypatch.setattr(Path, "read_text", refused_twice)
+    assert files.read_json(tmp_path / "status.json") == [1]
+
+
+def test_saving_a_study_spares_one_of_a_longer_name(tmp_path):
+    with files.creating(tmp_path / "run.2") as scratch:
+        (scratch / "rows").touch()
+        with files.creating(tmp_path / "run") as other:
+            files.discard_unfinished(tmp_path / "run")
+            assert not other.exists()
+            other.mkdir()
+    assert (tmp_path / "run.2" / "rows").exists()
