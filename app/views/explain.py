@@ -223,7 +223,7 @@ def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
 
 
 def _context(study: Study, row: int) -> None:
-    if not pd.isna(study.documents.at[row, "topic"]):
+    if study.has_topics[row]:
         similar = state.remember(study, study.similar, row, 5)
         alike = {"Alike": [f"{value:.0%}" for value in similar["similarity"]]}
         draw(section("Similar documents"), document_table(study, similar, alike))

@@ -66,9 +66,11 @@ def warm_up_map() -> None:
 
 
 def _with_names(study: "Study", points: pd.DataFrame) -> DocumentMap:
-    largest = study.curated.largest(study.shares.to_numpy()[points.index])["topic"].to_numpy(int)
+    largest = study.curated.largest(study.shares.to_numpy()[points.index])["topic"].to_numpy(int, na_value=-1)
     coordinates = points.to_numpy()
-    topics = np.unique(largest)
-    places = np.array([projection.densest_point(coordinates[largest == topic]) for topic in topics])
+    topics = np.unique(largest[largest >= 0])
+    places = np.array([projection.densest_point(coordinates[largest == topic]) for topic in topics]).reshape(
+        -1, 2
+    )
     names = study.topics.loc[topics, ["name"]].assign(x=places[:, 0], y=places[:, 1])
     return DocumentMap(points, names, int(study.has_topics.sum()))

@@ -164,6 +164,8 @@ class Topics:
         """Each row's largest visible topic, from folded shares that are NaN where it has none."""
         position = shares.argmax(axis=1)
         share = shares[np.arange(len(shares)), position]
+        if self.curation.hidden:  # a trace of a visible topic does not claim a hidden one's documents
+            share[(share < MENTION_THRESHOLD) & (shares.sum(axis=1) < 0.5)] = np.nan
         position[np.isnan(share)] = -1
         return pd.DataFrame(
             {
