@@ -12,6 +12,13 @@ _MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}|[.+%!=&'-])*{_LETTER}")
 _DIGIT_GROUPS = re.compile(
     r"[\d+(]\(?\d*(?:(?:\)?[ \u00a0]?[-–/][ \u00a0]?|\)[ \u00a0]*|[ .\u00a0]?)\(?\d+)+"
 )
+# Word processors, line breaks and East Asian keyboards write the same contacts with these.
+_LOOKALIKES = (
+    dict.fromkeys("\u2010\u2011\u2012\u2014\u2212\uff0d", "-")
+    | dict.fromkeys("\t\r\n\u2007\u2009\u202f\u3000", " ")
+    | {"\uff20": "@", "\uff08": "(", "\uff09": ")", "\uff0b": "+"}
+)
+_LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 _YEAR = r"(?:1\d|20)\d\d"
 _DATE = rf"(?:{_YEAR}(?:[-./]\d\d?){{0,2}}|(?:\d\d?[-./]){{1,2}}{_YEAR}|\d\d?[-/]\d\d?[-/]\d\d)"
 _NOT_A_PHONE = re.compile(
@@ -50,10 +57,13 @@ def _phones(text: str) -> Iterator[Contact]:
             yield Contact(start + opens_a_remark, match.end(), "[phone]")
 
 
-def find_contacts(text: str) -> list[Contact]:
+def find_contacts(text: str, *, phones: bool = True) -> list[Contact]:
     """In order, and without overlaps."""
+    text = _LOOKALIKE.sub(lambda match: _LOOKALIKES[match[0]], text)
     found: list[Contact] = []
-    for contact in sorted([*_addresses(text), *_phones(text)], key=lambda c: (c.start, -c.end)):
+    for contact in sorted(
+        [*_addresses(text), *(_phones(text) if phones else ())], key=lambda c: (c.start, -c.end)
+    ):
         if found and contact.start < found[-1].end:
             found[-1] = found[-1]._replace(end=max(found[-1].end, contact.end))
         else:
@@ -61,12 +71,12 @@ def find_contacts(text: str) -> list[Contact]:
     return found
 
 
-def mask_contacts(text: str, start: int = 0, end: int | None = None) -> str:
+def mask_contacts(text: str, start: int = 0, end: int | None = None, *, phones: bool = True) -> str:
     """The text from start to end. A contact that either edge cuts through is masked as well."""
     end = len(text) if end is None else end
     offset = max(start - _LONGEST, 0)
     pieces, done = [], start
-    for contact in find_contacts(text[offset : end + _LONGEST]):
+    for contact in find_contacts(text[offset : end + _LONGEST], phones=phones):
         if contact.end + offset > start and contact.start + offset < end:
             pieces += [text[done : contact.start + offset], contact.mask]
             done = contact.end + offset

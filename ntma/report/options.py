@@ -25,7 +25,7 @@ SECTIONS = {
     "documents": "Table of all documents",
     "methods": "Methods",
 }
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid)$)|[a-z](?:ID|Id)$")
+ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid)$)|[a-z](?:ID|Id)$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ def default_columns(study: "Study") -> list[str]:
         name
         for name in study.corpus.table.columns
         if name not in (*roles.text, roles.label)
-        and (name in (roles.date, *roles.segments) or _ID_NAME.search(name))
+        and (name in (roles.date, *roles.segments) or ID_NAME.search(name))
     ]
 
 

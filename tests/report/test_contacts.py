@@ -15,6 +15,10 @@ PHONES = [
     "06 12 34 56 78",
     "06.12.34.56.78",
     "612 345 678",
+    "212\u2011555\u20110123",
+    "06\u202f12\u202f34\u202f56\u202f78",
+    "212 555\n0123",
+    "（03）1234－5678",
     "１３８１２３４５６７８",
 ]
 
@@ -30,6 +34,7 @@ def test_phone_numbers_are_masked(phone):
         ("Write to <jo.o'neil+x@mail.example.org>.", "Write to <[e-mail]>."),
         ("josé@exämple.org and 5550123456@example.org", "[e-mail] and [e-mail]"),
         ("请联系li@example.org或13812345678谢谢", "请联系[e-mail]或[phone]谢谢"),
+        ("li＠example.org", "[e-mail]"),
         ("home (555-0123)", "home ([phone])"),
     ],
 )

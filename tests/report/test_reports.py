@@ -9,7 +9,7 @@ import pytest
 import typst
 from python_calamine import CalamineWorkbook
 
-from ntma import InputError
+from ntma import InputError, Study, read_corpus
 from ntma.report import (
     FORMATS,
     ReportOptions,
@@ -19,6 +19,7 @@ from ntma.report import (
     wording,
     write_report,
 )
+from tests.report.conftest import survey
 
 QUOTED = "THAT of these"
 
@@ -192,3 +193,46 @@ def test_the_suffix_picks_the_format(classified, tmp_path):
 def test_mistaken_options_are_named(unlabelled, options, message):
     with pytest.raises(InputError, match=message):
         render_report(unlabelled, "html", ReportOptions(**options))
+
+
+def applied(study, table, folder, **roles):
+    corpus = read_corpus(table, **{"text": "text", "label": None, "date": None, "unit": None} | roles)
+    return Study.from_model(study.model, corpus, folder / "applied", unseen=True)
+
+
+def test_masking_leaves_ids_and_numbers_whole(classified, tmp_path):
+    table = survey(8).assign(id="FA-1234567-19", user_id="jo@example.org", spend="123.4567", tel="555-0123")
+    options = ReportOptions(sections=["documents"], columns=["id", "user_id", "spend", "tel"])
+    data = render_report(applied(classified, table, tmp_path), "zip", options).data
+    row = files(data, dtype=str)["documents.csv"].loc[0, list(options.columns)]
+    assert list(row) == ["FA-1234567-19", "[e-mail]", "123.4567", "[phone]"]
+
+
+def test_notes_quote_nothing_that_was_left_out(classified, tmp_path):
+    table = survey(40)[["text", "year"]].astype(str)
+    table.loc[0, "year"] = "a “private” matter"
+    path = tmp_path / "export.csv"
+    path.write_text("Overheard remark\n\n" + table.to_csv(index=False), encoding="utf-8")
+    study = applied(classified, path, tmp_path, date="year")
+    shown = [
+        [
+            word in contents(study, "html", sections=["data"], **options)
+            for word in ("Overheard", "matter", "In “year”")
+        ]
+        for options in ({}, {"columns": []}, {"include_text": False})
+    ]
+    assert shown == [[True, True, True], [True, False, True], [False, False, True]]
+
+
+def test_a_saved_model_is_not_said_to_be_trained_on_the_data(classified, tmp_path):
+    text = contents(applied(classified, survey(8), tmp_path), "html", sections=["data", "methods"])
+    assert "We applied a saved model of 4 topics" in text
+    assert not any(wrong in text for wrong in ("“None”", "learned from 0", "trained on 0", "We fitted"))
+
+
+def test_the_map_gives_a_hidden_topics_documents_to_no_other(editable):
+    theirs, before = editable.documents["topic"] == 2, editable.map.names
+    editable.hide(2)
+    assert editable.documents["topic"][theirs.fillna(False)].isna().all()
+    pd.testing.assert_frame_equal(editable.map.names, before.drop(2))
+    assert "No topic shown" in contents(editable, "html", sections=["map"])

@@ -1,15 +1,19 @@
 """The data: how it was read, and every row of it."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 
+from ntma.corpus.wording import quoted as cited
 from ntma.report.contacts import mask_contacts
 from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
 from ntma.report.content.material import Material
+from ntma.report.options import ID_NAME
 from ntma.report.wording import counted, listed, numbered, percent, quoted
 
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _STATUSES = {
     "ok": "Analysed",
     "no topic words": "Too few topic words to have a topic",
@@ -40,11 +44,23 @@ def _roles(material: Material) -> Table:
     return Table(["Column", "Used as"], rows, worded=2)
 
 
+def _disclosed(material: Material, note: str) -> str:
+    """Notes quote cells and skipped rows, which must not bring in what the user left out."""
+    names = {name: cited(name) for name in material.study.corpus.table.columns}
+    left_out = tuple(f"In {names[name]}," for name in names if name not in material.columns)
+    if note.startswith(left_out) or not material.options.include_text:
+        # To the last closing mark, since a cell may hold quotation marks of its own.
+        note = re.sub(f"(?s)(?!{'|'.join(map(re.escape, names.values()))})“.*”", "“…”", note)
+    return material.masked(note)
+
+
 def data(material: Material) -> Iterator[Block]:
     study, facts = material.study, material.study.methods()
     total = len(study.documents)
     opening = f"{quoted(facts['source'])} has {counted(total, 'row')}."
-    if facts["n_test"]:
+    if not facts["command"]:
+        opening += " A saved model was applied to them."
+    elif facts["n_test"]:
         opening += (
             f" The model learned from {facts['n_train']:,} of them and was tested on {facts['n_test']:,} "
             "that it never saw."
@@ -59,16 +75,18 @@ def data(material: Material) -> Iterator[Block]:
     yield Data("Rows", "What became of each row.", lambda: counts.rename_axis("status").to_frame("rows"))
     yield Heading("How it was read")
     yield _roles(material)
-    if notes := [material.masked(note) for note in (*study.corpus.notes, *study.notes)]:
+    if notes := [_disclosed(material, note) for note in (*study.corpus.notes, *study.notes)]:
         yield Bullets(notes)
     if left_out := [f"{reason} ({count:,})" for reason, count in facts["removed_words"].items() if count]:
         vocabulary = f"Topics are made of {facts['n_terms']:,} words and phrases."
         yield Paragraph(f"{vocabulary} Left out of them: {listed(left_out)}.", "note")
 
 
-def _masked_cell(cell: object) -> object:
-    # A cell of nothing but digits is taken for an id.
-    return mask_contacts(cell) if isinstance(cell, str) and not cell.isdigit() else cell
+def _masked_cell(cell: object, is_id: bool) -> object:
+    """Ids and plain numbers are full of digits that would pass for phone numbers."""
+    if not isinstance(cell, str) or _PLAIN_NUMBER.fullmatch(cell):
+        return cell
+    return mask_contacts(cell, phones=not is_id)
 
 
 def _document_table(material: Material) -> pd.DataFrame:
@@ -79,7 +97,7 @@ def _document_table(material: Material) -> pd.DataFrame:
             if name in study.corpus.roles.text:
                 table[name] = table[name].map(lambda cell: mask_contacts(str(cell)), na_action="ignore")
             elif name not in (study.label_column, study.corpus.roles.date):
-                table[name] = table[name].map(_masked_cell)
+                table[name] = table[name].map(partial(_masked_cell, is_id=bool(ID_NAME.search(name))))
     computed = [name for name in table.select_dtypes("floating") if name not in material.columns]
     return table.astype(dict.fromkeys(computed, float)).round(dict.fromkeys(computed, 5))
 

@@ -38,15 +38,20 @@ def _model(facts: dict[str, Any]) -> Iterator[str]:
     details = "; ".join(
         [f"preset {quoted(facts['preset'])}", f"seed {facts['seed']}", f"device {facts['device']}", *settings]
     )
+    topics, trained_here = counted(facts["n_topics"], "topic"), bool(facts["command"])
+    opening = f"We fitted {topics}" if trained_here else f"We applied a saved model of {topics}, fitted"
     yield (
-        f"We fitted {counted(facts['n_topics'], 'topic')} with ntma's version of the topic attention model "
+        f"{opening} with ntma's version of the topic attention model "
         f"of Wang and Yang (2020), with these settings: {details}."
     )
     if facts["task"]:
         role = "also shaped the topics" if facts["labels_shaped_topics"] else "did not shape the topics"
-        outcome = f"{_OUTCOMES[facts['task']]} in {quoted(facts['label_column'])}"
+        column = quoted(facts["label_column"]) if facts["label_column"] else "its training data"
+        outcome = f"{_OUTCOMES[facts['task']]} in {column}"
         yield f"The model predicts {outcome}; labels {role}."
-    if facts["n_test"]:
+    if facts["n_test"] and not trained_here:
+        yield "It was declared never to have trained on these rows."
+    elif facts["n_test"]:
         rows = f"trained on {facts['n_train']:,} rows and tested on {facts['n_test']:,}"
         yield f"It was {rows}, split {facts['split']}."
     if facts["merged"]:
