@@ -2,14 +2,26 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+T = TypeVar("T")
 _PACKAGE = Path(__file__).parent
 # `app` and `assets` sit beside the package in a checkout and inside it in a wheel.
 BUNDLE = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.parent
 ASSETS = BUNDLE / "assets"
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """Windows will neither replace a file that is being read nor open one that is being replaced."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.02)
+    return action()
 
 
 @contextmanager
@@ -23,6 +35,6 @@ def replacing(path: str | Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        patiently(lambda: scratch.replace(path))
     finally:
         scratch.unlink(missing_ok=True)

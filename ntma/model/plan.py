@@ -65,7 +65,9 @@ def most_linear_rows(lengths: np.ndarray, n_outputs: int) -> int:
 def label_steps(lengths: np.ndarray, config: Config) -> tuple[int, int]:
     """Steps and batch size for documents of these lengths."""
     rows = len(lengths) * config.epochs
-    if config.fit_schedule:
+    if config.fine_tune and config.fit_schedule:  # an encoder needs few passes, in small batches
+        rows, batch_size = 0.7 * rows, max(config.batch_size // 4, 1)
+    elif config.fit_schedule:
         rows *= 3 if lengths.mean() <= config.window else 1  # short texts cost less, and gain more
         rows *= min(1, (_FULL_EPOCHS_UP_TO / len(lengths)) ** 0.55)  # a large corpus needs fewer passes
         # A step samples a little of each text, so a few long ones take more passes to be read through.

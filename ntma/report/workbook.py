@@ -19,6 +19,7 @@ from ntma.errors import InputError
 from ntma.report.templates import fill
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767
+MAX_SHEET_BYTES = 1_500_000_000  # a member of a plain zip ends at 2 GB
 _BLOCK_ROWS = 5000
 _CUT = " … [cut to fit an Excel cell]"
 _PLAIN, _HEADER, _WRAPPED, _DATE, _MOMENT = range(5)  # as listed in styles.xml
@@ -95,7 +96,7 @@ class Workbook:
         self._archive = archive
         self._sheet: IO[bytes] | None = None
         self._table = ""
-        self._row = 0
+        self._row = self._bytes = 0
         self.titles: list[str] = []
 
     def append(self, table: str, frame: pd.DataFrame, *, wrap: bool = False) -> None:
@@ -107,7 +108,7 @@ class Workbook:
         if self._sheet is None or table != self._table:
             self._begin(table, frame)
         while len(frame):
-            if self._row == MAX_ROWS:
+            if self._row == MAX_ROWS or (self._row > 1 and self._bytes > MAX_SHEET_BYTES):
                 self._begin(table, frame)
             count = min(_BLOCK_ROWS, MAX_ROWS - self._row, len(frame))
             style = _WRAPPED if wrap else _PLAIN
@@ -129,7 +130,7 @@ class Workbook:
             next(title for title in titles if title.lower() not in map(str.lower, self.titles))
         )
         self._sheet = self._archive.open(f"xl/worksheets/sheet{len(self.titles)}.xml", "w")
-        self._table, self._row = table, 0
+        self._table, self._row, self._bytes = table, 0, 0
         widths = [_width(str(name), column) for name, column in frame.items()]
         self._sheet.write(fill("xlsx/sheet-start.xml", widths=widths).encode())
         header = _texts(pd.Series([str(name) for name in frame.columns], dtype="str"), _HEADER)
@@ -142,7 +143,9 @@ class Workbook:
             _joined(f'<c r="{_letters(i)}', rows, '"', cell, "</c>").fill_null("")
             for i, cell in enumerate(columns)
         ]
-        self._sheet.write("".join(_joined('<row r="', rows, '">', *cells, "</row>").to_pylist()).encode())
+        self._bytes += self._sheet.write(
+            "".join(_joined('<row r="', rows, '">', *cells, "</row>").to_pylist()).encode()
+        )
         self._row += count
 
     def end_sheet(self) -> None:

@@ -4,16 +4,13 @@ import glob
 import json
 import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ntma.errors import InputError
-from ntma.files import replacing
-
-T = TypeVar("T")
+from ntma.files import patiently, replacing
 
 KIND, FORMAT = "ntma-study", 1
 
@@ -27,17 +24,13 @@ ADDED_LATER = (EDITS, MAP, STABILITY, SWEEP, CROSS_VALIDATION, OUT_OF_FOLD)
 
 def write_json(path: Path, value: Any) -> None:
     text = json.dumps(value, default=_plain)
-
-    def write() -> None:
-        with replacing(path) as scratch:
-            scratch.write_text(text, encoding="utf-8")
-
-    _patiently(write)
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
     with reading(path):
-        return json.loads(_patiently(lambda: path.read_text(encoding="utf-8")))
+        return json.loads(patiently(lambda: path.read_text(encoding="utf-8")))
 
 
 def _plain(value: Any) -> Any:
@@ -45,15 +38,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Set):
         return sorted(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _patiently(action: Callable[[], T]) -> T:
-    """Windows will neither replace a file that is being read nor open one that is being replaced."""
-    for _ in range(20):
-        with suppress(PermissionError):
-            return action()
-        time.sleep(0.02)
-    return action()
 
 
 @contextmanager

@@ -34,6 +34,9 @@ def mentions(
         raise InputError("The threshold is a share of a document: give a number above 0 and up to 1.")
     counted = study.has_topics & passing(study, filters)
     weights = survey_weights(study, weighted) * counted
+    if filters:  # filtered counts get compared, and a filter may follow the label
+        weights = weights * study.results["finding_weight"].to_numpy()
+        counted = counted & (study.results["finding_weight"] > 0).to_numpy()
     if not weights.any():
         raise InputError("No row with topics passes the filters. Loosen them.")
     shares = study.shares.to_numpy()
@@ -50,14 +53,16 @@ def mentions(
     note = f"A document mentions a topic when the topic has at least {threshold:.0%} of its text."
     if weighted and study.corpus.roles.weight:
         note += f" Shares, rates and scores are weighted by “{study.corpus.roles.weight}”; counts are not."
-    basis = f"All {n:,} rows with topics" + (" that pass the filters." if filters else ".")
+    basis = f"All {n:,} rows with topics."
+    if filters:
+        basis = f"The {n:,} rows that pass the filters, of: {study.findings_basis}"
 
     if (scores := _scores(study)) is not None:
         honest = (scores.index.isin(study.finding_rows.index) & scores.notna().to_numpy())[rows]
         rows, topics = rows[honest], topics[honest]
         figures = _score_figures(study, scores.to_numpy()[rows], weights[rows], topics, n_topics)
         table = table.join(figures.rename(columns={"n": "n_scored"}).set_axis(table.index))
-        basis += f" Scores: {study.findings_basis}"
+        basis += "" if filters else f" Scores: {study.findings_basis}"
     n_units = study.results["unit"][counted].nunique()
     return Findings(table, n, n_units, basis, note, "Documents that mention each topic")
 

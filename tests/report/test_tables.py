@@ -92,6 +92,13 @@ def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch)
     assert found["T 2"] == [["text"], ["c"]]
 
 
+def test_xlsx_continues_before_a_sheet_outgrows_its_zip(monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_SHEET_BYTES", 1)
+    monkeypatch.setattr(workbook, "_BLOCK_ROWS", 2)
+    found = sheets(xlsx_bytes({"T": pd.DataFrame({"text": ["a", "b", "c"]})}))
+    assert found == {"T": [["text"], ["a"], ["b"]], "T 2": [["text"], ["c"]]}
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
 def test_chunks_make_one_table(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"

@@ -1,0 +1,45 @@
+"""Files saved by a release open, whole, in every later one. Never regenerate these fixtures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ntma
+from ntma.report import write_report
+
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_a_format_1_model_predicts_as_it_did(name):
+    model, expected = ntma.load(FORMAT_1 / f"{name}.ntma"), EXPECTED["models"][name]
+    inference = model.infer(EXPECTED["texts"])
+    np.testing.assert_allclose(inference.scores, expected["scores"], atol=1e-3)
+    np.testing.assert_allclose(inference.shares, expected["shares"], atol=1e-4)
+    if "predictions" in expected:  # a number is its score
+        assert inference.predictions.tolist() == expected["predictions"]
+    assert model.top_words(3) == expected["top_words"]
+
+
+def test_a_format_1_study_opens_whole(tmp_path):
+    study, expected = (
+        ntma.Study.open(shutil.copytree(FORMAT_1 / "study", tmp_path / "study")),
+        EXPECTED["study"],
+    )
+    assert study.topics["name"].tolist() == expected["names"]
+    assert study.documents["prediction"].fillna("").tolist() == expected["predictions"]
+    assert study.model.predict(study.corpus.texts[:20]).tolist() == expected["predictions"][:20]
+    assert study.scores.value == expected["score"]
+    assert study.cross_validated_scores.value == expected["cross_validated"]
+    assert study.sweep.recommended == expected["recommended"]
+    assert len(study.map.points) == expected["n_mapped"]
+    np.testing.assert_allclose(study.compare("region").table["estimate"], expected["by_region"], atol=1e-6)
+
+    write_report(study, tmp_path / "report.html")
+    assert expected["names"][0] in (tmp_path / "report.html").read_text("utf-8")
+    study.undo()
+    assert len(study.topics) == len(expected["names"]) + 1
