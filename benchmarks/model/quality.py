@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.model.bench import PEERS, Bench, fit
 from benchmarks.model.corpora import Reference
-from ntma import TopicModel
+from ntma import TopicModel, TrainingError
 
 Row = dict[str, Any]
 CORPORA = ("20ng", "20ng_clean", "banking77", "moviescale", "reuters", "zh_chnsenticorp")
@@ -132,7 +132,11 @@ def ablations(bench: Bench) -> Iterator[Row]:
     for name in TOPIC_CORPORA:
         for title, settings in ABLATIONS.items():
             if "word_pairs" not in settings or name == "banking77":
-                found = bench.remembered(topic_fit, name, True, settings, 0)
+                try:
+                    found = bench.remembered(topic_fit, name, True, settings, 0)
+                except TrainingError:
+                    yield {"Corpus": name, "Change": title, "Score": "refused"}
+                    continue
                 scores = {
                     "Score": found["score"],
                     "Attention": found["attention"],

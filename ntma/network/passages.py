@@ -1,12 +1,14 @@
 """A pretrained encoder's reading of a corpus: words go in as pieces, in passages, and come out as states."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ntma.network.batches import in_runs, spread
 from ntma.network.hardware import send
@@ -75,7 +77,11 @@ class Passages:
         """States for tokens anywhere, with gradients. Places past the last token are padding."""
         wanted = places.cpu().numpy()
         chosen = np.unique(self.of_token[wanted[wanted < len(self.words)]])
-        parts = [self.read(backbone, batch, places.device) for batch in self.batches(places.device, chosen)]
+        # On a CPU, the fused attention kernel's gradient is several times slower than the plain one's.
+        with sdpa_kernel(SDPBackend.MATH) if places.is_cpu else nullcontext():
+            parts = [
+                self.read(backbone, batch, places.device) for batch in self.batches(places.device, chosen)
+            ]
         tokens = np.concatenate([tokens for tokens, _ in parts])
         order = tokens.argsort()
         found = order[np.searchsorted(tokens[order], wanted).clip(max=len(tokens) - 1)]
