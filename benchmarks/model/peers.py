@@ -67,9 +67,6 @@ class Peer:
         self.keep_beta(
             np.array([model.get_topic_word_dist(k) for k in range(self.k)]), list(model.used_vocabs)
         )
-        documents = [model.make_doc(words or self.job["terms"][:1]) for words in self.words(self.test)]
-        model.infer(documents, workers=self.job["threads"])
-        self.result["scores"] = np.array([model.estimate(document) for document in documents])
 
     def nmf(self) -> None:
         with self.timed():
