@@ -64,7 +64,7 @@ def fit_evidence(
 
 
 def _for_length(config: Config, mean_tokens: float) -> Config:
-    """Short texts share few exact words and need spellings. Long ones share many, and gain more from pairs."""
+    """Short texts share few exact words and need spellings. Long ones share many, and gain from pairs."""
     length = float(np.clip((mean_tokens / _USUAL_TOKENS) ** 0.5, 0.5, 3))
     return replace(
         config, spelling_weight=config.spelling_weight / length, pair_weight=config.pair_weight * length**0.5
