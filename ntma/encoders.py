@@ -12,7 +12,7 @@ class Encoder:
     words_a_second: int  # on two laptop cores
 
 
-# Small sentence encoders: the larger ones gain about a point, at five times the wait on a CPU.
+# Sentence encoders that are small enough for a laptop.
 ENGLISH = Encoder("sentence-transformers/all-MiniLM-L6-v2", 91, 6_000)
 MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, 2_500)
 
