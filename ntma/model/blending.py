@@ -73,13 +73,12 @@ def fit_blend(
     attention: np.ndarray, evidence: np.ndarray | None, bend: float, targets: np.ndarray, outcome: Outcome
 ) -> Blend:
     """`bend` is the one that suited word evidence alone."""
-    usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
-    parts: list[tuple[Any, _Belief]] = [
-        (attention, _Belief(usual, 0.12, least=0)),
-        (evidence, _Belief(1 - usual, 0.15, least=0.05)),
-    ]
+    parts: list[tuple[Any, _Belief]]
     if evidence is None:
         parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _ZERO)]
+    else:
+        usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
+        parts = [(attention, _Belief(usual, 0.12, least=0)), (evidence, _Belief(1 - usual, 0.15, least=0.05))]
     parts += [(1.0, _shift(outcome, 0.5))]
     return Blend(*_fit_weights(parts, _bend(outcome, bend, 0.15), targets, outcome))
 

@@ -24,7 +24,7 @@ from ntma.model.word_vectors import word_vectors
 from ntma.network.objective import Supervision
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Schedule, train
-from ntma.network.warm_start import is_short, warm_topics
+from ntma.network.warm_start import fits_by_pairs, warm_topics
 
 _HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
 _ENCODED_AT = 0.7  # of the progress of a fit with a frozen encoder
@@ -36,7 +36,7 @@ class Fit:
         self.data, self.request, self.config, self.pool = data, request, request.config, pool
         self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
         self.begun_at = 0.0
-        by_pairs = self.config.word_pairs and is_short(self.counts)
+        by_pairs = fits_by_pairs(self.counts, self.config)
         has_use = data.supervision is not None or by_pairs  # for an encoder
         self.pretrained = self._read_with_encoder() if self.config.encoder and has_use else None
 

@@ -28,9 +28,9 @@ _OWN_VOTE = 0.8  # the weight of the words that placed their own document
 _BACKGROUND = 0.15  # of a short text's words belong to no topic; without it, the commonest join every one
 
 
-def is_short(counts: sparse.csr_matrix) -> bool:
+def fits_by_pairs(counts: sparse.csr_matrix, config: Config) -> bool:
     sizes = np.diff(counts.indptr)
-    return bool(np.median(sizes[sizes > 0]) <= _SHORT_TEXT_TERMS)
+    return config.word_pairs and bool(np.median(sizes[sizes > 0]) <= _SHORT_TEXT_TERMS)
 
 
 def warm_topics(
@@ -63,7 +63,7 @@ def warm_topics(
         )
     documents = SparseMatrix(tempered, device)
 
-    by_pairs = config.word_pairs and is_short(counts)
+    by_pairs = fits_by_pairs(counts, config)
     if vectors is None or not by_pairs:
         shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
     else:
