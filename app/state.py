@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from ntma.study import Study, Workspace, warm_up_map
+from ntma.study import Study
+from ntma.workspace import Workspace, warm_up_map
 
 Result = TypeVar("Result")
 

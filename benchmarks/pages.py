@@ -28,7 +28,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from ntma.corpus import demo
-from ntma.study import Study, Workspace
+from ntma.study import Study
+from ntma.workspace import Workspace
 
 # Notes each click or key until the server answers. A quick run never shows in the page as running.
 STOPWATCH = """

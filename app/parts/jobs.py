@@ -7,7 +7,7 @@ import streamlit as st
 from app import state
 from app.parts.text import draw, note, small
 from ntma.report.wording import counted
-from ntma.study import Job, JobStatus
+from ntma.workspace import Job, JobStatus
 
 POLL_SECONDS = 0.5
 

@@ -12,7 +12,8 @@ from app.parts.text import draw, heading, note, section
 from ntma.report import SECTIONS, ReportOptions, default_columns, methods_paragraph, render_report
 from ntma.report.drawing.chart import safe_stem
 from ntma.report.wording import numbered
-from ntma.study import STUDY_SUFFIX, Study
+from ntma.study import Study
+from ntma.workspace import STUDY_SUFFIX
 
 FORMATS = {"html": "Web page", "pdf": "PDF", "xlsx": "Excel", "zip": "CSV files"}
 FORMAT_NOTES = {

@@ -9,7 +9,7 @@ from app.parts.jobs import progress_words, retry_button
 from app.parts.text import draw, empty, heading, joined, link, section, small
 from app.views.export import study_download
 from ntma.report import wording
-from ntma.study import STUDY_SUFFIX, Job, StudyInfo
+from ntma.workspace import STUDY_SUFFIX, Job, StudyInfo
 
 
 def show() -> None:

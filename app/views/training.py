@@ -8,7 +8,7 @@ from app.parts.figures import show_chart
 from app.parts.jobs import retry_button, watch
 from app.parts.text import draw, heading, link, links, note
 from ntma.report import charts
-from ntma.study import JobStatus
+from ntma.workspace import JobStatus
 
 
 def show() -> None:

@@ -4,37 +4,28 @@ from ntma.analysis.evaluation import Scores
 from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
 from ntma.study.applying import Applied, score_with_model
-from ntma.study.archive import STUDY_SUFFIX
 from ntma.study.columns import Between, Filters
 from ntma.study.evidence import Findings
-from ntma.study.jobs import Job, JobStatus
-from ntma.study.mapping import MAP_LIMIT, DocumentMap, warm_up_map
+from ntma.study.mapping import MAP_LIMIT, DocumentMap
 from ntma.study.quality import Quality
 from ntma.study.search import Query, Selection
 from ntma.study.study import Study
 from ntma.study.topics import MENTION_THRESHOLD
-from ntma.study.workspace import StudyInfo, Workspace
 
 __all__ = [
     "FLAG_MEANINGS",
     "MAP_LIMIT",
     "MENTION_THRESHOLD",
-    "STUDY_SUFFIX",
     "Applied",
     "Between",
     "DocumentMap",
     "Filters",
     "Findings",
-    "Job",
-    "JobStatus",
     "Quality",
     "Query",
     "Scores",
     "Selection",
     "Study",
-    "StudyInfo",
     "Sweep",
-    "Workspace",
     "score_with_model",
-    "warm_up_map",
 ]

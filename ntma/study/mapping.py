@@ -10,7 +10,6 @@ from ntma.analysis import projection
 from ntma.errors import InputError
 from ntma.files import replacing
 from ntma.study import folder as files
-from ntma.study.processes import reap, spawn
 
 if TYPE_CHECKING:
     from ntma.study.study import Study
@@ -58,11 +57,6 @@ def build_map(study: "Study") -> DocumentMap:
         with replacing(study.folder / files.MAP) as path:
             points.to_parquet(path)
     return _with_names(study, points)
-
-
-def warm_up_map() -> None:
-    """Compile UMAP in the background. The result is cached on disk, so the first real map is quick."""
-    reap(spawn(projection.__name__, background=True))
 
 
 def _with_names(study: "Study", points: pd.DataFrame) -> DocumentMap:

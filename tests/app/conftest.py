@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from ntma import Study, read_corpus
-from ntma.study import Workspace
+from ntma.workspace import Workspace
 from tests.app.driving import Visitor
 from tests.app.serving import serving
 from tests.app.survey import HOSTILE, hostile_survey, survey

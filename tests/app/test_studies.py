@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.shell import STUDY_MENU
-from ntma.study import STUDY_SUFFIX
+from ntma.workspace import STUDY_SUFFIX
 from tests.app.survey import HOSTILE
 
 TABS = {"Topics": ["Merge and hide", "Retrain"], "Quality": ["Predictions"]}

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from ntma.study import Workspace
+from ntma.workspace import Workspace
 from tests.app.driving import Visitor
 from tests.app.serving import wait_until
 from tests.app.survey import topic_about

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import ntma
 from ntma.corpus import Corpus
-from ntma.study import Workspace
+from ntma.workspace import Workspace
 from tests.app.serving import wait_until
 from tests.app.survey import survey
 

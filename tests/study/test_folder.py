@@ -1,42 +1,15 @@
-import io
-import json
 import os
 import shutil
-import zipfile
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from ntma import InputError, Study
-from ntma.study import Workspace, archive, training
 from ntma.study import folder as files
+from ntma.study import training
 from tests.study.surveys import corpus_of, survey
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    return Workspace(tmp_path / "workspace")
-
-
-def zipped(members):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:
-        for name, data in members.items():
-            file.writestr(name, data)
-    return packed.getvalue()
-
-
-def members_of(study, replaced=()):
-    members = {name: (study.folder / name).read_bytes() for name in (*files.FIXED, files.EDITS)} | dict(
-        replaced
-    )
-    sizes = {name: len(members[name]) for name in files.FIXED}
-    return members | {files.MANIFEST: json.dumps(study.manifest | {"sizes": sizes})}
 
 
 @pytest.mark.parametrize("name", [files.MANIFEST, *files.FIXED, files.EDITS])
@@ -103,65 +76,6 @@ def test_overwriting_replaces_the_study_but_not_other_files(editable):
     new = Study.from_model(editable.model, editable.corpus, editable.folder, overwrite=True)
     assert new.history == []
     assert (new.folder / "report.html").read_text(encoding="utf-8") == "mine"
-
-
-def test_a_study_travels_as_one_file(editable, workspace, tmp_path):
-    editable.merge([0, 1], "Both")
-    first = workspace.unpack(zipped(members_of(editable)))
-    workspace.rename(first, "Spring wave")
-    workspace.pack(first, tmp_path / "packed")
-    second = workspace.unpack(tmp_path / "packed")
-    workspace.delete(first)
-    assert [(info.id, info.title, info.rows) for info in workspace.studies()] == [
-        (second, "Spring wave", 360)
-    ]
-    pd.testing.assert_frame_equal(workspace.open(second).table(), editable.table())
-    if os.name == "posix":
-        paths = [workspace.folder, *workspace.folder.rglob("*")]
-        assert [path for path in paths if path.stat().st_mode & 0o077] == []
-
-
-@pytest.mark.parametrize("name", ["..", "../copy", "../../copy", "", ".", "a\0b", "x" * 300, "C:\\Users"])
-def test_an_id_cannot_leave_the_workspace(editable, workspace, name):
-    for action in (workspace.open, workspace.delete, workspace.job):
-        with pytest.raises(InputError, match="no such"):
-            action(name)
-
-
-def test_names_and_links_in_an_archive_decide_nothing(by_theme, workspace, tmp_path):
-    link = zipfile.ZipInfo("link")
-    link.external_attr = 0o120777 << 16
-    extras = {"../../escaped": "x", str(tmp_path / "escaped"): "x", link: str(tmp_path), "link/escaped": "x"}
-    study = workspace.open(workspace.unpack(zipped(members_of(by_theme) | extras)))
-    assert not list(tmp_path.rglob("escaped"))
-    assert {path.name for path in study.folder.iterdir()} <= set(archive.MEMBERS)
-
-
-def test_bad_archives_are_refused_and_leave_nothing(by_theme, workspace, monkeypatch):
-    monkeypatch.setattr(archive, "SMALL", 2**20)
-    whole, repeats = zipped(members_of(by_theme)), io.BytesIO()
-    one_text_often = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 100_000])
-    pq.write_table(pa.table({"comment": one_text_often}), repeats, store_schema=False)
-    for data, message in [
-        (whole[: len(whole) // 2], "cut short"),
-        (whole[:2000] + bytes(50) + whole[2050:], "damaged"),
-        (b"comment,theme\n", "another kind"),
-        (zipped({"notes.txt": "hello"}), "not an ntma study"),
-        (zipped({files.MANIFEST: "{}", files.ARRAYS: bytes(2**22)}), "over the limit"),
-        (zipped(members_of(by_theme, {"corpus.parquet": repeats.getvalue()})), "over the limit"),
-        (zipped(members_of(by_theme, {files.ARRAYS: b"nonsense"})), "damaged"),
-    ]:
-        with pytest.raises(InputError, match=message):
-            workspace.unpack(data)
-    assert not list((workspace.folder / "studies").iterdir())
-
-
-def test_a_damaged_study_is_listed_and_can_be_deleted(by_theme, workspace):
-    study_id = workspace.unpack(zipped(members_of(by_theme)))
-    (workspace.open(study_id).folder / files.ROWS).unlink()
-    assert "damaged" in workspace.studies()[0].problem
-    workspace.delete(study_id)
-    assert workspace.studies() == []
 
 
 def test_words_given_as_a_set_are_saved(tmp_path):

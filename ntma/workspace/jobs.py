@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ntma.errors import InputError
 from ntma.study import folder as files
-from ntma.study.processes import Standby, reap, spawn
+from ntma.workspace.spawning import Standby, reap, spawn
 
 REQUEST, STATUS, CANCEL, INPUT, LOG = "request.json", "status.json", "cancel", "input", "log.txt"
 MAKING_KINDS = ("train", "apply_model", "retrain")
@@ -21,7 +21,7 @@ FOLLOW_UP_KINDS = ("map", "cross_validation")  # they queue apart, so that they 
 STUDY_KINDS = (*FOLLOW_UP_KINDS, "stability", "sweep")
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
-WORKER = "ntma.study.worker"
+WORKER = "ntma.workspace.worker"
 STANDBY = Standby(WORKER)
 
 DISK_FULL = "The disk is full. Free some space, then try again."

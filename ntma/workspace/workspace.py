@@ -11,13 +11,15 @@ from typing import IO, Any
 
 from filelock import FileLock
 
+from ntma.analysis import projection
 from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import replacing
-from ntma.study import archive
+from ntma.study import Study
 from ntma.study import folder as files
-from ntma.study.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
-from ntma.study.study import Study
+from ntma.workspace import archive
+from ntma.workspace.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
+from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
 
@@ -137,6 +139,11 @@ class Workspace:
         job = Job(folder)
         job.launch()
         return job
+
+
+def warm_up_map() -> None:
+    """Compile UMAP in the background. The result is cached on disk, so the first real map is quick."""
+    reap(spawn(projection.__name__, background=True))
 
 
 def _new_study_id() -> str:

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from ntma import InputError
-from ntma.study import Workspace
+from ntma.workspace import Workspace
 from tests.study.surveys import QUICK, corpus_of, survey
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
@@ -61,7 +61,9 @@ def test_a_killed_job_fails_with_its_cause_and_a_retry_outlives_the_server(works
     assert [info.id for info in workspace.studies()] == ["earlier"]
     assert earlier_is_whole(workspace)
 
-    server = "import os, sys, ntma.study as s; s.Workspace(sys.argv[1]).job(sys.argv[2]).retry(); os._exit(1)"
+    server = (
+        "import os, sys, ntma.workspace as s; s.Workspace(sys.argv[1]).job(sys.argv[2]).retry(); os._exit(1)"
+    )
     subprocess.run([sys.executable, "-c", server, workspace.folder, job.id])
     done = job.wait(120)
     assert (done.state, done.fraction, done.error) == ("done", 1, None)

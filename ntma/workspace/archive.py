@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from ntma.errors import InputError
 from ntma.files import replacing
+from ntma.study import Study
 from ntma.study import folder as files
-from ntma.study.study import Study
 
 STUDY_SUFFIX = ".ntma-study"
 MEMBERS = (files.MANIFEST, *files.FIXED, *files.ADDED_LATER)

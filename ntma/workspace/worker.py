@@ -1,4 +1,4 @@
-"""The process behind a background job: `python -m ntma.study.worker JOB_FOLDER`.
+"""The process behind a background job: `python -m ntma.workspace.worker JOB_FOLDER`.
 
 Without a folder it stands by: it loads the model's code, then reads the folder from its input.
 """
@@ -20,10 +20,10 @@ from filelock import FileLock
 
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
+from ntma.study import Study
 from ntma.study import folder as files
-from ntma.study.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
-from ntma.study.study import Study
-from ntma.study.workspace import Workspace
+from ntma.workspace.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
+from ntma.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from ntma.model import Progress
