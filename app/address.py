@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -17,9 +17,18 @@ def href(page: str, /, **params: object) -> str:
     return f"./{page}?{query}" if query else f"./{page}"
 
 
+class Link(NamedTuple):
+    href: str
+    replace: bool = False  # take the place of this page in the browser's history
+
+
+def follow(link: Link) -> None:
+    """As a click would. `st.switch_page` can neither replace nor add just one history entry."""
+    run_script(f"window.ntmaGo(...{json.dumps(link)})")
+
+
 def go(page: str, *, replace: bool = False, **params: object) -> None:
-    """Follow a link as a click would. `st.switch_page` can neither replace nor add just one history entry."""
-    run_script(f"window.ntmaGo({json.dumps(href(page, **params))}, {json.dumps(replace)})")
+    follow(Link(href(page, **params), replace))
 
 
 def run_script(script: str) -> None:

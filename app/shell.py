@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from app import state
 from app.address import href, run_script
+from app.parts import clicks
 from app.parts.text import draw, empty, icon, joined, link, mistakes_noted, note
 from app.views import (
     apply,
@@ -96,6 +97,7 @@ def draw_page() -> None:
 
 def _run(page: Page) -> None:
     st.session_state["page"] = page.path
+    clicks.show_result()
     study, problem = _study_in_address()
     _sidebar(page, study)
     try:
@@ -110,10 +112,7 @@ def _run(page: Page) -> None:
                 state.preload_model_code()
                 run_script(PRELOAD_CHARTS)
     except OSError as error:
-        note(
-            f"A file could not be read or written: {error.strerror or error}. Saved work is unchanged.",
-            "error",
-        )
+        note(clicks.file_trouble(error), "error")
     except Exception:
         logging.getLogger("ntma").exception("The %s page failed", page.title)
         note(

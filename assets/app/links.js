@@ -15,6 +15,19 @@ if (!window.ntmaGo) {
     redraw();
   };
 
+  // The second half of a double click would land on whatever the first half has put in its place.
+  const pressable = '[data-testid^="stBaseButton"], .stHtml a[href^="./"]';
+  document.addEventListener(
+    "click",
+    (event) => {
+      if (event.detail > 1 && event.target.closest(pressable)) {
+        event.preventDefault();
+        event.stopPropagation();
+      }
+    },
+    true,
+  );
+
   document.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     const link = event.target.closest('.stHtml a[href^="./"]');

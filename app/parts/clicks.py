@@ -1,0 +1,85 @@
+"""Buttons that change something. A click acts once, on what the user saw.
+
+Streamlit's `if st.button(...)` acts on what the next run draws, which may be another topic, and runs again on a
+second click. Here the action is bound while the button is drawn, and the first click spends that drawing.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from app.address import Link, follow
+from app.parts.text import draw, icon
+from ntma import InputError
+
+# Returns nothing, words that say what happened, or where to go next.
+Action = Callable[[], str | Link | None]
+
+
+@dataclass
+class _Clicks:
+    """A second click interrupts the first at any use of Streamlit, so the state is kept out of its reach."""
+
+    turn: int = 0
+    result: str | Link | InputError | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def perform(self, turn: int, action: Action) -> None:
+        with self.lock:
+            if turn != self.turn:
+                return
+            try:
+                self.result = action()
+            except InputError as refusal:
+                self.result = refusal
+            except OSError as error:
+                self.result = InputError(file_trouble(error))
+            else:
+                self.turn += 1
+
+
+def _clicks() -> _Clicks:
+    return st.session_state.setdefault("clicks", _Clicks())
+
+
+def turn() -> int:
+    """How many actions this tab has done. In a form's keys, it clears the form after each."""
+    return _clicks().turn
+
+
+def once(action: Action) -> Callable[[], None]:
+    """A widget's callback. Of all the callbacks in one drawing of a page, only one can succeed."""
+    clicks = _clicks()
+    drawn_at = clicks.turn
+    return lambda: clicks.perform(drawn_at, action)
+
+
+def button(label: str, action: Action, *, key: str, **options: Any) -> None:
+    st.button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+
+
+def submit_button(label: str, action: Action, *, key: str, **options: Any) -> None:
+    """The action runs before the page is drawn again, so it reads the form from `st.session_state`."""
+    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+
+
+def show_result() -> None:
+    """What the last click did, or why it was refused, in view however far the page is scrolled."""
+    clicks = _clicks()
+    with clicks.lock:
+        result, clicks.result = clicks.result, None
+    with st.container(key="result"):
+        if isinstance(result, Link):
+            follow(result)
+        elif result:
+            kind, role = ("warning", "alert") if isinstance(result, InputError) else ("check", "status")
+            toast = Markup('<div class="n-note n-toast {}" role="{}" data-turn="{}">{}<div>{}</div></div>')
+            draw(toast.format(kind, role, clicks.turn, icon(kind), result))
+
+
+def file_trouble(error: OSError) -> str:
+    return f"A file could not be read or written: {error.strerror or error}. Saved work is unchanged."
