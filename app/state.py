@@ -3,9 +3,11 @@
 import gc
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, TypeVar
 
+import pyarrow as pa
 import streamlit as st
 
 from ntma.study import Study
@@ -13,15 +15,37 @@ from ntma.workspace import Workspace, warm_up_map
 
 Result = TypeVar("Result")
 
+OPEN_STUDIES = 4
+RESULTS_KEPT = 64  # for each open study
+
+
+@dataclass
+class _OpenStudy:
+    """Whatever is computed from a study is kept here, so that it goes when the study does."""
+
+    study: Study
+    revision: object = None
+    results: dict[str, Any] = field(default_factory=dict)
+    selections: dict[str, Any] = field(default_factory=dict)
+
 
 @st.cache_resource(show_spinner=False)
 def workspace() -> Workspace:
     return Workspace()
 
 
-@st.cache_resource(show_spinner=False, max_entries=4, validate=lambda study: study.folder.is_dir())
+@st.cache_resource(
+    show_spinner=False, max_entries=OPEN_STUDIES, validate=lambda opened: opened.study.folder.is_dir()
+)
+def _opened(study_id: str) -> _OpenStudy:
+    # Full collections are otherwise rare here, and a closed study's arrays would wait for one.
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    return _OpenStudy(workspace().open(study_id))
+
+
 def open_study(study_id: str) -> Study:
-    return workspace().open(study_id)
+    return _opened(study_id).study
 
 
 def study_id() -> str:
@@ -30,13 +54,33 @@ def study_id() -> str:
 
 def remember(study: Study, compute: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
     """`compute(*args, **kwargs)`, kept until the study changes. Arguments need a faithful `repr`."""
+    opened, revision = _opened(study.folder.name), study.revision
+    if opened.revision != revision:
+        opened.revision, opened.results = revision, {}
+    results = opened.results
     call = repr((compute.__module__, compute.__qualname__, [arg for arg in args if arg is not study], kwargs))
-    return _remembered((str(study.folder), repr(study.revision), call), lambda: compute(*args, **kwargs))
+    try:
+        result = results.pop(call)
+    except KeyError:
+        result = compute(*args, **kwargs)
+    keep_recent(results, call, result)
+    return result
 
 
-@st.cache_resource(show_spinner=False, max_entries=128)
-def _remembered(key: tuple[str, str, str], _compute: Callable[[], Any]) -> Any:
-    return _compute()
+def selections(study: Study) -> dict[str, Any]:
+    """Sets of rows that are too long for the address, which holds their keys instead."""
+    return _opened(study.folder.name).selections
+
+
+def keep_recent(kept: dict[str, Any], key: str, value: Any) -> None:
+    kept[key] = value
+    for oldest in list(kept)[:-RESULTS_KEPT]:
+        kept.pop(oldest, None)
+
+
+def kept(name: str) -> dict[str, Any]:
+    """Keywords for a widget that keeps its value, for this study, while other pages are open."""
+    return {"key": f"{study_id()}/{name}", "persist_state": "session"}
 
 
 @st.cache_resource(show_spinner=False)

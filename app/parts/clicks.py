@@ -1,7 +1,7 @@
 """Buttons that change something. A click acts once, on what the user saw.
 
-Streamlit's `if st.button(...)` acts on what the next run draws, which may be another topic, and runs again on a
-second click. Here the action is bound while the button is drawn, and the first click spends that drawing.
+Streamlit's `if st.button(...)` acts on what the next run draws, which may be another topic, and runs again
+on a second click. Here the action is bound while the button is drawn, and one click spends that drawing.
 """
 
 import threading

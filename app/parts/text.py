@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 import streamlit as st
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from app.address import chosen, href
 from ntma import InputError
@@ -93,12 +93,13 @@ def stats(figures: Sequence[tuple[object, object, object]], *, lead: bool = Fals
 
 def table(columns: Mapping[str, Iterable[object]], numbers: Iterable[str] = (), *, kind: str = "") -> Markup:
     """Columns by heading; those named in `numbers` line up on the right."""
+    names = [escape(name).striptags() for name in columns]
     kinds = ["number" if name in set(numbers) else "" for name in columns]
 
     def row(tag: str, cells: Iterable[object]) -> Markup:
-        cell = Markup('<{0} class="{1}">{2}</{0}>')
+        cell = Markup('<{0} class="{1}" data-column="{2}">{3}</{0}>')  # a phone shows the column in the cell
         return Markup("<tr>{}</tr>").format(
-            joined(cell.format(tag, *pair) for pair in zip(kinds, cells, strict=True))
+            joined(cell.format(tag, *parts) for parts in zip(kinds, names, cells, strict=True))
         )
 
     body = joined(row("td", cells) for cells in zip(*columns.values(), strict=True))

@@ -42,9 +42,8 @@ def show(study: Study) -> None:
     typed = st.text_area(
         "Text to explain",
         placeholder="Type or paste a text to see how the model reads it",
-        key="typed",
-        persist_state="session",
         label_visibility="collapsed",
+        **state.kept("typed"),
     )
     st.button("Explain", type="primary")  # leaving the box is what sends the text
     if typed.strip():
@@ -61,7 +60,9 @@ def _document(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         summary = st.container(gap=None)
         editing = st.toggle(
-            "Edit the text", key=f"edit-{row}", help="See how the prediction moves. Nothing is saved."
+            "Edit the text",
+            help="See how the prediction moves. Nothing is saved.",
+            **state.kept(f"edit/{row}"),
         )
         st.session_state["document"] = row + 1
         st.number_input(
@@ -78,8 +79,7 @@ def _document(study: Study) -> None:
     text = document["text"]
     if editing:
         with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-            key = f"text-{state.study_id()}-{row}"
-            text = st.text_area("Text", text, key=key, label_visibility="collapsed")
+            text = st.text_area("Text", text, label_visibility="collapsed", **state.kept(f"text/{row}"))
             st.button("Update")
     if not text.strip() or (text == document["text"] and document["status"] not in ("ok", "no topic words")):
         empty("Nothing to explain", f"This row has no topics and no prediction ({document['status']}).")
@@ -148,8 +148,6 @@ def _probabilities(study: Study, explanation: "Explanation", before: "Explanatio
         for label, row in shown.sort_values("probability", ascending=False).iterrows()
     )
     key = small("Grey: before your edit." if before else "")
-    if study.task == "multilabel":
-        key += small("Each tag has a threshold of its own, which can be far below 50%.")
     show_block("probabilities", chart.title, bars(rows, full=1), key, chart=chart)
 
 
