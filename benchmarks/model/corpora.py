@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
 from ntma.model.labels import outcome_for
-from ntma.network.outcomes import Outcome
+from ntma.outcomes import Outcome
 
 PATTERN = r"\b[a-z]{3,}\b"
 
@@ -84,7 +84,7 @@ class Reference:
 
     def probe(self, train: np.ndarray, test: np.ndarray, strength: float = 10.0) -> float:
         """The score of a linear model on dense features."""
-        if not self.outcome.hinge:
+        if not self.outcome.has_classes:
             return Ridge(1 / strength).fit(train, self.train_labels).score(test, self.test_labels)
         return (
             LogisticRegression(C=strength, max_iter=300)
@@ -103,6 +103,6 @@ class Reference:
                 margins = OneVsRestClassifier(LinearSVC()).fit(train, self.targets[0]).decision_function(test)
                 scores.append(replace(self.outcome, at_least_one=False).score(self.targets[1], margins))  # type: ignore[call-arg]
             else:
-                model = LinearSVC() if self.outcome.hinge else Ridge(0.3)
+                model = LinearSVC() if self.outcome.has_classes else Ridge(0.3)
                 scores.append(model.fit(train, self.train_labels).score(test, self.test_labels))
         return max(scores)

@@ -43,9 +43,11 @@ def baseline_scores(
         scales = inverse_document_frequency(known)
         matrix, goals = SparseMatrix(weigh(known, scales)), torch.as_tensor(targets)
         signed, penalty = (
-            (2 * goals - 1, 0.5) if outcome.hinge else (goals, 0.3)
+            (2 * goals - 1, 0.5) if outcome.has_classes else (goals, 0.3)
         )  # LinearSVC(C=1), Ridge(0.3)
-        dual, bias = fit_dual(lambda a: matrix @ (matrix.T @ a), signed, penalty=penalty, hinge=outcome.hinge)
+        dual, bias = fit_dual(
+            lambda a: matrix @ (matrix.T @ a), signed, penalty=penalty, hinge=outcome.has_classes
+        )
         return weigh(new, scales) @ (matrix.T @ dual).numpy() + bias.numpy()
 
     with side_by_side() as pool:

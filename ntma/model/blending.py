@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 
-from ntma.network.outcomes import Outcome
+from ntma.outcomes import Outcome
 
 _MOST_CELLS = 500_000
 _TRUSTED_FROM = 100  # validation rows, by when attention is expected to earn its usual weight
@@ -59,7 +59,7 @@ def evidence_mixing(
     n_outputs = len(prior)
     centring = np.eye(n_outputs) - outcome.exclusive / n_outputs
     margins, *bayes = (part @ centring for part in np.split(scores, scores.shape[1] // n_outputs, axis=1))
-    usual = 4.0 if outcome.hinge else 1.0
+    usual = 4.0 if outcome.has_classes else 1.0
     parts: list[tuple[Any, _Belief]] = [(margins, _Belief(usual, usual, least=usual / 20))]
     parts += [
         (part, _Belief(0, 2 / max(float(part.std()), 1e-3) if part.size else 1, least=0)) for part in bayes
@@ -85,7 +85,7 @@ def fit_blend(
 
 def _shift(outcome: Outcome, spread: float) -> _Belief:
     """Only tags need one. For a number it would be the error of whichever few groups were held out."""
-    return _Belief(0, spread) if outcome.hinge and not outcome.exclusive else _ZERO
+    return _Belief(0, spread) if outcome.has_classes and not outcome.exclusive else _ZERO
 
 
 def _bend(outcome: Outcome, usual: float, spread: float) -> _Belief:

@@ -25,8 +25,8 @@ from ntma.model.training_set import prepare
 from ntma.model.word_choices import WordChoices
 from ntma.network.config import config_for
 from ntma.network.hardware import pick_device, side_by_side
-from ntma.network.outcomes import Outcome, name_array
 from ntma.network.processes import agreed, join_torchrun
+from ntma.outcomes import Outcome, name_array
 from ntma.text.encoded import Encoded
 from ntma.text.tokens import Texts, tokenize
 
@@ -154,7 +154,7 @@ class TopicModel(BaseEstimator):
         self.fitted_ = fitted
         self.outcome_, self.task_ = fitted.outcome, fitted.outcome.task if fitted.outcome else None
         self.__dict__.pop("classes_", None)
-        if fitted.outcome and fitted.outcome.hinge:
+        if fitted.outcome and fitted.outcome.has_classes:
             self.classes_ = name_array(fitted.outcome.names)
         self.components_ = np.ascontiguousarray(fitted.topics.cpu().numpy().T)
         self.n_topics_, self.terms_ = len(self.components_), fitted.vocabulary.terms

@@ -22,8 +22,8 @@ from ntma.model.features import (
 )
 from ntma.network.config import Config
 from ntma.network.linear import fit_dual
-from ntma.network.outcomes import Outcome
 from ntma.network.sparse import SparseMatrix
+from ntma.outcomes import Outcome
 from ntma.text.encoded import Encoded
 from ntma.text.subwords import character_grams
 
@@ -117,8 +117,8 @@ class _Fitter:
             return (words @ by_word).add_(pairs @ by_pair).addmm_(vectors, by_vector)
 
         goals = torch.as_tensor(targets, device=self.device)
-        signed = 2 * goals - 1 if outcome.hinge else goals
-        dual, bias = fit_dual(kernel, signed, penalty=config.evidence_penalty, hinge=outcome.hinge)
+        signed = 2 * goals - 1 if outcome.has_classes else goals
+        dual, bias = fit_dual(kernel, signed, penalty=config.evidence_penalty, hinge=outcome.has_classes)
         tables = [*weights(dual), bias]
         if outcome.exclusive:
             bayes = [_complement_bayes(matrix.T @ goals) for matrix in matrices]

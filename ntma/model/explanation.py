@@ -86,7 +86,7 @@ def _with_label(block: Pass, shares: torch.Tensor, text: str, table: pd.DataFram
     windows, reading = block.read(_ONLY_ROW, shares)
     parts = reading.scores.cpu().numpy(), evidence.scores(encoded) if evidence else 0.0
     scores, scale = outcome.restore(blend.scores(*parts)), blend.factor(*parts).item()
-    column = int(scores.argmax()) if label is None else outcome.column_of(label)
+    column = int(scores.argmax()) if label is None else outcome.output_of(label)
     columns, places = np.array([column]), block.places(windows)
 
     attended, attention = np.zeros(len(table)), np.zeros(len(table))
@@ -98,7 +98,7 @@ def _with_label(block: Pass, shares: torch.Tensor, text: str, table: pd.DataFram
     )
     contributions = (
         scale
-        * outcome.scale
+        * getattr(outcome, "spread", 1.0)
         * blend.raw(attended, evidence.contributions(encoded, columns) if evidence else 0.0)
     )
     bias = outcome.restore(

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ntma.network.outcomes import Outcome
 from ntma.network.sparse import inverse_document_frequency, sublinear, unit_rows, with_values
+from ntma.outcomes import Outcome
 from ntma.text.encoded import NONE, Encoded, count_ids, look_up, pair_keys
 from ntma.text.subwords import character_grams
 

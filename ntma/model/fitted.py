@@ -11,8 +11,8 @@ from torch import Tensor
 from ntma.model.blending import Blend
 from ntma.model.evidence import Evidence
 from ntma.model.pretrained import Pretrained
-from ntma.network.outcomes import Outcome
 from ntma.network.tam import TAM
+from ntma.outcomes import Outcome
 from ntma.text.encoded import Encoded
 from ntma.text.vocabulary import Vocabulary
 

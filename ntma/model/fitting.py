@@ -183,7 +183,9 @@ class Fit:
         if len(targets):
             scores = blend.scores(attention, 0.0 if evidence is None else evidence)
             outcome = outcome.tuned(targets, scores)
-            self.facts["summary"]["validation_score"] = outcome.score(targets, scores)
+            self.facts["summary"]["validation_score"] = outcome.score(
+                *map(outcome.restore, (targets, scores))
+            )
         return replace(alone, outcome=outcome, evidence=checked.evidence if checked else None, blend=blend)
 
     def _finish(self, fitted: Fitted) -> Fitted:

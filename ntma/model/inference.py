@@ -152,7 +152,7 @@ def _read_block(block: Pass, batch_tokens: int, predict: bool, n_words: int) -> 
             attended, fitted.evidence.contributions(encoded, columns) if fitted.evidence else 0.0
         )
         # For a number, the evidence is what moved the prediction the way that it went.
-        toward = np.ones(len(encoded)) if outcome.hinge else np.sign(scores[:, 0])
+        toward = np.ones(len(encoded)) if outcome.has_classes else np.sign(scores[:, 0])
         found["words"] = _strongest_words(encoded, added * toward[encoded.rows], n_words)
     return found
 

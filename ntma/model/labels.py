@@ -1,5 +1,6 @@
 """From a user's labels to an outcome of the right kind."""
 
+from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 from itertools import compress
@@ -10,10 +11,8 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.errors import InputError
-from ntma.network.outcomes import OUTCOMES, Classes, Number, Outcome, Tags, is_missing
+from ntma.outcomes import MOST_CLASSES, OUTCOMES, Classes, Number, Outcome, Tags, guess_task, is_missing
 
-MOST_CLASSES = 1_000
-_FEW_VALUES = 20
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -71,22 +70,10 @@ def _plain(label: Any) -> Any:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def guess_task(labels: list[Any]) -> str:
-    """Floats are amounts and integers are class codes, except where they plainly are not."""
-    given = [label for label in labels if label is not None]
-    kinds = set(map(type, given))
-    if list in kinds:
-        return Tags.task
-    if str in kinds:
-        return Classes.task
-    values = set(given)
-    if float in kinds and not values <= {0, 1}:
-        made_float_by_nan = len(given) < len(labels) and all(float(value).is_integer() for value in values)
-        if not made_float_by_nan:
-            return Number.task
-    hardly_repeat = len(values) > min(len(given) / 5, 200)
-    like_ages = min(values) > 1 and 2 * len(values) > max(values) - min(values)
-    return Number.task if len(values) > _FEW_VALUES and (hardly_repeat or like_ages) else Classes.task
+def task_of(labels: list[Any], column: str | None = None) -> str:
+    given = [tuple(label) if isinstance(label, list) else label for label in labels if label is not None]
+    integers = not any(isinstance(label, float) for label in given)
+    return guess_task(Counter(given), column or "", typed_as_integers=integers)
 
 
 def outcome_for(labels: list[Any], task: str, number_sigma: float | None) -> Outcome:
@@ -95,11 +82,11 @@ def outcome_for(labels: list[Any], task: str, number_sigma: float | None) -> Out
         raise InputError("No text has a label. Leave the labels out to find topics alone.")
     if task != "auto" and task not in OUTCOMES:
         raise InputError(f"There is no task {task!r}. Use 'auto', {', '.join(map(repr, OUTCOMES))}.")
-    task = guess_task(labels) if task == "auto" else task
+    task = task_of(labels) if task == "auto" else task
     if task == Tags.task:
         lists = [label if isinstance(label, list) else [label] for label in given]
         names = _names({tag for tags in lists for tag in tags}, "tag")
-        return Tags(names, thresholds=[0.0] * len(names), at_least_one=all(lists))
+        return Tags(names, at_least_one=all(lists))
     if any(isinstance(label, list) for label in given):
         raise InputError(f"The labels are lists of tags, which task {task!r} cannot take. Use 'multilabel'.")
     return _number(given, number_sigma) if task == Number.task else Classes(_names(set(given), "class"))
@@ -133,6 +120,6 @@ def _number(given: list[Any], sigma: float | None) -> Number:
         raise InputError(
             f"Every label is {values[0]:g}, so there is nothing to predict. Choose another label."
         )
-    scale = float(values.std())
-    on_scale = 1.0 if sigma is None else sigma * float(values[-1] - values[0]) / scale
-    return Number(["value"], centre=float(values.mean()), scale=scale, sigma=on_scale)
+    spread, low, high = float(values.std()), float(values[0]), float(values[-1])
+    standard_sigma = 1.0 if sigma is None else sigma * (high - low) / spread
+    return Number(centre=float(values.mean()), spread=spread, sigma=standard_sigma, low=low, high=high)

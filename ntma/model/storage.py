@@ -22,8 +22,8 @@ from ntma.model.evidence import Evidence
 from ntma.model.fitted import Fitted
 from ntma.model.pretrained import Pretrained
 from ntma.network.config import Config
-from ntma.network.outcomes import OUTCOMES
 from ntma.network.tam import TAM, Sizes
+from ntma.outcomes import OUTCOMES
 from ntma.text.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -131,7 +131,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fit
     )
     vocabulary = Vocabulary(description["words"], description["terms"], **under("vocabulary."))
     evidence = Evidence(**under("evidence.")) if under("evidence.") else None
-    outcome = description["task"] and OUTCOMES[description["task"]](**description["outcome"])
+    outcome = description["task"] and _outcome(description["task"], description["outcome"])
     sizes = network.sizes
     if (
         len(vocabulary.terms) != sizes.n_terms
@@ -151,3 +151,11 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fit
         Blend(**description["blend"]),
         pretrained,
     )
+
+
+def _outcome(task: str, saved: dict[str, Any]) -> Any:
+    if "column" not in saved:
+        centre, spread, thresholds = saved.pop("centre"), saved.pop("scale"), saved.pop("thresholds", None)
+        saved |= {"centre": centre, "spread": spread} if "sigma" in saved else {}
+        saved |= {"threshold": thresholds[0]} if thresholds else {}
+    return OUTCOMES[task](**saved)

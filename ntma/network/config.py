@@ -75,6 +75,7 @@ class Config:
 
 PRESETS = {
     "default": Config(),
+    "offline": Config(),
     "pretrained": Config(encoder="auto", rate=5e-3, embedding_rate=2e-2, evidence_penalty=0.2),
     # Wang and Yang (2020), with the plain ELBO.
     "paper": Config(

@@ -1,6 +1,7 @@
 """The loss of one batch: the negative ELBO, and the extra head on t."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -8,8 +9,10 @@ from torch import Generator, Tensor, nn
 
 from ntma.network.batches import Documents
 from ntma.network.hardware import mixed_precision
-from ntma.network.outcomes import Outcome
 from ntma.network.tam import TAM
+
+if TYPE_CHECKING:
+    from ntma.outcomes import Outcome
 
 _SHARE_USES = 4
 _SHARE_HEAD_GAIN = 10.0  # √t is small, and the head has few steps in which to grow
@@ -17,7 +20,7 @@ _SHARE_HEAD_GAIN = 10.0  # √t is small, and the head has few steps in which to
 
 @dataclass(frozen=True)
 class Supervision:
-    outcome: Outcome
+    outcome: "Outcome"
     targets: np.ndarray  # (n, C), standardised
     taught: np.ndarray  # (n,) rows whose label the network may learn from
     validation: np.ndarray  # row numbers

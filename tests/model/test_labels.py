@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
 from ntma import InputError, TopicModel
-from ntma.model.labels import as_labels, guess_task
+from ntma.model.labels import as_labels, task_of
 from tests.model.conftest import QUICK
 
 TABLE = pd.DataFrame({"late": [1, 0, None], "rude": [1, 1, None]})
@@ -19,7 +19,7 @@ TABLE = pd.DataFrame({"late": [1, 0, None], "rude": [1, 1, None]})
         (["a", "b", None], "classification"),
         ([True, False], "classification"),
         ([*range(77)] * 20, "classification"),
-        (np.array([0, 1, 2, np.nan]), "classification"),
+        (np.array([1, 2, 5, np.nan]), "regression"),
         ([1.0, 2.0, 5.0], "regression"),
         ([0.5, np.nan, 2], "regression"),
         ([Decimal("1.5"), Decimal("2")], "regression"),
@@ -28,7 +28,7 @@ TABLE = pd.DataFrame({"late": [1, 0, None], "rude": [1, 1, None]})
     ],
 )
 def test_the_task_is_guessed(y, task):
-    assert guess_task(as_labels(y, len(y), "auto")) == task
+    assert task_of(as_labels(y, len(y), "auto")) == task
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
 from ntma.network.objective import Objective, Supervision
-from ntma.network.outcomes import Classes
+from ntma.outcomes import Classes
 
 
 def literal_beta(network):

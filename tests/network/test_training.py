@@ -7,9 +7,9 @@ import torch
 
 from ntma import TrainingError
 from ntma.network.objective import Objective, Supervision
-from ntma.network.outcomes import Classes
 from ntma.network.training import Schedule, train
 from ntma.network.warm_start import warm_topics
+from ntma.outcomes import Classes
 
 ROWS = np.arange(6)
 SUPERVISION = Supervision(Classes([0, 1]), np.eye(2, dtype=np.float32)[ROWS % 2], ROWS >= 0, ROWS[:0])
