@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
+from uuid import uuid4
 
 import streamlit as st
 
@@ -20,15 +21,22 @@ def href(page: str, /, **params: object) -> str:
 class Link(NamedTuple):
     href: str
     replace: bool = False  # take the place of this page in the browser's history
+    words: str = ""  # what to say on arrival
 
 
 def follow(link: Link) -> None:
     """As a click would. `st.switch_page` can neither replace nor add just one history entry."""
-    run_script(f"window.ntmaGo(...{json.dumps(link)})")
+    call_browser("ntmaGo", link.href, link.replace)
 
 
 def go(page: str, *, replace: bool = False, **params: object) -> None:
     follow(Link(href(page, **params), replace))
+
+
+def call_browser(function: str, *arguments: object) -> None:
+    """The browser runs a script only if it differs from the last, and drops one that holds a "<"."""
+    written = json.dumps(arguments).replace("<", "\\u003c")
+    run_script(f"window.{function}(...{written}) // {uuid4().hex}")
 
 
 def run_script(script: str) -> None:

@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
-from markupsafe import Markup
 
-from app.address import Link, follow
-from app.parts.text import draw, icon
+from app.address import Link, call_browser, follow
 from ntma import InputError
 
 # Returns nothing, words that say what happened, or where to go next.
@@ -73,12 +71,10 @@ def show_result() -> None:
     with clicks.lock:
         result, clicks.result = clicks.result, None
     with st.container(key="result"):
+        if words := (result.words if isinstance(result, Link) else result):
+            call_browser("ntmaSay", str(words), isinstance(result, InputError))
         if isinstance(result, Link):
             follow(result)
-        elif result:
-            kind, role = ("warning", "alert") if isinstance(result, InputError) else ("check", "status")
-            toast = Markup('<div class="n-note n-toast {}" role="{}" data-turn="{}">{}<div>{}</div></div>')
-            draw(toast.format(kind, role, clicks.turn, icon(kind), result))
 
 
 def file_trouble(error: OSError) -> str:

@@ -15,6 +15,17 @@ if (!window.ntmaGo) {
     redraw();
   };
 
+  // Kept outside Streamlit's elements, so that it outlasts the next redraw.
+  window.ntmaSay = (words, refused) => {
+    document.querySelector(".n-toast")?.remove();
+    const toast = document.createElement("div");
+    toast.className = refused ? "n-note n-toast warning" : "n-note n-toast";
+    toast.role = refused ? "alert" : "status";
+    toast.textContent = words;
+    toast.onclick = toast.onanimationend = () => toast.remove();
+    document.querySelector("[data-testid=stMain]").append(toast);
+  };
+
   // The second half of a double click would land on whatever the first half has put in its place.
   const pressable = '[data-testid^="stBaseButton"], .stHtml a[href^="./"]';
   document.addEventListener(
@@ -39,7 +50,7 @@ if (!window.ntmaGo) {
       navigator.clipboard?.writeText(getSelection().toString()).then(() => (copy.textContent = "Copied"));
     } else if (link) {
       event.preventDefault();
-      window.ntmaGo(link.href);
+      window.ntmaGo(link.href, "replace" in link.dataset);
     } else if (word && getSelection().isCollapsed) {
       const study = new URLSearchParams(location.search).get("study");
       window.ntmaGo("./topics?" + new URLSearchParams({ study, topic: word.dataset.topic }));
