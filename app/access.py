@@ -4,7 +4,7 @@ import hmac
 import os
 import secrets
 from dataclasses import dataclass, field
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -17,6 +17,7 @@ from ntma.files import ASSETS
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 ALL_INTERFACES = {"0.0.0.0", "::", "", None}
+HEALTH = "/_stcore/health"
 SAFETY_HEADERS = {
     # The browser fetches nothing from elsewhere, whatever a text holds. WebGL charts need the eval.
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; "
@@ -81,13 +82,17 @@ class Guard:
 
     def _own_answer(self, request: HTTPConnection) -> Response | None:
         """A refusal or a sign-in, or None for a request that may pass."""
-        if request.scope["type"] == "http" and request.scope["path"] == f"{_base_path()}/_stcore/health":
+        if request.scope["type"] == "http" and request.scope["path"] in (HEALTH, _base_path() + HEALTH):
+            # A container's probe does not know the path in NTMA_URL.
+            request.scope["path"] = _base_path() + HEALTH
             return None
         if not self._is_our_host(request):
             return PlainTextResponse("Unknown host. To use this address, set NTMA_URL to it.", 403)
         if not self._is_our_origin(request):
             return PlainTextResponse("Requests from other sites are refused.", 403)
-        if _same(request.query_params.get("token", ""), self.access.token):
+        if any(
+            _same(token, self.access.token) for token in _tokens_in(request.query_params.get("token", ""))
+        ):
             return self._sign_in(request)
         if _same(request.cookies.get(_cookie_name(request), ""), self.access.cookie):
             return None
@@ -129,6 +134,11 @@ def _cookie_name(request: HTTPConnection) -> str:
     """Cookies ignore ports, so two servers on one machine need two names."""
     port = request.headers["host"].rpartition(":")[2]
     return f"ntma-{port}" if port.isdigit() else "ntma"
+
+
+def _tokens_in(typed: str) -> list[str]:
+    """People paste the token, or the whole address, with whatever space the terminal put around it."""
+    return [typed, typed.strip(), *parse_qs(typed.strip().partition("?")[2]).get("token", [])]
 
 
 def _same(given: str, secret: str) -> bool:

@@ -1,6 +1,8 @@
 import http.client
+import re
 import socket
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -85,6 +87,29 @@ def test_the_token_is_exchanged_for_a_cookie_and_leaves_the_address(guarded):
     assert page.getheader("Content-Security-Policy").startswith("default-src 'self'")
 
 
+@pytest.mark.parametrize("pasted", ["{token} ", " {token}\n", "{address}", "  {address} "])
+def test_a_pasted_address_or_stray_space_unlocks(guarded, pasted):
+    right = pasted.format(token=guarded.token, address=guarded.address)
+    assert ask(guarded.port, f"/?token={quote(right, safe='')}").status == 303
+    wrong = right.replace(guarded.token, guarded.token[:-1])
+    assert ask(guarded.port, f"/?token={quote(wrong, safe='')}").status == 403
+
+
+def test_the_locked_page_says_when_a_token_is_wrong(browser, server):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{server.root}/studies?tab=kept")
+        assert not page.get_by_text("token is wrong").is_visible()
+        for typed, then in (
+            ("guess", re.compile("token=guess")),
+            (server.address, re.compile(r"studies\?tab=kept$")),
+        ):
+            page.get_by_label("Address or token").fill(typed)
+            page.get_by_role("button", name="Unlock").click()
+            page.wait_for_url(then, wait_until="domcontentloaded")
+            assert page.get_by_text("token is wrong").is_visible() == (typed == "guess")
+
+
 def test_signing_in_never_redirects_to_another_site(guarded):
     response = ask(guarded.port, f"//other.example?token={guarded.token}")
     assert response.getheader("Location") == "./other.example"
@@ -115,7 +140,7 @@ def test_behind_a_reverse_proxy(tmp_path):
     command = ("ntma", "app", "--no-browser", "--port", str(port))
     with serving(tmp_path, command, NTMA_URL="https://tools.example/ntma/", NTMA_TOKEN="chosen") as server:
         assert server.address == "https://tools.example/ntma/?token=chosen"
-        assert ask(port, "/ntma/_stcore/health").status == 200
+        assert [ask(port, f"{base}/_stcore/health").status for base in ("/ntma", "")] == [200, 200]
         assert ask(port, "/ntma/", Host="tools.example").status == 403
         cookie = ask(port, "/ntma/?token=chosen", Host="tools.example").getheader("Set-Cookie")
         assert "Secure" in cookie and "Path=/ntma" in cookie
