@@ -23,7 +23,7 @@ TAG_SEPARATOR = "|"
 _CALIBRATION_BINS = 15
 _FEW_CODES = 20
 _CODE_NAME = re.compile(
-    r"(label|class|category|categorie|intent|topic|cluster|code|type|id|target|y|kategorie|klasse)(e?s)?"
+    r"(label|class|category|categorie|intent|topic|cluster|code|type|id|target|kategorie|klasse)(e?s)?"
 )
 
 Total = Callable[[np.ndarray], Any]  # sums an (n, ·) array: over all of it, or once for each resample
@@ -44,7 +44,7 @@ def guess_task(counts: Mapping[Any, int], name: str = "", *, typed_as_integers: 
     if len(counts) <= 2:
         return Classes.task
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
-    if not (typed_as_integers or any(map(_CODE_NAME.fullmatch, words))):
+    if not (typed_as_integers or words == ["y"] or any(map(_CODE_NAME.fullmatch, words[-1:]))):
         return Number.task
     n_rows, span = sum(counts.values()), max(counts) - min(counts)
     if len(counts) <= _FEW_CODES:
@@ -101,9 +101,8 @@ class Outcome:
             if name == label or str(name) == str(label):
                 return output
         shown = ", ".join(self.classes[:12]) + (", …" if len(self.classes) > 12 else "")
-        raise InputError(
-            f"The model has no label “{label}”. It {f'has: {shown}' if shown else 'predicts a number'}."
-        )
+        instead = f"It has: {shown}." if shown else "It predicts a number."
+        raise InputError(f"The model has no label “{label}”. {instead}")
 
     # Labels
 
