@@ -77,8 +77,13 @@ def search_box(label: str, name: str, **widget: Any) -> str:
 
 
 def keep(name: str, key: str, *forget: str) -> None:
-    """Copy a widget's value into the address. A changed list starts again from its first page."""
-    params = st.query_params.to_dict() | {name: st.session_state[key]} | dict.fromkeys(["page", *forget])
+    """Copy a widget's value into the address."""
+    change(**{name: st.session_state[key]} | dict.fromkeys(forget))
+
+
+def change(**changes: object) -> None:
+    """A changed list starts again from its first page."""
+    params = st.query_params.to_dict() | {"page": None} | changes
     st.query_params.from_dict({name: str(value) for name, value in params.items() if value not in (None, "")})
 
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from app import address, state
 from app.parts.figures import chart_downloads
 from app.parts.jobs import study_job
+from app.parts.lasso import lasso_chart, selected
 from app.parts.listing import paged_documents
 from app.parts.names import label_name, ranking, topic_links
 from app.parts.text import answer, chips, draw, heading, section, small, table
@@ -39,20 +40,15 @@ def show(study: Study) -> None:
             "Search", "q", placeholder="Light up texts with these words", label_visibility="collapsed"
         )
         held_out = study.scores is not None and st.toggle(
-            "Held-out rows only", help="The model never saw these, so clusters of a label here are real."
+            "Held-out rows only",
+            **state.kept("held-out"),
+            help="The model never saw these, so clusters of a label here are real.",
         )
         chart, n_shown, n_lit = state.remember(study, _chart, study, colour, search, held_out)
         chart_downloads(chart, "map")
-    event = st.plotly_chart(
-        state.remember(study, _figure, study, colour, search, held_out, state.dark()),
-        theme=None,
-        config=charts.PLOTLY_CONFIG,
-        key=f"map-{hash((state.study_id(), colour, search, held_out))}",
-        on_select="rerun",
-        alt=chart.title,
-    )
+    lasso_chart(study, chart, height=520)
     draw(small(chart.caption))
-    rows = np.unique(charts.picked(event["selection"]["points"]))
+    rows = lasso.rows if (lasso := selected(study)) else np.array([])
     with summary:
         if len(rows):
             selection = study.summarise(rows)
@@ -93,11 +89,6 @@ def _chart(study: Study, colour: str, search: str, held_out: bool) -> tuple[Char
         len(points),
         0 if matches is None else len(matches),
     )
-
-
-def _figure(study: Study, colour: str, search: str, held_out: bool, dark: bool) -> object:
-    chart, _, _ = state.remember(study, _chart, study, colour, search, held_out)
-    return chart.figure(dark).update_layout(height=520)
 
 
 def _selection(study: Study, rows: np.ndarray, selection: Selection) -> None:

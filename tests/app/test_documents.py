@@ -114,6 +114,12 @@ def test_map_colours_search_and_lasso(visitor, add_study):
     visitor.see("Distinctive words")
     assert list(visitor.download_table("Download these documents")["comment"]) == list(held_out["text"])
 
+    visitor.main.locator(".n-passage").first.click()
+    visitor.arrive("explain")
+    visitor.page.go_back()
+    visitor.see(f"Your selection: {len(held_out)} documents")
+    expect(visitor.chart("map").locator(".selectionlayer path").first).to_be_attached()
+
 
 def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):
     visitor.open("apply", study=add_study().folder.name)

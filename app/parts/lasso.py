@@ -1,0 +1,81 @@
+"""A chart to draw around. The selection is kept under a key in the address, so Back and a reload keep it."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import streamlit as st
+from plotly.graph_objects import Figure
+
+from app import address, state
+from ntma.report import charts
+from ntma.report.charts import Chart
+from ntma.study import Study
+
+Outline = dict[str, Any]  # one of Plotly's `layout.selections`
+
+
+@dataclass(frozen=True)
+class Lasso:
+    rows: np.ndarray
+    outlines: list[Outline]
+
+
+@dataclass
+class _Drawing:
+    """A changed figure is drawn afresh, which is slow. So one that is on screen is left as it is."""
+
+    chart: Chart
+    dark: bool
+    selection: str | None  # the key of what is drawn around now
+    figure: Figure
+    key: str = field(default_factory=lambda: f"map-{uuid4().hex}")
+
+
+def selected(study: Study) -> Lasso | None:
+    return state.selections(study).get(st.query_params.get("selection", ""))
+
+
+def lasso_chart(study: Study, chart: Chart, height: int) -> None:
+    selection, dark = st.query_params.get("selection"), state.dark()
+    drawing: _Drawing | None = st.session_state.get("lasso")
+    if (
+        drawing is None
+        or drawing.key not in st.session_state  # another page has been shown since
+        or drawing.chart is not chart
+        or (drawing.dark, drawing.selection) != (dark, selection)
+    ):
+        outlines = lasso.outlines if (lasso := selected(study)) else []
+        figure = chart.figure(dark).update_layout(height=height, selections=outlines)
+        drawing = st.session_state["lasso"] = _Drawing(chart, dark, selection, figure)
+    st.plotly_chart(
+        drawing.figure,
+        theme=None,
+        config=charts.PLOTLY_CONFIG,
+        key=drawing.key,
+        on_select=partial(_keep, state.selections(study), drawing),
+        alt=chart.title,
+    )
+
+
+def _keep(selections: dict[str, Any], drawing: _Drawing) -> None:
+    event = st.session_state[drawing.key]["selection"]
+    rows = np.unique(charts.picked(event["points"]))
+    drawing.selection = hashlib.sha256(rows.tobytes()).hexdigest()[:10] if len(rows) else None
+    if drawing.selection:
+        state.keep_recent(selections, drawing.selection, Lasso(rows, _outlines(event)))
+    if drawing.selection != st.query_params.get("selection"):
+        address.change(selection=drawing.selection)
+
+
+def _outlines(event: dict[str, Any]) -> list[Outline]:
+    paths = (
+        "L".join(f"{x},{y}" for x, y in zip(loop["x"], loop["y"], strict=True)) for loop in event["lasso"]
+    )
+    return [{"type": "path", "path": f"M{path}Z"} for path in paths] + [
+        {"type": "rect", "x0": box["x"][0], "x1": box["x"][1], "y0": box["y"][0], "y1": box["y"][1]}
+        for box in event["box"]
+    ]
