@@ -10,8 +10,7 @@ from app import state
 from app.parts.figures import download, download_table
 from app.parts.text import draw, heading, note, section
 from ntma.report import SECTIONS, ReportOptions, default_columns, methods_paragraph, render_report
-from ntma.report.drawing.chart import safe_stem
-from ntma.report.wording import numbered
+from ntma.report.wording import numbered, safe_stem
 from ntma.study import Study
 from ntma.workspace import STUDY_SUFFIX
 

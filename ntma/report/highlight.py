@@ -1,7 +1,10 @@
 """A text as it was written, with its words shaded by what the model made of them."""
 
 import html
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from ntma.errors import InputError
 from ntma.report.charts.explanations import directions
 from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic, translucent
-from ntma.report.contacts import find_contacts
+from ntma.report.contacts import find_contacts, mask_contacts
 from ntma.report.wording import number, percent, topic_titles
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ STYLE = """
 .ntma-legend { font-size: 0.85em; margin: 0.4em 0; }
 .ntma-legend span { padding: 2px 6px; margin-inline-end: 8px; }
 """
+_SENTENCE_END, _SPACE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*"), re.compile(r"\s+")
+_LIT = 0.4
+_AMOUNTS = {"evidence": "Evidence", "attention": "Attention", "topic": "Weight"}
 _DARKEST, _FAINTEST = 0.55, 0.1  # opacities; fainter words are left plain, or none would stand out
 
 
@@ -44,15 +50,17 @@ class Piece(NamedTuple):
 class Highlight:
     pieces: list[Piece]
     colour: Colour
-    key: list[Piece]
     dark: bool
-    pages: int
-    strongest_page: int
+    key: list[Piece] = field(default_factory=list)
+    pages: int = 1
+    strongest_page: int = 0
 
     def tint(self, piece: Piece) -> tuple[str, float]:
         """The colour behind a piece, and its opacity."""
         opacity = _DARKEST * abs(piece.shade)
-        return (AGAINST if piece.shade < 0 else self.colour).on(self.dark), opacity * (opacity >= _FAINTEST)
+        return (AGAINST if piece.shade < 0 else self.colour).on(
+            self.dark
+        ), opacity if opacity >= _FAINTEST else 0
 
     def _span(self, piece: Piece) -> str:
         colour, opacity = self.tint(piece)
@@ -65,8 +73,16 @@ class Highlight:
         return f"<span{attributes}>{text}</span>" if attributes else text
 
     @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @property
+    def inline(self) -> str:
+        return "".join(map(self._span, self.pieces))
+
+    @property
     def html(self) -> str:
-        return f'<div class="ntma-text" dir="auto">{"".join(map(self._span, self.pieces))}</div>'
+        return f'<div class="ntma-text" dir="auto">{self.inline}</div>'
 
     @property
     def legend(self) -> str:
@@ -85,10 +101,11 @@ def _reading(
         return explanation.tokens["contribution"].to_numpy(), ACCENT, [Piece(toward, 0.7), Piece(away, -0.7)]
     if mode == "attention":
         key = [Piece("Little attention", 0.2), Piece("Much attention", 1)]
-        return np.abs(explanation.tokens["attention"].to_numpy()), ACCENT, key
+        attention = np.abs(explanation.tokens["attention"].to_numpy())
+        return attention / (attention.sum() or 1), ACCENT, key  # the paper's α does not sum to one
     if topic is None or topic not in study.topic_names:
-        raise InputError(f"Choose the topic whose attention to show, from 0 to {study.n_topics - 1}.")
-    key = [Piece("Little attention", 0.2), Piece(f"Much attention from {topic_titles(study)[topic]}", 1)]
+        raise InputError(f"Choose the topic whose words to show, from 0 to {study.n_topics - 1}.")
+    key = [Piece("Little weight", 0.2), Piece(f"Much weight in {topic_titles(study)[topic]}", 1)]
     return np.asarray(explanation.topic_attention)[:, topic], of_topic(topic), key
 
 
@@ -126,20 +143,56 @@ def highlight(
     text, titles = explanation.text, topic_titles(study)
     starts, ends, topics = (explanation.tokens[name].to_numpy() for name in ("start", "end", "topic"))
     # Masking reads a little past both edges of the page, which may cut through a contact.
-    margin = 40 * mask
+    margin = 40 if mask else 0
     words = range(max(first - margin, 0), min(first + page_words + margin, len(weights)))
     pieces = [Piece("" if words.start else text[: starts[0] if len(starts) else None])]
     for i in words:
-        amount = (
-            f"Evidence {number(weights[i], signed=True)}"
-            if mode == "evidence"
-            else f"Attention {percent(weights[i])}"
-        )
-        tooltip = amount + (f" | Topic {titles[topics[i]]}" if topics[i] >= 0 else "")
+        amount = number(weights[i], signed=True) if mode == "evidence" else percent(weights[i])
+        tooltip = f"{_AMOUNTS[mode]} {amount}" + (f" | Topic {titles[topics[i]]}" if topics[i] >= 0 else "")
         pieces.append(Piece(text[starts[i] : ends[i]], float(shades[i]), int(topics[i]), tooltip))
         pieces.append(Piece(text[ends[i] : starts[i + 1] if i + 1 < len(starts) else None]))
     if mask:
         before = 2 * (first - words.start)
         pieces = _masked(pieces)[before + bool(first) : before + 1 + 2 * page_words]
     strongest = int(np.bincount(np.arange(len(sizes)) // page_words, sizes, minlength=1).argmax())
-    return Highlight([piece for piece in pieces if piece.text], colour, key, dark, pages, strongest)
+    return Highlight([piece for piece in pieces if piece.text], colour, dark, key, pages, strongest)
+
+
+def _window(text: str, start: int, end: int, length: int) -> tuple[int, int]:
+    """About `length` characters around a span, from and to the edge of a sentence, or else of a word."""
+    if len(text) <= length:
+        return 0, len(text)
+    spare = max(length - (end - start), 0)
+    first = max(start - spare // 2, 0)
+    if first and (edge := _SENTENCE_END.search(text, first, start + 1) or _SPACE.search(text, first, start)):
+        first = min(edge.end(), start)
+    last = first + length
+    if last >= len(text):
+        return first, len(text)
+    ends = [edge.start() for edge in _SENTENCE_END.finditer(text, end, last + 1)]
+    space = text.rfind(" ", first + length * 3 // 4, last + 1)
+    return first, ends[-1] if ends else space if space > 0 else last
+
+
+def excerpt(
+    text: str,
+    spans: Iterable[tuple[int, int]],
+    topic: int | None = None,
+    *,
+    dark: bool = False,
+    length: int = 300,
+    mask: bool = False,
+) -> Highlight:
+    """The part of a text around the first span given, on one line, with the spans lit."""
+    spans = list(spans)
+    first, last = _window(text, *(spans[0] if spans else (0, 0)), length)
+    lit = np.zeros(last - first, dtype=bool)
+    for start, end in spans:
+        lit[max(start - first, 0) : max(end - first, 0)] = True
+    edges = [first, *(first + 1 + np.flatnonzero(np.diff(lit))), last] if len(lit) else []
+    pieces = [Piece("… ")] if text[:first].strip() else []
+    for start, end in pairwise(edges):
+        words = mask_contacts(text, start, end) if mask else text[start:end]
+        pieces.append(Piece(_SPACE.sub(" ", words), _LIT if lit[start - first] else 0))
+    pieces += [Piece(" …")] if text[last:].strip() else []
+    return Highlight(pieces, ACCENT if topic is None else of_topic(topic), dark)

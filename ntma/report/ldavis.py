@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ntma.report.templates import fill
+from ntma.report.typesetting import fill
 from ntma.report.wording import percent, topic_titles
 
 if TYPE_CHECKING:

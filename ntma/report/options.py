@@ -3,13 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ntma.errors import InputError
 from ntma.report.wording import listed
-
-if TYPE_CHECKING:
-    from ntma.study import Study
+from ntma.study import Filters, Study
 
 SECTIONS = {
     "summary": "Summary",
@@ -35,6 +32,7 @@ class ReportOptions:
     include_text: bool = True
     mask_contacts: bool = True
     title: str | None = None
+    filters: Filters | None = None
 
     def __post_init__(self) -> None:
         if unknown := [repr(section) for section in self.sections if section not in SECTIONS]:
@@ -44,14 +42,10 @@ class ReportOptions:
 
 
 def default_columns(study: "Study") -> list[str]:
-    """The date, the segments, and columns named as ids."""
+    """The date and the segments. Document numbers link back to the rest."""
     roles = study.corpus.roles
-    return [
-        name
-        for name in study.corpus.table.columns
-        if name not in (*roles.text, roles.label)
-        and (name in (roles.date, *roles.segments) or ID_NAME.search(name))
-    ]
+    shown = {roles.date, *roles.segments} - {*roles.text, roles.label}
+    return [name for name in study.corpus.table.columns if name in shown]
 
 
 def chosen_columns(study: "Study", options: ReportOptions) -> list[str]:

@@ -2,26 +2,34 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import IO
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import xlsxwriter
+from pyarrow import csv
 
 from ntma.errors import InputError
 from ntma.files import replacing
-from ntma.report.workbook import workbook
 
 Write = Callable[[pd.DataFrame], None]
 
+MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's limits
+_BLOCK_ROWS = 5000
+_CUT = " … [cut to fit an Excel cell]"
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _SIGNED_NUMBER = r"\s*[+-](?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)?%?\s*"
+# Numbers that read back as typed: not 007 or 1.10, nor an id with more digits than Excel shows.
+_PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,10})(?:\.0|\.\d*[1-9])?"
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -44,7 +52,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _defused(cells: pd.Series) -> pd.Series:
     """An apostrophe before what a spreadsheet would calculate makes it text. Signed numbers need none."""
-    texts = cells.astype("str")
+    texts = cells.astype("str").reset_index(drop=True)
     risky = texts.str.match(f"(?:{_FORMULA})", na=False)
     risky[risky] = ~texts[risky].str.fullmatch(_SIGNED_NUMBER)
     return texts.mask(risky, "'" + texts[risky]) if risky.any() else texts
@@ -69,48 +77,125 @@ def _same_columns(write: Write) -> Write:
     return write_aligned
 
 
-def _fields(column: pd.Series, separator: str) -> pa.Array:
-    if column.dtype.kind in "fiu":
-        return pc.cast(pa.array(column), pa.large_string())
-    texts = column.astype("str")
-    quoted = '"' + texts.str.replace('"', '""') + '"'
-    return pa.array(
-        texts.mask(texts.str.contains(f'["\r\n{separator}]', na=False), quoted), pa.large_string()
-    )
-
-
-def _lines(chunk: pd.DataFrame, separator: str) -> bytes:
-    """Joined a column at a time, which is several times faster than `to_csv`."""
-    if chunk.empty:
-        return b""
-    fields = [_fields(column, separator).fill_null("") for _, column in chunk.items()]
-    lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string())).to_pylist()
-    return "".join((line or '""') + "\r\n" for line in lines).encode()  # readers skip an empty line
-
-
 @contextmanager
 def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
     first = True
 
     def write(chunk: pd.DataFrame) -> None:
         nonlocal first
-        chunk = _flat(chunk).reset_index(drop=True)
-        for place, dtype in enumerate(chunk.dtypes):
-            if dtype.kind == "O":
-                chunk.isetitem(place, _defused(chunk.iloc[:, place]))
-        if first:  # Excel reads a file as UTF-8 only after a byte order mark
-            header = _defused(pd.Series(list(chunk.columns), dtype=object))
-            file.write(codecs.BOM_UTF8 + _lines(pd.DataFrame([header.tolist()]), separator))
-        file.write(_lines(chunk, separator))
+        columns = [
+            cells if cells.dtype.kind in "fiu" else _defused(cells) for _, cells in _flat(chunk).items()
+        ]
+        if len(columns) == 1:  # readers skip an empty line
+            columns = [columns[0].astype("str").fillna("")]
+        table = pa.table(columns, names=list(_defused(chunk.columns.to_series())))
+        csv.write_csv(table, file, csv.WriteOptions(first, delimiter=separator, eol="\r\n"))
         first = False
 
+    file.write(codecs.BOM_UTF8)  # Excel reads a file as UTF-8 only after this mark
     yield _same_columns(write)
+
+
+def _fitted(text: str) -> str:
+    units = text.encode("utf-16-le")  # Excel counts in UTF-16
+    if len(units) <= 2 * MAX_CELL:
+        return text
+    return units[: 2 * (MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
+
+
+def _typed(column: pd.Series) -> tuple[str, pd.Series]:
+    """The kind of Excel cell that holds a column faithfully, and its values as such."""
+    column = column.infer_objects()
+    kind, filled = column.dtype.kind, column.dropna()
+    if kind == "b":
+        return "boolean", column
+    if kind == "M" and (filled.dt.year > 1900).all():  # Excel's calendar starts there
+        return "date" if filled.dt.normalize().equals(filled) else "time", column.dt.tz_localize(None)
+    if kind in "iu" and (filled.abs() < 1e15).all():
+        return "number", column
+    if kind == "f":  # through its digits, or a single-precision 0.1 would show as 0.100000001
+        column = column.astype("str").astype(float) if column.dtype.itemsize < 8 else column
+        return "number", column.mask(np.isinf(column.astype(float)))
+    texts = column.astype("str")
+    if texts.str.len().max() <= 16 and texts.dropna().str.fullmatch(_PLAIN_NUMBER).all():
+        return "number", texts.astype(float)
+    return "text", texts.map(_fitted, na_action="ignore")
+
+
+class _Workbook:
+    """Each cell is written as its own type, so XlsxWriter takes none for a formula or a link."""
+
+    def __init__(self, book: xlsxwriter.Workbook) -> None:
+        self._book = book
+        self._table: str | None = None
+        self._row = 0
+        self._formats = {
+            "header": book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}),
+            "wrapped": book.add_format({"text_wrap": True, "valign": "top"}),
+            "date": book.add_format({"num_format": "yyyy-mm-dd"}),
+            "time": book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        }
+
+    def append(self, table: str, frame: pd.DataFrame, *, wrap: bool = False) -> None:
+        """Add rows to the latest table, or begin another. A table runs on to a new sheet when one is full."""
+        if frame.shape[1] > MAX_COLUMNS:
+            raise InputError(
+                f"Excel holds {MAX_COLUMNS:,} columns, and this table has more. Use CSV instead."
+            )
+        if table != self._table:
+            self._begin(table, frame)
+        while len(frame):
+            if self._row == MAX_ROWS:
+                self._begin(table, frame)
+            n_rows = min(_BLOCK_ROWS, MAX_ROWS - self._row)
+            self._write(_flat(frame.iloc[:n_rows]), wrap)
+            frame = frame.iloc[n_rows:]
+
+    def _begin(self, table: str, frame: pd.DataFrame) -> None:
+        stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", table).encode("utf-16-le")[:52]
+        title = stem.decode("utf-16-le", "ignore").strip() or "Table"
+        taken = {sheet.name.lower() for sheet in self._book.worksheets()}
+        titles = (title if number == 1 else f"{title} {number}" for number in count(1))
+        sheet = self._book.add_worksheet(next(free for free in titles if free.lower() not in taken))
+        sheet.freeze_panes(1, 0)
+        for place, (name, cells) in enumerate(frame.head(200).items()):
+            longest = max(map(len, map(str, cells)), default=0) if cells.dtype.kind in "OM" else 0
+            sheet.set_column(place, place, np.clip(max(min(len(str(name)), 24), longest) + 2, 11, 80))
+            sheet.write_string(0, place, _fitted(str(name)), self._formats["header"])
+        self._table, self._row = table, 1
+
+    def _write(self, block: pd.DataFrame, wrap: bool) -> None:
+        sheet = self._book.worksheets()[-1]
+        writers: dict[str, tuple[Callable[..., object], Any]] = {
+            "boolean": (sheet.write_boolean, None),
+            "number": (sheet.write_number, None),
+            "date": (sheet.write_datetime, self._formats["date"]),
+            "time": (sheet.write_datetime, self._formats["time"]),
+            "text": (sheet.write_string, self._formats["wrapped"] if wrap else None),
+        }
+        typed = [_typed(cells) for _, cells in block.items()]
+        styles = [writers[kind] for kind, _ in typed]
+        for cells in zip(*(values.to_numpy(object, na_value=None) for _, values in typed), strict=True):
+            for place, cell in enumerate(cells):
+                if cell is not None:
+                    write, style = styles[place]
+                    write(self._row, place, cell, style)
+            self._row += 1
+
+
+@contextmanager
+def _workbook(file: IO[bytes]) -> Iterator[_Workbook]:
+    with (
+        TemporaryDirectory() as scratch,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
+    ):
+        yield _Workbook(book)
 
 
 @contextmanager
 def _xlsx(file: IO[bytes]) -> Iterator[Write]:
-    with workbook(file) as book:
-        yield _same_columns(lambda chunk: book.append("Table", _flat(chunk)))
+    with _workbook(file) as book:
+        yield _same_columns(partial(book.append, "Table"))
 
 
 @contextmanager
@@ -185,7 +270,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 def xlsx_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     file = io.BytesIO()
-    with workbook(file) as book:
+    with _workbook(file) as book:
         for name, frame in sheets.items():
-            book.append(name, _flat(_with_named_index(frame)), wrap=frame.shape[1] <= 2)
+            book.append(name, _with_named_index(frame), wrap=frame.shape[1] <= 2)
     return file.getvalue()

@@ -1,4 +1,4 @@
-"""Running Typst, which prints a box without a word of warning where no font has a character."""
+"""Setting the templates in assets/report: HTML by Jinja, and print by Typst."""
 
 import json
 import re
@@ -7,11 +7,26 @@ from collections.abc import Iterable
 from typing import Any
 
 import typst
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ntma.files import ASSETS
+
+TEMPLATES = ASSETS / "report"
+_JINJA = Environment(
+    loader=FileSystemLoader(TEMPLATES, encoding="utf-8"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
 _PROBE = b"#for letter in json(bytes(sys.inputs.data)) [#letter #parbreak()]"
 _PICTURE = b"#set page(width: auto, height: auto, margin: 6pt)\n#image(bytes(json(bytes(sys.inputs.data))))"
 _UNDISPLAYABLE = re.compile(r'the text `"(.+?)"` could not be displayed')
 _EAST_ASIAN = {"CJK", "IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH", "HIRAGANA", "KATAKANA", "HANGUL", "BOPOMOFO"}
+
+
+def fill(template: str, **values: Any) -> str:
+    """Every value is escaped, unless the template marks it safe."""
+    return _JINJA.get_template(template).render(values)
 
 
 def typeset(source: bytes, data: Any, fonts: typst.Fonts, **options: Any) -> bytes:
@@ -30,6 +45,7 @@ def svg_to_png(svg: str) -> bytes:
 
 
 def unprintable(text: str, fonts: typst.Fonts) -> set[str]:
+    """The characters that no font has, for which Typst would print a box without a word of warning."""
     letters = {letter for letter in set(text) if not letter.isascii() and not letter.isspace()}
     try:
         # PDF/A forbids the box, so Typst lists each character that would be one.

@@ -1,6 +1,7 @@
 """How numbers and topics are written, so that pages, charts and reports agree to the digit."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ def decimal(value: float, digits: int = 2) -> str:
 def number(value: float, *, signed: bool = False) -> str:
     """Three significant figures or more, on any scale, and never an exponent."""
     size = math.floor(math.log10(abs(value))) if math.isfinite(value) and value else 0
-    return _written(value, f"{'+' * signed}z,.{min(max(2 - size, 0), 4)}f")
+    return _written(value, f"{'+' if signed else ''}z,.{min(max(2 - size, 0), 4)}f")
 
 
 def score(metric: str, value: float) -> str:
@@ -57,6 +58,11 @@ def quoted(value: object) -> str:
 def listed(items: Iterable[object]) -> str:
     *others, last = [str(item) for item in items] or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def safe_stem(name: str) -> str:
+    """A file name, less its suffix, that every system accepts."""
+    return "-".join(re.findall(r"\w+", name.lower()))[:60].strip("-") or "ntma"
 
 
 def numbered(rows: pd.DataFrame) -> pd.DataFrame:

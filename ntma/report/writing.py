@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from ntma.errors import InputError
 from ntma.files import replacing
 from ntma.report.content import describe
-from ntma.report.drawing.chart import safe_stem
 from ntma.report.formats import page, pdf, sheets
 from ntma.report.options import ReportOptions
 from ntma.report.tables import checked_destination
+from ntma.report.wording import safe_stem
 
 if TYPE_CHECKING:
     from ntma.study import Study

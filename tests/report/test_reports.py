@@ -81,7 +81,7 @@ def test_chosen_sections_columns_and_no_masking(classified):
 def test_the_workbook_holds_the_studys_numbers(classified):
     found = sheets(render_report(classified, "xlsx").data)
     documents, shares = found["Documents"], classified.shares.to_numpy()
-    assert list(documents["id"]) == list(classified.corpus.table["id"])
+    assert "id" not in documents
     assert list(documents["status"][-2:]) == ["blank", "non-answer"]
     written = documents.filter(regex=r"^topic_\d").replace("", np.nan).to_numpy(float)
     np.testing.assert_allclose(written, shares, atol=1e-5)

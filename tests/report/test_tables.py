@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from ntma import InputError
-from ntma.report import workbook
+from ntma.report import tables
 from ntma.report.tables import csv_bytes, table_writer, write_table, xlsx_bytes
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "  =1+1", "{=1+1}", "- a bullet"]
@@ -85,18 +85,11 @@ def test_xlsx_keeps_types():
 
 
 def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_ROWS", 3)
+    monkeypatch.setattr(tables, "MAX_ROWS", 3)
     found = sheets(xlsx_bytes({"T": pd.DataFrame({"text": ["😀" * 20_000, "b", "c"]})}))
     assert found["T"][1][0].endswith("[cut to fit an Excel cell]")
     assert len(found["T"][1][0].encode("utf-16-le")) <= 2 * 32_767
     assert found["T 2"] == [["text"], ["c"]]
-
-
-def test_xlsx_continues_before_a_sheet_outgrows_its_zip(monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_SHEET_BYTES", 1)
-    monkeypatch.setattr(workbook, "_BLOCK_ROWS", 2)
-    found = sheets(xlsx_bytes({"T": pd.DataFrame({"text": ["a", "b", "c"]})}))
-    assert found == {"T": [["text"], ["a"], ["b"]], "T 2": [["text"], ["c"]]}
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])

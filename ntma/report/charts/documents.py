@@ -13,7 +13,7 @@ from ntma.report.contacts import mask_contacts
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
 from ntma.report.drawing.lettering import place_labels, shorten
 from ntma.report.drawing.marks import SYMBOLS
-from ntma.report.wording import number, numbered, topic_titles
+from ntma.report.wording import counted, number, numbered, topic_titles
 
 if TYPE_CHECKING:
     from ntma.study import Study
@@ -66,7 +66,7 @@ def _colouring(study: "Study", documents: pd.DataFrame, colour_by: ColourBy) -> 
 def _preview(text: str, mask: bool) -> str:
     text = " ".join(text[: _HOVER_LENGTH * 10].split())
     cut = mask_contacts(text, end=_HOVER_LENGTH) if mask else text[:_HOVER_LENGTH]
-    return "\n".join(_HOVER_LINE.findall(cut)) + "…" * (len(text) > _HOVER_LENGTH)
+    return "\n".join(_HOVER_LINE.findall(cut)) + ("…" if len(text) > _HOVER_LENGTH else "")
 
 
 def _first_terms(name: str, limit: int) -> str:
@@ -96,10 +96,18 @@ def document_map(
     *,
     matches: Iterable[int] | None = None,
     placed: pd.DataFrame | None = None,
+    shaped: bool = False,
     texts: bool = True,
     mask: bool = False,
     height: int = 540,
 ) -> Chart:
+    """Coloured by the label, it leaves out documents that their own label helped to place, unless `shaped`."""
+    caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
+    fair = points.index.isin(study.finding_rows.index)
+    if colour_by in ("label", ("column", study.label_column)) and not fair.all():
+        whose = f"{counted(int((~fair).sum()), 'document')} whose own label helped to place them"
+        caption += f" It includes {whose}, which exaggerates the gaps." if shaped else f" Left out: {whose}."
+        points = points if shaped else points[fair]
     documents = study.documents.loc[points.index]
     groups, palette = _colouring(study, documents, colour_by)
     data = points[["x", "y"]].assign(topic=documents["topic"], group=groups.astype(object))
@@ -145,5 +153,4 @@ def document_map(
     across, up = (
         Axis(span=(low, low + width), visible=False) for low, width in zip(corner, extent, strict=True)
     )
-    caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
     return Chart("Map of the documents", caption, numbered(data), Plot(marks, across, up, height, lasso=True))

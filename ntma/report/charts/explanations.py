@@ -55,15 +55,17 @@ def evidence_by_topic(study: "Study", explanation: "Explanation", top: int = 10)
     titles, ids = topic_titles(study), evidence.index.tolist()
     # With the remainder, the bars add up to all the words' contributions.
     values = [*evidence, explanation.tokens["contribution"].sum() - evidence.sum()]
-    names = [*(titles[topic] for topic in ids), "All other words"]
-    toward, away = directions(study, explanation)
-    plot = bar_rows(
-        names,
-        values,
-        [number(value, signed=True) for value in values],
-        [*map(of_topic, ids), NEUTRAL],
-        Axis("Evidence"),
-        ids=[*ids, None],
+    data = pd.DataFrame(
+        {
+            "topic": pd.array([*ids, None], dtype="Int64"),
+            "name": [*(titles[topic] for topic in ids), "All other words"],
+            "evidence": values,
+            "text": [number(value, signed=True) for value in values],
+        }
     )
-    data = pd.DataFrame({"topic": names, "evidence": values})
-    return Chart("Evidence by topic", f"Right of zero: {toward}. Left of zero: {away}.", data, plot)
+    colours = [*map(of_topic, ids), NEUTRAL]
+    plot = bar_rows(
+        list(data["name"]), values, list(data["text"]), colours, Axis("Evidence"), ids=[*ids, None]
+    )
+    toward, away = directions(study, explanation)
+    return Chart("Evidence by topic", f"Above zero: {toward}. Below zero: {away}.", data, plot)

@@ -68,7 +68,8 @@ def confusion(study: "Study") -> Chart:
     caption = (
         "Held-out documents by label and prediction. The diagonal is right; every other cell is a mistake."
     )
-    return Chart("What gets confused", caption, table.rename_axis(index="label", columns=None), plot)
+    data = table.add_prefix("Predicted ").rename_axis(index="label", columns=None)
+    return Chart("What gets confused", caption, data, plot)
 
 
 def residuals(study: "Study") -> Chart:
@@ -124,6 +125,6 @@ def calibration(study: "Study") -> Chart:
         y,
         220,
     )
-    return Chart(
-        "Calibration", caption + " Hollow dots rest on fewer than 30 cases." * bool(few.any()), data, plot
-    )
+    if few.any():
+        caption += " Hollow dots rest on fewer than 30 cases."
+    return Chart("Calibration", caption, data, plot)

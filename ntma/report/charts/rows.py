@@ -1,6 +1,6 @@
 """Plots with one named row for each value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ntma.report.colours import MUTED, NEUTRAL, Colour
 from ntma.report.drawing import Axis, Bars, Labels, Line, Mark, Plot, Points
+from ntma.report.wording import percent
 
 ROW_HEIGHT = 24
 
@@ -52,6 +53,27 @@ def bar_rows(
         *_beside(np.fmax(lengths, others), texts, lengths < 0),
     ]
     return _plot(marks, names, axis, ROW_HEIGHT + 4)
+
+
+def stacked_rows(
+    names: Sequence[str],
+    series: Mapping[str, tuple[Iterable[float], Colour]],
+    axis: Axis,
+    texts: Sequence[str],
+    *,
+    ids: Sequence[Any] | None = None,
+) -> Plot:
+    """A bar a row, in parts from the left, with its text after it."""
+    rows, end = np.arange(len(names)), np.zeros(len(names))
+    marks: list[Mark] = []
+    for name, (values, colour) in series.items():
+        lengths = np.fromiter(values, dtype=float)
+        parts = [f"{name}: {percent(part) if axis.percent else f'{part:,g}'}" for part in lengths]
+        start, end = end, end + lengths
+        marks.append(
+            Bars(end, rows, [colour] * len(rows), start=start, name=name, hover=_hover(names, parts), ids=ids)
+        )
+    return _plot([*marks, Labels(end, rows, texts, colour=MUTED)], names, axis)
 
 
 def interval_rows(rows: pd.DataFrame, axis: Axis, *, zero_line: bool = False) -> Plot:

@@ -34,6 +34,7 @@ class Material:
     def __init__(self, study: "Study", options: ReportOptions) -> None:
         self.study, self.options = study, options
         self.columns = chosen_columns(study, options)
+        self.filters = options.filters
         self.titles = topic_titles(study)
         self.largest = study.topics.sort_values("share", ascending=False, kind="stable")
 

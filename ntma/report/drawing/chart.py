@@ -1,4 +1,3 @@
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,14 +8,10 @@ from ntma.report.drawing.interactive import figure_spec
 from ntma.report.drawing.marks import Plot
 from ntma.report.tables import csv_bytes
 from ntma.report.typesetting import svg_to_png
+from ntma.report.wording import safe_stem as safe_stem
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-
-def safe_stem(name: str) -> str:
-    """A file name, less its suffix, that every system accepts."""
-    return "-".join(re.findall(r"\w+", name.lower()))[:60].strip("-") or "ntma"
 
 
 @dataclass(frozen=True, repr=False)

@@ -58,12 +58,20 @@ def _cells(cells: Cells, dark: bool) -> list[Spec]:
     shades[y, x] = cells.shades
     scale = [[(shade + 1) / 2, colours.of_shade(shade).on(dark)] for shade in (-1, -1e-6, 0, 1)]
     grid = {"type": "heatmap", "z": shades, "zmin": -1, "zmax": 1, "colorscale": scale, "xgap": 1, "ygap": 1}
-    # A heat map's cells cannot be selected, so an unseen marker on each takes the click.
+    # A heat map's cells cannot be selected, so an unseen bar that fills each takes the click.
     targets = _trace(
         cells,
-        mode="markers+text",
+        type="bar",
+        orientation="h",
+        x=np.ones(len(x)),
+        base=x - 0.5,
+        width=1,
         text=_literals(cells.texts),
-        marker={"symbol": "square", "size": 16, "color": "rgba(0,0,0,0)"},
+        textposition="inside",
+        insidetextanchor="middle",
+        textangle=0,
+        textfont={"color": colours.INK.on(dark)},
+        marker={"color": "rgba(0,0,0,0)", "line": {"width": 0}},
         unselected={"textfont": {"color": colours.INK.on(dark)}},
     )
     return [grid | {"showscale": False, "hoverinfo": "skip"}, targets]
@@ -73,7 +81,9 @@ def _traces(mark: Mark, dark: bool, webgl: bool) -> list[Spec]:
     match mark:
         case Bars():
             marker: Spec = {"color": [colour.on(dark) for colour in mark.colours]}
-            return [_trace(mark, type="bar", orientation="h", width=mark.thickness, marker=marker, **_STEADY)]
+            start = np.zeros(len(mark.x)) + mark.start
+            bars = {"x": np.asarray(mark.x, dtype=float) - start, "base": start, "width": mark.thickness}
+            return [_trace(mark, type="bar", orientation="h", marker=marker, **bars, **_STEADY)]
         case Points():
             colour = mark.colour.on(dark)
             marker = {"color": colour, "size": mark.size, "symbol": mark.symbol, "opacity": mark.opacity}
@@ -146,11 +156,11 @@ def figure_spec(plot: Plot, dark: bool) -> Spec:
     named = sum(bool(mark.name) for mark in plot.marks)
     above = 0 < named <= _LEGEND_ABOVE_UP_TO
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"} if above else {}
-    slant = _slanted_names_height(plot.x)
+    slant, top = _slanted_names_height(plot.x), 48 if above else 28
     layout = {
         "template": {},
-        "height": round(plot.height + 40 + 45 * plot.x.visible + 20 * above + slant),
-        "margin": {"l": 8, "r": 16, "t": 28 + 20 * above, "b": 12},
+        "height": round(top + plot.height + slant + (57 if plot.x.visible else 12)),
+        "margin": {"l": 8, "r": 16, "t": top, "b": 12},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": FONT_FAMILY, "size": FONT_SIZE, "color": colours.INK.on(dark)},

@@ -1,5 +1,6 @@
 """Measuring, shortening and placing text without a font engine."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -9,6 +10,12 @@ import numpy as np
 FONTS = ("Arial", "Helvetica", "Liberation Sans")
 FONT_FAMILY = ", ".join((*FONTS, "sans-serif"))
 FONT_SIZE = 12
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that XML and print cannot hold."""
+    return _CONTROLS.sub(" ", text)
 
 
 def _letter_width(letter: str) -> float:

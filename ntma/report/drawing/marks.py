@@ -20,6 +20,9 @@ class Axis:
     ticks: Mapping[float, str] | None = None  # None: round numbers, with grid lines
     span: tuple[float, float] | None = None  # None: whatever holds the marks
     visible: bool = True
+    periods: Mapping[float, str] | None = (
+        None  # of a time axis: all of them, where `ticks` names those that fit
+    )
 
     @classmethod
     def of_names(cls, names: Iterable[object], title: str = "", *, downward: bool = True) -> "Axis":
@@ -27,6 +30,17 @@ class Axis:
         ticks = {float(place): shorten(str(name), 42) for place, name in enumerate(names)}
         end = max(len(ticks), 1) - 0.5
         return cls(title, ticks=ticks, span=(end, -0.5) if downward else (-0.5, end))
+
+    @classmethod
+    def of_periods(cls, days: Numbers, names: Iterable[str], *, ends_only: bool = False) -> "Axis":
+        """Time, from the day on which each period starts. Periods may be repeated and in any order."""
+        periods = dict(sorted(zip(map(float, days), names, strict=True)))
+        first, last = min(periods), max(periods)
+        ticks: dict[float, str] = {}
+        for day in (first, last) if ends_only else periods:
+            if not ticks or day - max(ticks) >= (last - first) * (len(periods[day]) + 3) / 70:
+                ticks[day] = periods[day].removeprefix("Week of ") if ends_only else periods[day]
+        return cls(ticks=ticks, periods=periods)
 
 
 @dataclass(frozen=True)
@@ -40,10 +54,11 @@ class Mark:
 
 @dataclass(frozen=True)
 class Bars(Mark):
-    """Horizontal bars from zero to x."""
+    """Horizontal bars from `start` to x."""
 
     colours: Sequence[Colour]
     thickness: float = 0.68
+    start: Numbers = 0
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,129 @@
-"""A plot as SVG, for reports and downloads: the axes and the legend around the marks."""
+"""A plot as SVG, for reports and downloads."""
 
+import html
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from ntma.report.colours import GRID, MUTED
-from ntma.report.drawing.lettering import FONT_FAMILY, FONT_SIZE, shorten, text_width
-from ntma.report.drawing.marks import Axis, Bars, Line, Plot, Points
-from ntma.report.drawing.shapes import Frame, draw, lettered, symbol_path
+import numpy as np
+
+from ntma.report.colours import GRID, INK, MUTED, Colour, of_shade
+from ntma.report.drawing.lettering import FONT_FAMILY, FONT_SIZE, printable, shorten, text_width
+from ntma.report.drawing.marks import Axis, Band, Bars, Cells, Labels, Line, Mark, Numbers, Plot, Points
 
 WIDTH = 720
 _LINE, _MARGIN = FONT_SIZE + 6, 18
+_TOOLTIPS_UP_TO = 60  # points in a mark; more are drawn as one path
+_CORNERS = {
+    "diamond": ((0, -1.25), (1.25, 0), (0, 1.25), (-1.25, 0)),
+    "square": ((-0.9, -0.9), (0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)),
+    "triangle-up": ((0, -1.2), (1.15, 0.8), (-1.15, 0.8)),
+    "triangle-down": ((0, 1.2), (1.15, -0.8), (-1.15, -0.8)),
+}
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """The area inside the axes, which turns values into pixels."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    x_span: tuple[float, float]
+    y_span: tuple[float, float]
+
+    def x(self, values: Numbers) -> np.ndarray:
+        low, high = self.x_span
+        return self.left + (np.asarray(values, dtype=float) - low) / (high - low) * self.width
+
+    def y(self, values: Numbers) -> np.ndarray:
+        low, high = self.y_span
+        return self.top + (high - np.asarray(values, dtype=float)) / (high - low) * self.height
+
+
+def _literal(text: str) -> str:
+    return html.escape(printable(text), quote=False)
+
+
+def _lettered(
+    text: str, x: float, y: float, *, anchor: str = "start", colour: Colour = INK, turn: float = 0
+) -> str:
+    """Text centred on the height y."""
+    if not text:
+        return ""
+    turned = f' transform="rotate({turn} {x:.1f} {y:.1f})"' if turn else ""
+    place = f'x="{x:.1f}" y="{y + FONT_SIZE * 0.35:.1f}" text-anchor="{anchor}"'
+    return f'<text {place} fill="{colour.light}"{turned}>{_literal(text)}</text>'
+
+
+def _symbol_path(symbol: str, x: float, y: float, size: float) -> str:
+    r = size / 2
+    if symbol == "circle":
+        return f"M{x - r:.1f} {y:.1f}a{r} {r} 0 1 0 {size} 0a{r} {r} 0 1 0 {-size} 0z"
+    return "M" + "L".join(f"{x + dx * r:.1f} {y + dy * r:.1f}" for dx, dy in _CORNERS[symbol]) + "z"
+
+
+def _tooltip(mark: Mark, index: int) -> str:
+    return "" if mark.hover is None else f"<title>{_literal(mark.hover[index])}</title>"
+
+
+def _box(x: float, y: float, width: float, height: float, paint: str, tooltip: str = "") -> str:
+    """A rectangle centred on (x, y)."""
+    place = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
+    return f"<rect {place} {paint}>{tooltip}</rect>"
+
+
+def _points(points: Points, places: list[tuple[int, float, float]]) -> Iterator[str]:
+    colour = points.colour.light
+    paint = f'fill="#fff" stroke="{colour}" stroke-width="1.5"' if points.hollow else f'fill="{colour}"'
+    paint += f' fill-opacity="{points.opacity}"'
+    paths = {index: _symbol_path(points.symbol, x, y, points.size) for index, x, y in places}
+    if len(paths) > _TOOLTIPS_UP_TO:
+        yield f'<path d="{"".join(paths.values())}" {paint}/>'
+    else:
+        yield from (f'<path d="{path}" {paint}>{_tooltip(points, i)}</path>' for i, path in paths.items())
+
+
+def _outline(places: list[tuple[int, float, float]]) -> str:
+    drawn = {index for index, _, _ in places}
+    return "".join(f"{'L' if index - 1 in drawn else 'M'}{x:.1f} {y:.1f}" for index, x, y in places)
+
+
+def _draw(mark: Mark, frame: _Frame) -> Iterator[str]:
+    xs, ys = frame.x(mark.x), frame.y(mark.y)
+    places = [(int(i), float(xs[i]), float(ys[i])) for i in np.flatnonzero(np.isfinite(xs + ys))]
+    across, down = abs(float(frame.x(1) - frame.x(0))), abs(float(frame.y(1) - frame.y(0)))
+    match mark:
+        case Bars():
+            starts = frame.x(np.zeros(len(xs)) + mark.start)
+            for i, x, y in places:
+                paint, middle = f'fill="{mark.colours[i].light}"', (x + starts[i]) / 2
+                yield _box(middle, y, abs(x - starts[i]), down * mark.thickness, paint, _tooltip(mark, i))
+        case Points():
+            yield from _points(mark, places)
+        case Line():
+            pen = f'stroke="{mark.colour.light}" stroke-width="{mark.width}" stroke-linejoin="round"'
+            dashes = ' stroke-dasharray="5 4"' if mark.dashed else ""
+            yield f'<path d="{_outline(places)}" fill="none" {pen}{dashes}/>'
+        case Band():
+            yield f'<path d="{_outline(places)}" fill="{mark.colour.light}" fill-opacity="0.16"/>'
+        case Labels():
+            anchor, gap = {"left": ("end", -7), "centre": ("middle", 0), "right": ("start", 7)}[mark.side]
+            for i, x, y in places:
+                if mark.boxed:
+                    yield _box(
+                        x, y, text_width(mark.texts[i]) + 5, 15, 'rx="3" fill="#fff" fill-opacity="0.8"'
+                    )
+                yield _lettered(mark.texts[i], x + gap, y, anchor=anchor, colour=mark.colour)
+        case Cells():
+            shades = np.asarray(mark.shades)
+            for i, x, y in places:
+                yield _box(
+                    x, y, across - 1, down - 1, f'fill="{of_shade(shades[i]).light}"', _tooltip(mark, i)
+                )
+                if text_width(mark.texts[i]) <= across + 2 and down >= FONT_SIZE:
+                    yield _lettered(mark.texts[i], x, y, anchor="middle")
 
 
 def round_ticks(axis: Axis, span: tuple[float, float], most: float) -> Mapping[float, str]:
@@ -46,23 +160,23 @@ def _legend(plot: Plot, width: int, top: float) -> tuple[list[str], float]:
             )
             fill = "#fff" if isinstance(mark, Points) and mark.hollow else colour.light
             parts.append(
-                f'<path d="{symbol_path(symbol, x + 7, y, 8)}" fill="{fill}" stroke="{colour.light}"/>'
+                f'<path d="{_symbol_path(symbol, x + 7, y, 8)}" fill="{fill}" stroke="{colour.light}"/>'
             )
-        parts.append(lettered(name, x + 19, y))
+        parts.append(_lettered(name, x + 19, y))
         x += needed
     return parts, y + _LINE if parts else top + 8
 
 
-def _y_axis(axis: Axis, ticks: Mapping[float, str], frame: Frame) -> Iterator[str]:
+def _y_axis(axis: Axis, ticks: Mapping[float, str], frame: _Frame) -> Iterator[str]:
     for value, name in ticks.items():
         y = float(frame.y(value))
         if axis.ticks is None:
             yield f'<path d="M{frame.left:.1f} {y:.1f}h{frame.width:.1f}" stroke="{GRID.light}"/>'
-        yield lettered(name, frame.left - 8, y, anchor="end")
-    yield lettered(axis.title, 8, frame.top + frame.height / 2, anchor="middle", colour=MUTED, turn=-90)
+        yield _lettered(name, frame.left - 8, y, anchor="end")
+    yield _lettered(axis.title, 8, frame.top + frame.height / 2, anchor="middle", colour=MUTED, turn=-90)
 
 
-def _x_axis(axis: Axis, frame: Frame) -> tuple[list[str], float]:
+def _x_axis(axis: Axis, frame: _Frame) -> tuple[list[str], float]:
     """The axis, and where the drawing ends."""
     ticks = round_ticks(axis, frame.x_span, frame.width / 70)
     widest = max(map(text_width, ticks.values()), default=0)
@@ -73,13 +187,13 @@ def _x_axis(axis: Axis, frame: Frame) -> tuple[list[str], float]:
         if axis.ticks is None:
             parts.append(f'<path d="M{x:.1f} {frame.top:.1f}v{frame.height}" stroke="{GRID.light}"/>')
         if slanted:
-            parts.append(lettered(name, x, bottom + 12, anchor="end", turn=-55))
+            parts.append(_lettered(name, x, bottom + 12, anchor="end", turn=-55))
         else:  # the last name may not run off the edge
             x = min(x, frame.left + frame.width + _MARGIN - text_width(name) / 2 - 2)
-            parts.append(lettered(name, x, bottom + 12, anchor="middle"))
-    bottom += 22 + 0.86 * widest * slanted if ticks else 6
+            parts.append(_lettered(name, x, bottom + 12, anchor="middle"))
+    bottom += 22 + 0.86 * widest if slanted else 22 if ticks else 6
     parts.append(
-        lettered(axis.title, frame.left + frame.width / 2, bottom + 9, anchor="middle", colour=MUTED)
+        _lettered(axis.title, frame.left + frame.width / 2, bottom + 9, anchor="middle", colour=MUTED)
     )
     return parts, bottom + (_LINE + 2 if axis.title else 0)
 
@@ -87,14 +201,14 @@ def _x_axis(axis: Axis, frame: Frame) -> tuple[list[str], float]:
 def svg(plot: Plot, width: int = WIDTH, title: str = "") -> str:
     legend, top = _legend(plot, width, _LINE + 8 if title else 0)
     if title:
-        legend.append(f'<g font-weight="bold">{lettered(shorten(title, width // 7), 4, _LINE / 2 + 2)}</g>')
+        legend.append(f'<g font-weight="bold">{_lettered(shorten(title, width // 7), 4, _LINE / 2 + 2)}</g>')
     y_ticks = round_ticks(plot.y, plot.span("y"), plot.height / 40)
     left = max(map(text_width, y_ticks.values()), default=0) + 14 + (_LINE if plot.y.title else 0)
     left = min(left, width * 0.6)
-    frame = Frame(left, top, width - left - _MARGIN, plot.height, plot.span("x"), plot.span("y"))
+    frame = _Frame(left, top, width - left - _MARGIN, plot.height, plot.span("x"), plot.span("y"))
     x_axis, height = _x_axis(plot.x, frame)
     parts = [*legend, *x_axis, *_y_axis(plot.y, y_ticks, frame)]
-    parts += [shape for mark in plot.marks for shape in draw(mark, frame)]
+    parts += [shape for mark in plot.marks for shape in _draw(mark, frame)]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height:.0f}" '
         f'viewBox="0 0 {width} {height:.0f}" font-family="{FONT_FAMILY}" font-size="{FONT_SIZE}">'

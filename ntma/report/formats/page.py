@@ -6,7 +6,7 @@ from ntma.report.content.blocks import Document, Figure
 from ntma.report.drawing import Chart
 from ntma.report.drawing.interactive import PLOTLY_CONFIG
 from ntma.report.highlight import STYLE
-from ntma.report.templates import fill
+from ntma.report.typesetting import fill
 
 
 def _figure_json(chart: Chart) -> str:

@@ -9,13 +9,11 @@ from ntma.errors import InputError
 from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
 from ntma.report.content.blocks import Block, Cards, Data, Document, Example, Figure, Panels
-from ntma.report.drawing.lettering import FONTS
+from ntma.report.drawing.lettering import FONTS, printable
 from ntma.report.highlight import Highlight, Piece
-from ntma.report.templates import FOLDER
 from ntma.report.wording import listed
 
 _MOST_SPELLED_OUT = 0.02  # of the report's letters; with more missing, it could not be read
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # The same character is drawn differently in each of these languages.
 _HAN_FONTS = {
     "zh": ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC"),
@@ -56,7 +54,7 @@ def _cleaned(value: Any, spelling: dict[int, str]) -> Any:
         return {key: _cleaned(item, spelling) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_cleaned(item, spelling) for item in value]
-    return _CONTROLS.sub("", value).translate(spelling) if isinstance(value, str) else value
+    return printable(value).translate(spelling) if isinstance(value, str) else value
 
 
 def _words(value: Any) -> str:
@@ -88,7 +86,7 @@ def render(document: Document) -> tuple[bytes, list[str]]:
             f"No font here can print {examples}, so the PDF gives such characters by code. {remedy}."
         )
         data = _cleaned(data, {ord(letter): f"[U+{ord(letter):04X}]" for letter in missing})
-    source = (FOLDER / "report.typ").read_bytes()
+    source = (typesetting.TEMPLATES / "report.typ").read_bytes()
     return typesetting.typeset(
         source, data | {"fonts": FONTS, "han": _HAN_FONTS.get(document.language, ())}, fonts
     ), warnings

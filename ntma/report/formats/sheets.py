@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ntma.report.content.blocks import Bullets, Data, Document, Paragraph
-from ntma.report.drawing.chart import safe_stem
 from ntma.report.tables import csv_bytes, xlsx_bytes
+from ntma.report.wording import safe_stem
 
 _WORDED_SECTIONS = ("summary", "methods")
 
