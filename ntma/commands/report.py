@@ -1,7 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ntma.commands.terminal import check_output, show, warn
+from ntma.commands.terminal import show, warn
+from ntma.files import check_output
 
 SUMMARY = "write a study's report"
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ntma.text import shading
+
 
 class Colour(NamedTuple):
     light: str
@@ -23,8 +25,8 @@ INK = Colour("#1f2933", "#e6e9ee")
 MUTED = Colour("#5f6b7a", "#a3adba")
 NEUTRAL = Colour("#a9b2bd", "#66717f")
 GRID = Colour("#e4e8ec", "#2a303a")
-ACCENT = Colour("#0072b2", "#56b4e9")
-AGAINST = Colour("#d55e00", "#f0914a")
+ACCENT = Colour(shading.TOWARD, "#56b4e9")
+AGAINST = Colour(shading.AGAINST, "#f0914a")
 
 _TOPIC_HUES = (
     "#332288",

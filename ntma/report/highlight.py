@@ -1,19 +1,19 @@
-"""A text as it was written, with its words shaded by what the model made of them."""
+"""Highlights: words shaded by what the model made of them, and passages lit in their text."""
 
-import html
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ntma.errors import InputError
 from ntma.report.charts.explanations import directions
-from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic, translucent
+from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic
 from ntma.report.contacts import find_contacts, mask_contacts
 from ntma.report.wording import number, percent, topic_titles
+from ntma.text.shading import STYLE as STYLE
+from ntma.text.shading import Highlight, Piece, shaded_words
 
 if TYPE_CHECKING:
     from ntma.model import Explanation
@@ -22,74 +22,9 @@ if TYPE_CHECKING:
 Mode = Literal["evidence", "attention", "topic"]
 
 PAGE_WORDS = 5000
-STYLE = """
-.ntma-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.75; }
-.ntma-text { unicode-bidi: plaintext; text-align: start; }
-.ntma-text span, .ntma-legend span { border-radius: 3px; padding: 1px 0; }
-.ntma-text span[data-topic]:hover { outline: 1px solid currentColor; }
-.ntma-against { text-decoration: underline dotted; text-underline-offset: 3px; }
-.ntma-legend { font-size: 0.85em; margin: 0.4em 0; }
-.ntma-legend span { padding: 2px 6px; margin-inline-end: 8px; }
-"""
 _SENTENCE_END, _SPACE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*"), re.compile(r"\s+")
 _LIT = 0.4
 _AMOUNTS = {"evidence": "Evidence", "attention": "Attention", "topic": "Weight"}
-_DARKEST, _FAINTEST = 0.55, 0.1  # opacities; fainter words are left plain, or none would stand out
-
-
-class Piece(NamedTuple):
-    """A word, or what lies between two."""
-
-    text: str
-    shade: float = 0  # from -1 to 1
-    topic: int = -1
-    tooltip: str = ""
-
-
-@dataclass(frozen=True)
-class Highlight:
-    pieces: list[Piece]
-    colour: Colour
-    dark: bool
-    key: list[Piece] = field(default_factory=list)
-    pages: int = 1
-    strongest_page: int = 0
-
-    def tint(self, piece: Piece) -> tuple[str, float]:
-        """The colour behind a piece, and its opacity."""
-        opacity = _DARKEST * abs(piece.shade)
-        return (AGAINST if piece.shade < 0 else self.colour).on(
-            self.dark
-        ), opacity if opacity >= _FAINTEST else 0
-
-    def _span(self, piece: Piece) -> str:
-        colour, opacity = self.tint(piece)
-        attributes = f' style="background:{translucent(colour, opacity)}"' if opacity else ""
-        attributes += ' class="ntma-against"' if opacity and piece.shade < 0 else ""
-        attributes += f' data-topic="{piece.topic}"' if piece.topic >= 0 else ""
-        attributes += f' title="{html.escape(piece.tooltip)}"' if piece.tooltip else ""
-        # Newlines as entities, since some hosts strip indentation from the HTML that they are given.
-        text = html.escape(piece.text).replace("\r\n", "\n").replace("\n", "&#10;")
-        return f"<span{attributes}>{text}</span>" if attributes else text
-
-    @property
-    def text(self) -> str:
-        return "".join(piece.text for piece in self.pieces)
-
-    @property
-    def inline(self) -> str:
-        return "".join(map(self._span, self.pieces))
-
-    @property
-    def html(self) -> str:
-        return f'<div class="ntma-text" dir="auto">{self.inline}</div>'
-
-    @property
-    def legend(self) -> str:
-        return f'<div class="ntma-legend">{"".join(map(self._span, self.key))}</div>'
-
-    def _repr_html_(self) -> str:
-        return f"<style>{STYLE}</style>{self.legend}{self.html}"
 
 
 def _reading(
@@ -133,10 +68,6 @@ def highlight(
 ) -> Highlight:
     """A long text comes in pages, which are shaded on one scale and together hold every character."""
     weights, colour, key = _reading(study, explanation, mode, topic)
-    sizes = np.abs(weights)
-    # In a long text one outlying word would otherwise wash out all the others.
-    scale = float(np.quantile(sizes, 0.99, method="higher") or sizes.max()) if len(sizes) else 0
-    shades = np.clip(weights / (scale or 1), -1, 1)
     pages = max(-(-len(weights) // page_words), 1)
     first = min(max(page, 0), pages - 1) * page_words
 
@@ -145,17 +76,17 @@ def highlight(
     # Masking reads a little past both edges of the page, which may cut through a contact.
     margin = 40 if mask else 0
     words = range(max(first - margin, 0), min(first + page_words + margin, len(weights)))
-    pieces = [Piece("" if words.start else text[: starts[0] if len(starts) else None])]
-    for i in words:
+    pieces = shaded_words(text, starts, ends, weights, words)
+    for place, i in zip(range(1, len(pieces), 2), words, strict=True):
         amount = number(weights[i], signed=True) if mode == "evidence" else percent(weights[i])
-        tooltip = f"{_AMOUNTS[mode]} {amount}" + (f" | Topic {titles[topics[i]]}" if topics[i] >= 0 else "")
-        pieces.append(Piece(text[starts[i] : ends[i]], float(shades[i]), int(topics[i]), tooltip))
-        pieces.append(Piece(text[ends[i] : starts[i + 1] if i + 1 < len(starts) else None]))
+        tooltip = f"{_AMOUNTS[mode]} {amount}" + (f" | {titles[topics[i]]}" if topics[i] >= 0 else "")
+        pieces[place] = pieces[place]._replace(topic=int(topics[i]), tooltip=tooltip)
     if mask:
         before = 2 * (first - words.start)
         pieces = _masked(pieces)[before + bool(first) : before + 1 + 2 * page_words]
-    strongest = int(np.bincount(np.arange(len(sizes)) // page_words, sizes, minlength=1).argmax())
-    return Highlight([piece for piece in pieces if piece.text], colour, dark, key, pages, strongest)
+    strongest = int(np.bincount(np.arange(len(weights)) // page_words, np.abs(weights), minlength=1).argmax())
+    pieces = [piece for piece in pieces if piece.text]
+    return Highlight(pieces, key, colour.on(dark), AGAINST.on(dark), pages, strongest)
 
 
 def _window(text: str, start: int, end: int, length: int) -> tuple[int, int]:
@@ -195,4 +126,4 @@ def excerpt(
         words = mask_contacts(text, start, end) if mask else text[start:end]
         pieces.append(Piece(_SPACE.sub(" ", words), _LIT if lit[start - first] else 0))
     pieces += [Piece(" …")] if text[last:].strip() else []
-    return Highlight(pieces, ACCENT if topic is None else of_topic(topic), dark)
+    return Highlight(pieces, colour=(ACCENT if topic is None else of_topic(topic)).on(dark))

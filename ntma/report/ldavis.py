@@ -59,10 +59,10 @@ def ldavis_page(study: "Study", topic: int | None = None) -> str:
     for theirs, ours in _RELABELLING.items():
         script = script.replace(theirs, ours)
     ids, titles = study.topics.index.tolist(), topic_titles(study)
-    names = [titles[shown] for shown in ids]
+    names = [f"{titles[shown]} (circle {shown})" for shown in ids]
     return fill(
         "ldavis.html",
-        data=_prepared(study, names) if len(ids) > 1 else None,
+        data=_prepared(study, [titles[shown] for shown in ids]) if len(ids) > 1 else None,
         names=names,
         chosen=ids.index(topic) + 1 if topic in ids else 0,
         scripts=f"{d3};\n{script}",

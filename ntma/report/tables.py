@@ -19,7 +19,7 @@ import xlsxwriter
 from pyarrow import csv
 
 from ntma.errors import InputError
-from ntma.files import replacing
+from ntma.files import check_output, replacing
 
 Write = Callable[[pd.DataFrame], None]
 
@@ -86,10 +86,10 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
         columns = [
             cells if cells.dtype.kind in "fiu" else _defused(cells) for _, cells in _flat(chunk).items()
         ]
-        if len(columns) == 1:  # readers skip an empty line
+        if len(columns) == 1 and columns[0].hasnans:  # readers skip an empty line
             columns = [columns[0].astype("str").fillna("")]
         table = pa.table(columns, names=list(_defused(chunk.columns.to_series())))
-        csv.write_csv(table, file, csv.WriteOptions(first, delimiter=separator, eol="\r\n"))
+        csv.write_csv(table, file, csv.WriteOptions(include_header=first, delimiter=separator, eol="\r\n"))
         first = False
 
     file.write(codecs.BOM_UTF8)  # Excel reads a file as UTF-8 only after this mark
@@ -175,7 +175,9 @@ class _Workbook:
         }
         typed = [_typed(cells) for _, cells in block.items()]
         styles = [writers[kind] for kind, _ in typed]
-        for cells in zip(*(values.to_numpy(object, na_value=None) for _, values in typed), strict=True):
+        for cells in zip(
+            *(values.astype(object).where(values.notna(), None) for _, values in typed), strict=True
+        ):
             for place, cell in enumerate(cells):
                 if cell is not None:
                     write, style = styles[place]
@@ -237,21 +239,10 @@ _WRITERS: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {
 }
 
 
-def checked_destination(path: str | Path, suffixes: list[str]) -> Path:
-    path = Path(path)
-    if path.suffix.lower() not in suffixes:
-        raise InputError(
-            f"Cannot tell which format {path.name!r} should have. End it in {', '.join(suffixes)}."
-        )
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {str(path.parent)!r} does not exist. Create it, or choose another.")
-    return path
-
-
 @contextmanager
 def table_writer(path: str | Path) -> Iterator[Write]:
     """Yield a function that appends rows. The file appears only once the block succeeds."""
-    path = checked_destination(path, list(_WRITERS))
+    path = check_output(path, suffixes=list(_WRITERS))
     with replacing(path) as scratch, scratch.open("wb") as file, _WRITERS[path.suffix.lower()](file) as write:
         yield lambda chunk: write(_with_named_index(chunk))
 

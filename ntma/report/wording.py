@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -71,5 +72,6 @@ def numbered(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def topic_titles(study: "Study") -> dict[int, str]:
-    """The id goes with the name, as colours repeat and two topics may share a name."""
-    return {topic: f"{topic} · {name}" for topic, name in study.topic_names.items()}
+    """Names, with the id only where two topics share one: before a name it would read as a rank."""
+    names, uses = study.topic_names, Counter(study.topics["name"])
+    return {topic: name if uses[name] < 2 else f"{name} (topic {topic})" for topic, name in names.items()}

@@ -3,11 +3,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ntma.errors import InputError
-from ntma.files import replacing
+from ntma.files import check_output, replacing
 from ntma.report.content import describe
 from ntma.report.formats import page, pdf, sheets
 from ntma.report.options import ReportOptions
-from ntma.report.tables import checked_destination
 from ntma.report.wording import safe_stem
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def render_report(study: "Study", format: str, options: ReportOptions = _DEFAULT
 
 def write_report(study: "Study", path: str | Path, options: ReportOptions = _DEFAULTS) -> list[str]:
     """Write the format that the path's suffix names, and return any warnings for the user."""
-    path = checked_destination(path, [f".{format}" for format in FORMATS])
+    path = check_output(path, suffixes=[f".{format}" for format in FORMATS])
     report = render_report(study, path.suffix.lower().lstrip("."), options)
     with replacing(path) as scratch:
         scratch.write_bytes(report.data)

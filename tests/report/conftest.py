@@ -42,7 +42,7 @@ def train(folder, table, segments=("region",), **roles):
     corpus = read_corpus(
         table, **{"text": "text", "date": "year", "unit": None, "segments": segments} | roles
     )
-    study = Study.train(corpus, folder / "study", n_topics=4, settings={"max_steps": 40})
+    study = Study.train(corpus, folder / "study", n_topics=4, preset="offline", settings={"max_steps": 40})
     with pytest.MonkeyPatch.context() as patch:  # UMAP takes longer to compile than all these tests to run
         patch.setattr(
             projection, "project", lambda shares: shares @ np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])

@@ -64,7 +64,7 @@ def test_topic_bars_follow_edits(editable):
     chart = charts.topic_sizes(editable)
     assert {topic: x for topic, (x, _, _) in clickable(chart).items()} == editable.topics["share"].to_dict()
     figure = chart.figure()
-    assert figure.layout.yaxis.ticktext[1] == "2 · Renamed"
+    assert figure.layout.yaxis.ticktext[1] == "Renamed"
     assert list(figure.data[0].marker.color) == [topic_colour(1), topic_colour(2)]
 
 

@@ -53,7 +53,7 @@ def test_markup_stays_text(chart):
 
 def test_downloads_and_notebook_display(chart):
     assert chart.png().startswith(b"\x89PNG")
-    assert chart.csv().decode("utf-8-sig").split() == ["value", "1", "-3"]
+    assert chart.csv().decode("utf-8-sig").split() == ['"value"', "1", "-3"]
     assert chart.file_stem == "sizes-é"
     assert chart._repr_svg_().startswith("<svg")
 

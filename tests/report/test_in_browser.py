@@ -43,7 +43,7 @@ def test_the_page_is_offline_shows_the_studys_numbers_and_keeps_markup_as_text(
     page.evaluate("Plotly.Fx.hover(document.querySelector('.live'), [{curveNumber: 0, pointNumber: 0}])")
     assert "</script><img" in page.locator(".hovertext").text_content()
     explorer = page.frames[1]
-    assert titles[0] in explorer.locator("option").all_text_contents()
+    assert f"{titles[0]} (circle 0)" in explorer.locator("option").all_text_contents()
     for frame in (page, explorer):
         assert frame.evaluate("[window.ran, document.images.length]") == [None, 0]
 
@@ -55,7 +55,7 @@ def test_ldavis_shows_the_studys_ids_after_edits(editable, visit, tmp_path):
     page = visit(tmp_path / "vis.html")
     assert page.locator("text.txt").all_text_contents() == ["0", "2", "3"]
     share = wording.percent(editable.topics["share"][3])
-    assert page.locator(".bubble-tool").text_content().endswith(f"3 · Last ({share} of text)")
+    assert page.locator(".bubble-tool").text_content().endswith(f"Last ({share} of text)")
     page.select_option("select", index=2)
     assert page.locator("text.terms").first.text_content() == editable.topics["words"][2][0]
 

@@ -85,10 +85,12 @@ def test_the_workbook_holds_the_studys_numbers(classified):
     assert list(documents["status"][-2:]) == ["blank", "non-answer"]
     written = documents.filter(regex=r"^topic_\d").replace("", np.nan).to_numpy(float)
     np.testing.assert_allclose(written, shares, atol=1e-5)
-    assert list(found["Topics"]["share"]) == list(classified.topics["share"])
-    assert list(found["Drivers"]["estimate"]) == list(classified.drivers().table["estimate"])
-    assert list(found["Groups by region"]["high"]) == list(classified.compare("region").table["high"])
-    assert found["Metrics"]["score"][0] == classified.scores.value
+    assert list(found["Topics"]["share"]) == pytest.approx(list(classified.topics["share"]))
+    assert list(found["Drivers"]["estimate"]) == pytest.approx(list(classified.drivers().table["estimate"]))
+    assert list(found["Groups by region"]["high"]) == pytest.approx(
+        list(classified.compare("region").table["high"])
+    )
+    assert found["Metrics"]["score"][0] == pytest.approx(classified.scores.value)
     frex = found["Topic words"].query("topic == 2 and ranked_by == 'frex'")["term"]
     assert list(frex[:5]) == list(classified.topic_words(2, 5, by="frex")["term"])
 
@@ -118,7 +120,7 @@ def test_markup_stays_text_in_the_pdf(hostile, markup):
     opening = hostile.quotes(0, 1)["quote"].iloc[0].removeprefix(markup)[:10]
     for source in ("label", "outcome", "column", opening):
         assert f"{markup} {source}".replace(" ", "") in text
-    assert f"0·{markup[:76]}".replace(" ", "") in text
+    assert markup[:76].replace(" ", "") in text
     assert b"/URI" not in render_report(hostile, "pdf").data
 
 
@@ -137,8 +139,7 @@ def test_edits_reach_the_report_and_its_methods(editable):
     editable.merge([1, 3], "Both together")
     editable.hide(2)
     page = contents(editable, "html", sections=["topics"])
-    assert re.findall(r"<h3>(\d) · ", page) == ["1", "0"]
-    assert "1 · Both together" in page
+    assert re.findall(r"<h3>(.*?)</h3>", page) == ["Both together", editable.topic_names[0]]
     paragraph, facts = methods_paragraph(editable), editable.methods()
     for expected in ("merged topics 1 and 3.", "hid topic 2.", "seed 0", "240 rows", "1 blank", "torch "):
         assert expected in paragraph

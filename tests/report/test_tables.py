@@ -117,9 +117,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_text(encoding="utf-8") for file in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("out.doc", "End it in .csv"), ("no/out.csv", "does not exist")]
-)
+@pytest.mark.parametrize(("name", "message"), [("out.doc", "End it in: .csv"), ("no/out.csv", "no folder")])
 def test_a_bad_destination_is_named(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_table(pd.DataFrame(), tmp_path / name)

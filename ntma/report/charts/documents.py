@@ -80,10 +80,7 @@ def _names(
 ) -> list[Mark]:
     names = names.loc[study.topics["share"].reindex(names.index).sort_values(ascending=False).index]
     x, y = ((names[["x", "y"]].to_numpy() - corner) / extent).T
-    wordings = [
-        [*(f"{t} · {_first_terms(name, limit)}" for limit in (26, 14)), str(t)]
-        for t, name in names["name"].items()
-    ]
+    wordings = [[_first_terms(name, limit) for limit in (28, 16)] for name in names["name"]]
     placed = place_labels(x, y, wordings, (_WIDTH, height))
     places = corner + extent * np.array([label[:2] for label in placed]).reshape(-1, 2)
     return [Labels(places[:, 0], places[:, 1], [label[2] for label in placed], "centre", boxed=True)]
@@ -101,7 +98,7 @@ def document_map(
     mask: bool = False,
     height: int = 540,
 ) -> Chart:
-    """Coloured by the label, it leaves out documents that their own label helped to place, unless `shaped`."""
+    """Coloured by label, it leaves out documents that their own label helped to place, unless `shaped`."""
     caption = "Each dot is a document. Documents with a similar mix of topics lie close together."
     fair = points.index.isin(study.finding_rows.index)
     if colour_by in ("label", ("column", study.label_column)) and not fair.all():

@@ -67,7 +67,8 @@ def topic_quality(study: "Study") -> Chart:
     data, titles = study.topic_quality(), topic_titles(study)
     marks: list[Mark] = []
     for topic, row in zip(data.index.tolist(), data.itertuples(), strict=True):
-        hover = f"{titles[topic]}\nCoherence {decimal(row.coherence)}, exclusivity {decimal(row.exclusivity)}"
+        hover = f"Topic {topic}: {titles[topic]}\n"
+        hover += f"Coherence {decimal(row.coherence)}, exclusivity {decimal(row.exclusivity)}"
         hover += "".join(f"\nFlagged: {flag}" for flag in row.flags)
         place = [row.coherence], [row.exclusivity]
         marks.append(Points(*place, of_topic(topic), hollow=bool(row.flags), hover=[hover], ids=[topic]))

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ntma.report.drawing import Chart
-from ntma.report.highlight import Highlight
+from ntma.text.shading import Highlight
 
 
 class Block:

@@ -11,9 +11,10 @@ from ntma.report import charts
 from ntma.report.charts.documents import GROUPS_COLOURED
 from ntma.report.content.blocks import Block, Embedded, Example, Figure, Paragraph
 from ntma.report.content.material import Material
-from ntma.report.highlight import Highlight, Mode, Piece, highlight
+from ntma.report.highlight import Mode, highlight
 from ntma.report.ldavis import ldavis_page
 from ntma.report.wording import number, percent, quoted
+from ntma.text.shading import Highlight, Piece
 
 _POINTS_PRINTED, _HEIGHT_PRINTED = 6000, 820
 _EXAMPLES, _EXAMPLE_WORDS = 3, 180

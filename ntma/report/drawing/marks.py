@@ -20,9 +20,7 @@ class Axis:
     ticks: Mapping[float, str] | None = None  # None: round numbers, with grid lines
     span: tuple[float, float] | None = None  # None: whatever holds the marks
     visible: bool = True
-    periods: Mapping[float, str] | None = (
-        None  # of a time axis: all of them, where `ticks` names those that fit
-    )
+    periods: Mapping[float, str] | None = None  # of time: all of them, where `ticks` has those that fit
 
     @classmethod
     def of_names(cls, names: Iterable[object], title: str = "", *, downward: bool = True) -> "Axis":

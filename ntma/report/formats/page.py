@@ -5,8 +5,8 @@ import json
 from ntma.report.content.blocks import Document, Figure
 from ntma.report.drawing import Chart
 from ntma.report.drawing.interactive import PLOTLY_CONFIG
-from ntma.report.highlight import STYLE
 from ntma.report.typesetting import fill
+from ntma.text.shading import STYLE
 
 
 def _figure_json(chart: Chart) -> str:

@@ -10,8 +10,8 @@ from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
 from ntma.report.content.blocks import Block, Cards, Data, Document, Example, Figure, Panels
 from ntma.report.drawing.lettering import FONTS, printable
-from ntma.report.highlight import Highlight, Piece
 from ntma.report.wording import listed
+from ntma.text.shading import Highlight, Piece
 
 _MOST_SPELLED_OUT = 0.02  # of the report's letters; with more missing, it could not be read
 # The same character is drawn differently in each of these languages.
