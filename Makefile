@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run test integration
 
 run: .venv/product
 	$(BIN)/ntma
@@ -11,6 +11,9 @@ test: .venv/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile
+
+integration: .venv/tools
+	$(BIN)/pytest -m integration
 
 .venv/product: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

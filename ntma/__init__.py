@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from ntma.corpus import Corpus, read_corpus
     from ntma.model import TopicModel, load
     from ntma.study import Study
+    from ntma.workspace import Workspace
 
 __version__ = "0.1.0"
-__all__ = ["Corpus", "InputError", "Study", "TopicModel", "TrainingError", "load", "read_corpus"]
+__all__ = ["Corpus", "InputError", "Study", "TopicModel", "TrainingError", "Workspace", "load", "read_corpus"]
 
 # Imported on first use: torch and pandas take seconds, and `ntma --help` needs neither.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "TopicModel": "model",
     "load": "model",
     "Study": "study",
+    "Workspace": "workspace",
 }
 
 
