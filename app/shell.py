@@ -33,8 +33,8 @@ from app.views import (
 )
 from ntma import InputError
 from ntma.files import ASSETS
-from ntma.report.highlight import STYLE
 from ntma.study import Study
+from ntma.text.shading import STYLE
 
 ICON = (ASSETS / "app" / "icon.svg").read_text(encoding="utf-8")
 LOGO = (ASSETS / "app" / "logo.svg").read_text(encoding="utf-8")

@@ -6,6 +6,7 @@ on a second click. Here the action is bound while the button is drawn, and one c
 
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,15 +50,21 @@ def turn() -> int:
     return _clicks().turn
 
 
-def once(action: Action) -> Callable[[], None]:
+def once(action: Action, working: str = "") -> Callable[[], None]:
     """A widget's callback. Of all the callbacks in one drawing of a page, only one can succeed."""
     clicks = _clicks()
     drawn_at = clicks.turn
-    return lambda: clicks.perform(drawn_at, action)
+
+    def callback() -> None:
+        with st.spinner(working) if working else nullcontext():
+            clicks.perform(drawn_at, action)
+
+    return callback
 
 
-def button(label: str, action: Action, *, key: str, **options: Any) -> None:
-    st.button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+def button(label: str, action: Action, *, key: str, working: str = "", **options: Any) -> None:
+    """`working` is shown while a slow action runs."""
+    st.button(label, key=f"{key}-{turn()}", on_click=once(action, working), **options)
 
 
 def submit_button(label: str, action: Action, *, key: str, **options: Any) -> None:

@@ -14,7 +14,6 @@ from app.parts.names import topic_link, topic_links
 from app.parts.text import answer, draw, empty, heading, link, note, small, table, tabs
 from ntma.corpus import Corpus, Upload, read_corpus
 from ntma.report import charts, wording
-from ntma.report.drawing.chart import safe_stem
 from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
 
@@ -42,7 +41,7 @@ def show(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         draft.source_controls()
         applied = _scored(study, draft)
-        stem = safe_stem(draft.corpus.name) + "-scored"
+        stem = wording.safe_stem(draft.corpus.name) + "-scored"
         scored = applied.table.reset_index(drop=True)
         download_table("Download CSV", lambda: scored, stem, type="primary")
         download(

@@ -52,8 +52,8 @@ if (!window.ntmaGo) {
       event.preventDefault();
       window.ntmaGo(link.href, "replace" in link.dataset);
     } else if (word && getSelection().isCollapsed) {
-      const study = new URLSearchParams(location.search).get("study");
-      window.ntmaGo("./topics?" + new URLSearchParams({ study, topic: word.dataset.topic }));
+      const topics = document.querySelector('.n-menu a[href^="./topics"]');
+      window.ntmaGo(`${topics.href}&topic=${word.dataset.topic}`);
     }
   });
 

@@ -20,7 +20,7 @@ def test_rename_merge_hide_and_undo(visitor, add_study):
     visitor.open("topics", study=study.folder.name, topic=1)
     rename(visitor, "Money")
     visitor.follow("Merge and hide")
-    visitor.choose("Topics to merge", "1 · Money", "3 · ")
+    visitor.choose("Topics to merge", "Money", study.topic_names[3])
     visitor.type("Name for the merged topic", "Both")
     visitor.press("Merge")
     wait_until(lambda: study.topic_names[3] == "Both")
