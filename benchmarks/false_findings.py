@@ -44,7 +44,7 @@ def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Iterator[
     for name in segments:
         yield name.split("/")[0], study.compare(name).table["significant"].any()
 
-    rows = np.flatnonzero(study.has_topics & (study.results["split"] == "train"))
+    rows = np.flatnonzero(study.has_topics & (study.documents["split"] == "train"))
     sample, shares = Sample(np.ones(len(rows)), rows), study.shares.to_numpy(float)[rows]
     tests = group_shares(shares, label[rows], np.empty((len(rows), 0)), sample, None)[1]
     yield "For comparison: the shuffled label on training rows", corrected(tests)["significant"].any()

@@ -33,7 +33,7 @@ def test_a_finished_folder_outlasts_refused_renames(tmp_path, monkeypatch, refus
     with files.creating(tmp_path / "study") as scratch:
         (scratch / "rows").write_text("work")
     assert (tmp_path / "study" / "rows").read_text() == "work"
-    assert os.listdir(tmp_path) == ["study"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "study"]
 
 
 def test_what_a_killed_writer_left_goes_and_a_live_writer_is_spared(tmp_path):
@@ -46,7 +46,7 @@ def test_what_a_killed_writer_left_goes_and_a_live_writer_is_spared(tmp_path):
     with files.replacing(tmp_path / "alive") as scratch:
         scratch.write_text("whole")
         files.discard_abandoned(tmp_path)
-    assert os.listdir(tmp_path) == ["alive"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "alive"]
     assert (tmp_path / "alive").read_text() == "whole"
 
 

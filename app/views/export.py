@@ -118,7 +118,7 @@ def _files(study: Study) -> None:
             "but it lists the words of the training texts, names included.",
         )
     )
-    download("Download the model", study.model_path.read_bytes, f"{stem}.ntma", icon=icon)
+    download("Download the model", study.model_file, f"{stem}.ntma", icon=icon)
     draw(section("Whole study", "Documents, model and edits in one file, to open in another ntma."))
     study_download(state.study_id(), study.title, "Download the study")
 

@@ -153,7 +153,7 @@ def _notes(study: Study) -> None:
     if scores := study.best_scores:
         measured = [
             f"Scores are measured on {scores.basis}.",
-            f"Rows were split {study.manifest['provenance']['split']}.",
+            f"Rows were split {study.split_description}.",
         ]
         measured.append(f"Associations rest on: {study.findings_basis}")
     if notes := [*measured, *left_out, *study.corpus.notes, *study.notes]:

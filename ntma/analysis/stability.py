@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +13,19 @@ from ntma.analysis.matching import SAME_TOPIC_FROM, match, similarity
 
 NOISE_QUANTILE = 0.9
 NOISE_TOPICS, MOST_NOISE_REFITS = 40, 5
+
+
+@dataclass(frozen=True)
+class Stability:
+    runs: int
+    came_back: np.ndarray  # for each trained topic, the fraction of the refits that found it
+
+    def to_json(self) -> dict[str, Any]:
+        return {"runs": self.runs, "came_back": self.came_back}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Stability":
+        return cls(saved["runs"], np.array(saved["came_back"]))
 
 
 def refits(

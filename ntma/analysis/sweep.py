@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ntma.analysis.evaluation import METRIC_NAMES
-from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
+from ntma.outcomes import Outcome
 
 N_VALUES, MOST_TOPICS = 10, 80
 ENOUGH_GAIN = 0.8
 LABEL_WEIGHT, LEAST_LABEL_GAIN = 0.25, 0.1
-METRICS = {"classification": "accuracy", "regression": "r2", "multilabel": "micro_f1"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,12 @@ class Sweep:
         return cls(table, best, reason, metric_name)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"table": self.table.to_dict("list")}
+        choice = {"recommended": self.recommended, "reason": self.reason, "metric_name": self.metric_name}
+        return choice | {"table": self.table.to_dict("list")}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Sweep":
-        return cls(**saved | {"table": pd.DataFrame(saved["table"])})
+        return cls(pd.DataFrame(saved["table"]), saved["recommended"], saved["reason"], saved["metric_name"])
 
 
 def _gain(values: pd.Series, least_range: float = 1e-9) -> pd.Series:
@@ -60,49 +58,13 @@ def default_values(n_documents: int, n_terms: int, current: int) -> list[int]:
     return sorted(set(values.tolist()))
 
 
-class Trial:
-    """One split of a corpus, on which any number of topics can be measured."""
-
-    def __init__(
-        self,
-        counts: sparse.csr_matrix,
-        validation: np.ndarray,
-        labels: tuple[np.ndarray, np.ndarray] | None,
-        task: str | None,
-        shaping: np.ndarray | None,
-    ) -> None:
-        """`labels` is the targets (n, C) and a mask of the rows that have one; `shaping` joins the words."""
-        self.counts, self.validation, self.labels, self.task = counts, validation, labels, task
-        self.metric_name = METRIC_NAMES[METRICS[task]] if task and labels else None
-        self.shaping = None if shaping is None else shaping[~validation]
-
-    def measure(self, n_topics: int) -> dict[str, float]:
-        from ntma.model.refit import fit_topics, infer_shares
-
-        beta = fit_topics(self.counts[~self.validation], n_topics, targets=self.shaping)
-        top, held_out = top_terms(beta), self.counts[self.validation]
-        return {
-            "n_topics": n_topics,
-            "coherence": float(coherence(top, held_out).mean()),
-            "diversity": diversity(top),
-            "perplexity": completion_perplexity(held_out, beta),
-            "label_score": self._probe(infer_shares(self.counts, beta), *self.labels)
-            if self.labels
-            else np.nan,
-        }
-
-    def _probe(self, shares: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> float:
-        """How well a ridge regression on the square roots of the shares predicts the label."""
-        from sklearn.linear_model import Ridge
-        from sklearn.metrics import f1_score, r2_score
-
-        train, test = labelled & ~self.validation, labelled & self.validation
-        if min(train.sum(), test.sum()) < 2:
-            return np.nan
-        roots, truth = np.sqrt(shares), targets[test]
-        guess = Ridge(0.1).fit(roots[train], targets[train]).predict(roots[test]).reshape(truth.shape)
-        if self.task == "regression":
-            return float(r2_score(truth, guess))
-        if self.task == "multilabel":
-            return float(f1_score(truth.ravel() > 0, guess.ravel() > 0.5, zero_division=0))
-        return float(truth[np.arange(len(truth)), guess.argmax(axis=1)].mean())
+def label_score(outcome: Outcome, shares: np.ndarray, labels: list[Any], validation: np.ndarray) -> float:
+    """How well least squares on the square roots of the shares predicts the validation rows' labels."""
+    targets, labelled = outcome.encode(labels)
+    train, test = labelled & ~validation, labelled & validation
+    if min(train.sum(), test.sum()) < 2:
+        return np.nan
+    roots, wanted = np.sqrt(shares) - np.sqrt(shares[train]).mean(axis=0), outcome.standardise(targets)[train]
+    ridge = roots[train].T @ roots[train] + 0.1 * np.eye(roots.shape[1])
+    guess = roots[test] @ np.linalg.solve(ridge, roots[train].T @ wanted) + wanted.mean(axis=0)
+    return outcome.score(targets[test], outcome.from_margins(guess - 0.5 if outcome.has_classes else guess))

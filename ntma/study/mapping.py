@@ -1,18 +1,13 @@
 """The study's map: built once, after the study is already usable, and kept in its folder."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ntma.analysis import projection
 from ntma.errors import InputError
-from ntma.files import replacing
-from ntma.study import folder as files
-
-if TYPE_CHECKING:
-    from ntma.study.study import Study
+from ntma.study.topics import Topics
 
 MAP_LIMIT = 20_000
 
@@ -22,6 +17,15 @@ class DocumentMap:
     points: pd.DataFrame
     names: pd.DataFrame
     n_total: int
+
+    @classmethod
+    def named(cls, points: pd.DataFrame, shares: np.ndarray, topics: Topics) -> "DocumentMap":
+        """With each topic's name where its documents lie thickest."""
+        largest = topics.largest(topics.fold(shares[points.index]))["topic"].to_numpy(int, na_value=-1)
+        shown, coordinates = np.unique(largest[largest >= 0]), points.to_numpy()
+        places = [projection.densest_point(coordinates[largest == topic]) for topic in shown]
+        x, y = np.reshape(places, (-1, 2)).T
+        return cls(points, topics.table.loc[shown, ["name"]].assign(x=x, y=y), len(_with_topics(shares)))
 
     @property
     def sampled(self) -> bool:
@@ -34,37 +38,24 @@ class DocumentMap:
         return f"All {self.n_total:,} documents with topics."
 
 
-def saved_points(study: "Study") -> pd.DataFrame | None:
-    return study.added(files.MAP, pd.read_parquet)
+def lay_out(shares: np.ndarray) -> pd.DataFrame:
+    rows = _sample(shares)
+    if len(rows) < projection.FEWEST_POINTS:
+        raise InputError(f"A map needs at least {projection.FEWEST_POINTS} documents with topics.")
+    return pd.DataFrame(projection.project(shares[rows]), rows, ["x", "y"])
 
 
-def saved_map(study: "Study") -> DocumentMap | None:
-    """None until the map is built."""
-    points = saved_points(study)
-    return None if points is None else _with_names(study, points)
+def place(new_shares: np.ndarray, shares: np.ndarray, points: pd.DataFrame) -> pd.DataFrame:
+    rows = _sample(new_shares)
+    placed = projection.place(new_shares[rows], shares[points.index], points.to_numpy())
+    return pd.DataFrame(placed, rows, points.columns)
 
 
-def build_map(study: "Study") -> DocumentMap:
-    points = saved_points(study)
-    if points is None:
-        rows = np.flatnonzero(study.has_topics)
-        if len(rows) < projection.FEWEST_POINTS:
-            raise InputError(f"A map needs at least {projection.FEWEST_POINTS} documents with topics.")
-        if len(rows) > MAP_LIMIT:
-            rows = np.sort(np.random.default_rng(0).choice(rows, MAP_LIMIT, replace=False))
-        coordinates = projection.project(study.trained_shares[rows])
-        points = pd.DataFrame(coordinates, pd.Index(rows, name="row"), ["x", "y"])
-        with replacing(study.folder / files.MAP) as path:
-            points.to_parquet(path)
-    return _with_names(study, points)
+def _with_topics(shares: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~np.isnan(shares[:, 0]))
 
 
-def _with_names(study: "Study", points: pd.DataFrame) -> DocumentMap:
-    largest = study.curated.largest(study.shares.to_numpy()[points.index])["topic"].to_numpy(int, na_value=-1)
-    coordinates = points.to_numpy()
-    topics = np.unique(largest[largest >= 0])
-    places = np.array([projection.densest_point(coordinates[largest == topic]) for topic in topics]).reshape(
-        -1, 2
+def _sample(shares: np.ndarray) -> pd.Index:
+    return pd.Index(
+        np.sort(np.random.default_rng(0).permutation(_with_topics(shares))[:MAP_LIMIT]), name="row"
     )
-    names = study.topics.loc[topics, ["name"]].assign(x=places[:, 0], y=places[:, 1])
-    return DocumentMap(points, names, int(study.has_topics.sum()))

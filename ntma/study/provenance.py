@@ -13,10 +13,11 @@ import pandas as pd
 from ntma import __version__
 from ntma.corpus import NON_ANSWERS, Corpus
 from ntma.study.splitting import Split
+from ntma.study.store import Manifest
+from ntma.study.topics import Topics
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
-    from ntma.study.study import Study
 
 CITATION = "Wang and Yang (2020), “Neural Topic Model with Attention for Supervised Learning”, AISTATS"
 PACKAGES = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "umap-learn")
@@ -73,29 +74,29 @@ def findings_basis(split: Split, has_topics: np.ndarray, supervised: bool) -> st
     return f"The {rows} that were held out: their labels did not shape the topics."
 
 
-def methods(study: "Study") -> dict[str, Any]:
-    roles, splits, topics = study.corpus.roles, study.results["split"].value_counts(), study.all_topics
-    return study.manifest["provenance"] | {
-        "rows": len(study.results),
-        "row_counts": study.row_counts,
+def methods(manifest: Manifest, corpus: Corpus, rows: pd.DataFrame, topics: Topics) -> dict[str, Any]:
+    roles, splits = corpus.roles, rows["split"].value_counts()
+    return manifest.provenance | {
+        "rows": len(rows),
+        "row_counts": manifest.row_counts,
         **{f"n_{name}": int(splits.get(name, 0)) for name in ("train", "test", "unlabelled")},
         "text_columns": list(roles.text),
         "label_column": roles.label,
-        "task": study.task,
+        "task": manifest.outcome and manifest.outcome.task,
         "unit": roles.unit,
         "weight": roles.weight,
-        "n_topics": study.n_topics,
-        "n_terms": len(study.terms),
-        "n_tokens": int(study.results["n_tokens"].sum()),
-        "removed_words": {reason: len(words) for reason, words in study.removed_words.items()},
-        "options": study.options,
-        "findings_basis": study.findings_basis,
-        "merged": [list(members) for members in topics["members"] if len(members) > 1],
-        "hidden": topics.index[topics["hidden"]].tolist(),
-        "device": study.device,
-        "created": study.created,
+        "n_topics": manifest.n_topics,
+        "n_terms": len(manifest.terms),
+        "n_tokens": int(rows["n_tokens"].sum()),
+        "removed_words": {reason: len(words) for reason, words in manifest.removed_words.items()},
+        "options": manifest.options,
+        "findings_basis": manifest.findings_basis,
+        "merged": [members for members in topics.members.values() if len(members) > 1],
+        "hidden": sorted(topics.curation.hidden),
+        "device": manifest.device,
+        "created": manifest.created,
         "citation": CITATION,
-        "command": _command(study.corpus, study.options) if "train" in splits else None,
+        "command": _command(corpus, manifest.options) if "train" in splits else None,
     }
 
 

@@ -1,8 +1,11 @@
 """Topics as trained, and as the user has merged, named and hidden them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +14,20 @@ from ntma.analysis import matching, words
 from ntma.analysis.naming import default_name
 from ntma.analysis.quality import top_terms
 from ntma.errors import InputError
-from ntma.study.edits import Curation
+from ntma.study.edits import Curation, Edit, Layout
+
+if TYPE_CHECKING:
+    from ntma.model import Explanation, TopicModel
 
 MENTION_THRESHOLD = 0.2
 NAMING_RELEVANCE = 0.7
 SUGGESTED_FROM = 0.4
+_DESCRIPTIONS = {
+    "rename": "Renamed {topics} to “{name}”",
+    "merge": "Merged {topics}",
+    "hide": "Hid {topics}",
+    "show": "Showed {topics} again",
+}
 
 
 @dataclass(frozen=True)
@@ -97,11 +109,11 @@ class Topics:
         }
 
     @cached_property
-    def all_table(self) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
+        """Hidden topics too."""
         rows = {
             topic: {
                 "name": self.names[topic],
-                "share": float(self.trained.sizes[members].sum()),
                 "words": [self.trained.terms[term] for term in top_terms(self.distribution(topic)[None])[0]],
                 "members": tuple(members),
                 "named": topic in self.curation.names,
@@ -110,10 +122,6 @@ class Topics:
             for topic, members in self.members.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("topic")
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        return self.all_table.loc[self.ids].drop(columns="hidden")
 
     @cached_property
     def beta(self) -> pd.DataFrame:
@@ -147,13 +155,13 @@ class Topics:
         """The visible topic that accounts for most uses of the term."""
         if term.lower() not in self.beta.columns:
             return None
-        return int((self.beta[term.lower()] * self.table["share"]).idxmax())
+        return int((self.beta[term.lower()] * self.fold(self.trained.sizes)).idxmax())
 
     def merge_suggestions(self, n: int) -> pd.DataFrame:
         first, second = np.nonzero(np.triu(self.similarities, 1) >= SUGGESTED_FROM)
         rows = []
         for pair in np.argsort(-self.similarities[first, second])[:n]:
-            a, b = self.table.iloc[first[pair]], self.table.iloc[second[pair]]
+            a, b = self.table.loc[self.ids[first[pair]]], self.table.loc[self.ids[second[pair]]]
             similarity = min(1.0, float(self.similarities[first[pair], second[pair]]))
             shared = [word for word in a["words"] if word in b["words"]]
             rows.append((a.name, b.name, a["name"], b["name"], similarity, shared))
@@ -170,7 +178,98 @@ class Topics:
         return pd.DataFrame(
             {
                 "topic": pd.array(self.ids, dtype="Int64").take(position, allow_fill=True),
-                "topic_name": self.table["name"].array.take(position, allow_fill=True),
+                "topic_name": self.table["name"][self.ids].array.take(position, allow_fill=True),
                 "topic_share": share,
             }
         )
+
+    def main(self, shares: np.ndarray) -> int | None:
+        """The largest visible topic in one set of shares by trained topic."""
+        topic = self.largest(self.fold(shares)[None].copy())["topic"][0]
+        return None if pd.isna(topic) else int(topic)
+
+    def curated(self, explanation: "Explanation") -> "Explanation":
+        kept_as, hidden = self.curation.kept_as, self.curation.hidden
+        into_kept = np.eye(len(kept_as), dtype=np.float32)[kept_as]
+        shown_as = np.array([-1 if kept in hidden else kept for kept in kept_as] + [-1])
+        return replace(
+            explanation,
+            tokens=explanation.tokens.assign(topic=shown_as[explanation.tokens["topic"].to_numpy(int)]),
+            shares=explanation.shares @ into_kept,
+            topic_attention=explanation.topic_attention @ into_kept,
+        )
+
+    def moved(self, topics: int | Iterable[int], seen: Layout) -> bool:
+        """Whether any of these topics has other members than it had in `seen`, or was hidden or shown."""
+
+        def state(layout: Layout, topic: int) -> list[tuple[int, bool]]:
+            return [
+                (other, entry[1])
+                for other, entry in enumerate(layout)
+                if (entry,) == layout[topic : topic + 1]
+            ]
+
+        return any(state(seen, topic) != state(self.curation.layout, topic) for topic in _listed(topics))
+
+    def edit(self, action: str, topics: int | Iterable[int], name: str | None = None) -> Edit:
+        """An edit of these topics as they now are, if it can be made."""
+        ids = tuple(dict.fromkeys(map(self.resolve, _listed(topics))))
+        if len(ids) < (2 if action == "merge" else 1):
+            raise InputError(
+                f"Choose at least {'two different topics' if action == 'merge' else 'one topic'} to {action}."
+            )
+        if action == "hide" and set(ids) >= set(self.ids):
+            raise InputError("At least one topic must stay visible, so nothing was hidden.")
+        listed = " and ".join(f"“{self.names[topic]}”" for topic in ids)
+        return Edit(action, ids, _DESCRIPTIONS[action].format(topics=listed, name=name), name)
+
+
+def _listed(topics: int | Iterable[int]) -> Iterable[int]:
+    return topics if isinstance(topics, Iterable) else [topics]
+
+
+def carried_edits(old: Topics, new: TrainedTopics) -> tuple[list[Edit], list[str]]:
+    """The merges, names and hides of `old` as edits of a new fit, and notes on those that found no topic."""
+    position = {term: index for index, term in enumerate(old.trained.terms)}
+    columns = np.array([position.get(term, -1) for term in new.terms])
+    before = old.trained.beta[:, columns] * (columns >= 0)
+    before = before / before.sum(axis=1, keepdims=True).clip(1e-12)
+    return _as_edits(old, new, matching.match(matching.similarity(before, new.beta, new.overall)))
+
+
+def _as_edits(old: Topics, new: TrainedTopics, partner: dict[int, int]) -> tuple[list[Edit], list[str]]:
+    topics, edits, lost = Topics(new, Curation.unedited(len(new.beta))), [], []
+    for topic, members in old.members.items():
+        found, name = [partner[member] for member in members if member in partner], old.names[topic]
+        wanted = {
+            "merge": len(members) > 1,
+            "rename": topic in old.curation.names,
+            "hide": topic in old.curation.hidden,
+        }
+        if any(wanted.values()) and not found:
+            lost.append(f"“{name}” did not come back")
+        elif len(found) < len(members) and wanted["merge"]:
+            lost.append(f"only {len(found)} of the {len(members)} topics merged as “{name}” came back")
+        for action in filter(wanted.get, wanted):
+            with suppress(InputError):  # too few of its topics came back, or no other would stay visible
+                edits.append(topics.edit(action, found, name if action == "rename" else None))
+                topics = Topics(new, topics.curation.after(edits[-1:]))
+    return edits, [f"Not every edit carried over from the earlier study: {'; '.join(lost)}."] if lost else []
+
+
+def packed(topics: Topics) -> dict[str, Any]:
+    """What a model file keeps of a study: the state of its topics, and not the history of its edits."""
+    trained = topics.trained
+    edits = _as_edits(topics, trained, {topic: topic for topic in range(len(trained.beta))})[0]
+    return {
+        "edits": [edit.as_json for edit in edits],
+        "spellings": trained.spellings,
+        "sizes": trained.sizes.tolist(),
+    }
+
+
+def unpacked(model: "TopicModel") -> tuple[TrainedTopics, list[Edit]]:
+    saved = getattr(model, "curation_", {})
+    sizes, spellings = np.array(saved.get("sizes", model.topic_shares_)), saved.get("spellings", {})
+    trained = TrainedTopics(model.components_, list(model.terms_), model.term_counts_, sizes, spellings)
+    return trained, [Edit.from_json(edit) for edit in saved.get("edits", ())]

@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ntma.errors import InputError
-from ntma.files import replacing
-from ntma.study import Study
-from ntma.study import folder as files
+from ntma.files import creating, replacing
+from ntma.study import Study, store
 
 STUDY_SUFFIX = ".ntma-study"
-MEMBERS = (files.MANIFEST, *files.FIXED, *files.ADDED_LATER)
+MEMBERS = (store.MANIFEST, *store.FIXED, *store.ADDED_LATER)
 MOST_BYTES = 8 * 2**30
 MOST_JSON_BYTES = 32 * 2**20
 # Unpacked, an archive and each table in it may be this many times their size, or SMALL if that is more.
@@ -39,7 +38,7 @@ def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
     try:
         with (
             zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive,
-            files.creating(folder) as scratch,
+            creating(folder) as scratch,
         ):
             members = [archive.getinfo(name) for name in MEMBERS if name in archive.NameToInfo]
             _check_members(members)
@@ -59,7 +58,7 @@ def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:
-    if files.MANIFEST not in [member.filename for member in members]:
+    if store.MANIFEST not in [member.filename for member in members]:
         raise InputError(f"This file is not an ntma study. Choose a {STUDY_SUFFIX} file that the app saved.")
     # Only deflate is unpacked in bounded pieces.
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
@@ -81,14 +80,9 @@ def _check_size(unpacked: int, packed: int) -> None:
 def _check_study(folder: Path) -> None:
     study = Study.open(folder)
     for table in folder.glob("*.parquet"):
-        with files.reading(table):
+        with store.reading(table):
             _check_table(table)
-    with files.reading(folder / files.MANIFEST):
-        shapes = {len(study.corpus), len(study.documents), len(study.shares), study.counts.shape[0]}
-        _ = study.beta, study.probabilities, study.best_scores, study.map, study.sweep, study.methods()
-        study.topic_quality()
-    if len(shapes) > 1:
-        raise files.damaged(folder / files.ROWS)
+    study.verify()
 
 
 def _check_table(path: Path) -> None:
@@ -96,7 +90,7 @@ def _check_table(path: Path) -> None:
     metadata, packed = pq.read_metadata(path), path.stat().st_size
     schema = metadata.schema.to_arrow_schema()
     if any(pa.types.is_nested(kind) or pa.types.is_fixed_size_binary(kind) for kind in schema.types):
-        raise files.damaged(path)
+        raise store.damaged(path)
     pages = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     size = pages + 8 * metadata.num_rows * metadata.num_columns
     _check_size(size, packed)

@@ -12,7 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ntma.errors import InputError
-from ntma.study import folder as files
+from ntma.files import discard_abandoned, read_json
+from ntma.study.store import reading
 from ntma.workspace.spawning import Standby, reap, spawn
 
 REQUEST, STATUS, CANCEL, INPUT, LOG = "request.json", "status.json", "cancel", "input", "log.txt"
@@ -51,7 +52,8 @@ class JobStatus:
 class Job:
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
-        self.request: dict[str, Any] = files.read_json(folder / REQUEST)
+        with reading(folder / REQUEST):
+            self.request: dict[str, Any] = read_json(folder / REQUEST)
         self.kind: str = self.request["kind"]
         self.title: str = self.request["title"]
         self.study_id: str = self.request["study_id"]
@@ -125,11 +127,12 @@ class Job:
 
     def _recorded(self) -> JobStatus:
         path = self.folder / STATUS
-        return JobStatus(**files.read_json(path)) if path.exists() else JobStatus()
+        with reading(path):
+            return JobStatus(**read_json(path)) if path.exists() else JobStatus()
 
     def _discard_unfinished(self) -> None:
         if self.makes_study:
-            files.discard_unfinished(self.study_folder)
+            discard_abandoned(self.study_folder.parent)
 
     def _exited(self) -> None:
         """A process that died before its first report need not be waited for."""

@@ -20,8 +20,9 @@ from filelock import FileLock
 
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
+from ntma.files import write_json
 from ntma.study import Study
-from ntma.study import folder as files
+from ntma.study.store import MODEL
 from ntma.workspace.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.workspace.workspace import Workspace
 
@@ -43,7 +44,7 @@ class Recorder:
     def write(self, **changes: Any) -> None:
         self.written = time.monotonic()
         self.status = replace(self.status, seconds=self.written - self.started, **changes)
-        files.write_json(self.job.folder / STATUS, asdict(self.status))
+        write_json(self.job.folder / STATUS, asdict(self.status))
 
     def start(self) -> None:
         self.started = time.monotonic()
@@ -113,7 +114,7 @@ def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     if source:
         source.retrain(job.study_folder, **options)
     elif job.kind == "apply_model":
-        Study.from_model(given / files.MODEL, Corpus.load(given), job.study_folder, **options)
+        Study.from_model(given / MODEL, Corpus.load(given), job.study_folder, **options)
     else:
         Study.train(Corpus.load(given), job.study_folder, **options)
 

@@ -14,9 +14,9 @@ from filelock import FileLock
 from ntma.analysis import projection
 from ntma.corpus import Corpus
 from ntma.errors import InputError
-from ntma.files import replacing
+from ntma.files import creating, replacing, write_json
 from ntma.study import Study
-from ntma.study import folder as files
+from ntma.study.store import MODEL
 from ntma.workspace import archive
 from ntma.workspace.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.workspace.spawning import reap, spawn
@@ -127,13 +127,13 @@ class Workspace:
         model: bytes | None = None,
     ) -> Job:
         folder = self._jobs / Job.new_id()
-        with files.creating(folder) as scratch:
+        with creating(folder) as scratch:
             if corpus is not None:
                 corpus.save(scratch / INPUT)
             if model is not None:
-                with replacing(scratch / INPUT / files.MODEL) as path:
+                with replacing(scratch / INPUT / MODEL) as path:
                     path.write_bytes(model)
-            files.write_json(
+            write_json(
                 scratch / REQUEST, {"kind": kind, "title": title, "study_id": study_id, "options": options}
             )
         job = Job(folder)

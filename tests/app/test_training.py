@@ -155,7 +155,7 @@ def test_several_files_and_pasted_text(visitor):
 
 def test_a_saved_model_makes_a_study_without_training(visitor, add_study):
     visitor.open(tab="model")
-    visitor.upload(("m.ntma", add_study().model_path.read_bytes()))
+    visitor.upload(("m.ntma", add_study().model_file()))
     visitor.see("m.ntma")
     visitor.upload(("later.csv", survey(60, seed=1)[["comment"]].to_csv(index=False).encode()), box=1)
     visitor.press("Apply the model")

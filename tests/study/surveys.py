@@ -13,7 +13,7 @@ THEMES = {
 }
 RATING_EFFECT = np.array([-4.0, 0.0, 4.0, 0.0])
 BLANK, NON_ANSWER = 3, 4
-QUICK = {"settings": {"max_steps": 40}}
+QUICK = {"preset": "offline", "settings": {"max_steps": 40}}
 
 
 def survey(n=360, seed=0):

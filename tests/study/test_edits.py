@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError, Study
-from ntma.study.edits import Curation, new_edit
+from ntma.study import Query
+from ntma.study.edits import Curation, Edit
 from ntma.study.topics import Topics, TrainedTopics
 
 
@@ -88,7 +90,7 @@ def trained(beta):
 
 def test_only_near_twins_are_suggested_for_merging():
     twins = trained(np.repeat(np.eye(3)[[0, 1, 2, 1]], 10, axis=1) + 0.01)
-    suggestions = Topics(twins, Curation.replay(4)).merge_suggestions(5)
+    suggestions = Topics(twins, Curation.unedited(4)).merge_suggestions(5)
     assert suggestions[["first", "second"]].to_numpy().tolist() == [[1, 3]]
     assert len(set(twins.names)) == 4
 
@@ -97,8 +99,53 @@ def test_only_near_twins_are_suggested_for_merging():
 @given(st.lists(st.lists(st.integers(0, 5), min_size=1, max_size=3), max_size=6))
 def test_any_merges_keep_shares_and_words_summing_to_one(merges):
     rng = np.random.default_rng(0)
-    curation = Curation.replay(6, [new_edit("merge", ids, "") for ids in merges])
+    curation = Curation.unedited(6).after(Edit("merge", ids, "") for ids in merges)
     topics = Topics(trained(rng.random((6, 30))), curation)
     np.testing.assert_allclose(topics.fold(rng.dirichlet(np.ones(6), 4)).sum(axis=1), 1)
     np.testing.assert_allclose(topics.beta.sum(axis=1), 1)
     assert all(topic == min(members) for topic, members in topics.members.items())
+
+
+def test_several_topics_are_hidden_together_or_not_at_all(editable):
+    with pytest.raises(InputError, match="nothing was hidden"):
+        editable.hide([0, 1, 2, 3])
+    assert editable.history == []
+    editable.hide([0, 2])
+    assert editable.topic_ids == [1, 3]
+    hid = editable.undo()
+    assert (editable.topic_ids, editable.undone) == ([0, 1, 2, 3], [hid])
+    assert (Study.open(editable.folder).redo(), editable.redo(), editable.topic_ids) == (hid, None, [1, 3])
+    editable.undo()
+    editable.rename(0, "A new branch")
+    assert editable.redo() is None
+
+
+def test_an_edit_acts_only_on_what_was_seen(editable):
+    seen = editable.revision
+    Study.open(editable.folder).merge([0, 1])
+    for stale in (
+        partial(editable.hide, 0),
+        partial(editable.hide, 1),
+        partial(editable.merge, [1, 2]),
+        editable.undo,
+    ):
+        with pytest.raises(InputError, match="changed since you saw"):
+            stale(seen=seen)
+    editable.hide(2, seen=seen)
+    with pytest.raises(InputError, match="changed since you saw"):
+        editable.hide(2, seen=seen)
+    seen = editable.revision
+    editable.measure_stability(runs=1)
+    assert editable.undo(seen=seen).startswith("Hid")
+    assert len(editable.history) == 1
+
+
+def test_a_trace_of_a_visible_topic_is_not_the_main_one_of_a_hidden_topics_documents(editable):
+    rows = editable.typical_documents(0).index
+    assert editable.summarise(rows).main_topic == editable.main_topic(editable.explain(rows[0]).shares) == 0
+    listed = editable.find(Query(topic=0))
+    editable.hide(0)
+    assert (
+        editable.summarise(rows).main_topic is editable.main_topic(editable.explain(rows[0]).shares) is None
+    )
+    assert editable.find(Query(topic=0)).tolist() == listed.tolist()

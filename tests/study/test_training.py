@@ -75,7 +75,7 @@ def test_held_out_rows_never_reach_the_fit_and_unknown_words_get_no_prediction(t
     assert study.mentions(filters={"region": ["North", "South"]}).n == 49 < study.mentions().n
     assert study.summarise(range(160)).labels["n"].sum() == 10
 
-    applied = Study.from_model(study.model_path, study.corpus, tmp_path / "applied")
+    applied = Study.from_model(study.folder / "model.ntma", study.corpus, tmp_path / "applied")
     assert applied.scores is None
     with pytest.raises(InputError, match="may have trained on these rows"):
         applied.drivers()
@@ -83,7 +83,7 @@ def test_held_out_rows_never_reach_the_fit_and_unknown_words_get_no_prediction(t
 
 def test_a_saved_model_makes_a_study_of_new_rows(by_theme, tmp_path):
     study = Study.from_model(
-        by_theme.model_path, corpus_of(survey(80, 1), label="theme"), tmp_path / "a", unseen=True
+        by_theme.folder / "model.ntma", corpus_of(survey(80, 1), label="theme"), tmp_path / "a", unseen=True
     )
     assert (study.scores.n, study.scores.verdict) == (78, "better")
     assert not study.wants_cross_validation

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ntma import InputError
-from ntma.study import folder as files
+from ntma.study import store as files
 from ntma.workspace import Workspace, archive
 
 
@@ -31,7 +31,9 @@ def members_of(study, replaced=()):
         replaced
     )
     sizes = {name: len(members[name]) for name in files.FIXED}
-    return members | {files.MANIFEST: json.dumps(study.manifest | {"sizes": sizes})}
+    manifest = json.loads((study.folder / files.MANIFEST).read_bytes())
+    manifest |= {"sizes": sizes, "checksums": {}, "checksum": None}
+    return members | {files.MANIFEST: json.dumps(manifest)}
 
 
 def test_a_study_travels_as_one_file(editable, workspace, tmp_path):

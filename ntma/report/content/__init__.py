@@ -44,4 +44,4 @@ def describe(study: "Study", options: ReportOptions, format: str) -> Document:
         )
     today = date.today()
     byline = f"Topic analysis · {today.day} {today:%B %Y} · ntma {__version__}"
-    return Document(options.title or study.title, byline, study.manifest["provenance"]["language"], sections)
+    return Document(options.title or study.title, byline, study.language, sections)

@@ -28,7 +28,7 @@ def _card(material: Material, topic: int, row: pd.Series) -> Card:
     if len(row["members"]) > 1:
         facts.append(f"Merges topics {listed(row['members'])}")
     flags = [f"duplicate of {row['duplicate_of']}" if flag == "duplicate" else flag for flag in row["flags"]]
-    spellings = material.study.trained_topics.spellings
+    spellings = material.study.spellings
     title, words = material.titles[topic], ", ".join(spellings.get(word, word) for word in row["words"])
     return Card(
         title, topic_colour(topic), percent(row["share"]), words, facts, flags, material.quotes(topic, 2)
@@ -54,7 +54,7 @@ def topics(material: Material) -> Iterator[Block]:
     study, topic_quality, quality = material.study, material.topic_quality, material.study.quality()
     table = study.topics.drop(columns="named").rename_axis("topic")
     for further in (study.mentions().table, topic_quality):
-        table = table.join(further.drop(columns=["name", "share"]))
+        table = table.join(further.drop(columns=table.columns, errors="ignore"))
     guide = (
         "Each card gives a topic's id, name, share of all text and likeliest words, largest topic first. "
         f"A document mentions a topic when at least {MENTION_THRESHOLD:.0%} of its text belongs to it. "

@@ -1,0 +1,488 @@
+"""A study's folder. Each file has one reader and one writer here, and they alone know the stored keys.
+
+Format 1 had no checksums, outcome, weighted shares or redo. What it lacks is worked out on reading.
+"""
+
+import errno
+import io
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from scipy import sparse
+
+from ntma.analysis.evaluation import Scores
+from ntma.analysis.stability import Stability
+from ntma.analysis.sweep import Sweep
+from ntma.corpus import Corpus
+from ntma.errors import InputError
+from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
+from ntma.outcomes import Outcome
+from ntma.study.edits import Log
+from ntma.study.topics import TrainedTopics
+
+if TYPE_CHECKING:
+    from ntma.model import TopicModel
+
+T = TypeVar("T")
+KIND, FORMAT = "ntma-study", 2
+
+MANIFEST = "study.json"
+MODEL, ROWS, ARRAYS = "model.ntma", "rows.parquet", "arrays.safetensors"
+CORPUS = ("corpus.parquet", "corpus.json")
+FIXED = (MODEL, ROWS, ARRAYS, *CORPUS)  # written once; the manifest has their sizes and checksums
+EDITS, REPORT_CHOICES = "edits.json", "report_choices.json"
+MAP, STABILITY, SWEEP = "map.parquet", "stability.json", "sweep.json"
+CROSS_VALIDATION, OUT_OF_FOLD = "cross_validation.json", "out_of_fold.parquet"
+RESULTS = (MAP, STABILITY, SWEEP, CROSS_VALIDATION, OUT_OF_FOLD)
+ADDED_LATER = (EDITS, REPORT_CHOICES, *RESULTS)  # each holds its own checksum
+
+_MARK, _UNSEALED = b"ntma-crc32:", {"checksum": "ntma-crc32:00000000"}
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What is known of a study without opening its tables or its model."""
+
+    outcome: Outcome | None
+    label_column: str | None
+    n_topics: int
+    terms: list[str]
+    spellings: dict[str, str]
+    options: dict[str, Any]
+    notes: list[str]
+    summary: dict[str, Any]
+    removed_words: dict[str, list[str]]
+    row_counts: dict[str, int]
+    columns: list[dict[str, Any]]
+    scores: Scores | None
+    perplexity: float | None
+    findings_basis: str
+    provenance: dict[str, Any]
+    device: str
+    created: str
+    seconds: float
+
+
+# Stored under the names of `Manifest`'s fields. After a rename in the code, the old key stays on the left.
+_MANIFEST_KEYS = {
+    key: key
+    for key in (
+        *("label_column", "n_topics", "terms", "options", "notes", "summary", "removed_words", "row_counts"),
+        *("columns", "perplexity", "findings_basis", "provenance", "device", "created", "seconds"),
+    )
+}
+
+
+def _manifest_from(saved: dict[str, Any]) -> Manifest:
+    outcome = saved.get("outcome")
+    if saved["format"] == 1 and saved["task"]:
+        names = saved["classes"] or ["value"]
+        outcome = {"task": saved["task"], "names": names, "column": saved["label_column"]}
+    return Manifest(
+        outcome=outcome and Outcome.from_json(outcome),
+        scores=saved["scores"] and Scores.from_json(saved["scores"]),
+        spellings=saved.get("spellings", {}),
+        **{name: saved[key] for key, name in _MANIFEST_KEYS.items()},
+    )
+
+
+def _saved_manifest(manifest: Manifest, folder: Path) -> dict[str, Any]:
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "sizes": {name: (folder / name).stat().st_size for name in FIXED},
+        "checksums": {name: _checksum(folder / name) for name in FIXED},
+        "outcome": manifest.outcome and manifest.outcome.to_json(),
+        "scores": manifest.scores and manifest.scores.to_json(),
+        "spellings": manifest.spellings,
+    } | {key: getattr(manifest, name) for key, name in _MANIFEST_KEYS.items()}
+
+
+class Store:
+    """The files of one study, read on first use and then kept. Only `model` imports torch."""
+
+    def __init__(self, folder: Path, device: str = "auto") -> None:
+        _finish_interrupted_swap(folder)
+        self.folder, self.device = folder, device
+        self.identity = _stamp(folder / MANIFEST)
+        self._added: dict[str, tuple[object, Any]] = {}
+        self._unsaved: dict[str, Any] = {}
+        with self._reading(MANIFEST) as path:
+            data = path.read_bytes() if self.identity else b"null"
+            saved = json.loads(data)
+            _check_format(saved, folder)
+            _verify(data)
+            self.manifest = _manifest_from(saved)
+            self._unchecked: dict[str, int] = saved["checksums"] if saved["format"] > 1 else {}
+            sizes = {folder / name: saved["sizes"][name] for name in FIXED}
+        for path, size in sizes.items():
+            if not path.is_file() or path.stat().st_size != size:
+                raise damaged(path)
+
+    @property
+    def replaced(self) -> bool:
+        return _stamp(self.folder / MANIFEST) != self.identity
+
+    def check_present(self) -> None:
+        if self.replaced:
+            raise InputError("This study has been replaced or deleted since it was opened. Open it again.")
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        """What was read counts only if the folder still holds this study afterwards."""
+        path = self.folder / name
+        try:
+            with reading(path):
+                if name in FIXED and (expected := self._unchecked.get(name)) is not None:
+                    if _checksum(path) != expected:
+                        raise damaged(path)
+                    self._unchecked.pop(name, None)
+                yield path
+        finally:
+            self.check_present()
+
+    def verify(self) -> None:
+        for name in FIXED:
+            with self._reading(name):
+                pass
+        _ = (
+            self.log,
+            self.report_choices,
+            self.stability,
+            self.sweep,
+            self.cross_validated_scores,
+            self.out_of_fold,
+        )
+        tables = self.corpus.table, self.rows, self.shares, self.counts, self.probabilities
+        if len({table.shape[0] for table in tables if table is not None}) > 1:
+            raise damaged(self.folder / ROWS)
+
+    # Written once
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        with self._reading(CORPUS[0]), self._reading(CORPUS[1]):
+            return Corpus.load(self.folder)
+
+    @cached_property
+    def texts(self) -> pd.Series:
+        # In one piece, or Arrow would join the pieces again whenever a few rows are picked.
+        texts = pa.table({"text": self.corpus.text_series}).combine_chunks()["text"]
+        return pd.Series(texts, name="text", dtype="str")
+
+    @cached_property
+    def model(self) -> "TopicModel":
+        from ntma.model import load
+
+        with self._reading(MODEL) as path:
+            return load(path, device=self.device)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """status, n_tokens, n_terms, n_known, split, unit and finding_weight.
+
+        With an outcome also label, prediction, confidence, error and doubt.
+        """
+        with self._reading(ROWS) as path:
+            return pd.read_parquet(path).rename_axis("row")
+
+    @cached_property
+    def has_topics(self) -> np.ndarray:
+        return (self.rows["status"] == "ok").to_numpy()
+
+    @cached_property
+    def topics(self) -> TrainedTopics:
+        manifest, sizes = self.manifest, self._array("topic_sizes")
+        return TrainedTopics(
+            self._array("beta"), manifest.terms, self._array("term_counts"), sizes, manifest.spellings
+        )
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Rows by trained topics; NaN where a row has none."""
+        return self._array("shares")
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        is_weighted = any(column["role"] == "weight" for column in self.manifest.columns)
+        return self.corpus.weights if is_weighted else None
+
+    @cached_property
+    def counts(self) -> sparse.csr_matrix:
+        parts = tuple(self._array(f"counts.{part}") for part in ("data", "indices", "indptr"))
+        with reading(self.folder / ARRAYS):
+            counts = sparse.csr_matrix(parts, shape=(len(self.rows), len(self.manifest.terms)))
+            counts.check_format(full_check=True)  # scipy trusts indices, and would read outside the arrays
+        return counts
+
+    @cached_property
+    def term_totals(self) -> np.ndarray:
+        """Over every row, where the topics' `term_counts` are over the rows that the model was fitted on."""
+        return np.asarray(self.counts.sum(axis=0)).ravel()
+
+    @cached_property
+    def probabilities(self) -> np.ndarray | None:
+        outcome = self.manifest.outcome
+        return self._array("probabilities") if outcome and outcome.has_classes else None
+
+    def _array(self, name: str) -> np.ndarray:
+        with self._reading(ARRAYS) as path, safe_open(path, "np") as arrays:
+            return arrays.get_tensor(name)
+
+    # Added or replaced at any time, by any process
+
+    @property
+    def log(self) -> Log:
+        log = self._read_added(EDITS, Log.from_json)
+        if log is None:
+            raise damaged(self.folder / EDITS)
+        return log
+
+    @property
+    def report_choices(self) -> dict[str, Any]:
+        return self._read_added(REPORT_CHOICES, dict) or {}
+
+    @property
+    def points(self) -> pd.DataFrame | None:
+        return self._read_added(MAP, lambda table: table[["x", "y"]])
+
+    @property
+    def stability(self) -> Stability | None:
+        return self._read_added(STABILITY, Stability.from_json)
+
+    @property
+    def sweep(self) -> Sweep | None:
+        return self._read_added(SWEEP, Sweep.from_json)
+
+    @property
+    def cross_validated_scores(self) -> Scores | None:
+        return self._read_added(CROSS_VALIDATION, Scores.from_json)
+
+    @property
+    def out_of_fold(self) -> pd.DataFrame | None:
+        """fold, label, prediction, confidence, error and doubt."""
+        return self._read_added(OUT_OF_FOLD, pd.DataFrame)
+
+    def stamp(self, name: str) -> object:
+        """Changes whenever the file does; None while there is no such file."""
+        return id(self._unsaved[name]) if name in self._unsaved else _stamp(self.folder / name)
+
+    def _read_added(self, name: str, build: Callable[[Any], T]) -> T | None:
+        stamp, known = self.stamp(name), self._added.get(name)
+        if known is None or known[0] != stamp:
+            with self._reading(name) as path:
+                value = self._unsaved.get(name)
+                if value is None and stamp is not None:
+                    value = build(_decoded(patiently(path.read_bytes, 1), name))
+            known = self._added[name] = stamp, value
+        return known[1]
+
+    def save(self, name: str, value: Any) -> None:
+        """A table, a dict, or anything with `to_json`. A read-only folder's results are kept in memory."""
+        self.check_present()
+        try:
+            with replacing(self.folder / name) as scratch:
+                scratch.write_bytes(_encoded(value))
+                self.check_present()  # after an overwrite from here on, `scratch` is no longer there
+        except OSError as error:
+            self.check_present()
+            if name == EDITS or error.errno not in _READ_ONLY:
+                raise
+            self._unsaved[name] = value
+
+    @contextmanager
+    def editing(self) -> Iterator[Callable[[Log], None]]:
+        """Hold `log` against other writers, and yield the function that saves a new one."""
+
+        def save(log: Log) -> None:
+            self.save(EDITS, log)
+            self._added[EDITS] = self.stamp(EDITS), log  # so that a long log is not parsed again
+
+        self.check_present()
+        try:
+            with FileLock(self.folder / ".edits.lock", mode=0o600):
+                yield save
+        except OSError as error:
+            if error.errno not in _READ_ONLY:
+                raise
+            raise InputError("This study's folder is read-only. Copy it to edit the topics.") from error
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A whole study in memory, before any file is written."""
+
+    manifest: Manifest
+    corpus: Corpus
+    model: "TopicModel"
+    rows: pd.DataFrame
+    topics: TrainedTopics
+    shares: np.ndarray
+    probabilities: np.ndarray | None
+    counts: sparse.csr_matrix
+
+    def save(self, folder: Path, log: Log, overwrite: bool) -> None:
+        arrays = {
+            "beta": self.topics.beta,
+            "term_counts": self.topics.term_counts,
+            "topic_sizes": self.topics.sizes,
+            "shares": self.shares,
+            "probabilities": self.probabilities,
+        } | {f"counts.{part}": getattr(self.counts, part) for part in ("data", "indices", "indptr")}
+        with _creating_study(folder, overwrite) as scratch:
+            self.corpus.save(scratch)
+            self.model.save(scratch / MODEL)
+            with replacing(scratch / ROWS) as path:
+                self.rows.to_parquet(path, index=False)
+            with replacing(scratch / ARRAYS) as path:
+                save_file({key: np.ascontiguousarray(a) for key, a in arrays.items() if a is not None}, path)
+            for name, value in ((EDITS, log), (MANIFEST, _saved_manifest(self.manifest, scratch))):
+                with replacing(scratch / name) as path:
+                    path.write_bytes(_encoded(value))
+
+
+# Checksums and damage
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever a parser raises over a damaged file becomes one message."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"The study is damaged: {path.name} is missing, cut short, changed or unreadable. "
+        "Restore the study from a copy, or train it again."
+    )
+
+
+def _check_format(saved: Any, folder: Path) -> None:
+    if not isinstance(saved, dict) or saved.get("kind") != KIND:
+        raise InputError(
+            f"{folder.name} is not an ntma study. Give a folder that `ntma train` or the app made."
+        )
+    if saved["format"] > FORMAT:
+        raise InputError(
+            f"This study was saved by a newer ntma (format {saved['format']}; this one reads up to "
+            f"{FORMAT}). Upgrade ntma to open it."
+        )
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _sealed(data: bytes) -> bytes:
+    """With the eight characters after the last mark set to the checksum of all the others."""
+    before, mark, after = data.rpartition(_MARK)
+    return before + mark + b"%08x" % zlib.crc32(before + after[8:]) + after[8:] if mark else data
+
+
+def _verify(data: bytes) -> None:
+    if _sealed(data) != data:
+        raise ValueError("The checksum does not match.")
+
+
+def _encoded(value: Any) -> bytes:
+    if isinstance(value, pd.DataFrame):
+        table = value.copy(deep=False)
+        table.attrs = _UNSEALED
+        return _sealed(table.to_parquet())
+    return _sealed(to_json((value if isinstance(value, dict) else value.to_json()) | _UNSEALED).encode())
+
+
+def _decoded(data: bytes, name: str) -> Any:
+    _verify(data)
+    if name.endswith(".json"):
+        return {key: value for key, value in json.loads(data).items() if key != "checksum"}
+    table = pd.read_parquet(io.BytesIO(data))
+    table.attrs = {}
+    return table
+
+
+def _stamp(path: Path) -> tuple[int, int, bytes] | None:
+    """The file's end holds its checksum, which tells apart two writes in one tick of a coarse clock."""
+    try:
+        with patiently(lambda: path.open("rb"), 1) as file:
+            status = os.fstat(file.fileno())
+            file.seek(max(0, status.st_size - 16))
+            return status.st_mtime_ns, status.st_size, file.read()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+# A folder that is whole or absent
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    _finish_interrupted_swap(folder)
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / MANIFEST).is_file() or not any((folder / name).is_file() for name in FIXED):
+        raise InputError(f"{folder} exists and is not a study, so it is left alone. Choose another folder.")
+    if not overwrite:
+        raise InputError(
+            f"{folder} already holds a study. Choose another folder, or replace it with --overwrite."
+        )
+
+
+@contextmanager
+def _creating_study(folder: Path, overwrite: bool) -> Iterator[Path]:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_in(folder.parent) as scratch:
+        scratch.mkdir(0o700)
+        yield scratch
+        try:
+            check_destination(folder, overwrite)
+            _clear_previous(folder)  # left by an overwrite that was killed
+            if folder.exists():
+                patiently(lambda: folder.rename(_set_aside(folder)))
+        except (InputError, PermissionError) as error:
+            spare = folder.with_name(f"{folder.name}-{scratch.stem[-8:]}")
+            move_folder(scratch, spare)
+            raise InputError(f"{folder} is taken or in use, so the new study is in {spare}.") from error
+        move_folder(scratch, folder)
+        _clear_previous(folder)
+
+
+def _clear_previous(folder: Path) -> None:
+    """Overwriting replaces the study, not a report or data file that someone keeps in its folder."""
+    for path in _set_aside(folder).glob("*"):
+        is_own = path.name in (MANIFEST, *FIXED, *ADDED_LATER) or path.match(SCRATCH) or path.match(".*.lock")
+        if not is_own and not (folder / path.name).exists():
+            patiently(partial(path.rename, folder / path.name))
+    shutil.rmtree(_set_aside(folder), ignore_errors=True)
+
+
+def _set_aside(folder: Path) -> Path:
+    return folder.parent / f".{folder.name}.replaced"
+
+
+def _finish_interrupted_swap(folder: Path) -> None:
+    if not folder.exists() and _set_aside(folder).exists():
+        _set_aside(folder).rename(folder)
