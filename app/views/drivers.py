@@ -36,7 +36,7 @@ def show(study: Study) -> None:
     with summary:
         draw(
             answer(_in_words(study, rows, label)),
-            small(f"{findings.measure}. These are associations: they do not show cause."),
+            small(f"{findings.description}. These are associations: they do not show cause."),
         )
 
     subset = {"filters": options["filters"], "weighted": options["weighted"]}

@@ -114,12 +114,3 @@ def _degrees_of_freedom(influence: np.ndarray, sample: Sample) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         df = np.square(load.sum(axis=0)) / np.square(load).sum(axis=0) - 1
     return np.where(df > 1 - 1e-9, df, np.nan)
-
-
-def adjust_p(p: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's false-discovery adjustment. NaN stays NaN and counts as no test."""
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
-    return adjusted

@@ -4,22 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ntma.corpus import Corpus
+from ntma.corpus.names import UNIT, words_of
 from ntma.errors import InputError
-from ntma.study.periods import in_periods
-from ntma.study.results import has_label
-
-if TYPE_CHECKING:
-    from ntma.study.study import Study
+from ntma.outcomes import Classes, Tags
+from ntma.study.periods import in_periods, sensible_period
 
 MOST_CATEGORIES = 200
 MOST_PLAIN_NUMBERS, BANDS = 12, 5
 PROSE_LENGTH = 100
+_ID_WORDS = ("id", "no", "nr", "number", "index", "key", *UNIT)
+_DESCRIBED = ["name", "kind", "n_values", "role"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,117 @@ class Between:
     high: Any = None
 
 
-Filters = Mapping[str, Sequence[str] | Between]
+Filters = Mapping[str, Sequence[Any] | Between]
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The groups that a column puts each row in: one level, or any number of tags."""
+
+    column: str
+    names: pd.Index
+    members: sparse.csr_matrix  # bool (rows, groups)
+    known: np.ndarray  # a row with no tag may still be known to have none
+    overlapping: bool
+
+    def among(self, rows: np.ndarray) -> "Membership":
+        """For these rows alone, and the groups that hold any of them."""
+        members = self.members[rows]
+        used = members.getnnz(axis=0) > 0
+        return Membership(self.column, self.names[used], members[:, used], self.known[rows], self.overlapping)
+
+    def position(self, level: object) -> int:
+        """A level may be given as the table holds it, such as True or 2020."""
+        written = _number(level) if isinstance(level, float) else str(level)
+        for found in (self.names == written, self.names.str.casefold() == written.casefold()):
+            if found.any():
+                return int(found.argmax())
+        raise InputError(
+            f"“{self.column}” has no level “{level}” here. Its levels include: {', '.join(self.names[:10])}."
+        )
+
+
+class Columns:
+    """`derived` are columns that the file does not hold, such as each row's language."""
+
+    def __init__(self, corpus: Corpus, derived: Mapping[str, pd.Series] | None = None) -> None:
+        self.corpus, self.roles, self._derived = corpus, corpus.roles, dict(derived or {})
+        self._values: dict[str, pd.Series] = {}
+        self._levels: dict[str, pd.Series] = {}
+        self._memberships: dict[str, Membership] = {}
+
+    @property
+    def described(self) -> pd.DataFrame:
+        """The derived columns, as `describe_columns` gives the file's."""
+        rows = [(name, "category", values.nunique(), "segment") for name, values in self._derived.items()]
+        return pd.DataFrame(rows, columns=_DESCRIBED).set_index("name")
+
+    def values(self, name: str) -> pd.Series:
+        """A column as numbers, dates or cleaned categories."""
+        if name not in self._values:
+            self._values[name] = (
+                self._derived[name].rename(name) if name in self._derived else parsed(self.corpus, name)
+            )
+        return self._values[name]
+
+    def levels(self, name: str) -> pd.Series:
+        """A column as the ordered categories that groups, filters and colours use."""
+        if name not in self._levels:
+            scale = self.roles.scale if name == self.roles.label else None
+            self._levels[name] = levels_of(self.values(name), scale or ())
+        return self._levels[name]
+
+    def membership(self, name: str) -> Membership:
+        if name not in self._memberships:
+            tags = tags_of(self.corpus, self.values(name))
+            levels = self.levels(name) if tags is None else levels_of(tags.explode().dropna().astype("str"))
+            rows = np.arange(len(levels)) if tags is None else tags.explode().dropna().index.to_numpy()
+            codes, names = levels.cat.codes.to_numpy(), levels.cat.categories.astype("str")
+            marks = (rows[codes >= 0], codes[codes >= 0])
+            members = sparse.csr_matrix((np.ones(len(marks[0]), bool), marks), (len(self.corpus), len(names)))
+            known = (levels if tags is None else tags).notna().to_numpy()
+            self._memberships[name] = Membership(name, names, members, known, tags is not None)
+        return self._memberships[name]
+
+    def known(self, name: str) -> np.ndarray:
+        values = self.values(name)
+        return self.membership(name).known if kind_of(values) == "category" else values.notna().to_numpy()
+
+    def dates(self, name: str) -> pd.Series:
+        values = self.values(name)
+        if kind_of(values) == "date":
+            return values
+        if kind_of(values) == "number" and values.dropna().isin(range(1000, 3000)).all():
+            return pd.to_datetime(values.astype("Int64").astype("str"), format="%Y")
+        raise InputError(f"“{name}” holds neither dates nor years. Compare its values as groups instead.")
+
+    def passing(self, filters: Filters | None) -> np.ndarray:
+        keep = np.ones(len(self.corpus), bool)
+        for name, wanted in (filters or {}).items():
+            if isinstance(wanted, Between):
+                keep &= _within(self.values(name), wanted)
+            elif chosen := [wanted] if np.isscalar(wanted) else list(wanted):
+                groups = self.membership(name)
+                keep &= groups.members[:, [groups.position(level) for level in chosen]].getnnz(axis=1) > 0
+        return keep
+
+    def control_matrix(self, controls: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """Numbers and dates as straight lines, and categories as indicators."""
+        parts = [np.empty((len(rows), 0))]
+        for name in controls:
+            values = self.values(name).iloc[rows]
+            if kind_of(values) != "category":
+                numbers = values.astype("int64" if kind_of(values) == "date" else float)
+                parts.append(numbers.to_numpy(float)[:, None])
+                continue
+            groups = self.membership(name).among(rows)
+            if len(groups.names) > MOST_CATEGORIES:
+                raise InputError(
+                    f"“{name}” has {len(groups.names):,} different values, and a control may have "
+                    f"{MOST_CATEGORIES}. Choose a column with fewer, or filter the rows."
+                )
+            parts.append(groups.members[:, 0 if groups.overlapping else 1 :].toarray())
+        return np.hstack(parts)
 
 
 def parsed(corpus: Corpus, name: str) -> pd.Series:
@@ -40,6 +151,16 @@ def parsed(corpus: Corpus, name: str) -> pd.Series:
 
 def kind_of(values: pd.Series) -> str:
     return {"M": "date", "f": "number"}.get(values.dtype.kind, "category")
+
+
+def tags_of(corpus: Corpus, values: pd.Series) -> pd.Series | None:
+    """Each row's list of tags, if the column is a tagged outcome or a "tick all that apply" question."""
+    if values.name == corpus.roles.label:
+        return pd.Series(corpus.labels) if corpus.roles.task == Tags.task else None
+    cells = values.dropna().unique() if values.dtype == "str" else []
+    parts = {cell: [tag.strip() for tag in re.split("[|;]", cell) if tag.strip()] for cell in cells}
+    recombine = len({tag for tags in parts.values() for tag in tags}) < len(parts)
+    return values.astype(object).map(parts) if recombine else None
 
 
 def describe_columns(corpus: Corpus) -> list[dict[str, Any]]:
@@ -54,10 +175,14 @@ def describe_columns(corpus: Corpus) -> list[dict[str, Any]]:
         if not role and cells.head(200).astype("str").str.len().mean() > PROSE_LENGTH:
             continue
         values = parsed(corpus, name)
-        kind, n_values = kind_of(values), values.nunique()
-        is_class = role == "label" and roles.task == "classification"
-        if n_values > 1 and (kind != "category" or n_values <= MOST_CATEGORIES or is_class):
-            described.append({"name": name, "kind": kind, "n_values": n_values, "role": role})
+        kind, tags = kind_of(values), tags_of(corpus, values)
+        n_values = values.nunique() if tags is None else tags.explode().nunique()
+        if role == "segment" or (role == "label" and roles.task in (Classes.task, Tags.task)):
+            offered = True
+        else:
+            offered = n_values <= MOST_CATEGORIES if kind == "category" else bool(role) or not _is_id(values)
+        if offered and n_values > 1:
+            described.append(dict(zip(_DESCRIBED, (name, kind, n_values, role), strict=True)))
     return described
 
 
@@ -65,11 +190,13 @@ def levels_of(values: pd.Series, scale: Sequence[str] = ()) -> pd.Series:
     """An ordered categorical of strings: dates in periods, and numbers in fifths unless they are few."""
     kind = kind_of(values)
     if kind == "date":
-        return in_periods(values, "auto")[0]
+        return in_periods(values, sensible_period(values))[0]
     if kind == "number" and values.nunique() > MOST_PLAIN_NUMBERS:
         levels = _bands(values.to_numpy())
     elif kind == "number":
         levels = pd.Categorical(values, ordered=True).rename_categories(_number)
+    elif isinstance(values.dtype, pd.CategoricalDtype):
+        levels = values.array.as_ordered()
     else:
         ranks = {level.casefold(): rank for rank, level in enumerate(scale)}
         order = sorted(
@@ -79,50 +206,18 @@ def levels_of(values: pd.Series, scale: Sequence[str] = ()) -> pd.Series:
     return pd.Series(levels, name=values.name).rename_axis("row")
 
 
-def passing(study: "Study", filters: Filters | None) -> np.ndarray:
-    keep = np.ones(len(study.results), bool)
-    for column, wanted in (filters or {}).items():
-        if isinstance(wanted, Between):
-            keep &= _within(study.values(column), wanted)
-        elif chosen := [wanted] if isinstance(wanted, str) else [str(level) for level in wanted]:
-            keep &= _among(study, column, chosen)
-    return keep
+def passing(study: Any, filters: Filters | None) -> np.ndarray:  # TEMPORARY
+    return Columns(study.corpus).passing(filters)
 
 
-def control_matrix(study: "Study", controls: Sequence[str], rows: np.ndarray) -> np.ndarray:
-    """Numbers and dates as straight lines, and categories as indicators."""
-    parts = [np.empty((len(rows), 0))]
-    for name in controls:
-        values = study.values(name).iloc[rows]
-        if kind_of(values) == "category":
-            check_few_levels(name, values.nunique())
-            parts.append(pd.get_dummies(values, drop_first=True, dtype=float).to_numpy())
-        else:
-            parts.append(
-                values.astype("int64" if kind_of(values) == "date" else float).to_numpy(float)[:, None]
-            )
-    return np.hstack(parts)
-
-
-def check_few_levels(name: str, n_levels: int) -> None:
-    if n_levels > MOST_CATEGORIES:
-        raise InputError(
-            f"“{name}” has {n_levels:,} different values, and the limit is {MOST_CATEGORIES}. "
-            "Choose a column with fewer, or filter the rows."
-        )
-
-
-def _among(study: "Study", column: str, chosen: list[str]) -> np.ndarray:
-    levels = study.levels(column)
-    keep = levels.isin(chosen).to_numpy()
-    is_tags = study.task == "multilabel" and column == study.label_column
-    for level in chosen:
-        if is_tags and level in study.classes:
-            keep = keep | has_label(study.results["label"], level, study.task)
-        elif level not in levels.cat.categories:
-            some = ", ".join(levels.cat.categories[:10])
-            raise InputError(f"“{column}” has no level “{level}”. Its levels include: {some}.")
-    return keep
+def _is_id(values: pd.Series) -> bool:
+    """Whole numbers that are named as an id is, or that count the rows."""
+    numbers = values.dropna()
+    if kind_of(values) != "number" or numbers.nunique() <= MOST_PLAIN_NUMBERS or (numbers % 1).any():
+        return False
+    named = any(word in _ID_WORDS for word in words_of(str(values.name))[-1:])
+    in_sequence = numbers.is_monotonic_increasing or numbers.max() - numbers.min() < 2 * len(numbers)
+    return named or (numbers.is_unique and in_sequence)
 
 
 def _within(values: pd.Series, limits: Between) -> np.ndarray:

@@ -1,113 +1,164 @@
-"""Counting people rather than text: who mentions a topic, and how they scored."""
+"""How many raise each topic, in what tone, and how they scored."""
 
-from typing import TYPE_CHECKING
+import re
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from ntma.analysis.regression import Sample
+from ntma.corpus.wording import quoted
 from ntma.errors import InputError
-from ntma.study.columns import Filters, passing
-from ntma.study.evidence import Findings, survey_weights
-from ntma.study.topics import MENTION_THRESHOLD
-
-if TYPE_CHECKING:
-    from ntma.study.study import Study
+from ntma.study.columns import Filters, kind_of
+from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view, observed
 
 BLOCK = 20_000
+TONE_COLUMNS = {"complaint": "complaints", "neutral": "neutral", "praise": "praise"}
+_ASKS_TO_RECOMMEND = re.compile(
+    r"(?<![a-z])nps|promoter|recomm?[ae]nd|recomi|empf[ei]hl|raccomand|aanbevel", re.I
+)
+_ASKS_FOR_A_RATING = re.compile(
+    r"rat(?:ing|e)|star|score|csat|satisf|overall|bewert|zufrieden|评分|評価", re.I
+)
 
 
-def is_net_promoter(study: "Study") -> bool:
-    """True when the label is whole numbers on a 0-10 scale."""
-    scores = _scores(study)
-    return scores is not None and bool(scores.dropna().isin(range(11)).all() and scores.max() > 7)
-
-
-def mentions(
-    study: "Study",
-    *,
-    threshold: float = MENTION_THRESHOLD,
-    filters: Filters | None = None,
-    weighted: bool = True,
-) -> Findings:
-    """A document mentions a topic when the topic has at least `threshold` of it."""
-    if not 0 < threshold <= 1:
-        raise InputError("The threshold is a share of a document: give a number above 0 and up to 1.")
-    counted = study.has_topics & passing(study, filters)
-    weights = survey_weights(study, weighted) * counted
-    if filters:  # filtered counts get compared, and a filter may follow the label
-        weights = weights * study.results["finding_weight"].to_numpy()
-        counted = counted & (study.results["finding_weight"] > 0).to_numpy()
-    if not weights.any():
-        raise InputError("No row with topics passes the filters. Loosen them.")
-    shares = study.shares.to_numpy()
-    rows, topics = np.nonzero((shares >= threshold) & counted[:, None])
-    n_topics, n = shares.shape[1], int(counted.sum())
-    at = np.flatnonzero(counted)
-    blocks = np.array_split(at, 1 + len(at) // BLOCK)  # all rows at once would be copied at double width
-    table = study.topics[["name"]].assign(
-        share=sum(weights[block] @ shares[block] for block in blocks) / weights.sum(),
-        mentions=np.bincount(topics, minlength=n_topics),
-        out_of=n,
-        rate=np.bincount(topics, weights[rows], n_topics) / weights.sum(),
+def count(data: Observations, *, filters: Filters | None = None, weighted: bool = True) -> Findings:
+    """Plain counts of the answers that pass the filters. `estimate` is the rate that tests would use."""
+    data = observed(data)
+    counted = data.answered & data.columns.passing(filters)
+    rows, weights = np.flatnonzero(counted), data.survey_weights(weighted)
+    # Filtered figures get compared with each other, and a filter may follow the label.
+    fair = (
+        data.fair_weights(weighted, against_outcome=data.outcome_name in (filters or ()))
+        if filters
+        else weights
     )
-    note = f"A document mentions a topic when the topic has at least {threshold:.0%} of its text."
-    if weighted and study.corpus.roles.weight:
-        note += f" Shares, rates and scores are weighted by “{study.corpus.roles.weight}”; counts are not."
-    basis = f"All {n:,} rows with topics."
-    if filters:
-        basis = f"The {n:,} rows that pass the filters, of: {study.findings_basis}"
+    if not fair[rows].any():
+        raise InputError(
+            "No answer passes the filters. Loosen them." if filters else "No answer has a weight."
+        )
+    raised, n = data.raised[rows], int(np.count_nonzero(fair[rows]))
+    table = data.topics[["name"]].assign(
+        share=_mean_shares(data, np.flatnonzero(counted & data.has_shares), weights),
+        mentions=raised.getnnz(axis=0),
+        out_of=len(rows),
+        rate=raised.getnnz(axis=0) / len(rows),
+        estimate=fair[rows] @ raised / fair[rows].sum(),
+    )
+    for tone, toned in data.raised_by_tone.items():
+        table[TONE_COLUMNS[tone]] = np.ones(len(rows), int) @ toned[rows]
+    roles, units = data.columns.roles, Sample(weights[rows], data.results["unit"].to_numpy()[rows])
+    if roles.unit:
+        table = table.assign(units=(units.membership @ raised).getnnz(axis=0), out_of_units=units.n_units)
 
-    if (scores := _scores(study)) is not None:
-        honest = (scores.index.isin(study.finding_rows.index) & scores.notna().to_numpy())[rows]
-        rows, topics = rows[honest], topics[honest]
-        figures = _score_figures(study, scores.to_numpy()[rows], weights[rows], topics, n_topics)
+    held_out = not (data.results["finding_weight"].to_numpy()[rows] > 0).all()
+    notes, estimated = ["Counts are of all answers, those that raise no topic included."], []
+    if weighted and roles.weight:
+        notes.append(f"Estimates, shares and scores are weighted by {quoted(roles.weight)}; counts are not.")
+        estimated.append("weighted")
+    if n < np.count_nonzero(weights[rows]):
+        estimated.append("from held-out rows" if held_out else "without coded rows")
+    if (scores := rating_of(data)) is not None:
+        scored = data.fair_weights(weighted, against_outcome=True)
+        at = np.flatnonzero(counted & (scored > 0) & np.isfinite(scores))
+        figures = _score_figures(scores[at], scored[at], data.raised[at], is_net_promoter(data))
         table = table.join(figures.rename(columns={"n": "n_scored"}).set_axis(table.index))
-        basis += "" if filters else f" Scores: {study.findings_basis}"
-    n_units = study.results["unit"][counted].nunique()
-    return Findings(table, n, n_units, basis, note, "Documents that mention each topic")
+        if held_out:
+            notes.append("Mean scores are those of held-out rows, whose labels did not shape the topics.")
+        if data.saw_outcome is not None and (n_coded := int(data.saw_outcome[rows].sum())):
+            notes.append(coded_in_view(n_coded))
+    basis = basis_in_words(len(rows), int(data.answered.sum()), filters, held_out and bool(filters))
+    description = "Answers that raise each topic"
+    return Findings(
+        table,
+        n,
+        units.n_units,
+        basis,
+        " ".join(notes),
+        description,
+        "mentions",
+        estimated=", ".join(estimated),
+    )
 
 
 def score_totals(
-    study: "Study", *, filters: Filters | None = None, weighted: bool = True
+    data: Observations,
+    *,
+    filters: Filters | None = None,
+    weighted: bool = True,
+    net_promoter: bool | None = None,
 ) -> pd.DataFrame | None:
     """The score of everyone, those who left no comment included. No topic is involved, so all rows count."""
-    scores = _scores(study)
+    data = observed(data)
+    scores = rating_of(data)
+    if net_promoter and (scores is None or not _fits_net_promoter(scores)):
+        raise InputError("Net Promoter bands need an outcome of whole numbers from 0 to 10.")
     if scores is None:
         return None
-    rows = np.flatnonzero(scores.notna() & passing(study, filters))
-    silent = study.results["status"].isin(["blank", "non-answer"]).to_numpy()[rows]
-    groups, rows = np.concatenate([np.zeros(len(rows), int), 1 + silent]), np.tile(rows, 2)
-    figures = _score_figures(study, scores.to_numpy()[rows], survey_weights(study, weighted)[rows], groups, 3)
+    rows = np.flatnonzero(np.isfinite(scores) & data.columns.passing(filters))
+    answered = data.answered[rows]
+    groups = sparse.csr_matrix(np.column_stack([np.ones(len(rows), bool), answered, ~answered]))
+    banded = is_net_promoter(data) if net_promoter is None else net_promoter
+    figures = _score_figures(scores[rows], data.survey_weights(weighted)[rows], groups, banded)
     return figures.set_axis(["Everyone", "Commented", "No comment"])
 
 
-def _scores(study: "Study") -> pd.Series | None:
-    """The label as numbers, also where a rating was modelled as classes."""
-    if study.label_column is None or study.task == "multilabel":
+def is_net_promoter(data: Observations) -> bool:
+    """The question asks for a recommendation, or the answers span Net Promoter's own scale of 0 to 10."""
+    data = observed(data)
+    scores = rating_of(data)
+    if scores is None or not _fits_net_promoter(scores):
+        return False
+    question = _question(data)
+    if _ASKS_TO_RECOMMEND.search(question):
+        return bool(np.nanmax(scores) > 7)
+    return bool(np.nanmin(scores) == 0 and np.nanmax(scores) == 10 and "star" not in question.casefold())
+
+
+def rating_of(data: Observations) -> np.ndarray | None:
+    """The outcome as numbers, also where a rating was modelled as classes. Class codes are no rating."""
+    if data.outcome_name is None:
         return None
-    labels = study.results["label"]
-    if study.task == "regression":
-        return labels
-    codes, classes = pd.factorize(labels)
+    values, question = data.columns.values(data.outcome_name), _question(data)
+    if kind_of(values) == "number":
+        return values.to_numpy(float)
+    if not (_ASKS_FOR_A_RATING.search(question) or _ASKS_TO_RECOMMEND.search(question)):
+        return None
+    codes, classes = pd.factorize(values)
     numbers = pd.to_numeric(classes, errors="coerce").to_numpy(float)
-    is_rating = len(numbers) > 2 and np.isin(numbers, range(11)).all()
-    return pd.Series(np.append(numbers, np.nan)[codes], labels.index) if is_rating else None
+    return (
+        np.append(numbers, np.nan)[codes] if len(numbers) > 2 and np.isin(numbers, range(11)).all() else None
+    )
+
+
+def _question(data: Observations) -> str:
+    return f"{data.outcome_name} {data.columns.corpus.descriptions.get(str(data.outcome_name), '')}"
+
+
+def _fits_net_promoter(scores: np.ndarray) -> bool:
+    return bool(np.isfinite(scores).any() and np.isin(scores[np.isfinite(scores)], range(11)).all())
+
+
+def _mean_shares(data: Observations, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    shares = data.shares.to_numpy()
+    blocks = np.array_split(rows, 1 + len(rows) // BLOCK)  # all rows at once would be copied at double width
+    return sum(weights[block] @ shares[block] for block in blocks) / (weights[rows].sum() or np.nan)
 
 
 def _score_figures(
-    study: "Study", scores: np.ndarray, weights: np.ndarray, groups: np.ndarray, n_groups: int
+    scores: np.ndarray, weights: np.ndarray, groups: sparse.csr_matrix, banded: bool
 ) -> pd.DataFrame:
     measured = {"mean_score": scores}
-    if study.is_net_promoter:
+    if banded:
         measured |= {
             "detractors": scores <= 6,
             "passives": (scores > 6) & (scores < 9),
             "promoters": scores >= 9,
         }
         measured["nps"] = 100.0 * measured["promoters"] - 100.0 * measured["detractors"]
-    mass = np.bincount(groups, weights, n_groups)
     with np.errstate(invalid="ignore"):
-        means = {
-            name: np.bincount(groups, weights * values, n_groups) / mass for name, values in measured.items()
-        }
-    return pd.DataFrame({"n": np.bincount(groups, minlength=n_groups)} | means)
+        means = {name: (weights * values) @ groups / (weights @ groups) for name, values in measured.items()}
+    return pd.DataFrame({"n": groups.getnnz(axis=0)} | means)
+
+
+mentions = count  # TEMPORARY

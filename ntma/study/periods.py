@@ -1,10 +1,11 @@
 """Dates as named periods of a sensible length."""
 
+from itertools import pairwise
+
+import numpy as np
 import pandas as pd
 
-from ntma.errors import InputError
-
-MOST_PERIODS = 24
+FEWEST_PERIODS, MOST_PERIODS = 4, 24
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q"}
 YEARS = {"year": 1, "5 years": 5, "decade": 10}
 PERIODS = (*FREQUENCIES, *YEARS)
@@ -14,17 +15,36 @@ FORMATS = {"day": "%Y-%m-%d", "week": "Week of %Y-%m-%d", "month": "%Y-%m"}
 def in_periods(dates: pd.Series, period: str) -> tuple[pd.Series, pd.DatetimeIndex]:
     """Each date's period as an ordered categorical, and when each category starts."""
     codes, days = pd.factorize(dates.dt.normalize())
-    if period == "auto":
-        period = next((name for name in PERIODS if _starts(days, name).nunique() <= MOST_PERIODS), "decade")
-        # Dates that are all a first of January, or of a month, are better named as years or months.
-        same = [name for name in ("year", "month") if (_starts(days, name) == days).all()]
-        period = max([period, *same], key=PERIODS.index)
-    if period not in PERIODS:
-        raise InputError(f"There is no period {period!r}. Choose one of: auto, {', '.join(PERIODS)}.")
     period_of_day, starts = pd.factorize(_starts(days, period), sort=True)
     names = [_name(start, period) for start in starts]
     levels = pd.Categorical.from_codes(period_of_day, names, ordered=True).take(codes, allow_fill=True)
     return pd.Series(levels, name=dates.name).rename_axis("row"), starts
+
+
+def period_sizes(dates: pd.Series) -> dict[str, np.ndarray]:
+    """For each length of period, shortest first, the number of rows in each period that has any."""
+    by_day = dates.dt.normalize().value_counts()
+    days = pd.DatetimeIndex(by_day.index)
+    # Dates that are all a first of January, or of a month, are years or months.
+    shortest = next((name for name in ("year", "month") if (_starts(days, name) == days).all()), "day")
+    return {
+        name: np.bincount(pd.factorize(_starts(days, name))[0], by_day.to_numpy())
+        for name in PERIODS[PERIODS.index(shortest) :]
+    }
+
+
+def sensible_period(dates: pd.Series, rows_wanted: int = 0) -> str:
+    """The shortest that gives few periods, lengthened while most hold too few rows and a line remains."""
+    sizes = period_sizes(dates)
+    names = [name for name in sizes if len(sizes[name]) <= MOST_PERIODS] or [PERIODS[-1]]
+    for name, longer in pairwise(names):
+        if (
+            not len(sizes[name])
+            or np.median(sizes[name]) >= rows_wanted
+            or len(sizes[longer]) < FEWEST_PERIODS
+        ):
+            return name
+    return names[-1]
 
 
 def _starts(days: pd.DatetimeIndex, period: str) -> pd.DatetimeIndex:

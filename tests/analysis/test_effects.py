@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
 from ntma.analysis.effects import corrected, group_shares, score_slopes, share_slopes
-from ntma.analysis.regression import Sample, adjust_p
+from ntma.analysis.regression import Sample
 
 N = 400
 
@@ -74,7 +74,7 @@ def test_slopes_equal_statsmodels(survey):
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
 def test_adjustment_equals_statsmodels_and_skips_untested_rows(p):
-    adjusted = adjust_p(np.array([np.nan, *p]))
+    adjusted = corrected(pd.DataFrame({"p": [np.nan, *p]}))["p_adjusted"].to_numpy()
     assert np.isnan(adjusted[0])
     np.testing.assert_allclose(adjusted[1:], multipletests(p, method="fdr_bh")[1], atol=1e-12)
 

@@ -22,7 +22,7 @@ def _small_print(findings: "Findings") -> str:
 
 
 def _exported(name: str, findings: "Findings", table: pd.DataFrame) -> Data:
-    return Data(name, f"{findings.measure}. {_small_print(findings)}", lambda: table)
+    return Data(name, f"{findings.description}. {_small_print(findings)}", lambda: table)
 
 
 def _tests(table: pd.DataFrame, heading: str) -> dict[str, pd.Series]:
@@ -87,7 +87,7 @@ def drivers(material: Material) -> Iterator[Block]:
         labels = labels[1:]  # the other's chart would be its mirror image
     if len(labels) <= _LABELS_CHARTED:
         figures = [charts.drivers(study, found, label, top=16 if len(labels) == 1 else 6) for label in labels]
-        yield Paragraph(f"{found.measure}. {figures[0].caption}")
+        yield Paragraph(f"{found.description}. {figures[0].caption}")
         yield from (Figure(replace(chart, caption="")) for chart in figures)
     else:
         yield from _strongest_by_label(material, table)

@@ -1,0 +1,159 @@
+"""What is changing: each topic by period, its trend, and the changes that a trend hides."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ntma.analysis import effects
+from ntma.analysis.changes import period_changes
+from ntma.analysis.regression import Sample
+from ntma.corpus.wording import quoted
+from ntma.errors import InputError
+from ntma.study.columns import MOST_CATEGORIES, Filters
+from ntma.study.findings.groups import MEASURED, check_identified, few_groups
+from ntma.study.mentions import rating_of
+from ntma.study.observations import MOST_ROWS, Base, Findings, Measure, Observations, observed
+from ntma.study.periods import PERIODS, in_periods, period_sizes, sensible_period
+
+EVERYONE = "All"
+MOST_LINES = 5  # groups or labels that one chart can tell apart
+
+
+def trend(
+    data: Observations,
+    column: str | None = None,
+    *,
+    measure: Measure | None = None,
+    period: str = "auto",
+    by: str | None = None,
+    controls: Sequence[str] = (),
+    filters: Filters | None = None,
+    weighted: bool = True,
+) -> Findings:
+    """Each topic in each period, with tests of its straight-line change and of other shapes."""
+    data = observed(data)
+    column = column or data.columns.roles.date
+    if column is None:
+        raise InputError("This study has no date column. Name the column that holds dates or years.")
+    dates = data.columns.dates(column)
+    base = Base(data, [column, by] if by else [column], measure, controls, filters, weighted)
+    names, members = pd.Index([EVERYONE]), sparse.csc_matrix(np.ones((len(dates), 1), bool))
+    if by:
+        groups = few_groups(base, by)
+        used = groups.members[base.rows].getnnz(axis=0) > 0
+        names, members = groups.names[used], groups.members[:, used].tocsc()
+    levels, starts = in_periods(dates, _period(base, dates.iloc[base.rows], period, len(names)))
+    periods, period_names = levels.cat.codes.to_numpy(), levels.cat.categories
+    if np.ptp(periods[base.rows]) == 0:
+        raise InputError(
+            f"These rows lie in one period of {quoted(column)}. Choose a shorter period, or loosen the filters."
+        )
+    days = ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy()[base.rows]
+
+    lines, slopes, shapes = [], [], []
+    for code, group in enumerate(names):
+        inside = members[:, code].toarray().ravel()
+        at = np.flatnonzero(inside[base.rows])
+        amounts, controlled, sample = base.amounts[at], base.controls[at], base.sample.take(at)
+        present, codes = np.unique(periods[base.rows[at]], return_inverse=True)
+        means, changes = period_changes(amounts, codes, days[at], controlled, sample)
+        rows = np.flatnonzero(inside & (periods >= 0))
+        in_period = sparse.csr_matrix((np.ones(len(rows)), (rows, periods[rows])), (len(dates), len(starts)))
+        mentions, out_of = base.counts(in_period[:, present])
+        when = present[means["group"]]
+        lines.append(
+            means.assign(
+                period=period_names[when], time=starts[when], group=group, mentions=mentions, out_of=out_of
+            )
+        )
+        named = {end: period_names[present[changes[end]]] for end in ("start", "first", "last", "end")}
+        shapes.append(changes.assign(group=group, **named))
+        elapsed = days[at] / (np.ptp(days[at]) or 1)  # the group's own span: beyond it a line is a guess
+        span = {"start": period_names[present[0]], "end": period_names[present[-1]]}
+        slopes.append(
+            effects.share_slopes(amounts, elapsed, controlled, sample).assign(group=group, n=len(at), **span)
+        )
+    table = pd.concat(lines, ignore_index=True)
+    check_identified(base, table["estimate"], quoted(column))
+    tests, changes = (effects.corrected(pd.concat(parts, ignore_index=True)) for parts in (slopes, shapes))
+    tests, changes = _headlines(tests.assign(small_base=tests["n"] < effects.SMALL_BASE), changes)
+    return base.findings(
+        "trend",
+        data.named(table, ["period", "time", "group"]),
+        f"{MEASURED[base.measure]} in each period, and its straight-line change from the first date to the last",
+        tests["p"].count(),
+        column=column,
+        tests=data.named(tests, ["group"]),
+        changes=data.named(changes, ["group", "shape"]),
+        outcome=None if column == data.outcome_name else _outcome_by_period(base, levels, starts, weighted),
+    )
+
+
+def _period(base: Base, dates: pd.Series, asked: str, n_groups: int) -> str:
+    if asked != "auto" and asked not in PERIODS:
+        raise InputError(f"There is no period {asked!r}. Choose one of: auto, {', '.join(PERIODS)}.")
+    n_periods = len(period_sizes(dates).get(asked, ()))
+    if asked != "auto" and n_periods <= MOST_CATEGORIES:
+        return asked
+    period = sensible_period(dates, effects.SMALL_BASE * min(n_groups, MOST_LINES))
+    if asked != "auto":
+        base.remarks.append(
+            f"By {asked} there are {n_periods:,} periods, too many to read, so this is by {period}."
+        )
+    return period
+
+
+def _headlines(tests: pd.DataFrame, changes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Keep for each topic the descriptions that its other changes do not explain away."""
+    clear, key = changes[changes["significant"]], ["group", "topic"]
+
+    def of(shape: str, table: pd.DataFrame, column: str) -> pd.Series:
+        found = clear[clear["shape"] == shape][[*key, column]]
+        return table[key].merge(found, how="left", on=key)[column].set_axis(table.index)
+
+    spike = of("spike", changes, "first")
+    after_a_spike = (changes["shape"] == "latest") & (changes["start"] == spike)
+    is_the_spike = (changes["shape"] == "turn") & spike.notna()
+    bent = of("turn", tests, "estimate").notna() & of("spike", tests, "estimate").isna()
+    outdone = np.fmax(of("spike", tests, "estimate"), of("latest", tests, "estimate").abs())
+    straight = ~bent & ~(outdone.astype(float) > tests["estimate"].abs())
+    return (
+        tests.assign(headline=tests["significant"] & ~tests["small_base"] & straight),
+        changes.assign(headline=changes["significant"] & ~after_a_spike & ~is_the_spike),
+    )
+
+
+def _outcome_by_period(
+    base: Base, levels: pd.Series, starts: pd.DatetimeIndex, weighted: bool
+) -> pd.DataFrame | None:
+    """The mean score, or the commonest labels' shares. No topic is involved, so every row counts."""
+    data, column = base.data, base.data.outcome_name
+    if column is None:
+        return None
+    weights, periods = data.survey_weights(weighted), levels.cat.codes.to_numpy()
+    rows = np.flatnonzero(base.passing & data.columns.known(column) & (weights > 0) & (periods >= 0))
+    if len(rows) < 3:
+        return None
+    if len(rows) > MOST_ROWS:
+        rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
+    present, codes = np.unique(periods[rows], return_inverse=True)
+    sample = Sample(weights[rows], data.results["unit"].to_numpy()[rows])
+    own, no_controls = np.eye(len(present)), np.empty((len(rows), 0))
+    if (scores := rating_of(data)) is not None:
+        names, n = pd.Index([column]), np.bincount(codes)
+        table = effects.as_tests(effects.group_contrasts(scores[rows, None], codes, own, no_controls, sample))
+        table = table.assign(group=np.arange(len(n)), n=n, small_base=n < effects.SMALL_BASE)
+    else:
+        labels = data.columns.membership(column).among(rows)
+        largest = np.sort(np.argsort(-labels.members.getnnz(axis=0), kind="stable")[:MOST_LINES])
+        names, has = labels.names[largest], labels.members[:, largest].toarray().astype(float)
+        table = effects.mean_shares(
+            effects.group_contrasts(has, codes, own, no_controls, sample), has, codes, sample
+        )
+    when = present[table["group"]]
+    table = table.assign(period=levels.cat.categories[when], time=starts[when], label=names[table["topic"]])
+    return table[["period", "time", "label", "estimate", "low", "high", "n", "small_base"]].assign(
+        is_share=scores is None
+    )

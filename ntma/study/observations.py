@@ -1,0 +1,243 @@
+"""What findings are made from, the rows behind each one, and the words that say what it rests on."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ntma.analysis.effects import PassageTones
+from ntma.analysis.regression import Sample
+from ntma.corpus.wording import counted, listed, quoted
+from ntma.errors import InputError
+from ntma.study.columns import Columns, Filters
+
+Measure = Literal["mentions", "share"]
+Question = Literal["mentions", "drivers", "groups", "waves", "trend"]
+
+MOST_ROWS = 100_000
+CLEAR_TONE = 0.2
+TONES = ("complaint", "neutral", "praise")
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The answer to one question. A row whose `headline` is true is clear, and solid enough to lead."""
+
+    table: pd.DataFrame
+    n: int  # the rows behind the estimates
+    n_units: int
+    basis: str
+    note: str
+    description: str
+    question: Question
+    measure: Measure = "mentions"
+    column: str | None = None  # the outcome, or what the rows are grouped or dated by
+    estimated: str = ""  # how estimates differ from plain counts, such as "weighted"; empty if they do not
+    reference: str | None = None
+    by_tone: pd.DataFrame | None = None  # drivers: complaints, neutral mentions and praise apart
+    tests: pd.DataFrame | None = None  # trend: each straight line
+    changes: pd.DataFrame | None = None  # trend: the latest period, spikes and turns
+    outcome: pd.DataFrame | None = None  # trend: the outcome itself in each period
+
+    def _repr_html_(self) -> str:
+        words = html.escape(f"{self.description}. Basis: {self.basis} {self.note}")
+        return f"{self.table._repr_html_()}<p>{words}</p>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observations:
+    """A study's rows under one state of its edits. Topics are in the same order everywhere."""
+
+    columns: Columns
+    results: pd.DataFrame  # status, unit, finding_weight
+    basis: str  # of the finding rows; where there are none, why
+    outcome_name: str | None
+    topics: pd.DataFrame  # name, by id
+    shares: pd.DataFrame
+    mentioned: pd.DataFrame
+    tone: pd.DataFrame | None = None
+    passages: PassageTones | None = None
+    never_lead: frozenset[int] = field(default_factory=frozenset)
+    saw_outcome: np.ndarray | None = None  # rows that a person coded with their outcome in view
+    wave_column: str | None = None
+
+    @cached_property
+    def answered(self) -> np.ndarray:
+        return ~self.results["status"].isin(["blank", "non-answer"]).to_numpy()
+
+    @cached_property
+    def has_shares(self) -> np.ndarray:
+        return (self.results["status"] == "ok").to_numpy()
+
+    @cached_property
+    def raised(self) -> sparse.csr_matrix:
+        return sparse.csr_matrix(self.mentioned.to_numpy(), dtype=np.int32)
+
+    @cached_property
+    def raised_by_tone(self) -> dict[str, sparse.csr_matrix]:
+        if self.tone is None:
+            return {}
+        at = self.raised.nonzero()
+        tone = self.tone.to_numpy()[at]
+        kinds = np.select([tone <= -CLEAR_TONE, tone >= CLEAR_TONE], ["complaint", "praise"], "neutral")
+        return {name: sparse.csr_matrix((kinds == name, at), self.raised.shape, np.int32) for name in TONES}
+
+    @cached_property
+    def default_measure(self) -> Measure:
+        """Counting long documents says little when each raises most topics."""
+        per_answer = self.raised.nnz / max(self.answered.sum(), 1)
+        return "share" if per_answer > max(3, len(self.topics) / 2) else "mentions"
+
+    def survey_weights(self, weighted: bool) -> np.ndarray:
+        weights = self.columns.corpus.weights if weighted else None
+        return np.ones(len(self.results)) if weights is None else weights
+
+    def fair_weights(self, weighted: bool, *, against_outcome: bool) -> np.ndarray:
+        """Survey weights, and 0 for a row whose topics its own label could have shaped."""
+        weights = self.survey_weights(weighted) * self.results["finding_weight"].to_numpy()
+        return weights * ~self.saw_outcome if against_outcome and self.saw_outcome is not None else weights
+
+    def named(self, table: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
+        """Swap positions of topics for their ids and names, and put the `first` columns before them."""
+        topics = self.topics.iloc[table["topic"]]
+        table = table.assign(topic=topics.index.to_numpy(), name=topics["name"].array).reset_index(drop=True)
+        if "headline" in table:
+            table["headline"] &= ~table["topic"].isin(self.never_lead)
+        keys = [*first, "topic", "name"]
+        return table[[*keys, *table.columns.drop(keys)]]
+
+
+class Base:
+    """The rows behind a finding.
+
+    `counted` marks the answers that pass the filters: plain counts are of those. `rows` are the ones among
+    them that may be tested and have a value in every column needed: estimates rest on those.
+    """
+
+    def __init__(
+        self,
+        data: Observations,
+        needed: Sequence[str],
+        measure: Measure | None,
+        controls: Sequence[str],
+        filters: Filters | None,
+        weighted: bool,
+    ) -> None:
+        if measure is not None and measure not in get_args(Measure):
+            raise InputError(f"There is no measure {measure!r}. Choose “mentions” or “share”.")
+        self.data, self.measure = data, measure or data.default_measure
+        controls = [controls] if isinstance(controls, str) else list(controls)
+        fair = (data.results["finding_weight"] > 0).to_numpy()
+        if not fair.any():
+            raise InputError(data.basis)
+        readable = data.answered if self.measure == "mentions" else data.has_shares
+        self.passing = data.columns.passing(filters)
+        self.counted = self.passing & data.answered
+        eligible = self.passing & readable & fair
+
+        against_outcome = data.outcome_name in (*needed, *controls, *(filters or ()))
+        weights = data.fair_weights(weighted, against_outcome=against_outcome)
+        n_coded = (
+            int((eligible & data.saw_outcome).sum())
+            if against_outcome and data.saw_outcome is not None
+            else 0
+        )
+        complete = eligible & (weights > 0)
+        for name in (*needed, *controls):
+            complete &= data.columns.known(name)
+        self.rows = np.flatnonzero(complete)
+        if len(self.rows) < 3:
+            raise InputError(
+                "Fewer than three rows pass the filters and have every value needed. Loosen them."
+            )
+        n_incomplete, n_usable = int(eligible.sum()) - n_coded - len(self.rows), len(self.rows)
+        if n_usable > MOST_ROWS:
+            self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MOST_ROWS, replace=False))
+
+        self.sample = Sample(weights[self.rows], data.results["unit"].to_numpy()[self.rows])
+        amounts = data.mentioned if self.measure == "mentions" else data.shares
+        self.amounts = amounts.to_numpy()[self.rows].astype(float)
+        self.controls = data.columns.control_matrix(controls, self.rows)
+
+        held_out, weight = not fair[readable].all(), data.columns.roles.weight if weighted else None
+        self.basis = basis_in_words(len(self.rows), int(data.answered.sum()), filters, held_out)
+        departures = [
+            (weight, "weighted", f"Weighted by {quoted(weight)}."),
+            (controls, "adjusted", f"Adjusted for {listed(controls, len(controls))}."),
+            (held_out, "from held-out rows", ""),
+            (n_coded, "without coded rows", coded_in_view(n_coded)),
+            (n_usable > MOST_ROWS, "from a sample", f"A random {MOST_ROWS:,} of {n_usable:,} rows are used."),
+            (n_incomplete, "", f"Rows left out for a missing value or weight: {n_incomplete:,}."),
+        ]
+        self.estimated = ", ".join(label for holds, label, _ in departures if holds and label)
+        self.remarks = [remark for holds, _, remark in departures if holds and remark]
+
+    def counts(self, members: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+        """For groups (all rows, G): how many answers raise each topic, flat by group, and out of how many."""
+        rows = np.flatnonzero(self.counted)
+        members = members[rows].astype(np.int32)
+        mentions = (members.T @ self.data.raised[rows]).toarray()
+        return mentions.ravel(), np.repeat(members.getnnz(axis=0), mentions.shape[1])
+
+    def findings(
+        self, question: Question, table: pd.DataFrame, description: str, n_tests: int, **parts: Any
+    ) -> Findings:
+        unit = self.data.columns.roles.unit
+        clustered = f", clustered by {quoted(unit)}" if unit else ""
+        remarks = [
+            f"95% intervals cover the sampling of documents{clustered}. They take each document's topics as "
+            "given, and show association, not cause.",
+            f"Adjusted p-values hold the false-discovery rate at 5% over {counted(n_tests, 'test')}."
+            if n_tests
+            else "Nothing could be tested.",
+            *self.remarks,
+        ]
+        return Findings(
+            table,
+            len(self.rows),
+            self.sample.n_units,
+            self.basis,
+            " ".join(remarks),
+            description,
+            question,
+            self.measure,
+            estimated=self.estimated,
+            **parts,
+        )
+
+
+def basis_in_words(n: int, n_answers: int, filters: Filters | None, held_out: bool) -> str:
+    words = f"All {counted(n, 'answer')}" if n == n_answers else f"{n:,} of {counted(n_answers, 'answer')}"
+    if filters:
+        words += ", after the filter"
+    if held_out:
+        return (
+            f"{words}. Labels shaped the topics, so estimates use only rows that were held out or have none."
+        )
+    return f"{words}."
+
+
+def coded_in_view(n_rows: int) -> str:
+    return (
+        f"Left out of comparisons with the outcome, though counted: {counted(n_rows, 'row')} that a person "
+        "coded with the outcome in view, or that repeat such a text."
+    )
+
+
+def observed(study: Any) -> Observations:  # TEMPORARY
+    if isinstance(study, Observations):
+        return study
+    return Observations(
+        columns=Columns(study.corpus),
+        results=study.results,
+        basis=study.findings_basis,
+        outcome_name=study.label_column,
+        topics=study.topics,
+        shares=study.shares,
+        mentioned=study.shares >= 0.2,
+    )
