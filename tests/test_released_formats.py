@@ -37,7 +37,9 @@ def test_a_format_1_study_opens_whole(tmp_path):
     assert study.cross_validated_scores.value == expected["cross_validated"]
     assert study.sweep.recommended == expected["recommended"]
     assert len(study.map.points) == expected["n_mapped"]
-    np.testing.assert_allclose(study.compare("region").table["estimate"], expected["by_region"], atol=1e-6)
+    np.testing.assert_allclose(
+        study.compare("region", measure="share").table["estimate"], expected["by_region"], atol=1e-6
+    )
 
     write_report(study, tmp_path / "report.html")
     assert expected["names"][0] in (tmp_path / "report.html").read_text("utf-8")

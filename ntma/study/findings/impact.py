@@ -18,7 +18,7 @@ from ntma.study.observations import TONES, Base, Findings, Measure, Observations
 
 FEWEST_RAISING = 10  # for a headline
 MOST_LABELS_BY_TONE = 11
-# The least correlation with tone at which an outcome is taken for a verdict. Queues differ a little in tone too.
+# The least correlation with tone at which an outcome is a verdict. Mere queues differ a little in tone too.
 VERDICT_FROM = {"number": 0.1, "category": 0.3}
 MIRRORS_CHECKED = 3
 
@@ -132,9 +132,7 @@ def _by_mentions(base: Base, column: str, outcomes: _Outcomes) -> Findings:
         base.remarks.append("Complaints and praise are adjusted for the tone of each text's other passages.")
     if outcomes.kind == "number":
         table = _without_mirrors(base, table, outcomes)
-    table = _ranked(
-        base, table, outcomes, table["impact"].abs() if outcomes.kind == "number" else table["impact"]
-    )
+    table = _ranked(base, table, outcomes, table["impact"])
     what = quoted(column) if outcomes.kind == "number" else "the share that has the label"
     description = f"The gap in {what} between answers that raise the topic and those that do not"
     return base.findings("drivers", table, description, n_tests, column=column, by_tone=by_tone)

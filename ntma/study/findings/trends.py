@@ -48,7 +48,7 @@ def trend(
     periods, period_names = levels.cat.codes.to_numpy(), levels.cat.categories
     if np.ptp(periods[base.rows]) == 0:
         raise InputError(
-            f"These rows lie in one period of {quoted(column)}. Choose a shorter period, or loosen the filters."
+            f"These rows lie in one period of {quoted(column)}. Shorten the period, or loosen the filters."
         )
     days = ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy()[base.rows]
 
@@ -82,7 +82,7 @@ def trend(
     return base.findings(
         "trend",
         data.named(table, ["period", "time", "group"]),
-        f"{MEASURED[base.measure]} in each period, and its straight-line change from the first date to the last",
+        f"{MEASURED[base.measure]} by period, and its straight-line change from the first date to the last",
         tests["p"].count(),
         column=column,
         tests=data.named(tests, ["group"]),
