@@ -5,8 +5,8 @@ from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
 from ntma.study.applying import Applied, score_with_model
 from ntma.study.columns import Between, Filters
-from ntma.study.observations import Findings
 from ntma.study.mapping import MAP_LIMIT, DocumentMap
+from ntma.study.observations import Findings
 from ntma.study.quality import Quality
 from ntma.study.search import Query, Selection
 from ntma.study.study import Study

@@ -206,10 +206,6 @@ def levels_of(values: pd.Series, scale: Sequence[str] = ()) -> pd.Series:
     return pd.Series(levels, name=values.name).rename_axis("row")
 
 
-def passing(study: Any, filters: Filters | None) -> np.ndarray:  # TEMPORARY
-    return Columns(study.corpus).passing(filters)
-
-
 def _is_id(values: pd.Series) -> bool:
     """Whole numbers that are named as an id is, or that count the rows."""
     numbers = values.dropna()

@@ -10,7 +10,7 @@ from ntma.analysis.regression import Sample
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import Filters, kind_of
-from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view, observed
+from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view
 
 BLOCK = 20_000
 TONE_COLUMNS = {"complaint": "complaints", "neutral": "neutral", "praise": "praise"}
@@ -24,7 +24,6 @@ _ASKS_FOR_A_RATING = re.compile(
 
 def count(data: Observations, *, filters: Filters | None = None, weighted: bool = True) -> Findings:
     """Plain counts of the answers that pass the filters. `estimate` is the rate that tests would use."""
-    data = observed(data)
     counted = data.answered & data.columns.passing(filters)
     rows, weights = np.flatnonzero(counted), data.survey_weights(weighted)
     # Filtered figures get compared with each other, and a filter may follow the label.
@@ -89,7 +88,6 @@ def score_totals(
     net_promoter: bool | None = None,
 ) -> pd.DataFrame | None:
     """The score of everyone, those who left no comment included. No topic is involved, so all rows count."""
-    data = observed(data)
     scores = rating_of(data)
     if net_promoter and (scores is None or not _fits_net_promoter(scores)):
         raise InputError("Net Promoter bands need an outcome of whole numbers from 0 to 10.")
@@ -105,7 +103,6 @@ def score_totals(
 
 def is_net_promoter(data: Observations) -> bool:
     """The question asks for a recommendation, or the answers span Net Promoter's own scale of 0 to 10."""
-    data = observed(data)
     scores = rating_of(data)
     if scores is None or not _fits_net_promoter(scores):
         return False
@@ -159,6 +156,3 @@ def _score_figures(
     with np.errstate(invalid="ignore"):
         means = {name: (weights * values) @ groups / (weights @ groups) for name, values in measured.items()}
     return pd.DataFrame({"n": groups.getnnz(axis=0)} | means)
-
-
-mentions = count  # TEMPORARY

@@ -227,17 +227,3 @@ def coded_in_view(n_rows: int) -> str:
         f"Left out of comparisons with the outcome, though counted: {counted(n_rows, 'row')} that a person "
         "coded with the outcome in view, or that repeat such a text."
     )
-
-
-def observed(study: Any) -> Observations:  # TEMPORARY
-    if isinstance(study, Observations):
-        return study
-    return Observations(
-        columns=Columns(study.corpus),
-        results=study.results,
-        basis=study.findings_basis,
-        outcome_name=study.label_column,
-        topics=study.topics,
-        shares=study.shares,
-        mentioned=study.shares >= 0.2,
-    )

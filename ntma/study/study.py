@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.analysis.evaluation import Scores
+from ntma.analysis.flags import STABLE_FROM
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
@@ -29,9 +30,10 @@ from ntma.study import (
 )
 from ntma.study import mentions as mention_counts
 from ntma.study import quality as quality_checks
-from ntma.study.columns import levels_of, parsed, passing
+from ntma.study.columns import Columns, Filters
 from ntma.study.documents import Coding, Rows
 from ntma.study.edits import LONGEST_NAME, Curation, Edit, Layout, Log, tidy_name
+from ntma.study.observations import Findings, Measure, Observations
 from ntma.study.progress import Callback, Reporter
 from ntma.study.topics import MENTION_THRESHOLD, Topics, carried_edits, unpacked
 
@@ -55,6 +57,8 @@ class Study:
         self.folder = Path(folder).absolute()
         self._store = store.Store(self.folder, device)
         self._latest: tuple[Log, Coding] | None = None
+        self._observed: tuple[tuple[object, object], Observations] | None = None
+        self.wave_column: str | None = None
         manifest = self._store.manifest
         self.outcome: Outcome | None = manifest.outcome
         self.task = manifest.outcome.task if manifest.outcome else None
@@ -216,12 +220,19 @@ class Study:
 
     def values(self, column: str) -> pd.Series:
         """A column as numbers, dates or cleaned categories."""
-        return parsed(self.corpus, column)
+        return self._columns.values(column)
 
     def levels(self, column: str) -> pd.Series:
         """A column as the ordered categories that groups, filters and colours use."""
-        scale = self.corpus.roles.scale if column == self.label_column else None
-        return levels_of(self.values(column), scale or ())
+        return self._columns.levels(column)
+
+    def group_names(self, column: str) -> pd.Index:
+        """The column's levels, or its single tags."""
+        return self._columns.membership(column).names
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self.corpus)
 
     def methods(self) -> dict[str, Any]:
         """The facts behind a methods paragraph, and the command that makes the study again."""
@@ -382,10 +393,112 @@ class Study:
         weights = self._store.rows["finding_weight"]
         return weights[weights > 0]
 
-    results = property(lambda self: self._store.rows)
-    drivers, compare, trend = findings.drivers, findings.compare, findings.trend
-    mentions, score_totals = mention_counts.mentions, mention_counts.score_totals
-    is_net_promoter = cached_property(mention_counts.is_net_promoter)
+    def mentions(self, *, filters: Filters | None = None, weighted: bool = True) -> Findings:
+        """How many answers raise each topic, and how they scored."""
+        return mention_counts.count(self._observations, filters=filters, weighted=weighted)
+
+    def score_totals(
+        self, *, filters: Filters | None = None, weighted: bool = True, net_promoter: bool | None = None
+    ) -> pd.DataFrame | None:
+        """The score of everyone, those who left no comment included."""
+        return mention_counts.score_totals(
+            self._observations, filters=filters, weighted=weighted, net_promoter=net_promoter
+        )
+
+    @cached_property
+    def is_net_promoter(self) -> bool:
+        return mention_counts.is_net_promoter(self._observations)
+
+    def drivers(
+        self,
+        *,
+        measure: Measure | None = None,
+        controls: Sequence[str] = (),
+        filters: Filters | None = None,
+        weighted: bool = True,
+    ) -> Findings:
+        """The topics that go with each label, or with a higher or lower score."""
+        return findings.drivers(
+            self._observations, measure=measure, controls=controls, filters=filters, weighted=weighted
+        )
+
+    def compare(
+        self,
+        by: str,
+        *,
+        measure: Measure | None = None,
+        controls: Sequence[str] = (),
+        reference: object = None,
+        filters: Filters | None = None,
+        weighted: bool = True,
+    ) -> Findings:
+        """Each group's topics, tested against a reference level or else against all other rows."""
+        return findings.compare(
+            self._observations,
+            by,
+            measure=measure,
+            controls=controls,
+            reference=reference,
+            filters=filters,
+            weighted=weighted,
+        )
+
+    def trend(
+        self,
+        column: str | None = None,
+        *,
+        measure: Measure | None = None,
+        period: str = "auto",
+        by: str | None = None,
+        controls: Sequence[str] = (),
+        filters: Filters | None = None,
+        weighted: bool = True,
+    ) -> Findings:
+        """The topics in each period, and tests of their change."""
+        return findings.trend(
+            self._observations,
+            column,
+            measure=measure,
+            period=period,
+            by=by,
+            controls=controls,
+            filters=filters,
+            weighted=weighted,
+        )
+
+    def compare_waves(
+        self,
+        *,
+        measure: Measure | None = None,
+        controls: Sequence[str] = (),
+        filters: Filters | None = None,
+        weighted: bool = True,
+    ) -> Findings:
+        """The latest wave against the one before."""
+        return findings.compare_waves(
+            self._observations, measure=measure, controls=controls, filters=filters, weighted=weighted
+        )
+
+    @property
+    def _observations(self) -> Observations:
+        key, known = (self._coding, self._store.stability), self._observed
+        if known is None or any(now is not then for now, then in zip(key, known[0], strict=True)):
+            coding = key[0]
+            unstable = quality_checks.topic_stability(coding) < STABLE_FROM
+            known = self._observed = (
+                key,
+                Observations(
+                    columns=self._columns,
+                    results=self._store.rows,
+                    basis=self.findings_basis,
+                    outcome_name=self.label_column,
+                    topics=coding.visible_topic_table,
+                    shares=coding.shares,
+                    mentioned=coding.mentioned,
+                    never_lead=frozenset(coding.topics.index[unstable]),
+                ),
+            )
+        return known[1]
 
     # Documents
 
@@ -405,7 +518,7 @@ class Study:
     def find(self, query: search.Query | None = None) -> np.ndarray:
         """Matching rows: strongest first if the query names a topic, and otherwise in order."""
         query = query or search.Query()
-        return search.find(self._coding, query, passing(self, query.filters))
+        return search.find(self._coding, query, self._columns.passing(query.filters))
 
     def similar(self, row: int, n: int = 10) -> pd.DataFrame:
         """The documents nearest in topic shares; none if this one has no topics."""

@@ -11,7 +11,7 @@ from ntma.analysis import effects
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import MOST_CATEGORIES, Filters, Membership
-from ntma.study.observations import Base, Findings, Measure, Observations, observed
+from ntma.study.observations import Base, Findings, Measure, Observations
 
 GROUPS_KEPT = 30  # of a column with too many to compare
 ALL_OTHERS = "(all others)"
@@ -32,7 +32,6 @@ def compare(
     weighted: bool = True,
 ) -> Findings:
     """Each group's topics, tested against a reference level or else against all other rows."""
-    data = observed(data)
     base = Base(data, [by], measure, controls, filters, weighted)
     everyone = few_groups(base, by)
     groups = everyone.among(base.rows)

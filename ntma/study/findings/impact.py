@@ -14,7 +14,7 @@ from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import Filters, kind_of
 from ntma.study.findings.groups import check_identified, group_tables
-from ntma.study.observations import TONES, Base, Findings, Measure, Observations, observed
+from ntma.study.observations import TONES, Base, Findings, Measure, Observations
 
 FEWEST_RAISING = 10  # for a headline
 MOST_LABELS_BY_TONE = 11
@@ -42,7 +42,6 @@ def drivers(
     weighted: bool = True,
 ) -> Findings:
     """The topics that go with each label, or with a higher or lower score."""
-    data = observed(data)
     column = data.outcome_name
     if column is None:
         raise InputError("This study has no label, so nothing to find drivers of. Compare groups instead.")

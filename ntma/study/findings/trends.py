@@ -14,7 +14,7 @@ from ntma.errors import InputError
 from ntma.study.columns import MOST_CATEGORIES, Filters
 from ntma.study.findings.groups import MEASURED, check_identified, few_groups
 from ntma.study.mentions import rating_of
-from ntma.study.observations import MOST_ROWS, Base, Findings, Measure, Observations, observed
+from ntma.study.observations import MOST_ROWS, Base, Findings, Measure, Observations
 from ntma.study.periods import PERIODS, in_periods, period_sizes, sensible_period
 
 EVERYONE = "All"
@@ -33,7 +33,6 @@ def trend(
     weighted: bool = True,
 ) -> Findings:
     """Each topic in each period, with tests of its straight-line change and of other shapes."""
-    data = observed(data)
     column = column or data.columns.roles.date
     if column is None:
         raise InputError("This study has no date column. Name the column that holds dates or years.")
