@@ -49,9 +49,9 @@ def add_source_and_roles(parser: ArgumentParser) -> None:
     add("--scale", nargs="+", metavar="VALUE", help="a worded label's values, lowest first")
     add(
         "--missing",
-        nargs="+",
+        nargs="*",
         metavar="CODE",
-        help="codes for no answer in the label and segments, such as 99",
+        help="codes for no answer in the label and segments, in place of the guessed ones; may be none",
     )
     add(
         "--non-answers", nargs="*", metavar="TEXT", help="texts that say nothing (replaces the built-in list)"

@@ -1,33 +1,27 @@
 """One column read as numbers, dates or categories. Each distinct value is parsed once."""
 
+import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from itertools import compress, islice
 
 import numpy as np
 import pandas as pd
 
-from ntma.corpus import dates, numbers
+from ntma.corpus.dates import date_from_number, day_comes_first, is_date, parse_date, parse_iso_dates
+from ntma.corpus.names import RATING, VERDICT, mentions
+from ntma.corpus.ratings import is_rating, parse_rating
 from ntma.corpus.table import cell_text
+from ntma.corpus.values import decimal_mark, fold, is_no_value, is_number, parse_number, reads_two_ways, tidy
 from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
+from ntma.outcomes import MOST_CLASSES
 
 _PROBES = 200
 _MOSTLY = 0.9
 _PADDED_CODE = re.compile(r"0\d+")
-_INVISIBLE = re.compile("[\ufeff\u200b]")
-
-
-def tidy(value: str) -> str:
-    return (value if value.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", value))).strip()
-
-
-def fold(value: str) -> str:
-    """The form in which two spellings of one label or name are equal."""
-    plain = value if value.isascii() else unicodedata.normalize("NFKC", tidy(value))
-    return " ".join(plain.casefold().split())
 
 
 def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
@@ -50,9 +44,12 @@ class Column:
         self.notes: list[str] = []
         self.stores_numbers = cells.dtype.kind in "iuf"  # and so need not be spelled out to be read
         self._cells = cells
-        self._missing = missing
+        self.missing = missing
         self._codes, self._distinct = pd.factorize(cells, use_na_sentinel=False)
         self.counts = np.bincount(self._codes, minlength=len(self._distinct))
+
+    def without(self, codes: Collection[str]) -> "Column":
+        return Column(self._cells, [*self.missing, *codes]) if codes else self
 
     @cached_property
     def values(self) -> list[str]:
@@ -60,7 +57,7 @@ class Column:
         distinct = self._distinct
         spelled = distinct.astype("str").fillna("") if self._cells.dtype.kind == "M" else distinct
         values = [text if text.strip() else "" for text in map(cell_text, spelled.tolist())]
-        return self._blanked_out(values) if self._missing else values
+        return self._blanked_out(values) if self.missing else values
 
     @cached_property
     def filled(self) -> dict[str, int]:
@@ -69,17 +66,30 @@ class Column:
     @cached_property
     def holds_numbers(self) -> bool:
         """007 is a code, though it reads as a number."""
-        if self.stores_numbers and not self._missing:
+        if self.stores_numbers and not self.missing:
             return bool(np.isfinite(self._cells.to_numpy(dtype=float, na_value=np.nan)).any())
-        return self._mostly(numbers.is_number) and not any(map(_PADDED_CODE.fullmatch, self.filled))
+        return self._mostly(is_number) and not any(map(_PADDED_CODE.fullmatch, self.filled))
 
     @cached_property
     def holds_dates(self) -> bool:
-        return self._mostly(dates.is_date)
+        return self._mostly(is_date)
 
     @cached_property
     def day_first(self) -> bool | None:
-        return dates.day_comes_first(self.filled)
+        return day_comes_first(self.filled)
+
+    @cached_property
+    def is_rating(self) -> bool:
+        named_so = mentions(self.name, (*RATING, *VERDICT))
+        return not self.stores_numbers and is_rating(self.filled, named_so=named_so)
+
+    def amounts(self) -> Counter[float]:
+        """The rows of each number. Where there are more than any set of classes has, of the first only."""
+        rows: Counter[float] = Counter()
+        for value, count in islice(self.filled.items(), 2 * MOST_CLASSES):
+            if not math.isnan(amount := parse_rating(value)):
+                rows[amount] += count
+        return rows
 
     def by_row(self, parsed: Iterable[object], dtype: type | str = object) -> np.ndarray:
         """Spread one result for each of `values` over the rows."""
@@ -96,17 +106,17 @@ class Column:
         """`decimal` gives the mark to assume when the column's own numbers do not show which it uses."""
         if self.stores_numbers:
             parsed = self._cells.to_numpy(dtype=float, na_value=np.nan)
-            given = self.by_row(map(bool, self.values), bool) if self._missing else True
+            given = self.by_row(map(bool, self.values), bool) if self.missing else True
             return np.where(given & np.isfinite(parsed), parsed, np.nan)
-        unclear = next(filter(numbers.reads_two_ways, self.filled), None)
-        mark = numbers.decimal_mark(self.filled) if unclear else "."
+        unclear = next(filter(reads_two_ways, self.filled), None)
+        mark = decimal_mark(self.filled) if unclear else "."
         if mark is None:
             mark = decimal() or "."
             self.notes.append(
                 f"In {quoted(self.name)}, {quoted(unclear)} was read as "
-                f"{numbers.parse_number(str(unclear), mark):.10g}. Set the decimal mark if that is wrong."
+                f"{parse_number(str(unclear), mark):.10g}. Set the decimal mark if that is wrong."
             )
-        parsed = self.by_row((numbers.parse_number(value, mark) for value in self.values), float)
+        parsed = self.by_row((parse_number(value, mark) for value in self.values), float)
         self.note_unread(np.isnan(parsed), "a number")
         return parsed
 
@@ -114,18 +124,18 @@ class Column:
         day_first = self.day_first if day_first is None else day_first
         if day_first is None:
             raise InputError(self.day_order_question())
-        moments = dates.parse_iso_dates(self.values)
+        moments = parse_iso_dates(self.values)
         for position in np.flatnonzero(np.isnat(moments)):
             value = self.values[position]
-            moments[position] = dates.parse_date(value, day_first=day_first) or dates.date_from_number(
-                numbers.parse_number(value, ".")
+            moments[position] = parse_date(value, day_first=day_first) or date_from_number(
+                parse_number(value, ".")
             )
         parsed = moments[self._codes]
         self.note_unread(np.isnat(parsed), "a date")
         return parsed
 
     def day_order_question(self) -> str:
-        unclear = (value for value in self.filled if dates.day_comes_first([value]) is None)
+        unclear = (value for value in self.filled if day_comes_first([value]) is None)
         return (
             f"The dates in {quoted(self.name)}, such as {quoted(next(unclear, next(iter(self.filled))))}, "
             "do not show whether the day or the month comes first. To use them, say which "
@@ -149,19 +159,20 @@ class Column:
             )
 
     def _blanked_out(self, values: list[str]) -> list[str]:
-        spellings = {fold(code) for code in self._missing}
-        amounts = {numbers.parse_number(code, ".") for code in self._missing if numbers.is_number(code)}
+        spellings = {fold(code) for code in self.missing}
+        amounts = {parse_number(code, ".") for code in self.missing if is_number(code)}
         marked = [
-            bool(value) and (fold(value) in spellings or numbers.parse_number(value, ".") in amounts)
+            bool(value) and (fold(value) in spellings or parse_number(value, ".") in amounts)
             for value in values
         ]
         if any(marked):
             rows = counted(int(self.counts[marked].sum()), "row")
-            self.notes.append(f"In {quoted(self.name)}, {listed(self._missing)} counts as missing ({rows}).")
+            found = listed(compress(values, marked))
+            self.notes.append(f"In {quoted(self.name)}, {found} counts as missing ({rows}).")
         return ["" if hit else value for value, hit in zip(values, marked, strict=True)]
 
     def _mostly(self, test: Callable[[str], bool]) -> bool:
         values = list(self.filled)
-        probes = [value for value in values[:: len(values) // _PROBES + 1] if not numbers.is_no_value(value)]
+        probes = [value for value in values[:: len(values) // _PROBES + 1] if not is_no_value(value)]
         passed = sum(self.filled[value] for value in probes if test(value))
         return passed > 0 and passed >= _MOSTLY * sum(self.filled[value] for value in probes)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -10,16 +10,45 @@ from typing import Any, Unpack, cast
 import numpy as np
 import pandas as pd
 
-from ntma.corpus.answers import text_status
-from ntma.corpus.assigning import assign_roles, find_column
-from ntma.corpus.columns import Column, tidy
+from ntma.corpus.columns import Column
 from ntma.corpus.guessing import Guesser
 from ntma.corpus.labels import read_labels
-from ntma.corpus.roles import GUESS, RoleOptions, Roles
+from ntma.corpus.roles import GUESS, RoleOptions, Roles, assign_roles, find_column, read_column
 from ntma.corpus.table import Table, as_text
-from ntma.corpus.wording import counted, quoted
+from ntma.corpus.values import fold, text_status, tidy
+from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
 from ntma.files import replacing
+from ntma.outcomes import Number
+
+# The keys of corpus.json, each with the field that it fills. Released files use these: rename only fields.
+_ROLE_KEYS = {
+    "text": "text",
+    "label": "label",
+    "task": "task",
+    "date": "date",
+    "unit": "unit",
+    "segments": "segments",
+    "weight": "weight",
+    "scale": "scale",
+    "missing": "missing",
+    "non_answers": "non_answers",
+    "day_first": "day_first",
+    "decimal": "decimal",
+    "missing_guessed": "missing_guessed",  # from format 2
+}
+_SOURCE_KEYS = {
+    "notes": "notes",
+    "descriptions": "descriptions",
+    "sheets": "sheets",
+    "sheet": "sheet",
+    "file_name": "file_name",
+    "roles": "roles",  # from format 2, as are the rest
+    "scales": "scales",
+    "missing_codes": "missing_codes",
+    "lacks_null": "lacks_null",
+    "language_of": "language_of",
+}
 
 
 class Corpus:
@@ -60,9 +89,9 @@ class Corpus:
 
     def with_roles(self, **options: Unpack[RoleOptions]) -> "Corpus":
         """Change the given roles. The others stay, unless their column now has another part to play."""
-        kept: dict[str, Any] = asdict(self.roles)
+        kept = self.roles.options()
         if options.get("label", self.roles.label) != self.roles.label:
-            kept.update(task=GUESS, scale=None)
+            del kept["task"], kept["scale"]
         if options.get("scale"):
             kept.update(task=GUESS)
         if "day_first" in options and self.roles.date is None and self.roles.day_first is None:
@@ -73,6 +102,16 @@ class Corpus:
         kept["label"] = None if kept["label"] == options.get("unit") else kept["label"]
         kept["segments"] = [name for name in self.roles.segments if name not in claimed]
         return Corpus.from_table(self.name, self._source, cast(RoleOptions, {**kept, **options}))
+
+    def with_outcome(self, name: str | None, task: str | None, scale: Sequence[str] | None) -> "Corpus":
+        """Make a trained model's outcome the label, read as the model's was. No other column stands in."""
+        unlabelled = self.with_roles(label=None)
+        if name is None or fold(name) not in map(fold, (*self.table, *self.descriptions.values())):
+            return unlabelled
+        try:
+            return unlabelled.with_roles(label=name, task=task, scale=scale)
+        except InputError as error:
+            return Corpus(self.name, unlabelled._source, unlabelled.roles, [*unlabelled._doubts, str(error)])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -118,7 +157,7 @@ class Corpus:
         if self.roles.label is None:
             return None
         column = self._column(self.roles.label)
-        return read_labels(column, self.roles, self._decimal)
+        return read_labels(column, self.roles.task, self.roles.scale, self._decimal)
 
     @cached_property
     def dates(self) -> pd.Series | None:
@@ -136,7 +175,7 @@ class Corpus:
         """A row that names no unit is a unit of its own."""
         if self.roles.unit is None:
             return None
-        column = Column(self.table[self.roles.unit])
+        column = self._column(self.roles.unit)
         units = column.by_row(map(tidy, column.values))
         alone = np.flatnonzero(units == "")
         units[alone] = [f"(row {row + 1})" for row in alone]
@@ -161,12 +200,19 @@ class Corpus:
     @cached_property
     def notes(self) -> list[str]:
         """How the file was read, and everything that was merged, skipped or assumed."""
-        _ = self.labels, self.dates, self.weights, [self.column(name) for name in self.roles.segments]
+        roles = self.roles
+        _ = self.labels, self.dates, self.units, self.weights, [self.column(name) for name in roles.segments]
         notes = [*self._source.notes, *self._doubts]
-        for name in filter(
-            None, (self.roles.label, self.roles.date, self.roles.weight, *self.roles.segments)
-        ):
+        for name in filter(None, (roles.label, roles.date, roles.unit, roles.weight, *roles.segments)):
             notes += self._column(name).notes
+        if roles.missing_guessed and roles.missing:
+            notes.append(
+                f"Taken for no answer: {listed(roles.missing)}. To keep such codes as values, clear the "
+                "missing codes (--missing with none; missing=[] in Python)."
+            )
+        if roles.scale and roles.task == Number.task:
+            steps = ", ".join(f"{point} {quoted(step)}" for point, step in enumerate(roles.scale, start=1))
+            notes.append(f"{quoted(roles.label)} is read as a scale: {steps}.")
         if damaged := int(self.text_series.str.contains("\ufffd", regex=False).sum()):
             notes.append(f"Characters that could not be decoded show as � in {counted(damaged, 'text')}.")
         return list(dict.fromkeys(notes))
@@ -174,7 +220,7 @@ class Corpus:
     def column(self, name: str) -> pd.Series:
         """Any column as floats, dates, or strings with one spelling for each category."""
         column = self._column(find_column(self._source, name))
-        if column.name == self.roles.label and self.roles.task == "regression":
+        if column.name == self.roles.label and self.roles.task == Number.task:
             return pd.Series(self.labels, name=column.name)
         is_class = column.name in (self.roles.label, self.roles.unit)
         if column.holds_numbers and not is_class:
@@ -188,17 +234,27 @@ class Corpus:
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / "corpus.parquet") as scratch:
             self.table.to_parquet(scratch, index=False)
-        source = {key: value for key, value in vars(self._source).items() if key != "frame"}
+        saved = {
+            "name": self.name,
+            "roles": {key: getattr(self.roles, field) for key, field in _ROLE_KEYS.items()},
+            "doubts": self._doubts,
+            "source": {key: getattr(self._source, field) for key, field in _SOURCE_KEYS.items()},
+        }
         with replacing(folder / "corpus.json") as scratch:
-            saved = {"name": self.name, "roles": asdict(self.roles), "doubts": self._doubts, "source": source}
             scratch.write_text(json.dumps(saved, indent=1), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: str | Path) -> "Corpus":
+        """Reads every format. A key that an earlier one lacks leaves its field at the default."""
         try:
             saved = json.loads(Path(folder, "corpus.json").read_text(encoding="utf-8"))
-            source = Table(pd.read_parquet(Path(folder, "corpus.parquet")), **saved["source"])
-            return cls(saved["name"], source, Roles.from_json(saved["roles"]), saved["doubts"])
+            source = {_SOURCE_KEYS[key]: value for key, value in saved["source"].items()}
+            roles: dict[str, Any] = {
+                _ROLE_KEYS[key]: tuple(value) if isinstance(value, list) else value
+                for key, value in saved["roles"].items()
+            }
+            frame = pd.read_parquet(Path(folder, "corpus.parquet"))
+            return cls(saved["name"], Table(frame, **source), Roles(**roles), saved["doubts"])
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
@@ -206,9 +262,8 @@ class Corpus:
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
-            coded = name == self.roles.label or name in self.roles.segments
-            self._columns[name] = Column(self.table[name], self.roles.missing if coded else ())
+            self._columns[name] = read_column(self._source, name, self.roles)
         return self._columns[name]
 
     def _decimal(self) -> str | None:
-        return self.roles.decimal or Guesser(self.table).decimal()
+        return self.roles.decimal or Guesser(self._source).decimal()

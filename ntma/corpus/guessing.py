@@ -8,16 +8,17 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import regex
 
-from ntma.corpus import names
-from ntma.corpus.columns import Column, fold
-from ntma.corpus.labels import guess_task
-from ntma.corpus.limits import MAX_CLASSES
-from ntma.corpus.numbers import decimal_mark, parse_number
-from ntma.corpus.prose import text_score
-from ntma.corpus.table import as_text
+import ntma.corpus.names as names
+from ntma.corpus.columns import Column
+from ntma.corpus.labels import scale_of, task_of
+from ntma.corpus.missing import missing_codes
+from ntma.corpus.table import Table, cell_text
+from ntma.corpus.values import decimal_mark, fold, parse_number
 from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
+from ntma.outcomes import MOST_CLASSES, Number, Tags
 
 _SAMPLE_RUNS = 50
 _RUN_ROWS = 20
@@ -27,12 +28,24 @@ _MAX_SEGMENT_LEVELS = 30
 _MAX_RATING_POINTS = 11
 _MIN_UNITS = 20
 _NARROW_TABLE = 8
+_NEARLY_EMPTY = 0.1
+_ENOUGH_LABELS = 100  # to learn from, however many rows have none
+# Ann Lee, "Lee, Ann", A. van Lee, ann.lee, @ann or an e-mail address
+_PERSON = regex.compile(
+    r"(\p{Lu}[\p{Ll}'’.-]*\p{L}*,? ){1,2}((van|von|de[lnr]?|d[aio]|la) )*\p{Lu}(\.|[\p{L}'’-]*\p{Ll})"
+    r"|\p{Ll}+\.\p{Ll}+|\S*@\S+"
+)
+_SCORED_VALUES = 200
+_LIST_SEPARATOR = regex.compile(r"[,;|\n]")
+_UNSPACED_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}")
+_WORD = regex.compile(r"(?<!\S)\p{P}*(\p{L}[\p{L}\p{M}'’-]*)\p{P}*(?!\S)")
 
 
 class Guesser:
-    def __init__(self, frame: pd.DataFrame, day_first: bool | None = None) -> None:
+    def __init__(self, table: Table, day_first: bool | None = None) -> None:
         self.doubts: list[str] = []
-        self._frame = frame
+        self._table = table
+        self._frame = table.frame
         self._day_first = day_first
 
     @cached_property
@@ -42,10 +55,15 @@ class Guesser:
             # Runs of rows, because picking single rows makes Arrow copy whole columns.
             starts = np.linspace(0, len(frame) - _RUN_ROWS, _SAMPLE_RUNS).astype(int)
             sample = pd.concat([frame[start : start + _RUN_ROWS] for start in starts], ignore_index=True)
-        return {name: Column(as_text(sample[name]).str[:_SAMPLE_CHARACTERS]) for name in frame}
+        columns = {}
+        for name, cells in sample.items():
+            texts = [cell_text(cell)[:_SAMPLE_CHARACTERS] for cell in cells.tolist()]
+            column = Column(pd.Series(texts, name=name, dtype=object))
+            columns[name] = column.without(missing_codes(column, self._table))
+        return columns
 
     def text(self, taken: Collection[str]) -> str:
-        scores = {column.name: text_score(column) for column in self._free(taken)}
+        scores = {column.name: _text_score(column) for column in self._free(taken)}
         if not any(scores.values()):
             raise InputError(
                 f"No column holds words: the columns are {listed(self._frame, 12)}. "
@@ -67,28 +85,32 @@ class Guesser:
         ]
         named = [column for column in candidates if _label_rank(column) and _could_be_label(column)]
         for column in sorted(named, key=_label_rank):
-            # The sample may have missed a rare class.
-            if len(column.filled) > 1 or self._frame[column.name].nunique() > 1:
-                return column.name
-            self.doubts.append(f"{quoted(column.name)} has a single class, so it cannot be the label.")
-        free = [column for column in candidates if len(column.filled) > 1]
+            rows = round(_filled_share(column) * len(self._frame))
+            if _is_nearly_empty(column) and (rows < _ENOUGH_LABELS or len(named) > 1):
+                self.doubts.append(f"{quoted(column.name)} is nearly empty, so it was not made the label.")
+            elif len(column.filled) > 1 or self._frame[column.name].nunique() > 1 + len(column.missing):
+                return column.name  # the sample may have missed a rare class
+            else:
+                self.doubts.append(f"{quoted(column.name)} has a single class, so it cannot be the label.")
+        free = [column for column in candidates if len(column.filled) > 1 and not _is_nearly_empty(column)]
         plain = [column for column in free if _is_categorical(column, 100) and not _is_year(column)]
         if len(plain) != 1 or len(free) > _NARROW_TABLE:
             return None
         only = plain[0]
         describes_row = names.mentions(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
-        sparse = _is_sparse(only) and len(free) > 1
-        return None if describes_row or sparse or (only.holds_numbers and len(free) > 2) else only.name
+        has_rivals = (_is_sparse(only) and len(free) > 1) or (only.holds_numbers and len(free) > 2)
+        return None if describes_row or has_rivals or names.mentions(only.name, names.PERSONAL) else only.name
 
     def date(self, taken: Collection[str]) -> str | None:
         dated = [
             column
             for column in self._free(taken)
             if len(column.filled) > 1
+            and not _is_nearly_empty(column)
             and not names.mentions(column.name, ("birth", "dob", "birthday", "version"))
             and (column.holds_dates or _is_year(column) or _is_day_number(column))
         ]
-        dated.sort(key=lambda column: (_is_year(column), not names.mentions(column.name, names.DATE)))
+        dated.sort(key=lambda one: (_is_sparse(one), _is_year(one), not names.mentions(one.name, names.DATE)))
         if not dated:
             return None
         cells = self._frame[dated[0].name]
@@ -104,7 +126,9 @@ class Guesser:
             ]
             if name not in taken and len(words) == 1 and words[0].removesuffix("id") in names.UNIT:
                 sizes = self._frame[name].value_counts()
-                if len(sizes) >= _MIN_UNITS and 1 < sizes.iloc[0] <= sizes.sum() / 5:
+                sizes = sizes.drop(list(self._columns[name].missing), errors="ignore")
+                many_and_small = len(sizes) >= _MIN_UNITS and 1 < sizes.iloc[0] <= sizes.sum() / 5
+                if many_and_small and not _is_nearly_empty(self._columns[name]):
                     return name
         return None
 
@@ -118,6 +142,9 @@ class Guesser:
             and not names.mentions(column.name, names.PERSONAL)
             and (not column.holds_numbers or names.mentions(column.name, names.SEGMENT))
         ]
+        if people := [name for name in groups if _holds_people(self._columns[name])]:
+            self.doubts.append(f"Not made groups to compare, as they may name people: {listed(people)}.")
+            groups = [name for name in groups if not _holds_people(self._columns[name])]
         groups.sort(key=lambda name: not names.mentions(name, names.SEGMENT))
         return tuple(groups[:_MAX_SEGMENTS])
 
@@ -130,6 +157,42 @@ class Guesser:
         return [column for name, column in self._columns.items() if name not in taken]
 
 
+def _text_score(column: Column) -> float:
+    """How many rows say something new in running words.
+
+    A phrase counts once, which sinks categories and tick-box lists. Links, codes and Capitalised Words
+    dilute the score, which sinks references and names. Length soon stops counting.
+    """
+    heading = names.words_of(column.name)
+    named_text = heading == ("text",) and bool(column.filled)
+    if column.holds_numbers or column.holds_dates:
+        return float(named_text)
+    seen: set[str] = set()
+    score, running, tokens = 0.0, 0, 0
+    stride = len(column.filled) // _SCORED_VALUES + 1
+    for value in list(column.filled)[::stride]:
+        phrases = {phrase.strip() for phrase in _LIST_SEPARATOR.split(value)} - seen
+        seen |= phrases
+        new_words = 0
+        for phrase in phrases:
+            phrase = _UNSPACED_PAIR.sub(" x ", phrase.lower() if value.isupper() else phrase)
+            words = _WORD.findall(phrase)
+            new_words += len(words)
+            running += sum(not word[0].isupper() for word in words)
+            tokens += len(phrase.split())
+        is_name = value.istitle() and " " in value
+        running += new_words > 0 and value[0].isupper() and not value.isupper() and not is_name
+        score += stride * new_words / (new_words + 5)
+    score *= (0.1 + min(running / max(tokens, 1), 0.7)) ** 2
+    if _is_nearly_empty(column):
+        return score + named_text * 1e-9  # its name earns it nothing against a column that has words
+    if named_text:
+        return 100 * score + 1
+    if len(heading) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
+        return score / 4
+    return 3 * score if len(heading) <= 3 and names.mentions(column.name, names.TEXT) else score
+
+
 def _is_categorical(column: Column, max_levels: int) -> bool:
     levels = len({fold(value) for value in column.filled})
     rows = sum(column.filled.values())
@@ -137,8 +200,23 @@ def _is_categorical(column: Column, max_levels: int) -> bool:
     return repeats and max(map(len, column.filled)) <= 100 and not column.holds_dates
 
 
+def _filled_share(column: Column) -> float:
+    return sum(column.filled.values()) / max(1, column.counts.sum())
+
+
 def _is_sparse(column: Column) -> bool:
-    return sum(column.filled.values()) < column.counts.sum() / 2
+    return _filled_share(column) < 0.5
+
+
+def _is_nearly_empty(column: Column) -> bool:
+    return _filled_share(column) < _NEARLY_EMPTY
+
+
+def _holds_people(column: Column) -> bool:
+    """New York is written like a person too, so a name such as "city" outranks the values."""
+    people = sum(bool(_PERSON.fullmatch(value.strip())) for value in column.filled)
+    is_known = names.mentions(column.name, (*names.SEGMENT, *names.KIND)) or scale_of(column)
+    return people >= 0.7 * len(column.filled) and not is_known
 
 
 def _label_rank(column: Column) -> tuple[int, ...]:
@@ -146,8 +224,8 @@ def _label_rank(column: Column) -> tuple[int, ...]:
     words = names.words_of(column.name)
     if len(words) > 3:
         asked = [place for place, word in enumerate(names.VERDICT) if word in words]
-        is_rating = asked and len(column.filled) <= _MAX_RATING_POINTS and guess_task(column) == "regression"
-        return (2, asked[0]) if is_rating else ()
+        is_short = asked and len(column.filled) <= _MAX_RATING_POINTS + 1  # one may be a missing code
+        return (2, asked[0]) if is_short and (task_of(column) == Number.task or scale_of(column)) else ()
     if not words or words[-1] not in names.LABEL:
         return ()
     if words[-1] == "tag":  # help desks export a few tags beside the real outcome
@@ -158,7 +236,7 @@ def _label_rank(column: Column) -> tuple[int, ...]:
 def _could_be_label(column: Column) -> bool:
     few_and_short = len(column.filled) <= 10 and max(map(len, column.filled)) <= 40  # too few rows to repeat
     return (
-        few_and_short or column.holds_numbers or _is_categorical(column, MAX_CLASSES) or _holds_tags(column)
+        few_and_short or column.holds_numbers or _is_categorical(column, MOST_CLASSES) or _holds_tags(column)
     )
 
 
@@ -168,7 +246,7 @@ def _may_swap(cells: pd.Series) -> bool:
 
 
 def _holds_tags(column: Column) -> bool:
-    return guess_task(column) == "multilabel"
+    return task_of(column) == Tags.task
 
 
 def _is_split(column: Column) -> bool:

@@ -5,50 +5,57 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
-from ntma.corpus.columns import Column, fold, usual_spellings
-from ntma.corpus.limits import MAX_CLASSES
-from ntma.corpus.names import CLASS_CODES, mentions
-from ntma.corpus.numbers import is_number, parse_number
-from ntma.corpus.ratings import is_rating, parse_rating
-from ntma.corpus.roles import Roles
+from ntma.corpus.columns import Column, usual_spellings
+from ntma.corpus.ratings import parse_rating, worded_scale
 from ntma.corpus.table import cell_text
+from ntma.corpus.values import NON_ANSWERS, fold, text_status
 from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
+from ntma.outcomes import MOST_CLASSES, Classes, Number, Tags, guess_task
 
 _TAG_SEPARATORS = "|;,\n"
+_LONGEST_WORDED_SCALE = 30  # with every spelling of each step
 
 
-def guess_task(column: Column) -> str:
-    if is_rating(column):
-        return "regression"
+def task_of(column: Column) -> str:
+    """Stars, words and separators are read here. What the values then make is `guess_task`'s to say."""
+    if column.is_rating:
+        return Number.task
     if column.holds_numbers:
-        if len(column.filled) > 2 * MAX_CLASSES:
-            return "regression"
-        amounts = {parse_number(value, ".") for value in column.filled if is_number(value)}
-        codes = all(amount.is_integer() for amount in amounts) and mentions(column.name, CLASS_CODES)
-        packed = max(amounts) - min(amounts) < 2 * len(amounts) or len(amounts) <= 20
-        repeated = len(amounts) <= min(MAX_CLASSES, max(5, sum(column.filled.values()) / 2))
-        return "classification" if len(amounts) <= 2 or (codes and packed and repeated) else "regression"
+        return guess_task(column.amounts(), column.name)
     cells = {fold(value) for value in column.filled}
-    if cells and all(_list_items(value) is not None for value in column.filled):
-        return "multilabel"
-    return "multilabel" if any(_separates_tags(cells, mark) for mark in _TAG_SEPARATORS) else "classification"
+    are_lists = bool(cells) and all(_list_items(value) is not None for value in column.filled)
+    are_tags = are_lists or any(_separates_tags(cells, mark) for mark in _TAG_SEPARATORS)
+    return Tags.task if are_tags else Classes.task
 
 
-def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None]) -> np.ndarray:
-    if roles.task == "multilabel":
+def scale_of(column: Column) -> list[str]:
+    """The steps of a familiar worded rating, lowest first. "Don't know" is none of them."""
+    if column.is_rating or not 0 < len(column.filled) <= _LONGEST_WORDED_SCALE:
+        return []
+    answers = pd.Series(sorted(set(usual_spellings(column.filled.items()).values())), dtype="str")
+    return worded_scale(answers[text_status(answers, NON_ANSWERS) == "ok"].tolist())
+
+
+def read_labels(
+    column: Column, task: str | None, scale: Sequence[str] | None, decimal: Callable[[], str | None]
+) -> np.ndarray:
+    if task == Tags.task:
         return _tags(column)
-    if roles.task == "classification":
+    if task == Classes.task:
         _check_class_count(column, len({fold(value) for value in column.filled}), "classes")
         return column.categories()
-    if roles.scale:
-        points = {fold(step): point for point, step in enumerate(roles.scale, start=1)}
+    if scale:
+        points = {fold(step): point for point, step in enumerate(scale, start=1)}
+        if points.keys().isdisjoint(map(fold, column.filled)):  # a later wave may hold the points' numbers
+            points = {str(point): point for point in points.values()}
         amounts = _scale_points(column, lambda value: points.get(fold(value), math.nan))
-    elif is_rating(column) or (
+    elif column.is_rating or (
         not column.holds_numbers and all(parse_rating(value) >= 0 for value in column.filled)
     ):
         amounts = _scale_points(column, parse_rating)
@@ -57,7 +64,7 @@ def read_labels(column: Column, roles: Roles, decimal: Callable[[], str | None])
     if np.isnan(amounts).all() and column.filled:
         raise InputError(
             f"{quoted(column.name)} holds {listed(column.filled, 3)}, which are not "
-            f"{'on the scale' if roles.scale else 'numbers'}. "
+            f"{'on the scale' if scale else 'numbers'}. "
             "Treat them as classes, or list them in order as a scale."
         )
     return amounts
@@ -115,9 +122,9 @@ def _separates_tags(cells: set[str], mark: str) -> bool:
 
 def _check_class_count(column: Column, count: int, noun: str) -> None:
     rows = sum(column.filled.values())
-    if count > MAX_CLASSES or (noun == "classes" and count > max(20, 0.95 * rows)):
+    if count > MOST_CLASSES or (noun == "classes" and count > max(20, 0.95 * rows)):
         raise InputError(
             f"{quoted(column.name)} has {count:,} different values in {rows:,} rows, so it looks like an "
-            f"id or free text. The limit is {MAX_CLASSES:,} {noun}, and they must repeat. "
+            f"id or free text. The limit is {MOST_CLASSES:,} {noun}, and they must repeat. "
             f"Choose another label{', or treat it as a number' if column.holds_numbers else ''}."
         )

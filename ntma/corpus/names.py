@@ -1,6 +1,7 @@
 """What a column's name says about its role, in the languages that exports commonly use."""
 
 import re
+from functools import lru_cache
 
 
 def _vocabulary(words: str) -> tuple[str, ...]:
@@ -20,34 +21,53 @@ NOT_TEXT = _vocabulary(
 LABEL = _vocabulary(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
     "overall tag topic y kategorie klasse bewertung "
-    "catégorie categoría categoria etiqueta 标签 类别 评分 ラベル 評価"
+    "catégorie categoría categoria etiqueta valoración puntuación calificación satisfacción avaliação "
+    "valutazione zufriedenheit beoordeling 标签 类别 评分 ラベル 評価"
 )
 # Words of a survey question that asks for a verdict, best first.
-VERDICT = _vocabulary("recommend overall satisfied rate empfehlen zufrieden recommander recomendar")
+VERDICT = _vocabulary(
+    "recommend overall satisfied rate empfehlen weiterempfehlen zufrieden recommander recommanderiez "
+    "satisfait recomendar recomendaría recomiende satisfecho califica calificaría valora soddisfatto tevreden"
+)
+RATING = _vocabulary(
+    "rating star nps csat satisfaction score bewertung zufriedenheit valoración puntuación calificación "
+    "satisfacción avaliação valutazione beoordeling 评分 評価"
+)
+# Jira gives each of an issue's values a column of its own, all under one name.
+TAG_SET = _vocabulary("label tag component keyword")
 NOT_LABEL = _vocabulary(
     "meta confidence predicted prediction pred model recaptcha relevant average avg author"
 )
-CLASS_CODES = _vocabulary("label class category intent topic cluster code type id target y kategorie klasse")
-DATE = _vocabulary("date created timestamp time published submitted datum fecha 日期 日付 дата")
+DATE = _vocabulary("date created timestamp ts time published submitted datum fecha 日期 日付 дата")
 YEAR = _vocabulary("year jahr année año anno ano jaar 年 年份 год")
 UNIT = _vocabulary(
     "respondent participant customer client patient user author reviewer speaker student employee household "
     "interview conversation thread session speech ticket unit"
 )
-PERSONAL = (*UNIT, *_vocabulary("name email phone id file assignee owner agent reporter"))
+PERSONAL = UNIT + _vocabulary(
+    "name username login email mail phone id file person contact by who assignee assigned owner agent "
+    "reporter creator watcher follower requester requestor submitter approver resolver sender recipient "
+    "from cc caller manager supervisor lead rep representative staff technician engineer operator analyst "
+    "advisor adviser consultant handler interviewer coder annotator teacher instructor tutor doctor "
+    "physician nurse driver bearbeiter ersteller mitarbeiter autor auteur responsable nom nombre agente "
+    "asignado creador usuario nome naam medewerker 姓名 担当者"
+)
 SEGMENT = _vocabulary(
     "region country state city market wave segment group gender sex age department division team channel "
     "source product brand plan tier store language party cohort education income"
 )
+KIND = _vocabulary("type status category priority topic service location site company branch airline journal")
 SPLIT = _vocabulary("split fold partition subset set train test")
 SPLIT_VALUES = _vocabulary("train training test testing dev val valid validation holdout eval")
 OTHER_FIELDS = _vocabulary("question answer response summary headline weight index no nr")
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=256)  # each rule asks about the same name
+def words_of(name: str) -> tuple[str, ...]:
     """`meta.userIDs` gives meta, user and id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold()
-    return [_singular(word) for word in re.findall(r"[^\W\d_]+", spaced)]
+    words = re.findall(r"[^\W\d_]+", spaced.replace(" y ", " "))  # there it is Spanish, and names no label
+    return tuple(map(_singular, words))
 
 
 def mentions(name: str, vocabulary: tuple[str, ...]) -> bool:

@@ -9,21 +9,20 @@ from typing import TypeAlias, Unpack
 
 import pandas as pd
 
-from ntma.corpus.answers import NON_ANSWERS
-from ntma.corpus.assigning import assign_roles
 from ntma.corpus.corpus import Corpus
 from ntma.corpus.formats import file_chunks, read_file, read_files
-from ntma.corpus.frames import read_frame
-from ntma.corpus.limits import MAX_UPLOAD_BYTES
-from ntma.corpus.roles import GUESS, Guess, RoleOptions
+from ntma.corpus.formats.frames import read_frame
+from ntma.corpus.roles import GUESS, Guess, RoleOptions, assign_roles
 from ntma.corpus.sources import File, Upload, folder_files
 from ntma.corpus.table import Table, cell_text
+from ntma.corpus.values import NON_ANSWERS
 from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
 from ntma.files import ASSETS
 
 Location: TypeAlias = str | os.PathLike[str] | Upload
 Source: TypeAlias = Location | Sequence[Location] | pd.DataFrame
+MAX_UPLOAD_BYTES = 1_000_000_000
 CHUNK_ROWS = 10_000
 
 
@@ -53,8 +52,8 @@ def read_chunks(
 ) -> Iterator[Corpus]:
     """Read for scoring: chunks with the same columns, and no role but the text.
 
-    CSV, JSON Lines and Parquet files take constant memory; anything else is one chunk. Unless `text` is
-    given, it is `likely_text` if the file has those columns, and otherwise a guess from the first chunk.
+    CSV, JSON Lines and Parquet files are never held as one table; anything else is one chunk. Unless
+    `text` is given, it is `likely_text` if the file has those columns, and else a guess from the first chunk.
     """
     only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
     if isinstance(only, str | os.PathLike | Upload) and not _is_folder(only):
@@ -88,9 +87,9 @@ def _read(source: Source, sheet: str | int | None) -> tuple[str, Table]:
     if isinstance(source, pd.DataFrame | pd.Series):
         return "table", read_frame(pd.DataFrame(source))
     locations = list(source) if isinstance(source, list | tuple) else [source]
-    if sum(len(item.data) for item in locations if isinstance(item, Upload)) > MAX_UPLOAD_BYTES:
+    if (size := sum(len(item.data) for item in locations if isinstance(item, Upload))) > MAX_UPLOAD_BYTES:
         raise InputError(
-            f"The upload is larger than the limit of {MAX_UPLOAD_BYTES / 1e6:,.0f} MB. "
+            f"The upload takes {size / 1e6:,.0f} MB, and the limit is {MAX_UPLOAD_BYTES / 1e6:,.0f} MB. "
             "Train from the command line, which has no such limit."
         )
     if len(locations) != 1:

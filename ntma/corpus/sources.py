@@ -1,36 +1,24 @@
 """Files on disk, in memory and in archives, behind one interface."""
 
-import codecs
 import gzip
 import io
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 import chardet
-import pyarrow as pa
 
-from ntma.corpus.limits import MAX_MEMBERS, MAX_UNPACKED_BYTES
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 
-DELIMITED = (".csv", ".tsv", ".tab", ".psv")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON_LINES = (".jsonl", ".ndjson")
-PARQUET = (".parquet", ".pq")
-TABLES = (*DELIMITED, *WORKBOOKS, ".json", *JSON_LINES, *PARQUET)
-PLAIN = (".txt", ".text", ".md", ".markdown")
-HTML = (".html", ".htm")
-FORMATTED = (*HTML, ".pdf", ".docx")
-SUFFIXES = (*TABLES, *PLAIN, *FORMATTED, ".zip", ".gz")
-
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_MEMBERS = 200_000
 _BLOCK = 1 << 20
-_ENCODING_SAMPLE = 8_000_000
 # Plain text can pass for these by chance, and no spreadsheet or survey tool writes them.
 _UNLIKELY_ENCODINGS = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr")
 
@@ -65,37 +53,30 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        start = self.read(_ENCODING_SAMPLE)
+        content = self.read()
         found = chardet.detect(
-            start,
-            max_bytes=_ENCODING_SAMPLE,
-            prefer_superset=not start.isascii(),
+            content,
+            max_bytes=len(content) or 1,
+            prefer_superset=not content.isascii(),
             exclude_encodings=_UNLIKELY_ENCODINGS,
         )["encoding"]
         if found is None:
-            raise InputError(f"{quoted(self.name)} is not a text file. ntma reads {', '.join(SUFFIXES)}.")
-        return "utf-8" if found == "ascii" else found
+            raise self.not_text()
+        return found
 
-    def open_text(self) -> io.TextIOWrapper:
-        encoding = self.encoding  # may refuse the file, so it comes before opening it
-        return io.TextIOWrapper(self.open(), encoding=encoding, errors="replace", newline="")
-
-    def text(self) -> str:
-        with self.open_text() as stream:
-            return stream.read()
-
-    def utf8(self) -> memoryview:
-        """`text()` as UTF-8, without a copy when the file already is that."""
-        content = self.content
-        data = (
-            pa.py_buffer(content) if isinstance(content, bytes) else pa.memory_map(str(content)).read_buffer()
+    def not_text(self) -> InputError:
+        return InputError(
+            f"{quoted(self.name)} is not a text file, nor in another format that ntma reads. "
+            "Save it as CSV, xlsx or plain text."
         )
-        if (codec := codecs.lookup(self.encoding).name) in ("utf-8", "utf-8-sig"):
-            with suppress(pa.ArrowInvalid):
-                offsets = pa.array([0, len(data)]).buffers()[1]
-                pa.LargeStringArray.from_buffers(1, offsets, data).validate(full=True)
-                return memoryview(data).cast("B")[len(codecs.BOM_UTF8) * (codec == "utf-8-sig") :]
-        return memoryview(str(data, codec, "replace").encode())
+
+    def open_text(self, newline: str | None = None) -> io.TextIOWrapper:
+        encoding = self.encoding  # may refuse the file, so it comes before opening it
+        return io.TextIOWrapper(self.open(), encoding=encoding, errors="replace", newline=newline)
+
+    def text(self, size: int = -1) -> str:
+        with self.open_text() as stream:
+            return stream.read(size)
 
 
 @contextmanager
@@ -108,7 +89,10 @@ def reading(file: File) -> Iterator[None]:
     except PermissionError as error:
         remedy = "Close it in other programs, and check that you may read it."
         raise InputError(f"{quoted(file.name)} cannot be opened. {remedy}") from error
-    except Exception as error:
+    except BaseException as error:
+        # A parser written in Rust fails with a PanicException, which is no Exception and cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
             f"{quoted(file.name)} cannot be read ({str(error)[:200] or type(error).__name__}). It may be "
             "damaged, locked with a password or in another format than its name says. Save it again."
@@ -129,7 +113,8 @@ def open_archive(file: File) -> zipfile.ZipFile:
             f"{quoted(file.name)} holds {len(members):,} files, and the limit is {MAX_MEMBERS:,}. "
             "Unpack it and read the folder."
         )
-    _check_unpacked(file, sum(member.file_size for member in members))
+    size = sum(member.file_size for member in members)
+    _check_unpacked(file, size, f"{size / 1e6:,.0f} MB, which is ")
     return archive
 
 
@@ -159,11 +144,11 @@ def gunzipped(file: File) -> File:
         return File(file.name[: -len(".gz")], stream.read())
 
 
-def _check_unpacked(file: File, size: int) -> None:
+def _check_unpacked(file: File, size: int, measured: str = "") -> None:
     if size > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{quoted(file.name)} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e6:,.0f} MB. "
-            "Unpack it yourself, or save the data as CSV or Parquet."
+            f"{quoted(file.name)} unpacks to {measured}more than the limit of "
+            f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB. Unpack it yourself, or save the data as CSV or Parquet."
         )
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 import numbers
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ntma.corpus.limits import MAX_CELLS, MAX_COLUMNS
 from ntma.errors import InputError
+
+MAX_COLUMNS = 20_000
+MAX_CELLS = 200_000_000
 
 
 @dataclass
@@ -24,13 +26,22 @@ class Table:
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
     file_name: str | None = None  # of the one file or folder that was read
+    # What the format itself says about its columns:
+    roles: dict[str, str | None] = field(default_factory=dict)  # takes the place of a guess
+    scales: dict[str, list[str]] = field(default_factory=dict)  # worded ratings, in the order of their codes
+    missing_codes: dict[str, list[str]] = field(default_factory=dict)
+    lacks_null: bool = False  # so that a missing value may be spelled out, as NA
+    language_of: list[str] = field(default_factory=list)  # the text columns, if their language was added
 
 
 def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+    remedy = "Save only the rows and columns that you need."
+    if columns > MAX_COLUMNS:
+        raise InputError(f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}")
+    if rows * columns > MAX_CELLS:
         raise InputError(
-            f"The table spans {rows:,} rows and {columns:,} columns, and the limit is {MAX_COLUMNS:,} "
-            f"columns and {MAX_CELLS:,} cells. Save only the columns that you need."
+            f"The table spans {rows:,} rows and {columns:,} columns, and the limit is {MAX_CELLS:,} cells. "
+            f"{remedy}"
         )
 
 
@@ -100,10 +111,6 @@ def typed_column(cells: Sequence[Any], kinds: Collection[str | None] | None = No
     if dtype == "str":
         return pd.Series([cell_text(cell) or None for cell in cells], dtype="str")
     return pd.Series([cell if cell_kind(cell) else None for cell in cells], dtype=object).astype(dtype)
-
-
-def frame_of(columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
-    return pd.DataFrame(dict(zip(unique_names(columns), columns.values(), strict=True)))
 
 
 def _is_missing(cell: Any) -> bool:

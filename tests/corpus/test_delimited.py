@@ -2,13 +2,8 @@ import csv
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ntma import InputError
-from ntma.corpus import bulk
-from ntma.corpus.delimited import DelimitedFile
-from ntma.corpus.sources import File
 
 
 @pytest.mark.parametrize(
@@ -43,9 +38,9 @@ def test_other_scripts_in_legacy_encodings(read, encoding, text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_only_accent_may_come_after_megabytes(read, encoding):
+def test_the_only_accent_may_come_after_nine_megabytes(read, encoding):
     last = "a naïve café owner’s résumé"
-    content = "id,text\n" + f"1,{'plain words ' * 100}\n" * 2000 + f"2,{last}\n"
+    content = "id,text\n" + f"1,{'plain words ' * 100}\n" * 7500 + f"2,{last}\n"
     assert read(content.encode(encoding)).texts[-1] == last
 
 
@@ -132,25 +127,9 @@ def test_long_texts_of_many_lines(read, separator):
     assert read(pd.DataFrame({"text": texts, "label": "a"}).to_csv(index=False, sep=separator)).texts == texts
 
 
-@pytest.mark.parametrize("columns", [["id", "comment", "rating", "note"], ["comment"]], ids=str)
-def test_the_fast_reader_agrees_with_the_mending_one(survey, read, monkeypatch, columns):
-    large = pd.concat([survey] * 10).assign(note=["two\r\nlines", None, "NA", ""] * 100)
-    large.loc[[9, 39], "comment"] = None
-    lines = large[columns].to_csv(index=False).replace('\n""\n', "\n\n", 1)
-    content = f"Export\n\n{lines}\n\n".encode("utf-8-sig")
-    with monkeypatch.context() as patch:
-        patch.delattr(DelimitedFile, "_batches")
-        fast = read(content)
-    monkeypatch.setattr(DelimitedFile, "_read_in_bulk", lambda self, notes: None)
-    pd.testing.assert_frame_equal(fast.table, read(content).table)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=repr)
-def test_a_large_file_is_mended_without_reading_it_row_by_row(read, monkeypatch, encoding, line_end):
-    monkeypatch.delattr(DelimitedFile, "_batches")
-    monkeypatch.setattr(bulk, "_BLOCK", 3000)
-    monkeypatch.setattr(bulk, "_WINDOW", 1000)
+def test_damage_far_below_the_header_is_mended(read, encoding, line_end):
     texts = [f"the café was slow, on visit {row}" for row in range(400)]
     lines = [f'{row},"{text}",{"ab"[row % 2]}' for row, text in enumerate(texts)]
     lines[310], texts[310] = '310,"never closed,a', '"never closed'
@@ -165,20 +144,6 @@ def test_a_large_file_is_mended_without_reading_it_row_by_row(read, monkeypatch,
     assert corpus.table["label"].fillna("a").tolist() == ["a", "b"] * 200
     for note in ("1 row below the table", "1 row had more fields", "quotation marks in 1 row"):
         assert note in " ".join(corpus.notes)
-
-
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(
-    separator=st.sampled_from(",\t"),
-    row=st.sampled_from(["some words,1,a\n", "some words,1,a,\r\n", '"a \\"b\\" c",1,a\n']),
-    junk=st.lists(st.sampled_from(['"', '""', ",", "\n", "\r\n", " ", "a", "\\", "x,2,b\n"]), max_size=12),
-)
-def test_any_damage_is_mended_the_same_in_bulk(separator, row, junk):
-    content = f"text,id,label\n{row * 305}{''.join(junk)}\n{row}".replace(",", separator)
-    file = DelimitedFile(File("data.csv", content.encode()))
-    whole, (row_by_row,) = file.read(), file.chunks(1000)
-    pd.testing.assert_frame_equal(whole.frame, row_by_row.frame)
-    assert whole.notes == row_by_row.notes
 
 
 def test_a_long_markdown_table_has_no_row_of_dashes(read):

@@ -223,7 +223,7 @@ def test_missing_and_foreign_files_name_the_remedy(read, tmp_path):
     with pytest.raises(InputError, match="no readable file"):
         read_corpus(tmp_path)
     with pytest.raises(InputError, match="as CSV"):
-        read(b"$FL2", "survey.sav")
+        read(b"RDX3", "survey.rds")
     with pytest.raises(InputError, match="as xlsx"):
         read("<?xml version='1.0'?><Workbook><Table><Row><Cell>text</Cell></Row></Table>", "old.xls")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ntma import InputError, read_corpus
 from ntma.corpus.dates import parse_date
-from ntma.corpus.numbers import parse_number
+from ntma.corpus.values import parse_number
 
 
 def with_column(name, values, **options):

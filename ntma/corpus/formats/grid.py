@@ -1,6 +1,7 @@
 """The cells under a header, as a table."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ntma.corpus.headers import Row
-from ntma.corpus.layout import HEAD_ROWS, Layout, find_layout
-from ntma.corpus.numbers import is_number
-from ntma.corpus.table import Table, cell_text, check_size, typed_column, unique_names
-from ntma.corpus.wording import counted, listed
+from ntma.corpus.header import HEAD_ROWS, Layout, Row, find_layout
+from ntma.corpus.names import TAG_SET, words_of
+from ntma.corpus.table import Table, as_text, cell_text, check_size, typed_column, unique_names
+from ntma.corpus.values import is_number
+from ntma.corpus.wording import counted, listed, quoted
+from ntma.outcomes import TAG_SEPARATOR
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|totaal|totale|合计|合計|итого", re.I)
 _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")  # as SQL clients print it
@@ -31,23 +33,38 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     wanted = [*layout.names, *[""] * (len(columns) - len(layout.names))]
     kept = [i for i, column in enumerate(columns) if wanted[i] or i in keep or column.notna().any()]
     names = unique_names(wanted)
-    frame = pd.DataFrame({names[i]: columns[i] for i in kept})
+    cells = {i: columns[i] for i in kept}
     notes = list(layout.notes)
-    if repeated := [names[i] for i in kept if wanted[i] and wanted[i] in wanted[:i]]:
+    _merge_tag_columns(cells, wanted, notes)
+    if repeated := [names[i] for i in cells if wanted[i] and names[i].startswith(f"{wanted[i]} (")]:
         notes.append(f"Columns with a repeated name were numbered: {listed(repeated)}.")
-    if len(kept) > 1:  # in a single column an empty row is somebody's blank answer
-        frame = _data_rows(frame, _header_repeats(layout.header, columns), notes)
+    frame = pd.DataFrame({names[i]: column for i, column in cells.items()})
+    if len(cells) > 1:  # in a single column an empty row is somebody's blank answer
+        named = np.array([bool(wanted[i]) or not layout.header for i in cells])
+        frame = _data_rows(frame, named, _header_repeats(layout.header, columns), notes)
     descriptions = {
         name: text for name, text in layout.descriptions.items() if name in frame and text != name
     }
-    return Table(frame, notes, descriptions)
+    roles: dict[str, str | None] = (
+        {"label": names[layout.label]} if layout.label is not None and layout.label in cells else {}
+    )
+    return Table(frame, notes, descriptions, roles=roles, lacks_null=True)
 
 
-def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.DataFrame:
+def _merge_tag_columns(cells: dict[int, pd.Series], names: Sequence[str], notes: list[str]) -> None:
+    for name, copies in Counter(names[i] for i in cells).items():
+        if copies > 1 and set(words_of(name)[:1]) & set(TAG_SET):
+            first, *others = (i for i in cells if names[i] == name)
+            rows = zip(as_text(cells[first]), *(as_text(cells.pop(i)) for i in others), strict=True)
+            cells[first] = pd.Series([TAG_SEPARATOR.join(filter(None, r)) or None for r in rows], dtype="str")
+            notes.append(f"The {copies} columns named {quoted(name)} are read as one set of tags.")
+
+
+def _data_rows(frame: pd.DataFrame, named: np.ndarray, echoes: np.ndarray, notes: list[str]) -> pd.DataFrame:
     filled = frame.notna().to_numpy()
     data = np.asarray(filled.any(axis=1))
-    if footer := _footer(filled, data):
-        lines = listed((frame.iat[row, 0] for row in footer), 3)
+    if footer := _footer(filled, named, data):
+        lines = listed((cell_text(frame.iat[row, filled[row].argmax()]) for row in footer), 3)
         notes.append(f"Skipped {counted(len(footer), 'row')} below the table: {lines}.")
         data[footer] = False
     if inside := int(np.trim_zeros(data).size - data.sum()):
@@ -63,12 +80,14 @@ def _data_rows(frame: pd.DataFrame, echoes: np.ndarray, notes: list[str]) -> pd.
     return frame
 
 
-def _footer(filled: np.ndarray, data: np.ndarray) -> list[int]:
-    """A few lines in the first column, set off below a table in which no row looks like them."""
-    wide = np.asarray(filled[:, 1:].any(axis=1))
+def _footer(filled: np.ndarray, named: np.ndarray, data: np.ndarray) -> list[int]:
+    """A few lines in the first column or beside the header's, set off below a table that has none such."""
+    wide = np.asarray(filled[:, 1:][:, named[1:]].any(axis=1))
     end = int(np.append(wide, False).argmin())
     below = end + np.flatnonzero(data[end:])
-    is_footer = filled.shape[1] > 2 and not wide[end:].any() and not data[end:][:1].any()
+    is_footer = (
+        (named.sum() > 2 or not filled[below, 0].any()) and not wide[end:].any() and not data[end:][:1].any()
+    )
     return below.tolist() if is_footer and len(below) <= min(_MAX_FOOTER_ROWS, end) else []
 
 

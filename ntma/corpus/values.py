@@ -1,12 +1,28 @@
-"""Numbers as people write them: 9,2 and 1 234.50, with currency and per cent signs."""
+"""What one cell says: a category, a number (9,2 or $1,200), or nothing."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
 import regex
 
+# Compared without case, spaces or punctuation, so "-" stands for any text of punctuation alone.
+NON_ANSWERS = (
+    *("-", "n/a", "none", "nil", "null", "nan", "no", "nope", "nothing", "nothing else", "nothing to add"),
+    *("no comment", "no comments", "no answer", "no opinion", "no idea", "not applicable", "not sure"),
+    *("don't know", "i don't know", "idk", "dk", "no thanks", "[deleted]", "[removed]"),
+    "[No abstract available]",
+    *("k.A.", "keine Angabe", "kein Kommentar", "nichts", "weiß nicht", "rien", "RAS", "sans commentaire"),
+    *("je ne sais pas", "nada", "ninguno", "sin comentarios", "no sé", "niente", "nessun commento", "n.v.t."),
+    *("sem comentários", "нет", "无", "没有", "なし", "特になし", "없음"),
+)
+_LONGEST = 200
+_IGNORED = regex.compile(r"[\s\p{P}\p{Cf}]+")
+_BLANK = regex.compile(r"[\s\p{Cf}]*")
+_INVISIBLE = re.compile("[\ufeff\u200b]")
 # What stands in for a number or date that nobody gave. In a text, class or id these are ordinary values.
 _NO_VALUE = regex.compile(
     r"[\s\p{Pd}.?]*|\s*(#?n[/.]?a\.?|nan|nat|null|none|nil|missing|\\n|#[a-z/0]+[!?])\s*", regex.I
@@ -19,6 +35,35 @@ _DIGITS = {
 }
 _PLAIN = re.compile(r"-?\d+(\.(\d\d?|\d{4,}))?")
 _LOOKALIKES = str.maketrans("−–’٫٬", "--'.,")
+
+
+def tidy(value: str) -> str:
+    return (value if value.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", value))).strip()
+
+
+def fold(value: str) -> str:
+    """The form in which two spellings of one label or name are equal."""
+    plain = value if value.isascii() else unicodedata.normalize("NFKC", tidy(value))
+    return " ".join(plain.casefold().split())
+
+
+def text_status(texts: pd.Series, non_answers: Iterable[str]) -> np.ndarray:
+    """For each text, "ok", "blank" or "non-answer"."""
+    known = set(map(_bare, non_answers))
+
+    def judge(text: str) -> str:
+        return "blank" if _BLANK.fullmatch(text) else "non-answer" if _bare(text) in known else "ok"
+
+    status = np.full(len(texts), "ok", dtype=object)
+    trimmed = texts.str.strip()
+    short = (trimmed.str.len() <= min(_LONGEST, 2 * max(map(len, known), default=0) + 10)).to_numpy()
+    codes, distinct = pd.factorize(trimmed[short])
+    status[short] = np.array([judge(text) for text in distinct.tolist()], dtype=object)[codes]
+    return status
+
+
+def _bare(text: str) -> str:
+    return _IGNORED.sub("", text.casefold())
 
 
 def is_no_value(text: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TextIO
 
+from ntma.corpus.header import is_quantity
 from ntma.corpus.names import is_field_name
 
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer in prose
@@ -36,7 +37,7 @@ class Records:
     def __init__(self, lines: Iterable[str], dialect: Dialect, width: int = 0) -> None:
         self.lines_read = 0
         self.stray_quotes = 0
-        self.has_multiline_cells = False
+        self._has_multiline_cells = False
         self._lines = iter(lines)
         self._dialect = dialect
         self._width = width
@@ -57,7 +58,7 @@ class Records:
             )
             try:
                 for record in reader:
-                    if self._swallowed_rows():
+                    if len(self._held) > 1 and self._swallowed_rows():
                         break
                     if len(record) == 1 and dialect.separator in record[0]:
                         record = self._unwrapped(record[0])
@@ -94,11 +95,11 @@ class Records:
 
     def _swallowed_rows(self) -> bool:
         """Cells seldom hold tabs, so lines that each have a whole row's tabs are rows of their own."""
-        if len(self._held) == 1 or self._dialect.separator != "\t":
+        if self._dialect.separator != "\t":
             return False
         widths = {line.count("\t") + 1 for line in self._held if line.strip()}
-        self.has_multiline_cells |= widths != {self._width}
-        return self._width > 1 and not self.has_multiline_cells
+        self._has_multiline_cells |= widths != {self._width}
+        return self._width > 1 and not self._has_multiline_cells
 
     def _split_literally(self, line: str) -> list[str]:
         mark = re.escape(self._dialect.separator)
@@ -112,7 +113,7 @@ class Records:
 
 def is_blank(record: list[str]) -> bool:
     """A lone `""` is a blank answer, and so is not a blank line."""
-    return len(record) != 1 and not any(cell.strip() for cell in record)
+    return len(record) != 1 and not any(map(str.strip, record))
 
 
 def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:
@@ -123,7 +124,7 @@ def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:
     candidates = [Dialect(mark) for mark in _SEPARATORS if mark in sample]
     candidates += [replace(plain, padded=True) for plain in candidates if f'{plain.separator} "' in sample]
     candidates += [replace(plain, escape="\\") for plain in candidates if '\\"' in sample]
-    scores = {dialect: _agreement(stream, dialect) for dialect in candidates}
+    scores = {dialect: _agreement(stream, dialect, expect_table) for dialect in candidates}
     best = max(scores, key=scores.__getitem__, default=Dialect())
     if scores.get(best, 0) < (0.5 if expect_table else 0.9):
         return Dialect()
@@ -132,7 +133,7 @@ def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:
     return replace(best, padded=True) if spaced else best
 
 
-def _agreement(stream: TextIO, dialect: Dialect) -> float:
+def _agreement(stream: TextIO, dialect: Dialect, expect_table: bool) -> float:
     stream.seek(0)
     records = Records(stream, dialect)
     rows, characters = [], 0
@@ -152,6 +153,17 @@ def _agreement(stream: TextIO, dialect: Dialect) -> float:
         # A space after it marks punctuation, unless a heading of short names is written that way too.
         spaced = sum(row[1].startswith(" ") or dialect.padded for row in split) / len(split)
         headed = all(len(cell.split()) <= 3 for cell in split[0]) and (not titles or usual == len(split) > 5)
+        headed = headed and _has_names_or_numbers(split)
         enclosed = dialect.padded and not records.stray_quotes and usual == len(split)
         score -= 0.01 * spaced if (headed and len(split) == len(rows) - titles) or enclosed else 0.6 * spaced
+        if dialect.separator == "," and not expect_table and len(split[0]) == 2 and not enclosed:
+            has_classes = any(len({row[side] for row in split}) <= len(split) / 2 for side in (0, 1))
+            score *= has_classes or _has_names_or_numbers(split)
     return score - (0.001 if dialect.escape else 0)
+
+
+def _has_names_or_numbers(rows: list[list[str]]) -> bool:
+    """What tells a table from lines such as "Good food, slow service"."""
+    columns = islice(zip(*rows[1:30], strict=False), 30)
+    numbers = (sum(is_quantity(cell.strip()) for cell in cells) > 0.8 * len(cells) for cells in columns)
+    return any(map(is_field_name, rows[0])) or any(numbers)
