@@ -1,20 +1,124 @@
-"""A whole corpus as one array of word ids, so that it is tokenised once for every use."""
+"""Words in any script, with their offsets. A whole corpus is one array of word ids, made once for every use.
 
+A model keeps the version of the rules that it was trained with. Version 2 added compounds, escapes, the
+markup of `markup.py` and the masking of contacts.
+"""
+
+import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import regex
+from icu4py.breakers import WordBreaker
 
 from ntma.errors import InputError
-from ntma.text.ragged import Ragged, block_bounds
-from ntma.text.segment import find_spans
+from ntma.text.contacts import find_contacts
+from ntma.text.markup import blank_markup, unescape
 
+TOKENISER_VERSION = 1
+CONTACT = "[contact]"  # the word for each piece of an address or a phone number, so that no model holds one
 LONGEST_WORD = 48  # longer tokens are told apart by their first characters
 _BLOCK_CHARACTERS = 1_000_000  # keeps the working arrays in cache
+_BLOCK_TOKENS = 2_000_000  # bounds the working arrays
+
+# Kinds of character. Those from LETTER on form tokens; a change of kind ends one.
+SPACE, STOP, LETTER, UNSPACED, SIGN, EMOJI, MARK = range(7)
+_KINDS = regex.compile(
+    r"(?P<MARK>[\p{M}\p{Emoji_Modifier}\u200c\u200d\u00ad\U000e0020-\U000e007f])"
+    r"|(?P<UNSPACED>(?=\p{L})[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Line_Break=SA}])"
+    r"|(?P<LETTER>[\p{L}\p{N}])"
+    r"|(?P<SIGN>[?!%？！؟\p{Sc}\p{Regional_Indicator}])"
+    r"|(?P<EMOJI>\p{Extended_Pictographic})"
+    r"|(?P<SPACE>[\s\-\u2010\u2011])"
+)
+_KIND_NUMBERS = {"MARK": MARK, "UNSPACED": UNSPACED, "LETTER": LETTER, "SIGN": SIGN, "EMOJI": EMOJI}
+_JOINER = 0x200D
+# English contractions go on with these consonants; French and Italian elisions go on with a vowel.
+_AFTER_INNER_APOSTROPHE = [ord(letter) for letter in "strvldmSTRVLDMяюєї"]
+_IS_COMPOUND_SIGN = np.array([chr(code) in "-_&+#" for code in range(128)])
+_SHORT_PART = 3  # letters. Longer parts, as of "self-service", are words in their own right
+_UNSPACED_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]{2}")
+_LIST_SEPARATORS = re.compile(r"[,;|\t\r\n，；、､،؛]")
+
+# Each pattern opens with a literal, which `re` finds at memory speed. NUL separates documents.
+_HTML = (
+    re.compile(r"</?[a-zA-Z][\w:-]{0,30}(?:\s+[\w:-]{1,30}=[^<>\0]{0,2000})?\s{0,9}/?>"),
+    re.compile(r"&(?:[a-z]{2,6}|#\d{2,6}|#x[\da-fA-F]{2,5});"),
+)
+_ADDRESS_TAILS = (
+    re.compile(r"://[!#-;=?-~]+"),
+    re.compile(r"www\.[!#-;=?-~]+"),
+    re.compile(r"@[\w-]{1,63}(?:\.[\w-]+)+", re.ASCII),
+)
+_ADDRESS_HEAD = regex.compile(r"(?r)[\p{Latin}\d._+-]{0,64}")
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Document `i` runs from `offsets[i]` to `offsets[i + 1]` in each array field of a subclass."""
+
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The document of each token."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The place of each document's first token."""
+        return self.offsets[:-1][self.lengths > 0]
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Sum a count of each token by document."""
+        totals = np.zeros(len(self), dtype=np.int64)
+        totals[self.lengths > 0] = np.add.reduceat(values, self.firsts, dtype=np.int32)
+        return totals
+
+    def take(self, rows: np.ndarray | list[int]) -> Self:
+        """The documents picked by an index or a mask."""
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        columns = self._columns()
+        taken = {name: np.empty((offsets[-1], *old.shape[1:]), old.dtype) for name, old in columns.items()}
+        for first, last in block_bounds(lengths, _BLOCK_TOKENS):
+            places = np.repeat(self.offsets[rows[first:last]] - offsets[first:last], lengths[first:last])
+            places += np.arange(offsets[first], offsets[last])
+            for name, column in columns.items():
+                taken[name][offsets[first] : offsets[last]] = column[places]
+        return replace(self, offsets=offsets, **taken)
+
+    def blocks(self, size: int = _BLOCK_TOKENS) -> Iterator[Self]:
+        """Runs of whole documents of about `size` tokens, as views."""
+        for first, last in block_bounds(self.lengths, size):
+            offsets = self.offsets[first : last + 1]
+            views = {name: column[offsets[0] : offsets[-1]] for name, column in self._columns().items()}
+            yield replace(self, offsets=offsets - offsets[0], **views)
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def block_bounds(sizes: np.ndarray, block_size: int) -> Iterator[tuple[int, int]]:
+    blocks = (np.cumsum(sizes) - sizes) // block_size
+    return pairwise([0, *(np.flatnonzero(np.diff(blocks)) + 1).tolist(), len(sizes)])
 
 
 @dataclass(frozen=True)
@@ -23,8 +127,15 @@ class Tokens(Ragged):
     ids: np.ndarray
     starts: np.ndarray  # character offsets in the token's own document
     ends: np.ndarray
-    in_address: np.ndarray
-    after_stop: np.ndarray  # true of each document's first token too
+    in_markup: np.ndarray  # no part of the writer's prose: the predictor reads it, but no topic holds it
+    after_stop: np.ndarray  # punctuation or the document's start comes before it
+    version: int
+
+    @property
+    def phrase_breaks(self) -> np.ndarray:
+        """The token cannot make a phrase with the one before it."""
+        breaks = self.after_stop | self.in_markup
+        return breaks if self.version == 1 else breaks | np.roll(self.in_markup, 1)
 
     @cached_property
     def word_hashes(self) -> np.ndarray:
@@ -53,36 +164,36 @@ def normalise(word: str) -> str:
     return word.lower().removesuffix("'s")[:LONGEST_WORD]
 
 
-def tokenize(texts: Texts) -> Tokens:
-    if isinstance(texts, Tokens):
-        return texts
-    documents = as_strings(texts)
-    sizes = np.fromiter(map(len, documents), dtype=np.int64, count=len(documents)) + 1
-    spellings, counts, columns = [], [], []
-    for first, last in block_bounds(sizes, _BLOCK_CHARACTERS):
-        spans = find_spans("\0".join(documents[first:last]))
-        origins = np.concatenate([[0], np.cumsum(sizes[first:last])])
-        counts.append(np.diff(np.searchsorted(spans.starts, origins)))
-        origin = np.repeat(origins[:-1], counts[-1])
-        bounds = np.concatenate([[0], np.cumsum(spans.ends - spans.starts)]) * spans.characters.itemsize
-        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(spans.characters)]
-        spellings.append(pa.Array.from_buffers(pa.large_binary(), len(origin), buffers).dictionary_encode())
-        starts, ends = (spans.starts - origin).astype(np.int32), (spans.ends - origin).astype(np.int32)
-        columns.append((starts, ends, spans.in_address, spans.after_stop))
+def tokenize(texts: Texts, version: int = TOKENISER_VERSION) -> Tokens:
+    """The tokens that a model reads."""
+    if not isinstance(texts, Tokens):
+        return _tokenize(as_strings(texts), version, for_model=True)
+    if texts.version != version:
+        raise InputError("These tokens were cut by other rules than the model's. Pass the texts themselves.")
+    return texts
 
-    # Python touches each distinct spelling once, and never each token.
-    encoded = pa.chunked_array(spellings).unify_dictionaries().combine_chunks()
-    numbers: dict[str, int] = {}
-    ids = [
-        numbers.setdefault(normalise(spelling.decode("utf-32-le")), len(numbers))
-        for spelling in encoded.dictionary.to_pylist()
-    ]
-    return Tokens(
-        np.concatenate([[0], np.cumsum(np.concatenate(counts))]),
-        list(numbers),
-        np.array(ids, dtype=np.int32)[encoded.indices.to_numpy()],
-        *map(np.concatenate, zip(*columns, strict=True)),
-    )
+
+def find_words(texts: Iterable[str | None]) -> Tokens:
+    """The words as written, which is quicker: contacts stay, and markup is not looked for."""
+    return _tokenize(as_strings(texts), TOKENISER_VERSION, for_model=False)
+
+
+def word_lists(texts: Iterable[str]) -> list[list[str]]:
+    """The words of each of a few texts."""
+    tokens = find_words(texts)
+    return [[tokens.words[word] for word in tokens.ids[start:end]] for start, end in pairwise(tokens.offsets)]
+
+
+def spell(words: Sequence[str]) -> str:
+    """Words as one term."""
+    return ("" if len(words) > 1 and _UNSPACED_PAIR.match(words[0][-1] + words[1][0]) else " ").join(words)
+
+
+def split_words(typed: str | Iterable[str] | None) -> list[str]:
+    """The entries of a typed list, parted by commas, semicolons or lines. Spaces make a phrase."""
+    lines = [typed] if isinstance(typed, str) else as_strings([] if typed is None else typed)
+    entries = (entry.strip().strip('"“”') for line in lines for entry in _LIST_SEPARATORS.split(line))
+    return list(dict.fromkeys(filter(None, entries)))
 
 
 def as_strings(texts: Iterable[object]) -> list[str]:
@@ -102,3 +213,137 @@ def _as_string(text: object) -> str:
     if isinstance(text, bytes):
         raise InputError("The texts are bytes. Decode them, or open the file with ntma.read_corpus.")
     return "" if pd.isna(text) is True else str(text)
+
+
+def _tokenize(documents: list[str], version: int, *, for_model: bool) -> Tokens:
+    sizes = np.fromiter(map(len, documents), dtype=np.int64, count=len(documents)) + 1
+    forms, counts, columns = [], [], []
+    for first, last in block_bounds(sizes, _BLOCK_CHARACTERS):
+        block = documents[first:last] if version == 1 else [*map(unescape, documents[first:last])]
+        text = "\0".join(block)
+        starts, ends, after_stop, written = _find_spans(text, version)
+        in_markup = in_contact = np.zeros(len(starts), dtype=bool)
+        if version == 1:
+            in_markup = _address_mask(text)[starts]
+        elif for_model:
+            in_contact = _touch_contacts(text, starts, ends)
+            in_markup = in_contact | (_code_points("\0".join(map(blank_markup, block)))[starts] == ord(" "))
+        origins = np.concatenate([[0], np.cumsum(sizes[first:last])])
+        counts.append(np.diff(np.searchsorted(starts, origins)))
+        origin = np.repeat(origins[:-1], counts[-1])
+        forms.append(written.dictionary_encode())
+        starts, ends = (starts - origin).astype(np.int32), (ends - origin).astype(np.int32)
+        columns.append((starts, ends, in_markup, after_stop, in_contact))
+
+    # Python touches each distinct form once, and never each token.
+    coded = pa.chunked_array(forms).unify_dictionaries().combine_chunks()
+    numbers: dict[str, int] = {}
+    form_ids = [
+        numbers.setdefault(normalise(form.decode("utf-32-le")), len(numbers))
+        for form in coded.dictionary.to_pylist()
+    ]
+    ids = np.array(form_ids, dtype=np.int32)[coded.indices.to_numpy()]
+    starts, ends, in_markup, after_stop, in_contact = map(np.concatenate, zip(*columns, strict=True))
+    if in_contact.any():
+        ids[in_contact] = numbers.setdefault(CONTACT, len(numbers))
+    offsets = np.concatenate([[0], np.cumsum(np.concatenate(counts))])
+    return Tokens(offsets, list(numbers), ids, starts, ends, in_markup, after_stop, version)
+
+
+def _find_spans(text: str, version: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, pa.Array]:
+    """Each token's start and end, whether punctuation comes before it, and its characters."""
+    codes = _code_points(text)
+    kinds = _classify(codes)
+    for pattern in _HTML:
+        for match in pattern.finditer(text):
+            kinds[match.start() : match.end()] = STOP
+    if version > 1:
+        _join_compounds(codes, kinds)
+
+    cuts = np.ones(len(codes) + 1, dtype=bool)  # cuts[i]: nothing runs from character i - 1 into i
+    cuts[1:-1] = kinds[1:] != kinds[:-1]
+    _cut_emoji(codes, kinds, cuts)
+    _cut_unspaced(codes, kinds, cuts)
+
+    edges = np.flatnonzero(cuts)
+    run_kinds = kinds[edges[:-1]]
+    runs = np.flatnonzero(run_kinds >= LETTER)
+    starts, ends = edges[runs], edges[runs + 1]
+    after_stop = np.diff(np.cumsum(run_kinds == STOP, dtype=np.int32)[runs], prepend=-1) > 0
+    bounds = np.concatenate([[0], np.cumsum(ends - starts)]) * codes.itemsize
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(codes[kinds >= LETTER])]
+    return starts, ends, after_stop, pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
+
+
+def _code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+
+
+@cache
+def _kind(code: int) -> int:
+    match = _KINDS.match(chr(code))
+    return _KIND_NUMBERS.get(match.lastgroup or "", SPACE) if match else STOP
+
+
+def _classify(codes: np.ndarray) -> np.ndarray:
+    present = [*range(128), *np.unique(codes[codes > 127]).tolist()]
+    table = np.zeros(present[-1] + 1, dtype=np.uint8)
+    table[present] = [_kind(code) for code in present]
+    kinds = table.take(codes)
+
+    marks = np.flatnonzero(kinds == MARK)  # a mark belongs to the character that it follows
+    bases = np.maximum.accumulate(np.where(np.diff(marks, prepend=-2) > 1, marks - 1, -1))
+    kinds[marks] = np.where(bases >= 0, kinds[bases], SPACE)
+
+    inner = np.flatnonzero((codes[1:-1] == ord("'")) | (codes[1:-1] == ord("’"))) + 1
+    kinds[inner[(kinds[inner - 1] == LETTER) & np.isin(codes[inner + 1], _AFTER_INNER_APOSTROPHE)]] = LETTER
+    return kinds
+
+
+def _join_compounds(codes: np.ndarray, kinds: np.ndarray) -> None:
+    """Keep whole what means nothing in pieces: e-mail, A&E, credit_card, C++ and C#."""
+    signs = np.flatnonzero(_IS_COMPOUND_SIGN.take(codes, mode="clip"))
+    letters, padded = np.pad(kinds == LETTER, _SHORT_PART + 1), np.pad(codes, _SHORT_PART + 1)
+    places, steps = signs + _SHORT_PART + 1, np.arange(1, _SHORT_PART + 2)[:, None]
+    before, after = letters[places - steps], letters[places + steps]
+    previous, sign, following = padded[places - 1], codes[signs], padded[places + 1]
+    inner = before[0] & after[0] & (np.maximum(previous, following) > ord("9"))  # not 1933-1945
+    has_short_part = ~before.all(axis=0) | ~after.all(axis=0)
+    joins = inner & ((sign == ord("_")) | (np.isin(sign, (ord("-"), ord("&"))) & has_short_part))
+    after_letter = before[0] & (previous > ord("9"))
+    sharp = after_letter & (sign == ord("#")) & ~before[1] & ~after[0]
+    plus_plus = after_letter & (sign == ord("+")) & (following == ord("+"))
+    kinds[signs[joins | sharp | plus_plus]] = kinds[signs[plus_plus] + 1] = LETTER
+
+
+def _cut_emoji(codes: np.ndarray, kinds: np.ndarray, cuts: np.ndarray) -> None:
+    places = np.flatnonzero(kinds == EMOJI)
+    pictures = places[np.array([_kind(code) == EMOJI for code in codes[places].tolist()], dtype=bool)]
+    cuts[pictures[codes[pictures - 1] != _JOINER]] = True
+
+
+def _cut_unspaced(codes: np.ndarray, kinds: np.ndarray, cuts: np.ndarray) -> None:
+    """Let ICU's dictionaries split the scripts that are written without spaces."""
+    unspaced = kinds == UNSPACED
+    if not unspaced.any():
+        return
+    places = np.flatnonzero(unspaced | np.roll(unspaced, 1))  # each run, and one character to end it
+    runs = np.where(unspaced[places], codes[places], ord("\n")).astype("<u4").tobytes().decode("utf-32-le")
+    lengths = np.fromiter(map(len, WordBreaker(runs, "und")), dtype=np.int64)
+    starts = places[np.cumsum(lengths) - lengths]
+    cuts[starts[unspaced[starts]]] = True
+
+
+def _touch_contacts(text: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    bounds = np.array([contact[:2] for contact in find_contacts(text)] + [(len(text), len(text) + 1)])
+    return bounds[np.searchsorted(bounds[:, 1], starts, side="right"), 0] < ends
+
+
+def _address_mask(text: str) -> np.ndarray:
+    """All that version 1 took for markup: URLs and e-mail addresses."""
+    mask = np.zeros(len(text), dtype=bool)
+    for pattern in _ADDRESS_TAILS:
+        for tail in pattern.finditer(text):
+            head = _ADDRESS_HEAD.match(text, 0, tail.start())
+            mask[head.start() if head else tail.start() : tail.end()] = True
+    return mask

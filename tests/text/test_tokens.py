@@ -45,7 +45,7 @@ def test_case_and_the_form_of_accents_make_no_difference():
 def test_addresses_are_marked():
     text = "see https://shop.example/returns or mail help@shop.example today"
     tokens = tokenize([text])
-    assert [tokens.words[word] for word in tokens.ids[~tokens.in_address]] == ["see", "or", "mail", "today"]
+    assert [tokens.words[word] for word in tokens.ids[~tokens.in_markup]] == ["see", "or", "mail", "today"]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

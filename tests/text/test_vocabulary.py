@@ -2,8 +2,8 @@ import pytest
 
 from ntma import InputError
 from ntma.text import tokenize
-from ntma.text.selection import Rules, choose_vocabulary
-from ntma.text.stop_words import stop_words
+from ntma.text.tokens import split_words
+from ntma.text.word_choices import WordChoices, choose_words
 from tests.corpora import planted
 
 TEXTS = [
@@ -13,8 +13,13 @@ TEXTS = [
 ]
 
 
-def choose(texts=TEXTS, **rules):
-    return choose_vocabulary(tokenize(texts), Rules(5_000, True, stop_words("en"), **rules))
+def chosen(texts=TEXTS, language="auto", ignored=None, kept=None, seeds=None, vocabulary=None):
+    return choose_words(tokenize(texts), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000)
+
+
+def choose(*texts, **choices):
+    words = chosen(*texts, **choices)
+    return words.vocabulary, words.removed
 
 
 def terms_in(vocabulary, text):
@@ -51,3 +56,30 @@ def test_a_small_corpus_keeps_words_that_are_said_once():
 def test_stop_words_alone_are_refused():
     with pytest.raises(InputError, match="stop words"):
         choose(["the and of", "it is not"])
+
+
+@pytest.mark.parametrize(
+    "typed", ["酒店，房间", "酒店、房间", "酒店; 房间\n", ["酒店,房间"], ("酒店", " 房间", "")]
+)
+def test_lists_are_split_at_any_separator(typed):
+    assert split_words(typed) == ["酒店", "房间"]
+
+
+def test_every_entry_without_effect_is_named():
+    words = chosen(ignored=["parcel,zebra; credit card", "card credit"], kept="yak", seeds=[["good", "gnu"]])
+    assert not {"parcel", "credit card"} & set(words.vocabulary.terms)
+    assert [note.split(": ")[1] for note in words.notes] == ["zebra, card credit.", "yak.", "gnu."]
+    assert [[words.vocabulary.terms[term] for term in terms] for terms in words.seeds] == [["good"]]
+
+
+def test_a_typed_phrase_need_not_be_a_common_one():
+    texts = ["Trip Verified good seat", "a long trip", "a verified seat"]
+    vocabulary, _ = choose(texts, ignored="trip verified", kept="long trip")
+    assert terms_in(vocabulary, "Trip Verified: a long trip, verified") == {"long trip": 1, "verified": 1}
+
+
+def test_a_flat_list_of_seeds_and_an_unknown_language_are_refused():
+    with pytest.raises(InputError, match="not one flat list"):
+        chosen(seeds=["delivery", "late"])
+    with pytest.raises(InputError, match="no language 'xx'"):
+        chosen(language="en, xx")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ntma.report.contacts import mask_contacts
+from ntma.text.contacts import mask_contacts
 
 PHONES = [
     "555-0123",

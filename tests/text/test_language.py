@@ -1,6 +1,6 @@
 import pytest
 
-from ntma.language import detect_language
+from ntma.text.language import detect_languages
 
 
 @pytest.mark.parametrize(
@@ -18,10 +18,10 @@ from ntma.language import detect_language
     ],
 )
 def test_short_texts(texts, code):
-    assert detect_language(texts) == code
+    assert detect_languages(texts) == [code]
 
 
 def test_the_majority_wins_in_any_order():
     texts = [f"Die Lieferung {n} kam viel zu spät an" for n in range(700)]
     texts += [f"The parcel {n} arrived far too late" for n in range(300)]
-    assert detect_language(texts) == detect_language(texts[::-1]) == "de"
+    assert detect_languages(texts) == detect_languages(texts[::-1]) == ["de", "en"]
