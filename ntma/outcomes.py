@@ -165,6 +165,11 @@ class Outcome:
     # Predictions
 
     @property
+    def unit(self) -> float:
+        """One step of the standardised scale, in the label's own."""
+        return 1.0
+
+    @property
     def cut(self) -> np.ndarray:
         """The score above which a tag is given. Other outcomes have 0."""
         return np.zeros((), dtype=np.float32)
@@ -362,6 +367,10 @@ class Number(Outcome):
 
     def standardise(self, targets: np.ndarray) -> np.ndarray:
         return (targets - self.centre) / self.spread
+
+    @property
+    def unit(self) -> float:
+        return self.spread
 
     def restore(self, scores: np.ndarray) -> np.ndarray:
         return scores.astype(np.float64) * self.spread + self.centre

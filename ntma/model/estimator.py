@@ -1,7 +1,7 @@
 """`TopicModel`, the scikit-learn face of TAM."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,28 +14,26 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
 from ntma.model.explanation import Explanation, explain
-from ntma.model.fitted import Fitted
 from ntma.model.fitting import Fit
-from ntma.model.inference import Inference, infer
-from ntma.model.labels import as_labels, tag_columns
-from ntma.model.plan import MOST_TOPICS
-from ntma.model.request import Progress, Request
-from ntma.model.storage import read_model, write_model
+from ntma.model.inference import Fitted, Inference, infer
+from ntma.model.labels import as_labels
+from ntma.model.progress import Callback, Reporter
+from ntma.model.settings import check_device, check_parameters
+from ntma.model.storage import Saved, read_model, write_model
 from ntma.model.training_set import prepare
-from ntma.model.word_choices import WordChoices
-from ntma.network.config import config_for
-from ntma.network.hardware import pick_device, side_by_side
-from ntma.network.processes import agreed, join_torchrun
+from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
 from ntma.outcomes import Outcome, name_array
 from ntma.text.encoded import Encoded
 from ntma.text.tokens import Texts, tokenize
+
+_FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text
 
 
 class TopicModel(BaseEstimator):
     """A topic model that also predicts a class, a number or tags, and says which words drove it.
 
     `n_topics=None` suits the number to the corpus. With `shape_topics=False` the labels train the predictor
-    but leave the topics alone. `settings` changes fields of the preset's `Config`. See docs/model.md.
+    but leave the topics alone. `settings` changes the preset's values. See docs/model.md.
     """
 
     def __init__(
@@ -73,10 +71,12 @@ class TopicModel(BaseEstimator):
         y: Iterable[Any] | None = None,
         groups: Iterable[Any] | None = None,
         *,
-        progress: Callable[[Progress], object] | None = None,
+        progress: Callback | None = None,
     ) -> Self:
         """Rows of one group, such as a respondent, stay on one side of the validation split."""
-        self._fit(texts, y, groups, progress)
+        report = Reporter(progress)
+        self._fit(texts, y, groups, report)
+        report("Done", 1.0)
         return self
 
     def fit_and_infer(
@@ -86,68 +86,60 @@ class TopicModel(BaseEstimator):
         y: Iterable[Any] | None = None,
         groups: Iterable[Any] | None = None,
         *,
-        progress: Callable[[Progress], object] | None = None,
+        progress: Callback | None = None,
     ) -> Inference:
         """Fit on `rows`, to which `y` and `groups` belong, then read every text. None is encoded twice."""
-        tokens = tokenize(texts)
-        order, encoded = self._fit(tokens.take(rows), y, groups, progress)
+        tokens, report = tokenize(texts), Reporter(progress)
+        order, encoded = self._fit(tokens.take(rows), y, groups, Reporter(report.part(0, _FITTED_AT)))
         seen = np.asarray(rows)[order]
         rest = np.setdiff1d(np.arange(len(tokens)), seen)
-        return infer(self._fitted, encoded).joined(
-            self.infer(tokens.take(rest)), np.concatenate([seen, rest]).argsort()
-        )
+        middle = _FITTED_AT + (1 - _FITTED_AT) * len(seen) / len(tokens)
+        own = infer(self._fitted, encoded, report=Reporter(report.part(_FITTED_AT, middle)))
+        del encoded
+        others = self.infer(tokens.take(rest), progress=report.part(middle, 1))
+        return own.joined(others, np.concatenate([seen, rest]).argsort())
+
+    def check(
+        self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None
+    ) -> None:
+        """Raise what `fit` would raise about the parameters and the data. Trains and downloads nothing."""
+        parameters = check_parameters(**self.get_params())
+        pick_device(self.device)
+        prepare(tokenize(texts), y, groups, parameters, parameters.seed or 0)
 
     def _fit(
-        self,
-        texts: Texts,
-        y: Iterable[Any] | None,
-        groups: Iterable[Any] | None,
-        progress: Callable[[Progress], object] | None,
+        self, texts: Texts, y: Iterable[Any] | None, groups: Iterable[Any] | None, report: Reporter
     ) -> tuple[np.ndarray, Encoded]:
-        request = self._request(progress or (lambda _: None))
-        request.progress(Progress("Reading the texts", 0.0))
+        parameters = check_parameters(**self.get_params())
+        device, notes = pick_device(self.device)
+        device, seed = join_torchrun(device), parameters.seed
+        seed = agreed(int(np.random.default_rng().integers(2**32)) if seed is None else seed)
+        report("Reading the texts", 0.0)
         tokens = tokenize(texts)
-        labels = None if y is None else as_labels(y, len(tokens), self.task)
-        units = (
-            None
-            if groups is None
-            else list(np.asarray(groups).ravel() if hasattr(groups, "ndim") else groups)
-        )
-        if units is not None and len(units) != len(tokens):
-            raise InputError(
-                f"There are {len(tokens):,} texts but {len(units):,} groups. Give one for each text."
-            )
-        request.progress(Progress("Choosing the vocabulary", 0.03))
-        data = prepare(tokens, labels, units, request)
-        data.facts["tag_columns"] = tag_columns(y)
+        report("Choosing the vocabulary", 0.03)
+        data = prepare(tokens, y, groups, parameters, seed)
+        data.facts["notes"] += notes
         del texts, tokens  # a large corpus needs the room
-        with side_by_side(request.device) as pool, torch.enable_grad():
-            fit = Fit(data, request, pool)
+        with naming_device_faults(), side_by_side(device) as pool, torch.enable_grad():
+            fit = Fit(data, parameters, seed, device, report, pool)
             self._adopt(fit.run())
+        self.curation_: dict[str, Any] = {}
         return data.order, fit.encoded
 
-    def _request(self, progress: Callable[[Progress], object]) -> Request:
-        n_topics, seed = self.n_topics, self.random_state
-        if n_topics is not None and not (
-            isinstance(n_topics, Integral) and 1 <= int(n_topics) <= MOST_TOPICS
-        ):
-            raise InputError(
-                f"The number of topics must be a whole number from 1 to {MOST_TOPICS}, not {n_topics!r}."
-            )
-        if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
-            raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
-        device = join_torchrun(pick_device(self.device))
-        return Request(
-            n_topics and int(n_topics),
-            self.task,
-            self.shape_topics,
-            WordChoices.typed(
-                self.language, self.ignore_words, self.keep_words, self.seed_words, self.vocabulary
-            ),
-            config_for(self.preset, self.settings or {}),
-            agreed(int(np.random.default_rng().integers(2**32) if seed is None else seed)),
-            device,
-            progress,
+    def describe(
+        self,
+        *,
+        column: str | None = None,
+        scale: Sequence[str] | None = None,
+        text_columns: Sequence[str] = (),
+    ) -> Self:
+        """Record what the training file called the outcome and the texts, and a worded scale's steps."""
+        fitted = self._fitted
+        outcome = fitted.outcome and replace(
+            fitted.outcome, column=column, scale=list(scale) if scale else None
+        )
+        return self._adopt(
+            replace(fitted, outcome=outcome, facts=fitted.facts | {"text_columns": [*text_columns]})
         )
 
     def _adopt(self, fitted: Fitted) -> Self:
@@ -156,7 +148,7 @@ class TopicModel(BaseEstimator):
         self.__dict__.pop("classes_", None)
         if fitted.outcome and fitted.outcome.has_classes:
             self.classes_ = name_array(fitted.outcome.names)
-        self.components_ = np.ascontiguousarray(fitted.topics.cpu().numpy().T)
+        self.components_ = np.ascontiguousarray(fitted.beta.cpu().numpy().T)
         self.n_topics_, self.terms_ = len(self.components_), fitted.vocabulary.terms
         self.device_ = str(fitted.device)
         facts = fitted.facts
@@ -166,13 +158,20 @@ class TopicModel(BaseEstimator):
         )
         self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
         self.notes_, self.summary_ = facts["notes"], facts["summary"]
+        self.text_columns_ = facts.get("text_columns", [])
+        self.method_ = facts["method"] | {
+            "warm_start": fitted.settings.network.warm_start,
+            "encoder": fitted.pretrained and fitted.pretrained.name,
+            "has_attention": fitted.outcome is not None,
+            "has_word_evidence": fitted.evidence is not None,
+            "weights": fitted.blend.weights if fitted.outcome else {},
+        }
         return self
 
-    def infer(self, texts: Texts, *, evidence_words: int = 0) -> Inference:
+    def infer(self, texts: Texts, *, evidence_words: int = 0, progress: Callback | None = None) -> Inference:
         """Shares, scores and predictions in one pass, and up to `evidence_words` words behind each."""
-        return infer(
-            self._fitted, self._fitted.vocabulary.encode(tokenize(texts)), evidence_words=evidence_words
-        )
+        encoded = self._fitted.vocabulary.encode(tokenize(texts))
+        return infer(self._fitted, encoded, evidence_words=evidence_words, report=Reporter(progress))
 
     def transform(self, texts: Texts) -> np.ndarray:
         """Topic shares t, (n, K)."""
@@ -225,7 +224,8 @@ class TopicModel(BaseEstimator):
         )
 
     def save(self, path: str | Path) -> None:
-        write_model(path, self.get_params(), self._fitted)
+        fitted = self._fitted
+        write_model(path, Saved(self.get_params(), fitted, self.curation_))
 
     @property
     def _fitted(self) -> Fitted:
@@ -254,7 +254,14 @@ class TopicModel(BaseEstimator):
 def load(source: str | Path | bytes, *, device: str = "auto") -> TopicModel:
     """Open a saved model on any device, wherever it was trained."""
 
-    def build(parameters: dict[str, Any], fitted: Fitted) -> TopicModel:
-        return TopicModel(**parameters).set_params(device=device)._adopt(fitted)
+    def build(saved: Saved) -> TopicModel:
+        model = TopicModel(**saved.parameters).set_params(device=device)._adopt(saved.fitted)
+        model.curation_ = saved.curation
+        return model
 
-    return read_model(source, pick_device(device), build)
+    check_device(device)
+    (chosen, notes), model = pick_device(device), read_model(source, build)
+    with naming_device_faults():
+        fitted = model.fitted_.on(chosen)
+    model._adopt(fitted).notes_ = [*model.notes_, *notes]
+    return model

@@ -1,6 +1,5 @@
 """Why a text got its score: the score is linear in the tokens, so each one's part is exact."""
 
-import html
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +8,10 @@ import pandas as pd
 import torch
 
 from ntma.errors import InputError
-from ntma.model.fitted import Fitted
-from ntma.model.inference import Pass
-from ntma.network.hardware import side_by_side
+from ntma.model.inference import Block, Fitted
+from ntma.network.hardware import naming_device_faults, side_by_side
 from ntma.text.encoded import NONE
+from ntma.text.shading import Highlight, Piece, shaded_words
 from ntma.text.tokens import as_strings, tokenize
 
 _ONLY_ROW = np.zeros(1, dtype=np.int64)
@@ -37,18 +36,12 @@ class Explanation:
         return sums.reindex(pd.RangeIndex(len(self.shares), name="topic"), fill_value=0.0)
 
     def _repr_html_(self) -> str:
-        weights = self.tokens["attention" if self.prediction is None else "contribution"].to_numpy()
-        shades = 0.55 * weights / (np.abs(weights).max(initial=0) or 1)
-        pieces, place = [], 0
-        for start, end, shade in zip(self.tokens["start"], self.tokens["end"], shades, strict=True):
-            colour = f"rgba({'0,114,178' if shade > 0 else '213,94,0'},{abs(shade):.2f})"
-            word = f'<span style="background:{colour}">{html.escape(self.text[start:end])}</span>'
-            pieces += [html.escape(self.text[place:start]), word]
-            place = end
-        subject = "a higher number" if self.label is None else f"“{html.escape(str(self.label))}”"
-        key = "Attention" if self.prediction is None else f"Blue pushes toward {subject}; orange pushes away."
-        body = "".join(pieces) + html.escape(self.text[place:])
-        return f'<p><small>{key}</small></p><div dir="auto" style="white-space:pre-wrap">{body}</div>'
+        column, key = "attention", [Piece("Attention", 1)]
+        if self.prediction is not None:
+            subject = "a higher number" if self.label is None else f"“{self.label}”"
+            column, key = "contribution", [Piece(f"Pushes toward {subject}", 0.7), Piece("Pushes away", -0.7)]
+        starts, ends, weights = (self.tokens[name].to_numpy() for name in ("start", "end", column))
+        return Highlight(shaded_words(self.text, starts, ends, weights), key)._repr_html_()
 
 
 def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
@@ -56,13 +49,11 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
     tokens = tokenize([text])
-    with torch.no_grad(), side_by_side(fitted.device) as pool:
-        block = Pass.over(fitted, fitted.in_context(fitted.vocabulary.encode(tokens), pool))
-        shares = block.shares(_ONLY_ROW)
-        terms = block.encoded.terms
-        joint = (fitted.topics[block.documents.send(terms.clip(min=0))] * shares).cpu().numpy() * (
-            terms != NONE
-        )[:, None]
+    with torch.no_grad(), naming_device_faults(), side_by_side(fitted.device) as pool:
+        block = Block(fitted, fitted.in_context(fitted.vocabulary.encode(tokens), pool))
+        shares, terms = block.shares(_ONLY_ROW), block.encoded.terms
+        joint = (fitted.beta[block.batcher.send(terms.clip(min=0))] * shares).cpu().numpy()
+        joint[terms == NONE] = 0
         spans = {"start": tokens.starts.astype(int), "end": tokens.ends.astype(int)}
         spelled = pd.array([text[start:end] for start, end in zip(*spans.values(), strict=True)], dtype="str")
         table = pd.DataFrame(
@@ -78,41 +69,37 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
     return Explanation(text, table.assign(attention=by_topic @ mix, contribution=0.0), mix, by_topic)
 
 
-def _with_label(block: Pass, shares: torch.Tensor, text: str, table: pd.DataFrame, label: Any) -> Explanation:
-    fitted, encoded = block.fitted, block.encoded
-    outcome, evidence, side = fitted.outcome, fitted.evidence, fitted.network.label_side
-    blend = fitted.blend
-    assert outcome is not None and side is not None
-    windows, reading = block.read(_ONLY_ROW, shares)
-    parts = reading.scores.cpu().numpy(), evidence.scores(encoded) if evidence else 0.0
-    scores, scale = outcome.restore(blend.scores(*parts)), blend.factor(*parts).item()
-    column = int(scores.argmax()) if label is None else outcome.output_of(label)
-    columns, places = np.array([column]), block.places(windows)
+def _with_label(
+    block: Block, shares: torch.Tensor, text: str, table: pd.DataFrame, label: Any
+) -> Explanation:
+    fitted, encoded, blend = block.fitted, block.encoded, block.fitted.blend
+    outcome, evidence, predictor = fitted.outcome, fitted.evidence, fitted.network.predictor
+    assert outcome is not None and predictor is not None
+    own_scores, pieces = block.attend(_ONLY_ROW, shares)
+    parts = own_scores, evidence.scores(encoded) if evidence else 0.0
+    scores, factor = outcome.restore(blend.scores(*parts)), blend.factor(*parts).item()
+    output = int(scores.argmax()) if label is None else outcome.output_of(label)
+    outputs = np.array([output])
 
-    attended, attention = np.zeros(len(table)), np.zeros(len(table))
-    attended[places] = block.attended(windows, reading, columns)
-    attention[places] = reading.attended.alpha[windows.real].cpu().numpy()
-    by_topic = np.zeros((len(table), shares.shape[1]), dtype=np.float32)
-    by_topic[places] = (
-        (reading.attended.exponentials[:, windows.real].T / reading.attended.totals).cpu().numpy()
-    )
-    contributions = (
-        scale
-        * getattr(outcome, "spread", 1.0)
-        * blend.raw(attended, evidence.contributions(encoded, columns) if evidence else 0.0)
-    )
-    bias = outcome.restore(
-        scale * blend.raw(side.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0) + blend.offset
-    )
+    attended, by_topic = np.zeros(len(table)), np.zeros((len(table), shares.shape[1]), dtype=np.float32)
+    for windows, read in pieces():
+        places = block.places(windows)
+        attended[places] = block.contributions(windows, read, outputs)
+        by_topic[places] = read.weights[windows.real].cpu().numpy()
+    attention = by_topic @ shares[0].cpu().numpy()  # without δ, so that it adds up to one
+    added = blend.raw(attended, evidence.contributions(encoded, outputs) if evidence else 0.0)
+    contributions = factor * outcome.unit * added
+    biases = blend.raw(predictor.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0)
+    bias = outcome.restore(factor * biases + blend.offset)
     probabilities = outcome.probabilities(scores)
     return Explanation(
         text,
         table.assign(attention=attention, contribution=contributions),
         shares[0].cpu().numpy(),
         by_topic,
-        label=None if probabilities is None else outcome.names[column],
+        label=None if probabilities is None else outcome.names[output],
         prediction=outcome.decode(scores).tolist()[0],
         probabilities=None if probabilities is None else pd.Series(probabilities[0], outcome.names),
-        bias=float(bias[column]),
-        score=float(scores[0, column]),
+        bias=float(bias[output]),
+        score=float(scores[0, output]),
     )

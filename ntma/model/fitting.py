@@ -1,162 +1,179 @@
-"""A fit from start to finish: warm start, training, word evidence and calibration."""
+"""A fit from start to finish: the start, training, word evidence, calibration and a check of the result."""
 
+import math
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from ntma.encoders import MOST_FROZEN_WORDS, default_encoder
-from ntma.errors import InputError
-from ntma.model import plan
-from ntma.model.blending import Blend, fit_blend
-from ntma.model.evidence_fit import Checked, fit_evidence
-from ntma.model.features import sentence_vectors
-from ntma.model.fitted import Fitted
-from ntma.model.health import check_health
-from ntma.model.inference import infer
+from ntma.errors import InputError, TrainingError
+from ntma.model.inference import Fitted, batcher_of, infer
+from ntma.model.linear.blend import fit_blend
+from ntma.model.linear.evidence import CrossFitted, fit_evidence
+from ntma.model.linear.features import most_linear_rows, sentence_vectors
 from ntma.model.pretrained import Pretrained
-from ntma.model.request import Progress, Request
-from ntma.model.tensors import as_documents
+from ntma.model.progress import Reporter
+from ntma.model.settings import Parameters
+from ntma.model.start.embeddings import word_vectors
+from ntma.model.start.words import fits_by_pairs, warm_topics
 from ntma.model.training_set import TrainingSet
-from ntma.model.word_vectors import word_vectors
-from ntma.network.objective import Supervision
+from ntma.network.hardware import on_cpu_if_full
+from ntma.network.settings import TrainingSettings
 from ntma.network.tam import TAM, Sizes
-from ntma.network.training import Schedule, train
-from ntma.network.warm_start import fits_by_pairs, warm_topics
+from ntma.network.training import Objective, Schedule, Supervision, train
 
-_HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
 _ENCODED_AT = 0.7  # of the progress of a fit with a frozen encoder
+_FULL_EPOCHS_UP_TO = 10_000  # documents
+_AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
+_HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
+_WORSE_THAN_NO_TOPICS = 0.7  # nats a word
+_LEAST_VARIATION = 0.005
+_REMEDY = "Return to the default settings, or try another seed."
 
 
 class Fit:
-    def __init__(self, data: TrainingSet, request: Request, pool: Executor) -> None:
+    def __init__(
+        self,
+        data: TrainingSet,
+        parameters: Parameters,
+        seed: int,
+        device: torch.device,
+        report: Reporter,
+        pool: Executor,
+    ) -> None:
         """Word evidence and the first embeddings are worked out in `pool`, beside the rest."""
-        self.data, self.request, self.config, self.pool = data, request, request.config, pool
+        self.data, self.seed, self.device, self.report, self.pool = data, seed, device, report, pool
+        self.settings, self.shape_topics = parameters.settings, parameters.shape_topics
         self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
-        self.begun_at = 0.0
-        by_pairs = fits_by_pairs(self.counts, self.config)
+        by_pairs, self.fine_tune = fits_by_pairs(self.counts, self.settings.start), False
         has_use = data.supervision is not None or by_pairs  # for an encoder
-        self.pretrained = self._read_with_encoder() if self.config.encoder and has_use else None
+        self.pretrained = self._read_with_encoder() if self.settings.pretrained.encoder and has_use else None
 
-        n_embedded = min(self.encoded.count_frequent(self.config.min_count), self.config.n_embedded)
+        shape = self.settings.network
+        n_embedded = min(self.encoded.count_frequent(shape.min_count), shape.n_embedded)
         n_outputs = data.supervision.targets.shape[1] if data.supervision else 0
         context_dim = self.pretrained.dim if self.pretrained else 0
-        sizes = Sizes(data.n_topics, self.encoded.n_terms, 1 + n_embedded, n_outputs, context_dim)
-        self.network = TAM(sizes, self.config)
-        self.documents = as_documents(self.encoded, sizes.n_words, self.config, request.device)
+        self.network = TAM(
+            Sizes(data.n_topics, self.encoded.n_terms, 1 + n_embedded, n_outputs, context_dim), shape
+        )
+        self.batcher = batcher_of(self.encoded, self.network, device)
         # On short texts the word term would sharpen each topic to a word or two, and it wears seeds away.
-        self.keep_beta = self.config.warm_start and (bool(data.seeds) or by_pairs)
+        self.keep_beta = shape.warm_start and (bool(data.seeds) or by_pairs)
 
     def run(self) -> Fitted:
-        request, supervision = self.request, self.data.supervision
+        supervision, settings = self.data.supervision, self.settings
+        fitted = Fitted(settings, self.data.vocabulary, self.network, self.facts)
         if supervision is None:
             self._start_topics(None)
             self._train_topics(0.6, 0.95)
-            return self._finish(Fitted(self.data.vocabulary, self.network, self.facts))
+            return self._finish(fitted)
 
-        n_words = self.network.sizes.n_words
-        vectors = self.pool.submit(
-            word_vectors, self.encoded, n_words, self.config, request.seed, request.device
+        n_words, dim = self.network.sizes.n_words, settings.network.word_dim
+        embed = partial(word_vectors, self.encoded, n_words, dim, settings.start, self.seed)
+        vectors = self.pool.submit(on_cpu_if_full, embed, self.device)
+        evidence = (
+            self.pool.submit(self._fit_evidence, supervision) if settings.evidence.word_evidence else None
         )
-        evidence = self.pool.submit(self._fit_evidence, supervision) if self.config.word_evidence else None
-        self._start_topics(supervision if request.shape_topics else None)
-        if not request.shape_topics:
+        self._start_topics(supervision if self.shape_topics else None)
+        if not self.shape_topics:
             self._train_topics(0.15, 0.2)
         self._train_labels(supervision, vectors.result())
-        self._report("Calibrating", 0.93)
-        return self._finish(self._calibrate(supervision, evidence.result() if evidence else None))
-
-    def _report(self, stage: str, fraction: float, loss: float | None = None) -> None:
-        self.request.progress(Progress(stage, self.begun_at + (1 - self.begun_at) * fraction, loss))
+        self.report("Calibrating", 0.93)
+        fitted = replace(fitted, outcome=supervision.outcome, pretrained=self.pretrained)
+        return self._finish(self._calibrate(fitted, supervision, evidence.result() if evidence else None))
 
     def _read_with_encoder(self) -> Pretrained:
-        config, device = self.config, self.request.device
-        fine_tune = device.type == "cuda" if config.fine_tune is None else config.fine_tune
-        self.config = replace(config, fine_tune=fine_tune and self.data.supervision is not None)
-        if not self.config.fine_tune and len(self.encoded.words) > MOST_FROZEN_WORDS:
+        asked, report = self.settings.pretrained, self.report
+        fine_tune = self.device.type == "cuda" if asked.fine_tune is None else asked.fine_tune
+        self.fine_tune = fine_tune and self.data.supervision is not None
+        if not self.fine_tune and len(self.encoded.words) > MOST_FROZEN_WORDS:
             raise InputError(
                 f"These texts hold {len(self.encoded.words):,} words, and the limit for a frozen encoder is "
                 f"{MOST_FROZEN_WORDS:,}. Use the default preset, which has no limit."
             )
-        self._report("Loading the encoder", 0.04)
-        name = default_encoder(self.facts["language"]).name if config.encoder == "auto" else config.encoder
+        report("Loading the encoder", 0.04)
+        name = default_encoder(self.facts["language"]).name if asked.encoder == "auto" else asked.encoder
         pretrained = Pretrained.fetch(str(name))
-        pretrained.backbone.to(device)
-        if not self.config.fine_tune:
+        pretrained.backbone.to(self.device)
+        if not self.fine_tune:
             states = pretrained.states(
                 self.encoded,
                 self.data.vocabulary.words,
                 self.pool,
                 rough=True,
-                report=lambda done: self._report("Encoding the texts", 0.05 + (_ENCODED_AT - 0.05) * done),
+                report=lambda done: report("Encoding the texts", 0.05 + (_ENCODED_AT - 0.05) * done),
             )
-            self.encoded, self.begun_at = replace(self.encoded, states=states), _ENCODED_AT
+            self.encoded, self.report = (
+                replace(self.encoded, states=states),
+                Reporter(report.part(_ENCODED_AT, 1)),
+            )
         return pretrained
 
-    def _fit_evidence(self, supervision: Supervision) -> Checked:
+    def _fit_evidence(self, supervision: Supervision) -> CrossFitted:
         folds = self.data.folds
-        most = plan.most_linear_rows(self.encoded.lengths[folds < 0], supervision.targets.shape[1])
+        most = most_linear_rows(self.encoded.lengths[folds < 0], supervision.targets.shape[1])
         rows = np.flatnonzero((folds >= 0) | ((folds < 0) & (np.cumsum(folds < 0) <= most)))
-        checked = fit_evidence(
+        fit = partial(
+            fit_evidence,
             self.encoded if len(rows) == len(folds) else self.encoded.take(rows),
             self.data.vocabulary.words,
             supervision.targets[rows],
             folds[rows],
             supervision.outcome,
-            self.config,
-            self.request.device,
+            self.settings.evidence,
         )
+        found = on_cpu_if_full(fit, self.device)
         return replace(
-            checked, unseen_scores=checked.unseen_scores[np.searchsorted(rows, supervision.validation)]
+            found, unseen_scores=found.unseen_scores[np.searchsorted(rows, supervision.validation)]
         )
 
     def _start_topics(self, supervision: Supervision | None) -> None:
-        request, network, beta = self.request, self.network, None
-        self._report("Finding first topics", 0.08)
-        if self.config.warm_start:
-            labels = None
+        self.report("Finding first topics", 0.08)
+        beta = labels = None
+        if self.settings.network.warm_start:
             if supervision is not None:
-                labels = supervision.outcome.as_words(supervision.targets) * supervision.taught[:, None]
-            beta = warm_topics(
+                labels = supervision.outcome.as_words(supervision.targets) * supervision.training[:, None]
+            start = partial(
+                warm_topics,
                 self.counts,
                 self.data.n_topics,
-                self.config,
+                self.settings.start,
                 labels=labels,
                 vectors=None if self.encoded.states is None else sentence_vectors(self.encoded)[0],
                 seeds=self.data.seeds,
-                seed=request.seed,
-                device=request.device,
+                seed=self.seed,
             )
-        network.initialise(torch.Generator().manual_seed(request.seed), beta)
-        network.to(request.device)
+            beta = on_cpu_if_full(lambda device: start(device=device), self.device)
+        self.network.initialise(torch.Generator().manual_seed(self.seed), beta)
+        self.network.to(self.device)
 
     def _train_topics(self, start: float, end: float) -> None:
+        settings = self.settings.training
         schedule = Schedule(
-            min(self.config.topic_steps, self.config.max_steps), self.config.batch_size, True, self.keep_beta
+            min(settings.topic_steps, settings.max_steps), settings.batch_size, True, self.keep_beta
         )
         self._train(None, schedule, "Training the topics", start, end)
 
     def _train_labels(self, supervision: Supervision, vectors: torch.Tensor) -> None:
-        side, outcome = self.network.label_side, supervision.outcome
-        assert side is not None
-        side.start_from(vectors, torch.as_tensor(outcome.prior(supervision.targets[supervision.taught])))
-        if self.pretrained and self.config.fine_tune:
-            passages = self.pretrained.passages(self.encoded, self.data.vocabulary.words)
-            self.documents.context = partial(passages.read_places, self.pretrained.backbone)
-            self.network.backbone = self.pretrained.backbone
-        steps, batch_size = plan.label_steps(self.documents.lengths[supervision.taught], self.config)
-        self._train(
-            supervision,
-            Schedule(steps, batch_size, self.request.shape_topics, self.keep_beta),
-            "Training",
-            0.2,
-            0.92,
+        predictor, outcome = self.network.predictor, supervision.outcome
+        assert predictor is not None
+        predictor.start_from(
+            vectors, torch.as_tensor(outcome.prior(supervision.targets[supervision.training]))
         )
-        self.network.backbone = None
+        if self.pretrained and self.fine_tune:
+            passages = self.pretrained.passages(self.encoded, self.data.vocabulary.words)
+            self.batcher.context = partial(passages.read_places, self.pretrained.backbone)
+        lengths, window = self.batcher.lengths[supervision.training], self.settings.network.window
+        steps, batch_size = _label_steps(lengths, self.settings.training, window, self.fine_tune)
+        self._train(
+            supervision, Schedule(steps, batch_size, self.shape_topics, self.keep_beta), "Training", 0.2, 0.92
+        )
         if outcome.exclusive:  # a shift of all classes' scores means nothing, so none is shown
-            for weights in side.output.parameters():
+            for weights in predictor.output.parameters():
                 weights.data -= weights.data.mean(0)
 
     def _train(
@@ -164,37 +181,81 @@ class Fit:
     ) -> None:
         def report(fraction: float, loss: float) -> None:
             is_last = supervision is self.data.supervision  # only one kind of loss goes on a curve
-            self._report(stage, start + (end - start) * fraction, loss if is_last else None)
+            self.report(stage, start + (end - start) * fraction, loss if is_last else None)
 
-        history = train(
-            self.network, self.documents, supervision, schedule, seed=self.request.seed, report=report
+        fine_tuned = self.pretrained.backbone if self.pretrained and self.fine_tune and supervision else None
+        objective = Objective(
+            self.network, self.batcher, supervision, self.settings.training, self.seed, fine_tuned
         )
+        history = train(objective, schedule, report)
         self.facts["summary"] = {"steps": history.steps, "losses": history.losses}
 
-    def _calibrate(self, supervision: Supervision, checked: Checked | None) -> Fitted:
+    def _calibrate(self, alone: Fitted, supervision: Supervision, words: CrossFitted | None) -> Fitted:
         outcome, targets = supervision.outcome, supervision.targets[supervision.validation]
-        alone = Fitted(
-            self.data.vocabulary, self.network, self.facts, outcome, None, Blend(), self.pretrained
-        )
         attention = outcome.standardise(infer(alone, self.encoded.take(supervision.validation)).scores)
-        evidence = checked.unseen_scores if checked else None
-        blend = fit_blend(attention, evidence, checked.bend if checked else 0.0, targets, outcome)
-        self.facts["summary"] |= {"n_trained": int(supervision.taught.sum()), "n_validation": len(targets)}
+        evidence = words.unseen_scores if words else None
+        blend = fit_blend(attention, evidence, words.power if words else 0.0, targets, outcome)
+        self.facts["summary"] |= {"n_trained": int(supervision.training.sum()), "n_validation": len(targets)}
         if len(targets):
             scores = blend.scores(attention, 0.0 if evidence is None else evidence)
             outcome = outcome.tuned(targets, scores)
             self.facts["summary"]["validation_score"] = outcome.score(
                 *map(outcome.restore, (targets, scores))
             )
-        return replace(alone, outcome=outcome, evidence=checked.evidence if checked else None, blend=blend)
+        return replace(alone, outcome=outcome, evidence=words.evidence if words else None, blend=blend)
 
     def _finish(self, fitted: Fitted) -> Fitted:
-        self._report("Checking the model", 0.97)
+        self.report("Checking the model", 0.97)
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
         rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
         shares = infer(fitted, self.data.encoded.take(rows), predict=False).shares
-        check_health(self.network, self.counts[rows], shares, fitted.topics.cpu().numpy().T)
+        _check_health(self.network, self.counts[rows], shares, fitted.beta.cpu().numpy().T)
         self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()
         self.facts["topic_shares"] = shares.mean(0).tolist()
-        self._report("Done", 1.0)
+        self.facts["method"] = {
+            "labels_shaped_topics": bool(fitted.outcome and self.shape_topics),
+            "word_pairs": fits_by_pairs(self.counts, self.settings.start),
+            "fine_tuned": self.fine_tune,
+        }
         return fitted
+
+
+def _label_steps(
+    lengths: np.ndarray, settings: TrainingSettings, window: int, fine_tune: bool
+) -> tuple[int, int]:
+    """Steps and batch size for documents of these lengths."""
+    rows = len(lengths) * settings.epochs
+    if fine_tune and settings.fit_schedule:  # an encoder needs few passes, in small batches
+        rows, batch_size = 0.7 * rows, max(settings.batch_size // 4, 1)
+    elif settings.fit_schedule:
+        rows *= 3 if lengths.mean() <= window else 1  # short texts cost less, and gain more
+        rows *= min(1, (_FULL_EPOCHS_UP_TO / len(lengths)) ** 0.55)  # a large corpus needs fewer passes
+        # A step samples a little of each text, so a few long ones take more passes to be read through.
+        rows = max(rows, min(1.2 * lengths.sum() / settings.train_tokens, _AMPLE_STEPS * settings.batch_size))
+        batch_size = min(max(round(rows / _AMPLE_STEPS), _LEAST_BATCH_SIZE), settings.batch_size)
+    else:
+        batch_size = settings.batch_size
+    return min(max(math.ceil(rows / batch_size), settings.min_steps), settings.max_steps), batch_size
+
+
+def _check_health(network: TAM, counts: sparse.csr_matrix, shares: np.ndarray, beta: np.ndarray) -> None:
+    """`counts` and `shares` belong to some training documents that have terms."""
+    if not all(bool(torch.isfinite(weight).all()) for weight in network.parameters()):
+        raise TrainingError(f"Training diverged: some weights are not finite. {_REMEDY}")
+    cells = counts.tocoo()
+    likelihoods = np.einsum("ik,ik->i", shares[cells.row], beta.T[cells.col])
+    overall = np.bincount(cells.col, cells.data)[cells.col] / cells.data.sum()
+    gain = np.average(np.log(likelihoods.clip(1e-30) / overall), weights=cells.data)
+    if not gain > -_WORSE_THAN_NO_TOPICS:
+        raise TrainingError(
+            f"Training diverged: the topics fit the texts worse than no topics would. {_REMEDY}"
+        )
+    if len(beta) > 1 and min(_variation(shares), _variation(beta)) < _LEAST_VARIATION:
+        raise TrainingError(
+            "Training collapsed: the topics, or the documents' shares of them, are all alike. "
+            f"The texts may differ too little. {_REMEDY}"
+        )
+
+
+def _variation(distributions: np.ndarray) -> float:
+    return float(np.abs(distributions - distributions.mean(0)).sum(1).mean() / 2)

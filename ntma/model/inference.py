@@ -1,23 +1,66 @@
-"""Reading new texts with a fitted model: in float32, and with no effect of one text on another."""
+"""A trained model, and how it reads new texts: in float32, and with no effect of one text on another."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ntma.errors import InputError
-from ntma.model.fitted import Fitted
-from ntma.model.tensors import as_documents, read_tokens
-from ntma.network.batches import Documents, Windows
-from ntma.network.hardware import side_by_side
-from ntma.network.tam import Reading
-from ntma.text.encoded import Encoded, split_keys
+from ntma.model.linear.blend import Blend
+from ntma.model.linear.evidence import WordEvidence
+from ntma.model.pretrained import Pretrained
+from ntma.model.progress import Reporter
+from ntma.model.settings import Settings
+from ntma.network.batches import UNKNOWN, Batcher, Windows
+from ntma.network.hardware import in_smaller_batches, naming_device_faults, side_by_side
+from ntma.network.settings import NetworkSettings
+from ntma.network.tam import TAM, Attention
+from ntma.outcomes import Outcome
+from ntma.text.encoded import NONE, Encoded, split_keys
+from ntma.text.vocabulary import Vocabulary
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = 250_000
+_WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Everything that a trained model is made of."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    network: TAM
+    facts: dict[str, Any]  # plain values that describe the fit
+    outcome: Outcome | None = None
+    evidence: WordEvidence | None = None
+    blend: Blend = field(default_factory=Blend)
+    pretrained: Pretrained | None = None
+
+    @cached_property
+    def beta(self) -> Tensor:
+        """(V, K)."""
+        return self.network.beta().detach()
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.topic_vectors.device
+
+    def on(self, device: torch.device) -> "Fitted":
+        self.network.to(device)
+        if self.pretrained:
+            self.pretrained.backbone.to(device)
+        return replace(self)  # without the cached β
+
+    def in_context(self, encoded: Encoded, pool: Executor) -> Encoded:
+        """With the pretrained encoder's states, if there is one and they are not there yet."""
+        if self.pretrained is None or encoded.states is not None:
+            return encoded
+        return replace(encoded, states=self.pretrained.states(encoded, self.vocabulary.words, pool))
 
 
 @dataclass(frozen=True)
@@ -26,7 +69,7 @@ class Inference:
     n_tokens: np.ndarray
     n_known: np.ndarray  # tokens that training saw
     n_terms: np.ndarray
-    scores: np.ndarray  # (n, C): calibrated logits, or the number
+    scores: np.ndarray  # (n, C): calibrated logits, or the number before it is brought into range
     parts: dict[str, np.ndarray] = field(default_factory=dict)  # each part's scores on its own
     probabilities: np.ndarray | None = None
     confidence: np.ndarray | None = None
@@ -48,111 +91,142 @@ class Inference:
         return Inference(**join(vars(self), vars(other)))
 
 
-@dataclass(frozen=True)
-class Pass:
-    """One block of documents on its way through the model."""
+def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings) -> np.ndarray | slice:
+    """The tokens that the sequence encoder reads: all of them, except as published."""
+    if not settings.content_only and settings.max_tokens is None:
+        return slice(None)
+    kept = np.ones(len(encoded.words), dtype=bool)
+    if settings.content_only:
+        kept = (encoded.words < n_embedded - 1) & encoded.content
+    if settings.max_tokens is not None:
+        before = np.concatenate([[0], np.cumsum(kept)])
+        kept &= before[:-1] - np.repeat(before[encoded.offsets[:-1]], encoded.lengths) < settings.max_tokens
+    return np.flatnonzero(kept)
 
-    fitted: Fitted
-    encoded: Encoded
-    documents: Documents
 
-    @classmethod
-    def over(cls, fitted: Fitted, encoded: Encoded) -> "Pass":
+def batcher_of(encoded: Encoded, network: TAM, device: torch.device) -> Batcher:
+    """Word ids move up by one, to leave room for UNKNOWN."""
+    n_embedded = network.sizes.n_words
+    read = sequence_tokens(encoded, n_embedded, network.settings)
+    words, terms = encoded.words[read], encoded.terms[read]
+    offsets = encoded.offsets if isinstance(read, slice) else np.searchsorted(read, encoded.offsets)
+    words = np.where(words < n_embedded - 1, words + 1, UNKNOWN)
+    batcher = Batcher(
+        encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device
+    )
+    if encoded.states is not None:
+        batcher.keep_context(encoded.states[read])
+    return batcher
+
+
+class Block:
+    """Some documents on their way through the model."""
+
+    def __init__(self, fitted: Fitted, encoded: Encoded, batch_tokens: int | None = None) -> None:
         network = fitted.network
-        return cls(
-            fitted, encoded, as_documents(encoded, network.sizes.n_words, network.config, fitted.device)
-        )
+        self.fitted, self.encoded = fitted, encoded
+        self.batch_tokens = batch_tokens or _BATCH_TOKENS[fitted.device.type]
+        self.batcher = batcher_of(encoded, network, fitted.device)
+        self._read = sequence_tokens(encoded, network.sizes.n_words, network.settings)
 
     def shares(self, rows: np.ndarray) -> Tensor:
-        return self.fitted.network.shares(self.documents.bags(rows), self.fitted.topics)
+        return self.fitted.network(self.batcher.bags(rows), beta=self.fitted.beta).shares
 
-    def read(self, rows: np.ndarray, shares: Tensor) -> tuple[Windows, Reading]:
-        network = self.fitted.network
-        assert network.label_side is not None
-        windows = self.documents.windows(rows, network.config.window)
-        return windows, network.label_side(windows, network.topics.topic_vectors, shares, self.fitted.topics)
+    def attend(self, rows: np.ndarray, shares: Tensor) -> tuple[np.ndarray, Callable[[], Iterator[Any]]]:
+        """Attention's scores, and a way to go through its (windows, attention), piece by piece."""
+        network, width = self.fitted.network, self.fitted.network.settings.window
+        predictor, size = network.predictor, max(self.batch_tokens // width, 1)
+        assert predictor is not None
+
+        def read(piece: slice, totals: Tensor | None = None) -> tuple[Windows, Attention]:
+            windows = self.batcher.windows(rows, width, piece)
+            return windows, predictor(windows, network.topic_vectors, shares, self.fitted.beta, None, totals)
+
+        if self.batcher.lengths[rows].sum() <= _WHOLE_UP_TO * self.batch_tokens:
+            whole = read(slice(None))
+            return whole[1].scores.cpu().numpy(), lambda: iter([whole])
+        n_windows = int((-(-self.batcher.lengths[rows] // width)).sum())
+        pieces = [slice(start, start + size) for start in range(0, n_windows, size)]
+        totals = torch.stack([read(piece)[1].totals for piece in pieces]).sum(0)
+        bias = predictor.output.bias
+        scores = torch.stack([read(piece, totals)[1].scores - bias for piece in pieces]).sum(0) + bias
+        return scores.cpu().numpy(), lambda: (read(piece, totals) for piece in pieces)
 
     def places(self, windows: Windows) -> np.ndarray:
         """Where the windows' real tokens are in `encoded`."""
-        network, places = self.fitted.network, windows.places[windows.real].cpu().numpy()
-        read = read_tokens(self.encoded, network.sizes.n_words, network.config)
-        return places if isinstance(read, slice) else read[places]
+        places = windows.places[windows.real].cpu().numpy()
+        return places if isinstance(self._read, slice) else self._read[places]
 
-    def attended(self, windows: Windows, reading: Reading, columns: np.ndarray) -> np.ndarray:
-        """α_i (W_o h_i) for each real token, in its document's entry of `columns`."""
-        assert self.fitted.network.label_side is not None
-        weights = self.fitted.network.label_side.output.weight[self.documents.send(columns)[windows.rows]]
-        added = (reading.states * weights.T[:, None]).sum(0) * reading.attended.alpha
-        return added[windows.real].cpu().numpy()
+    def contributions(self, windows: Windows, attention: Attention, outputs: np.ndarray) -> np.ndarray:
+        """α_i (W_o h_i) for each real token, in its document's entry of `outputs`."""
+        assert self.fitted.network.predictor is not None
+        weights = self.fitted.network.predictor.output.weight[self.batcher.send(outputs)[windows.rows]]
+        return ((attention.states * weights).sum(2) * attention.alpha)[windows.real].cpu().numpy()
 
 
-def infer(fitted: Fitted, encoded: Encoded, *, predict: bool = True, evidence_words: int = 0) -> Inference:
-    outcome = fitted.outcome if predict else None
+def infer(
+    fitted: Fitted,
+    encoded: Encoded,
+    *,
+    predict: bool = True,
+    evidence_words: int = 0,
+    report: Reporter | None = None,
+) -> Inference:
+    outcome, batch_tokens = fitted.outcome if predict else None, _BATCH_TOKENS[fitted.device.type]
 
-    def run(block: Encoded) -> dict[str, np.ndarray]:
-        for batch_tokens in (_BATCH_TOKENS[fitted.device.type] >> shift for shift in (0, 3, 6)):
-            with torch.no_grad(), suppress(torch.OutOfMemoryError):
-                return _read_block(
-                    Pass.over(fitted, block), batch_tokens, outcome is not None, evidence_words
-                )
-        raise InputError("The GPU ran out of memory. Close other programs, or use the device 'cpu'.")
+    @torch.no_grad()
+    def run(part: Encoded) -> dict[str, np.ndarray]:
+        return in_smaller_batches(
+            lambda size: _read_block(Block(fitted, part, size), outcome, evidence_words), batch_tokens
+        )
 
-    blocks = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * _BATCH_TOKENS[fitted.device.type])))
-    with side_by_side(fitted.device) as pool:
+    blocks, results = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * batch_tokens))), []
+    with naming_device_faults(), side_by_side(fitted.device) as pool:
         if outcome is not None and fitted.pretrained:  # the encoder is the work, so the cores share that
-            results = [run(fitted.in_context(block, pool)) for block in blocks]
+            running: Iterator[dict[str, np.ndarray]] = (run(fitted.in_context(part, pool)) for part in blocks)
         else:
-            results = list(pool.map(run, blocks)) if len(blocks) > 1 else [run(blocks[0])]
+            running = pool.map(run, blocks) if len(blocks) > 1 else map(run, blocks)
+        for result in running:
+            results.append(result)
+            if report:
+                report("Scoring every row", len(results) / len(blocks))
     found = {name: np.concatenate([result.pop(name) for result in results]) for name in list(results[0])}
     counts = encoded.lengths, encoded.total(encoded.words < encoded.n_words), encoded.total(encoded.counted)
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(encoded), 0)))
-    scores = outcome.restore(found["scores"])
-    parts: dict[str, np.ndarray] = {
-        name: outcome.restore(found[name]) for name in ("attention", "evidence") if name in found
-    }
-    words = None
+    scores, words = outcome.restore(found["scores"]), None
+    parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
     if evidence_words:
         spelled = [*fitted.vocabulary.words, *encoded.new_words]
         words = [[spelled[word] for word in row if word >= 0] for row in found["words"].tolist()]
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
-    return Inference(found["shares"], *counts, scores, parts if len(parts) > 1 else {}, *decisions, words)
+    return Inference(found["shares"], *counts, scores, parts, *decisions, words)
 
 
-def _read_block(block: Pass, batch_tokens: int, predict: bool, n_words: int) -> dict[str, np.ndarray]:
-    fitted, encoded = block.fitted, block.encoded
-    runs = list(block.documents.runs(batch_tokens))
-    shares = [block.shares(rows) for rows in runs]
-    found = {"shares": torch.cat(shares).cpu().numpy()}
-    if not predict:
+def _read_block(block: Block, outcome: Outcome | None, n_words: int) -> dict[str, np.ndarray]:
+    fitted, encoded, blend = block.fitted, block.encoded, block.fitted.blend
+    shares = block.shares(np.arange(len(encoded)))
+    found = {"shares": shares.cpu().numpy()}
+    if outcome is None:
         return found
-    outcome, blend = fitted.outcome, fitted.blend
-    assert outcome is not None
-    if not len(encoded):
-        names = ["scores", "attention", *["evidence"] * bool(fitted.evidence)]
-        return (
-            found
-            | dict.fromkeys(names, np.zeros((0, len(outcome.names)), np.float32))
-            | {"words": np.zeros((0, 0))}
-        )
-    evidence = np.zeros((len(encoded), 1))
-    if fitted.evidence is not None:
-        evidence = found["evidence"] = fitted.evidence.scores(encoded)
-    attention, attended, columns = [], np.zeros(len(encoded.words)), np.zeros(len(encoded), dtype=np.int64)
-    for rows, their_shares in zip(runs, shares, strict=True):
-        windows, reading = block.read(rows, their_shares)
-        attention.append(reading.scores)
+    attention = found["attention"] = np.zeros((len(encoded), len(outcome.names)), dtype=np.float32)
+    evidence = np.zeros_like(attention)
+    if fitted.evidence and len(encoded):
+        evidence = fitted.evidence.scores(encoded)
+    attended, outputs = np.zeros(len(encoded.words)), np.zeros(len(encoded), dtype=np.int64)
+    for rows in block.batcher.runs(block.batch_tokens):
+        attention[rows], pieces = block.attend(rows, shares[block.batcher.send(rows)])
         if n_words:
-            columns[rows] = blend.scores(reading.scores.cpu().numpy(), evidence[rows]).argmax(1)
-            attended[block.places(windows)] = block.attended(windows, reading, columns[rows])
-    found["attention"] = torch.cat(attention).cpu().numpy()
-    scores = found["scores"] = blend.scores(found["attention"], evidence).astype(np.float32)
+            outputs[rows] = blend.scores(attention[rows], evidence[rows]).argmax(1)
+            for windows, read in pieces():
+                attended[block.places(windows)] = block.contributions(windows, read, outputs[rows])
+    found |= {"evidence": evidence, "scores": blend.scores(attention, evidence).astype(np.float32)}
     if n_words:
         added = blend.raw(
-            attended, fitted.evidence.contributions(encoded, columns) if fitted.evidence else 0.0
+            attended, fitted.evidence.contributions(encoded, outputs) if fitted.evidence else 0.0
         )
         # For a number, the evidence is what moved the prediction the way that it went.
-        toward = np.ones(len(encoded)) if outcome.has_classes else np.sign(scores[:, 0])
+        toward = np.ones(len(encoded)) if outcome.has_classes else np.sign(found["scores"][:, 0])
         found["words"] = _strongest_words(encoded, added * toward[encoded.rows], n_words)
     return found
 

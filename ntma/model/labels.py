@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.errors import InputError
-from ntma.outcomes import MOST_CLASSES, OUTCOMES, Classes, Number, Outcome, Tags, guess_task, is_missing
+from ntma.outcomes import MOST_CLASSES, TAG_SEPARATOR, Classes, Number, Outcome, Tags, guess_task, is_missing
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -40,7 +40,7 @@ def as_labels(y: Any, n_texts: int, task: str) -> list[Any]:
         )
     if task == Tags.task:
         return [
-            _plain([*map(str.strip, label.split("|"))]) if isinstance(label, str) else label
+            _plain([*map(str.strip, label.split(TAG_SEPARATOR))]) if isinstance(label, str) else label
             for label in labels
         ]
     return labels
@@ -76,20 +76,22 @@ def task_of(labels: list[Any], column: str | None = None) -> str:
     return guess_task(Counter(given), column or "", typed_as_integers=integers)
 
 
-def outcome_for(labels: list[Any], task: str, number_sigma: float | None) -> Outcome:
+def outcome_for(
+    labels: list[Any], task: str, number_sigma: float | None = None, column: str | None = None
+) -> Outcome:
     given = [label for label in labels if label is not None]
     if not given:
         raise InputError("No text has a label. Leave the labels out to find topics alone.")
-    if task != "auto" and task not in OUTCOMES:
-        raise InputError(f"There is no task {task!r}. Use 'auto', {', '.join(map(repr, OUTCOMES))}.")
-    task = task_of(labels) if task == "auto" else task
+    task = task_of(labels, column) if task == "auto" else task
     if task == Tags.task:
         lists = [label if isinstance(label, list) else [label] for label in given]
         names = _names({tag for tags in lists for tag in tags}, "tag")
-        return Tags(names, at_least_one=all(lists))
+        return Tags(names, column, at_least_one=all(lists))
     if any(isinstance(label, list) for label in given):
         raise InputError(f"The labels are lists of tags, which task {task!r} cannot take. Use 'multilabel'.")
-    return _number(given, number_sigma) if task == Number.task else Classes(_names(set(given), "class"))
+    if task == Number.task:
+        return _number(given, number_sigma, column)
+    return Classes(_names(set(given), "class"), column)
 
 
 def _names(distinct: set[Any], noun: str) -> list[Any]:
@@ -107,7 +109,7 @@ def _names(distinct: set[Any], noun: str) -> list[Any]:
     return names
 
 
-def _number(given: list[Any], sigma: float | None) -> Number:
+def _number(given: list[Any], sigma: float | None, column: str | None) -> Number:
     try:
         values = np.sort(np.array(given, dtype=float))
     except ValueError as error:
@@ -122,4 +124,6 @@ def _number(given: list[Any], sigma: float | None) -> Number:
         )
     spread, low, high = float(values.std()), float(values[0]), float(values[-1])
     standard_sigma = 1.0 if sigma is None else sigma * (high - low) / spread
-    return Number(centre=float(values.mean()), spread=spread, sigma=standard_sigma, low=low, high=high)
+    return Number(
+        column=column, centre=float(values.mean()), spread=spread, sigma=standard_sigma, low=low, high=high
+    )

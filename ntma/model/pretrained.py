@@ -83,6 +83,9 @@ class Pretrained:
     def description(self) -> dict[str, Any]:
         return {"name": self.name, "config": self.config, "tokenizer": self.tokenizer.to_str()}
 
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: value.cpu().numpy() for name, value in self.backbone.state_dict().items()}
+
     @property
     def dim(self) -> int:
         return self.config.get("hidden_size") or self.config["dim"]

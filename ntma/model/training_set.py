@@ -1,6 +1,5 @@
 """The training rows, made ready: in a canonical order, encoded, and split for validation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
-from ntma.model import plan
-from ntma.model.labels import outcome_for
-from ntma.model.request import Request
-from ntma.model.splits import fair_order, linked_rows
+from ntma.model.labels import as_labels, outcome_for, tag_columns
+from ntma.model.settings import Parameters
+from ntma.model.splits import fair_order, folds, hold_out, linked_rows
 from ntma.model.word_choices import seed_terms, vocabulary_for
-from ntma.network.objective import Supervision
+from ntma.network.training import Supervision
 from ntma.text.encoded import Encoded
 from ntma.text.tokens import Tokens
 from ntma.text.vocabulary import Vocabulary
+
+_MOST_DEFAULT_TOPICS = 60
+_MOST_VALIDATION_ROWS = 4_000
+_CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,15 @@ class TrainingSet:
     facts: dict[str, Any]
 
 
-def prepare(
-    tokens: Tokens, labels: list[Any] | None, groups: Sequence[Any] | None, request: Request
-) -> TrainingSet:
+def prepare(tokens: Tokens, y: Any, groups: Any, parameters: Parameters, seed: int) -> TrainingSet:
+    labels = None if y is None else as_labels(y, len(tokens), parameters.task)
+    column = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
+    if groups is not None:
+        groups = list(np.asarray(groups).ravel() if hasattr(groups, "ndim") else groups)
+        if len(groups) != len(tokens):
+            raise InputError(
+                f"There are {len(tokens):,} texts but {len(groups):,} groups. Give one for each text."
+            )
     # In the order of a hash of their content, the rows give one model however the file was sorted.
     digests, linked = tokens.digests, linked_rows(tokens.digests, groups)
     spelled = pd.factorize(np.array([*map(str, labels or [None] * len(tokens))], dtype=object), sort=True)[0]
@@ -43,39 +51,76 @@ def prepare(
     if not len(tokens):
         raise InputError("None of the texts holds a word. Check the text column.")
     n_distinct, linked = len(np.unique(digests[order])), linked[order]
-    plan.check_variety(n_distinct)
+    _check_variety(n_distinct)
     if 2 * n_distinct < len(order):  # new texts will mostly be repeats too, so validation must hold repeats
         places = pd.util.hash_array(np.arange(len(order)))
         linked = linked_rows(places, groups and [groups[row] for row in order.tolist()])
 
-    supervision, folds = None, np.zeros(0)
+    supervision, evidence_folds = None, np.zeros(0)
     if labels is not None:
-        supervision, folds = _supervise([labels[row] for row in order.tolist()], linked, request)
-    vocabulary, facts = vocabulary_for(tokens, request.choices, request.config)
-    encoded = vocabulary.encode(tokens)
-    seeds, notes = seed_terms(vocabulary, request.choices.seed_words)
-    if seeds and not request.config.warm_start:
-        raise InputError(
-            "Seed words need the warm start, which these settings leave out. Use the default preset."
+        supervision, evidence_folds = _supervise(
+            [labels[row] for row in order.tolist()], linked, parameters, seed, column
         )
+    vocabulary, facts = vocabulary_for(tokens, parameters.choices, parameters.settings.vocabulary)
+    encoded = vocabulary.encode(tokens)
+    seeds, notes = seed_terms(vocabulary, parameters.choices.seed_words)
     if supervision is not None and not len(supervision.validation):
         notes.append(
             "There are too few rows or units to set any aside, so the predictions are hardly calibrated."
         )
     distinct = len(np.unique(digests[order][encoded.total(encoded.counted) > 0]))
-    n_topics, cut = plan.choose_topic_count(request.n_topics, distinct, encoded.n_terms, len(seeds))
-    return TrainingSet(
-        order, vocabulary, encoded, seeds, n_topics, supervision, folds, facts | {"notes": notes + cut}
-    )
+    n_topics, cut = _topic_count(parameters.n_topics, distinct, encoded.n_terms, len(seeds))
+    facts |= {"notes": notes + cut, "tag_columns": tag_columns(y)}
+    return TrainingSet(order, vocabulary, encoded, seeds, n_topics, supervision, evidence_folds, facts)
 
 
-def _supervise(labels: list[Any], linked: np.ndarray, request: Request) -> tuple[Supervision, np.ndarray]:
-    outcome = outcome_for(labels, request.task, request.config.number_sigma)
-    targets, taught = outcome.encode(labels)
-    rows = np.flatnonzero(taught)
+def _supervise(
+    labels: list[Any], linked: np.ndarray, parameters: Parameters, seed: int, column: str | None
+) -> tuple[Supervision, np.ndarray]:
+    outcome = outcome_for(labels, parameters.task, parameters.settings.training.number_sigma, column)
+    targets, training = outcome.encode(labels)
+    rows = np.flatnonzero(training)
     given = [labels[row] for row in rows.tolist()]
-    held, their_folds = plan.choose_validation(linked[rows], given, request.config, request.seed)
-    folds = np.full(len(labels), np.nan)
-    folds[rows], taught[rows[held]] = their_folds, False
+    held, their_folds = choose_validation(
+        linked[rows], given, parameters.settings.training.validation_fraction, seed
+    )
+    by_row = np.full(len(labels), np.nan)
+    by_row[rows], training[rows[held]] = their_folds, False
     standard = outcome.standardise(targets).astype(np.float32, copy=False)
-    return Supervision(outcome, standard, taught, rows[held]), folds
+    return Supervision(outcome, standard, training, rows[held]), by_row
+
+
+def _check_variety(n_documents: int) -> None:
+    if n_documents < 2:
+        raise InputError(
+            "Topics need several different texts, and these are a single text or all the same. "
+            "Check the text column, or split a long document into paragraphs, one a row."
+        )
+
+
+def _topic_count(asked: int | None, n_documents: int, n_terms: int, n_seeded: int) -> tuple[int, list[str]]:
+    """`n_documents` counts distinct texts with a term. Also gives a note if the number had to be cut."""
+    _check_variety(n_documents)
+    most = max(2, min(n_documents // 3, n_terms // 2))
+    wanted = max(asked or min(round(1.1 * n_documents**0.4), _MOST_DEFAULT_TOPICS), n_seeded)
+    if n_seeded > min(most, asked or most):
+        raise InputError(
+            f"There are {n_seeded} lists of seed words for {min(most, asked or most)} topics. Give fewer."
+        )
+    if asked is None or asked <= most:
+        return min(wanted if asked else max(wanted, 2), most), []
+    return most, [
+        f"{n_documents:,} different texts with {n_terms:,} topic words support at most {most} topics, "
+        f"so the model has {most} and not {asked}."
+    ]
+
+
+def choose_validation(
+    linked: np.ndarray, labels: list[Any], fraction: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Among labelled rows: a mask of the validation rows, and the folds in which word evidence is checked."""
+    fraction = min(fraction, _MOST_VALIDATION_ROWS / len(linked))
+    validation = hold_out(linked, labels, fraction=fraction, seed=seed)
+    if len(linked) < _CROSS_FIT_BELOW and len(np.unique(linked)) >= 5:
+        return validation, folds(linked, labels, seed=seed)
+    return validation, np.where(validation, 0, -1)

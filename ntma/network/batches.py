@@ -12,27 +12,14 @@ from scipy import sparse
 from torch import Tensor
 
 from ntma.network.hardware import send
+from ntma.network.sparse import SparseMatrix
 
 UNKNOWN = 0  # the word id of rare words, dropped words and padding
 
 
 @dataclass(frozen=True)
-class Bags:
-    """B documents as word counts, one entry for each distinct term of each."""
-
-    size: int
-    rows: Tensor
-    terms: Tensor
-    counts: Tensor
-
-    def total(self, values: Tensor) -> Tensor:
-        """Sum values of the entries by document."""
-        return values.new_zeros(self.size, *values.shape[1:]).index_add(0, self.rows, values)
-
-
-@dataclass(frozen=True)
 class Windows:
-    """B documents as W windows of T tokens. The windows come last, so that every slice is contiguous."""
+    """B documents as W windows of T tokens."""
 
     size: int
     rows: Tensor  # (W,) the document of each window
@@ -40,15 +27,15 @@ class Windows:
     places: Tensor  # (T, W) each token's index in the corpus
     words: Tensor  # (T, W)
     terms: Tensor  # (T, W) V where the token is no topic word
-    context: Tensor | None  # (T · W, D) a pretrained encoder's states
+    context: Tensor | None  # (T, W, D) a pretrained encoder's states
 
     def total(self, values: Tensor) -> Tensor:
-        """Sum (·, T, W) by document, giving (B, ·)."""
-        sums = values.sum(1).float()
-        return sums.new_zeros(len(values), self.size).index_add(1, self.rows, sums).T
+        """Sum (T, W, ·) by document, giving (B, ·)."""
+        sums = values.sum(0).float()
+        return sums.new_zeros(self.size, sums.shape[1]).index_add(0, self.rows, sums)
 
 
-class Documents:
+class Batcher:
     def __init__(
         self,
         counts: sparse.csr_matrix,
@@ -61,7 +48,6 @@ class Documents:
         self.counts, self.offsets, self.device = counts, offsets, device
         self.lengths = np.diff(offsets)
         self.context: Callable[[Tensor], Tensor] | None = None  # a pretrained encoder's states, by place
-        self._bag_terms, self._bag_counts = self.send(counts.indices), self.send(counts.data)
         # One spare token at the end, for padding to point at.
         self._words = self.send(np.append(words, np.int32(UNKNOWN)))
         self._terms = self.send(np.append(terms, np.int32(counts.shape[1])))
@@ -72,15 +58,20 @@ class Documents:
     def send(self, array: np.ndarray) -> Tensor:
         return send(array, self.device)
 
-    def bags(self, rows: np.ndarray) -> Bags:
-        starts = self.counts.indptr[rows]
-        owners, ranks = spread(self.counts.indptr[rows + 1] - starts)
-        entries = self.send(starts[owners] + ranks)
-        return Bags(len(rows), self.send(owners), self._bag_terms[entries].long(), self._bag_counts[entries])
+    def keep_context(self, states: np.ndarray) -> None:
+        """They stay on the host: all of them together can be larger than a GPU."""
+        table = torch.from_numpy(states if len(states) else np.zeros((1, states.shape[1]), states.dtype))
+        self.context = lambda places: table.index_select(0, places.cpu().clamp(max=len(table) - 1)).to(
+            self.device
+        )
 
-    def windows(self, rows: np.ndarray, width: int) -> Windows:
-        """Every token of the documents."""
-        owners, ranks = spread(-(-self.lengths[rows] // width))
+    def bags(self, rows: np.ndarray) -> SparseMatrix:
+        """The documents' term counts."""
+        return SparseMatrix(self.counts[rows], self.device)
+
+    def windows(self, rows: np.ndarray, width: int, piece: slice = slice(None)) -> Windows:
+        """Every token of the documents, or those of a `piece` of their windows."""
+        owners, ranks = (each[piece] for each in spread(-(-self.lengths[rows] // width)))
         return self._cut(rows, owners, ranks * width, width, spare=0 if len(owners) else 1)
 
     def sampled_windows(
@@ -98,7 +89,7 @@ class Documents:
 
     def runs(self, tokens: int) -> Iterator[np.ndarray]:
         """Consecutive rows, about `tokens` at a time."""
-        return iter(in_runs(np.arange(len(self)), self.lengths + 8, tokens))
+        return filter(len, in_runs(np.arange(len(self)), self.lengths + 8, tokens))
 
     def _cut(
         self, rows: np.ndarray, owners: np.ndarray, skips: np.ndarray, width: int, spare: int
@@ -111,7 +102,7 @@ class Documents:
         real = places < ends
         places = places.where(real, len(self._words) - 1)
         words, terms = self._words.take(places), self._terms.take(places)
-        context = self.context(places.flatten()) if self.context else None
+        context = self.context(places.flatten()).unflatten(0, places.shape) if self.context else None
         return Windows(len(rows), documents, real, places, words, terms, context)
 
 

@@ -1,36 +1,85 @@
-"""Devices, precision and threads."""
+"""Devices, precision, threads, and processes that train together under `torchrun`."""
 
+import atexit
+import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
+from torch import distributed
 
 from ntma.errors import InputError
 
+T = TypeVar("T")
+N = TypeVar("N", int, float)
 CPU = torch.device("cpu")
 _MOST_THREADS = 8  # more only queue for the interpreter
+_LEAST_GPU_BYTES = 256 << 20
+# What torch raises when a card is full, or has no kernels in this build.
+DEVICE_ERRORS = (torch.OutOfMemoryError, torch.AcceleratorError)
 
 
-def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+def pick_device(name: str) -> tuple[torch.device, list[str]]:
+    """Also gives a note if "auto" passes over a GPU that is there but does not work."""
     kind, _, index = str(name).partition(":")
-    if kind not in ("cpu", "cuda") or (index and not index.isdigit()):
-        raise InputError(f"There is no device {name!r}. Use 'auto', 'cpu' or 'cuda'.")
-    if kind == "cpu":
-        return CPU
+    if kind == "cpu" or (kind == "auto" and not torch.cuda.is_available()):
+        return CPU, []
     if int(index or 0) >= torch.cuda.device_count():
         raise InputError(
             f"PyTorch finds no GPU for device {name!r}. Use 'cpu', or install a CUDA build of it."
         )
-    # With its index, since each thread has a current GPU of its own.
-    return torch.device("cuda", int(index) if index else torch.cuda.current_device())
+    try:
+        # With its index, since each thread has a current GPU of its own.
+        device = torch.device("cuda", int(index) if index else torch.cuda.current_device())
+        _try_out(device)
+    except RuntimeError as error:
+        if kind == "auto":
+            return CPU, [f"{describe_fault(error)} The CPU was used instead."]
+        raise InputError(f"{describe_fault(error)} Use the device 'cpu'.") from error
+    return device, []
+
+
+def _try_out(device: torch.device) -> None:
+    torch.empty(_LEAST_GPU_BYTES, dtype=torch.uint8, device=device)
+    square = torch.ones(8, 8, device=device)
+    (square @ square).relu().sum().item()
+
+
+def describe_fault(error: Exception) -> str:
+    if "out of memory" in str(error) or isinstance(error, torch.OutOfMemoryError):
+        return "The GPU ran out of memory."
+    return f"The installed PyTorch cannot use the GPU ({str(error).partition(chr(10))[0].rstrip('.')})."
+
+
+def in_smaller_batches(work: Callable[[int], T], size: int) -> T:
+    """`work(size)`, tried again at an eighth and a sixty-fourth of the size if the GPU runs out of memory."""
+    for divisor in (1, 8):
+        with suppress(torch.OutOfMemoryError):
+            return work(max(size // divisor, 1))
+    return work(max(size // 64, 1))
+
+
+def on_cpu_if_full(work: Callable[[torch.device], T], device: torch.device) -> T:
+    """For work that cannot be cut into batches."""
+    if device != CPU:
+        with suppress(torch.OutOfMemoryError):
+            return work(device)
+    return work(CPU)
+
+
+@contextmanager
+def naming_device_faults() -> Iterator[None]:
+    try:
+        yield
+    except DEVICE_ERRORS as error:
+        raise InputError(f"{describe_fault(error)} Close other programs, or use the device 'cpu'.") from error
 
 
 def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
@@ -109,3 +158,34 @@ def _use_one_thread() -> None:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def join_torchrun(device: torch.device) -> torch.device:
+    """Under `torchrun`, join the other processes and give this one's own GPU. Elsewhere, do nothing."""
+    if not (distributed.is_available() and distributed.is_torchelastic_launched()):
+        return device
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    if not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        atexit.register(distributed.destroy_process_group)
+    return device
+
+
+def rank_and_size() -> tuple[int, int]:
+    """This process's place among those that train together."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def agreed(value: N) -> N:
+    """The first process's number, so that all take the same turn."""
+    if rank_and_size()[1] == 1:
+        return value
+    sent = torch.tensor(
+        value, dtype=torch.float64, device="cuda" if distributed.get_backend() == "nccl" else "cpu"
+    )
+    distributed.broadcast(sent, 0)
+    return type(value)(sent.item())

@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from ntma.network.hardware import CPU
+from ntma.network.hardware import CPU, send
 
 
 class SparseMatrix:
@@ -17,9 +17,9 @@ class SparseMatrix:
 
     def __init__(self, matrix: sparse.csr_matrix, device: torch.device = CPU) -> None:
         self.matrix, self.device, self.shape = matrix, device, matrix.shape
-        self.offsets = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
-        self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
-        self.values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
+        self.offsets = send(matrix.indptr.astype(np.int32, copy=False), device)
+        self.columns = send(matrix.indices.astype(np.int32, copy=False), device)
+        self.values = send(matrix.data.astype(np.float32, copy=False), device)
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -38,12 +38,21 @@ class SparseMatrix:
     def transposed_times(self, dense: Tensor, values: Tensor) -> Tensor:
         return self.T.times(dense, values.index_select(0, self._transposed_order))
 
-    def over_product(self, left: Tensor, right: Tensor) -> Tensor:
-        """Each stored entry (i, j), divided by `left[i] · right[j]`."""
-        products = torch.sparse.sampled_addmm(
-            self._pattern, left.contiguous(), right.contiguous().T, beta=0.0
-        )
-        return self.values / products.values().clamp(min=1e-30)
+    def row_sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.shape[0]).index_add(0, self._rows, values)
+
+    def products(self, left: Tensor, right: Tensor) -> Tensor:
+        """`left[i] · right[j]` at each stored entry (i, j), kept above zero."""
+        if torch.is_grad_enabled() and (left.requires_grad or right.requires_grad):
+            products = (left.index_select(0, self._rows) * right.index_select(0, self.columns)).sum(1)
+        else:  # without a copy of both rows for every entry
+            left, right = left.detach().contiguous(), right.detach().contiguous()
+            products = torch.sparse.sampled_addmm(self._pattern, left, right.T, beta=0.0).values()
+        return products.clamp(min=1e-30)
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        return send(np.repeat(np.arange(self.shape[0]), np.diff(self.matrix.indptr)), self.device)
 
     @cached_property
     def _pattern(self) -> Tensor:

@@ -1,16 +1,22 @@
-"""TAM: the topic side and the label side, joined by t and the topic vectors."""
+"""TAM, after Wang and Yang (2020). docs/model.md has the equations, and says which parts are ours.
+
+Shapes: B documents, K topics, V terms, C outputs, and W windows of T tokens with states of size D.
+Throughout, a `noise` of None means prediction: nothing is dropped or sampled.
+"""
 
 from dataclasses import dataclass
 
+import torch
 from torch import Generator, Tensor, nn
 
-from ntma.network.attention import Attended, TopicAttention
-from ntma.network.batches import Bags, Windows
-from ntma.network.config import Config
-from ntma.network.encoders import JoinedContext, WindowedGRU
-from ntma.network.layers import Linear, dropout
-from ntma.network.posterior import NeuralPosterior, UnrolledPosterior
-from ntma.network.topics import Topics
+from ntma.network.batches import Windows
+from ntma.network.encoders import JoinedContext, WindowedGRU, fill_uniform
+from ntma.network.settings import NetworkSettings
+from ntma.network.sparse import SparseMatrix
+
+SHARE_PSEUDO_COUNT = 0.1
+_EM_STEPS = 4
+_LARGEST_LOGIT = 41.6  # u is bounded, so sums stay finite without subtracting each document's maximum
 
 
 @dataclass(frozen=True)
@@ -23,79 +29,226 @@ class Sizes:
 
 
 @dataclass(frozen=True)
-class Reading:
-    scores: Tensor  # (B, C)
-    states: Tensor  # (D, T, W)
-    attended: Attended
+class Attention:
+    weights: Tensor  # a_ik, (T, W, K)
+    alpha: Tensor  # α_i, (T, W)
+    states: Tensor  # h_i, (T, W, D)
+    totals: Tensor  # the denominators of a_ik, (B, K)
+    scores: Tensor  # o, (B, C)
 
 
-class LabelSide(nn.Module):
-    def __init__(self, sizes: Sizes, topic_dim: int, config: Config) -> None:
+@dataclass(frozen=True)
+class Output:
+    shares: Tensor  # t, (B, K)
+    word_bound: Tensor  # log p(d | t) − KL(q ‖ p), (B,)
+    attention: Attention | None
+
+
+class TAM(nn.Module):
+    def __init__(self, sizes: Sizes, settings: NetworkSettings) -> None:
+        """The weights mean nothing until `initialise` or a saved model gives them values."""
         super().__init__()
-        self.drop = config.dropout
-        self.encoder: JoinedContext | WindowedGRU = (
-            JoinedContext(sizes.n_words, sizes.context_dim, config)
-            if sizes.context_dim
-            else WindowedGRU(sizes.n_words, config)
+        self.sizes, self.settings = sizes, settings
+        topic_dim = max(settings.topic_dim, sizes.n_topics)
+        self.topic_vectors = nn.Parameter(torch.empty(sizes.n_topics, topic_dim))  # E, with rows v_k
+        self.term_vectors = nn.Parameter(torch.empty(sizes.n_terms, topic_dim))  # F
+        with torch.random.fork_rng(devices=[]):  # torch's layers draw from the global generator
+            self.posterior = (UnrolledPosterior if settings.warm_start else NeuralPosterior)(sizes, settings)
+            self.predictor = Predictor(sizes, topic_dim, settings) if sizes.n_outputs else None
+
+    def forward(
+        self,
+        counts: SparseMatrix,
+        windows: Windows | None = None,
+        noise: Generator | None = None,
+        *,
+        beta: Tensor | None = None,
+    ) -> Output:
+        """`windows` may cover only the first documents. A given `beta` holds the whole topic side fixed."""
+        fixed = beta is not None
+        learning = torch.is_grad_enabled() and not fixed
+        with torch.set_grad_enabled(learning), torch.autocast(counts.device.type, enabled=False):
+            beta = self.beta() if beta is None else beta
+            t, divergence = self.posterior(counts, beta, None if fixed else noise)
+            words = counts.row_sums(counts.values * counts.products(t, beta).log())  # Σ_n log (tᵀβ)[x_n]
+        if windows is None or self.predictor is None:
+            return Output(t, words - divergence, None)
+        queries = self.topic_vectors.detach() if fixed else self.topic_vectors
+        attention = self.predictor(windows, queries, t[: windows.size], beta.detach(), noise)
+        return Output(t, words - divergence, attention)
+
+    def beta(self) -> Tensor:
+        """softmax(E Fᵀ), transposed to (V, K) so that a term's row is one lookup."""
+        return (self.topic_vectors @ self.term_vectors.T).softmax(1).T.contiguous()
+
+    @torch.no_grad()
+    def initialise(self, generator: Generator, beta: Tensor | None) -> None:
+        """`beta` is (K, V), or None for random topics."""
+        nn.init.orthogonal_(self.topic_vectors, generator=generator)
+        if beta is None:
+            fill_uniform(self.term_vectors, 1, generator)
+        else:
+            # E has orthonormal rows, so this F gives back β exactly. Centring keeps F small.
+            logs = beta.cpu().clamp(min=1e-12).log()
+            self.term_vectors.copy_((logs - logs.mean(1, keepdim=True)).T @ self.topic_vectors)
+        self.posterior.initialise(generator)
+        if self.predictor is not None:
+            self.predictor.initialise(generator)
+
+
+class Posterior(nn.Module):
+    """q(ω | d) = N(μ(d), diag σ²(d)), and t = softmax(W ω + b)."""
+
+    def __init__(self, sizes: Sizes, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.drop = settings.posterior_dropout
+        self.first = nn.Parameter(torch.empty(sizes.n_terms, settings.posterior_dim))
+        self.last = nn.Linear(settings.posterior_dim, 2 * sizes.n_topics)
+        self.to_shares = nn.Linear(sizes.n_topics, sizes.n_topics)
+
+    def forward(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        """t, and KL(q ‖ N(0, I))."""
+        mean, log_variance = self.moments(counts, beta, noise)
+        omega, variance = mean, log_variance.exp()
+        if noise is not None:
+            omega = mean + variance.sqrt() * torch.randn(mean.shape, generator=noise, device=mean.device)
+        return self.to_shares(omega).softmax(1), 0.5 * (mean**2 + variance - log_variance - 1).sum(1)
+
+    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        """μ and log σ², (B, K) each."""
+        raise NotImplementedError
+
+    def initialise(self, generator: Generator) -> None:
+        raise NotImplementedError
+
+
+class NeuralPosterior(Posterior):
+    """As published: two ReLU layers, batch norm and dropout."""
+
+    def __init__(self, sizes: Sizes, settings: NetworkSettings) -> None:
+        super().__init__(sizes, settings)
+        self.second = nn.Linear(settings.posterior_dim, settings.posterior_dim)
+        self.norm = nn.BatchNorm1d(settings.posterior_dim)
+
+    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        hidden = self.second((counts @ self.first).relu()).relu()
+        norm, learning = self.norm, noise is not None and len(hidden) > 1
+        hidden = nn.functional.batch_norm(
+            hidden, norm.running_mean, norm.running_var, norm.weight, norm.bias, learning
         )
-        self.attention = TopicAttention(self.encoder.dim, topic_dim, config)
-        self.output = Linear(self.encoder.dim, sizes.n_outputs)
-        self.share_head = Linear(sizes.n_topics, sizes.n_outputs)  # trains the topics; never predicts
+        mean, log_variance = self.last(_dropout(hidden, self.drop, noise)).chunk(2, 1)
+        return mean, log_variance.clamp(-15, 8)
+
+    def initialise(self, generator: Generator) -> None:
+        fill_uniform(self.first, len(self.first), generator)
+        for layer in (self.second, self.last, self.to_shares):
+            _initialise(layer, generator)
+
+
+class UnrolledPosterior(Posterior):
+    """A few EM steps under the current β, plus a small correction that starts at zero."""
+
+    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        tempered = 1 + counts.values.log()
+        words = topic_counts(counts, beta, tempered, steps=_EM_STEPS)
+        logs = words.log()  # of N·t, which centring makes the same as log t
+        lengths = counts.row_sums(tempered**2).clamp(min=1).sqrt()[:, None]
+        hidden = (counts.times(self.first, tempered) / lengths).relu()
+        mean, log_variance = self.last(_dropout(hidden, self.drop, noise)).chunk(2, 1)
+        return mean + (logs - logs.mean(1, keepdim=True)) / 2, log_variance - torch.log1p(4 * words)
+
+    def initialise(self, generator: Generator) -> None:
+        fill_uniform(self.first, self.first.shape[1], generator)
+        for layer in (self.last, self.to_shares):
+            _initialise(layer, generator, scale=0.0)
+        self.to_shares.weight.data.fill_diagonal_(2.0)
+
+
+def topic_counts(
+    counts: SparseMatrix,
+    beta: Tensor,
+    values: Tensor,
+    *,
+    steps: int,
+    pseudo_count: float = SHARE_PSEUDO_COUNT,
+) -> Tensor:
+    """Each document's expected words by topic, (B, K), by EM under a fixed β, (V, K).
+
+    `values` stand in for the entries of `counts`.
+    """
+    words = counts.times(beta / beta.sum(1, keepdim=True).clamp(min=1e-30), values) + pseudo_count
+    for _ in range(steps - 1):
+        words = words * counts.times(beta, values / counts.products(words, beta)) + pseudo_count
+    return words
+
+
+class Predictor(nn.Module):
+    """The label's side Ψ: the sequence encoder, topic attention and the output."""
+
+    def __init__(self, sizes: Sizes, topic_dim: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder: JoinedContext | WindowedGRU = (
+            JoinedContext(sizes.n_words, sizes.context_dim, settings)
+            if sizes.context_dim
+            else WindowedGRU(sizes.n_words, settings)
+        )
+        self.project = nn.Linear(self.encoder.dim, topic_dim)
+        self.free_query = nn.Parameter(torch.empty(1, topic_dim)) if settings.attention == "free" else None
+        self.output = nn.Linear(self.encoder.dim, sizes.n_outputs)
+        self.share_head = nn.Linear(sizes.n_topics, sizes.n_outputs)  # trains the topics; never predicts
+
+    def forward(
+        self,
+        windows: Windows,
+        queries: Tensor,
+        t: Tensor,
+        beta: Tensor,
+        noise: Generator | None = None,
+        totals: Tensor | None = None,
+    ) -> Attention:
+        """`totals` are given where `windows` hold only a piece of their documents."""
+        h = self.encoder(windows, noise)
+        u = self.project(h).tanh()
+        if self.free_query is None:
+            logits = u @ queries.T + self.settings.topic_focus * _topics_of_words(beta, windows)
+            mix = t - self.settings.offset / t.shape[1]  # t_k − δ
+        else:
+            logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])
+        exponentials = logits.clamp(max=_LARGEST_LOGIT).exp() * windows.real[..., None]
+        totals = windows.total(exponentials) if totals is None else totals
+        a = exponentials / totals.clamp(min=1e-15)[windows.rows]  # softmax over i
+        alpha = (a * mix[windows.rows]).sum(2)
+        s = windows.total(alpha.to(h.dtype)[..., None] * h)
+        return Attention(a, alpha, h, totals, self.output(_dropout(s, self.settings.dropout, noise)).float())
 
     def initialise(self, generator: Generator) -> None:
         self.encoder.initialise(generator)
-        self.attention.initialise(generator)
-        self.output.initialise(generator)
-        self.share_head.initialise(generator, scale=0.0)
+        _initialise(self.project, generator)
+        if self.free_query is not None:
+            fill_uniform(self.free_query, self.free_query.shape[1], generator)
+        _initialise(self.output, generator)
+        _initialise(self.share_head, generator, scale=0.0)
 
     def start_from(self, word_vectors: Tensor, prior_scores: Tensor) -> None:
         self.encoder.embeddings.data.copy_(word_vectors)
         for layer in (self.output, self.share_head):
             layer.bias.data.copy_(prior_scores)
 
-    def forward(
-        self,
-        windows: Windows,
-        queries: Tensor,
-        shares: Tensor,
-        topics: Tensor,
-        noise: Generator | None = None,
-    ) -> Reading:
-        states = self.encoder(windows, noise)
-        attended = self.attention(states, windows, queries, shares, topics)
-        summary = windows.total(states * attended.alpha)  # s = Σ_i α_i h_i
-        return Reading(self.output(dropout(summary, self.drop, noise)).float(), states, attended)
+
+def _topics_of_words(beta: Tensor, windows: Windows) -> Tensor:
+    """p(k | word), (T, W, K). Without it nothing ties a topic's attention to that topic's words."""
+    table = nn.functional.pad(beta / beta.sum(1, keepdim=True).clamp(min=1e-30), (0, 0, 0, 1))
+    return nn.functional.embedding(windows.terms, table)
 
 
-class TAM(nn.Module):
-    def __init__(self, sizes: Sizes, config: Config) -> None:
-        super().__init__()
-        self.sizes, self.config = sizes, config
-        topic_dim = max(config.topic_dim, sizes.n_topics)
-        self.topics = Topics(sizes.n_topics, sizes.n_terms, topic_dim)
-        kind = UnrolledPosterior if config.warm_start else NeuralPosterior
-        self.posterior = kind(sizes.n_terms, sizes.n_topics, config)
-        self.label_side = LabelSide(sizes, topic_dim, config) if sizes.n_outputs else None
-        self.backbone: nn.Module | None = None  # a pretrained encoder, while it is being fine-tuned
+def _dropout(values: Tensor, drop: float, noise: Generator | None) -> Tensor:
+    if noise is None or not drop:
+        return values
+    return values * (torch.rand(values.shape, generator=noise, device=values.device) >= drop) / (1 - drop)
 
-    def initialise(self, generator: Generator, beta: Tensor | None) -> None:
-        self.topics.initialise(generator, beta)
-        self.posterior.initialise(generator)
-        if self.label_side is not None:
-            self.label_side.initialise(generator)
 
-    @property
-    def embeddings(self) -> list[Tensor]:
-        """The large tables, of which a step touches few rows."""
-        return [] if self.label_side is None else [self.label_side.encoder.embeddings]
-
-    def shares(self, bags: Bags, topics: Tensor) -> Tensor:
-        """t at the posterior's mean, (B, K). `topics` is `self.topics()`, which callers compute once."""
-        return self.posterior(bags, topics.index_select(0, bags.terms), None)[0]
-
-    def word_bound(self, bags: Bags, topics: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
-        """One sample of t, and each document's log p(d | t) − KL(q ‖ p)."""
-        term_topics = topics.index_select(0, bags.terms)
-        shares, divergence = self.posterior(bags, term_topics, noise)
-        likelihoods = (shares.index_select(0, bags.rows) * term_topics).sum(1)
-        return shares, bags.total(bags.counts * likelihoods.clamp(min=1e-30).log()) - divergence
+def _initialise(layer: nn.Linear, generator: Generator, scale: float = 1.0) -> None:
+    fill_uniform(layer.weight, layer.in_features, generator)
+    layer.weight.data *= scale
+    nn.init.zeros_(layer.bias)

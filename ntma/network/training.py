@@ -1,24 +1,41 @@
-"""The training loop."""
+"""The objective, and the loop that minimises it: in one process, or in several under `torchrun`."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim.adam import adam
 
 from ntma.errors import TrainingError
-from ntma.network.batches import Documents
-from ntma.network.objective import Objective, Supervision
-from ntma.network.optimiser import Adam
-from ntma.network.processes import rank_and_size
-from ntma.network.stopping import Stopper
-from ntma.network.tam import TAM
+from ntma.network.batches import Batcher
+from ntma.network.hardware import agreed, mixed_precision, rank_and_size
+from ntma.network.settings import TrainingSettings
+from ntma.network.tam import TAM, Output
+
+if TYPE_CHECKING:
+    from ntma.outcomes import Outcome
 
 _WARM_UP_STEPS = 20
 _REPORTS = 40  # the only times, validation aside, that the host waits for the device
+_SHARE_HEAD_GAIN = 10.0  # √t is small, and the head has few steps in which to grow
+_LEAST_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 40, 2_000  # fewer are too noisy to stop on
+_TEMPERATURES = (2.0, 1 / 0.7, 1.0, 1 / 1.4)
+_TOLERANCE = (
+    1.02  # a later loss this near the best still wins, as the falling learning rate makes it steadier
+)
+
+
+@dataclass(frozen=True)
+class Supervision:
+    outcome: "Outcome"
+    targets: np.ndarray  # (n, C), standardised
+    training: np.ndarray  # (n,) the rows whose label the network may learn from
+    validation: np.ndarray  # row numbers
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,7 @@ class Schedule:
     steps: int
     batch_size: int
     learn_topics: bool  # the posterior and β learn; otherwise they are fixed
-    keep_beta: bool  # β stays as the warm start left it, while the posterior learns
+    keep_beta: bool  # β stays as the start left it, while the posterior learns
 
 
 @dataclass(frozen=True)
@@ -35,33 +52,95 @@ class History:
     losses: list[float]
 
 
-def train(
-    network: TAM,
-    documents: Documents,
-    supervision: Supervision | None,
-    schedule: Schedule,
-    *,
-    seed: int,
-    report: Callable[[float, float], None],
-) -> History:
-    """Leaves the network at its best validation loss. `report` gets the fraction done and the loss."""
-    config, (rank, n_processes) = network.config, rank_and_size()
-    objective = Objective(network, documents, supervision, seed + rank)
-    shared: nn.Module = objective
-    if n_processes > 1:
-        shared = DistributedDataParallel(objective, find_unused_parameters=True)
-    reused = network.embeddings if supervision is not None and n_processes == 1 else []
-    optimiser = Adam(_parameter_groups(network, schedule), reused)
+class Objective(nn.Module):
+    """The negative ELBO of a batch, and the extra head on t."""
 
-    rng, everyone = np.random.default_rng(seed), np.arange(len(documents))
-    taught = everyone if supervision is None else np.flatnonzero(supervision.taught)
-    batches = _batches(taught, schedule.batch_size, rng)
+    def __init__(
+        self,
+        network: TAM,
+        batcher: Batcher,
+        supervision: Supervision | None,
+        settings: TrainingSettings,
+        seed: int = 0,
+        fine_tuned: nn.Module | None = None,
+    ) -> None:
+        """`fine_tuned` is the pretrained encoder behind `batcher.context`, if it learns too."""
+        super().__init__()
+        self.network, self.fine_tuned = network, fine_tuned
+        self.batcher, self.supervision, self.settings = batcher, supervision, settings
+        self.seed, own_seed = seed, seed + rank_and_size()[0]
+        self.rng, self.noise = (
+            np.random.default_rng(own_seed),
+            Generator(batcher.device).manual_seed(own_seed),
+        )
+        self._beta: Tensor | None = None  # while the topics rest
+
+    def forward(self, rows: np.ndarray, *, learn_topics: bool) -> tuple[Tensor, Tensor]:
+        """The loss to minimise, and the part of it to show: the label's where there is one.
+
+        Rows with a label to learn from come first.
+        """
+        network, supervision, settings = self.network, self.supervision, self.settings
+        self._beta = None if learn_topics else network.beta().detach() if self._beta is None else self._beta
+        labelled = rows[:0] if supervision is None else rows[supervision.training[rows]]
+        output = self._read(rows, labelled, self.rng, self.noise, self._beta)
+        n_terms = max(float(self.batcher.counts[rows].sum()), 1) if learn_topics else 1
+        loss = -output.word_bound.sum() / (n_terms if settings.per_token else len(rows))
+        if supervision is None or output.attention is None or network.predictor is None:
+            return loss, loss.detach()
+
+        targets = self.batcher.send(supervision.targets[labelled])
+        label_loss = supervision.outcome.loss(output.attention.scores, targets).mean()
+        if settings.share_head_weight:
+            roots = _SHARE_HEAD_GAIN * (output.shares[: len(labelled)] + 1e-6).sqrt()
+            head_loss = supervision.outcome.loss(network.predictor.share_head(roots), targets).mean()
+            loss = loss + settings.share_head_weight * head_loss
+        return loss + label_loss, label_loss.detach()
+
+    @torch.no_grad()
+    def validation_loss(self) -> float:
+        """At the best of a few temperatures, since calibration will undo overconfidence."""
+        assert self.supervision is not None
+        rows, size = self.supervision.validation[:_MOST_VALIDATION_ROWS], self.settings.batch_size
+        rng, beta = np.random.default_rng(0), self.network.beta()
+        outputs = (
+            self._read(part, part, rng, None, beta) for part in np.split(rows, range(size, len(rows), size))
+        )
+        scores = torch.cat([output.attention.scores for output in outputs if output.attention])
+        targets, loss = self.batcher.send(self.supervision.targets[rows]), self.supervision.outcome.loss
+        return min(float(loss(scores / temperature, targets).mean()) for temperature in _TEMPERATURES)
+
+    def _read(
+        self,
+        rows: np.ndarray,
+        labelled: np.ndarray,
+        rng: np.random.Generator,
+        noise: Generator | None,
+        beta: Tensor | None,
+    ) -> Output:
+        windows, width = None, self.network.settings.window
+        with mixed_precision(self.batcher.device):
+            if len(labelled):
+                windows = self.batcher.sampled_windows(labelled, width, self.settings.train_tokens, rng)
+            return self.network(self.batcher.bags(rows), windows, noise, beta=beta)
+
+
+def train(objective: Objective, schedule: Schedule, report: Callable[[float, float], None]) -> History:
+    """Leaves the network at its best validation loss. `report` gets the fraction done and the loss."""
+    settings, supervision = objective.settings, objective.supervision
+    rank, n_processes = rank_and_size()
+    shared = DistributedDataParallel(objective, find_unused_parameters=True) if n_processes > 1 else objective
+    optimiser = _Adam(_parameter_groups(objective, schedule))
+
+    rng, everyone = np.random.default_rng(objective.seed), np.arange(len(objective.batcher))
+    training = everyone if supervision is None else np.flatnonzero(supervision.training)
+    batches = _batches(training, schedule.batch_size, rng)
     # Rows with no label to learn from still shape the topics.
-    others = np.setdiff1d(everyone, taught, assume_unique=True)
-    extra_size = min(math.ceil(schedule.batch_size * len(others) / len(taught)), 3 * schedule.batch_size)
+    others = np.setdiff1d(everyone, training, assume_unique=True)
+    extra_size = min(math.ceil(schedule.batch_size * len(others) / len(training)), 3 * schedule.batch_size)
     extras = _batches(others, extra_size, rng)
-    topic_interval = 1 if supervision is None else config.topic_interval
-    stopper = Stopper(objective, schedule.steps, schedule.steps * schedule.batch_size / len(taught))
+    topic_interval = 1 if supervision is None else settings.topic_interval
+    stopping = _EarlyStopping(objective, schedule.steps, schedule.steps * schedule.batch_size / len(training))
 
     losses: list[float] = []
     recent: list[Tensor] = []
@@ -72,9 +151,10 @@ def train(
         rows = rows[rank::n_processes] if len(rows) >= n_processes else rows
         unlabelled = next(extras)[rank::n_processes] if learn_topics else rows[:0]
         while (shown := _backward(shared, rows, unlabelled, pieces, learn_topics)) is None:
-            optimiser.clear()
+            objective.zero_grad()
             pieces *= 2
-        optimiser.step(min(step / _WARM_UP_STEPS, 1 - (step - 1) / schedule.steps) if config.decay else 1.0)
+        optimiser.step(min(step / _WARM_UP_STEPS, 1 - (step - 1) / schedule.steps) if settings.decay else 1.0)
+        objective.zero_grad()
         recent.append(shown)
         if len(recent) * _REPORTS >= schedule.steps or step == schedule.steps:
             losses.append(float(torch.stack(recent).mean()))
@@ -84,10 +164,9 @@ def train(
                     f"Training diverged at step {step}. Lower the learning rates, or change the seed."
                 )
             report(step / schedule.steps, losses[-1])
-        if stopper.should_stop(step):
+        if stopping.should_stop(step):
             break
-    network.zero_grad()
-    return History(stopper.restore_best(), losses)
+    return History(stopping.restore_best(), losses)
 
 
 def _backward(
@@ -102,12 +181,10 @@ def _backward(
             loss, to_show = objective(part, learn_topics=learn_topics)
             (loss / pieces).backward()
             shown.append(to_show)
-    except torch.OutOfMemoryError as error:
+    except torch.OutOfMemoryError:
         if pieces < len(rows) and not isinstance(objective, DistributedDataParallel):
             return None
-        raise TrainingError(
-            "The GPU ran out of memory. Lower the setting `batch_size`, or train on the CPU."
-        ) from error
+        raise
     return torch.stack(shown).mean()
 
 
@@ -116,18 +193,73 @@ def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[
         yield from np.array_split(rng.permutation(rows), max(1, round(len(rows) / max(size, 1))))
 
 
-def _parameter_groups(network: TAM, schedule: Schedule) -> list[tuple[list[Tensor], float]]:
-    config, topics = network.config, network.topics
-    groups: list[tuple[list[Tensor], float]] = [
-        ([topics.topic_vectors], 0.0 if schedule.keep_beta else config.topic_vector_rate),
-        ([topics.term_vectors], 0.0 if schedule.keep_beta else config.term_vector_rate),
-        (list(network.posterior.parameters()), config.posterior_rate),
-    ]
-    if network.label_side is not None:
-        rest: list[Tensor] = [
-            weight for weight in network.label_side.parameters() if weight not in set(network.embeddings)
-        ]
-        groups += [(network.embeddings, config.embedding_rate), (rest, config.rate)]
-    if network.backbone is not None:
-        groups.append((list(network.backbone.parameters()), config.fine_tune_rate))
+def _parameter_groups(objective: Objective, schedule: Schedule) -> list[tuple[list[Tensor], float]]:
+    network, settings = objective.network, objective.settings
+    groups: list[tuple[list[Tensor], float]] = [([*network.posterior.parameters()], settings.posterior_rate)]
+    if not schedule.keep_beta:
+        groups.append(([network.topic_vectors], settings.topic_vector_rate))
+        groups.append(([network.term_vectors], settings.term_vector_rate))
+    if network.predictor is not None:
+        embeddings = network.predictor.encoder.embeddings
+        groups.append(([embeddings], settings.embedding_rate))
+        groups.append(
+            ([each for each in network.predictor.parameters() if each is not embeddings], settings.rate)
+        )
+    if objective.fine_tuned is not None:
+        groups.append(([*objective.fine_tuned.parameters()], settings.fine_tune_rate))
     return groups
+
+
+class _Adam:
+    """torch's functional Adam. `torch.optim.Adam` spends 0.8 s importing the compiler: 40% of a first fit of 1,200 texts."""
+
+    def __init__(self, groups: list[tuple[list[Tensor], float]]) -> None:
+        self.groups = groups
+        self.moments = {
+            weight: (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
+            for weights, _ in groups
+            for weight in weights
+        }
+
+    @torch.no_grad()
+    def step(self, rate_factor: float) -> None:
+        usual: dict[str, Any] = {
+            "beta1": 0.9,
+            "beta2": 0.999,
+            "eps": 1e-8,
+            "weight_decay": 0.0,
+            "fused": True,
+        }
+        for weights, rate in self.groups:
+            if live := [(each, each.grad, *self.moments[each]) for each in weights if each.grad is not None]:
+                values, gradients, first, second, steps = map(list, zip(*live, strict=True))
+                options = usual | {"lr": rate * rate_factor, "amsgrad": False, "maximize": False}
+                adam(values, gradients, first, second, [], steps, **options)
+
+
+class _EarlyStopping:
+    """Checks the validation loss every other epoch or so, and remembers the best weights."""
+
+    def __init__(self, objective: Objective, steps: int, epochs: float) -> None:
+        self.objective = objective
+        supervision = objective.supervision
+        checks = int(np.clip(round(epochs / 2), 3, 20))
+        enough = supervision is not None and len(supervision.validation) >= _LEAST_VALIDATION_ROWS
+        self.checked_steps = {round(steps * (check + 1) / checks) for check in range(checks) if enough}
+        self.best_loss, self.best_step, self.misses = math.inf, steps, 0
+        self.best_weights: dict[str, Tensor] = {}
+
+    def should_stop(self, step: int) -> bool:
+        if step not in self.checked_steps:
+            return False
+        loss = agreed(self.objective.validation_loss())
+        self.misses += 1
+        if loss < self.best_loss * _TOLERANCE:
+            self.best_loss, self.best_step, self.misses = min(loss, self.best_loss), step, 0
+            self.best_weights = {name: value.clone() for name, value in self.objective.state_dict().items()}
+        return self.misses >= self.objective.settings.patience
+
+    def restore_best(self) -> int:
+        if self.best_weights:
+            self.objective.load_state_dict(self.best_weights)
+        return self.best_step

@@ -23,7 +23,7 @@ def trained(corpus):
     """A model for each outcome of the planted corpus: "themes", "ratings", "tags" or None."""
 
     @cache
-    def train(outcome, preset="default"):
+    def train(outcome, preset="offline"):
         model = TopicModel(4, preset=preset, settings=QUICK)
         return model.fit(corpus.texts, outcome and getattr(corpus, outcome))
 

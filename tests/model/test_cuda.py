@@ -14,7 +14,9 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch f
 @pytest.mark.parametrize("outcome", ["themes", "ratings", "tags"])
 @pytest.mark.parametrize("trained_on", ["cpu", "cuda"])
 def test_a_model_predicts_the_same_on_either_device(corpus, unseen, tmp_path, outcome, trained_on):
-    model = TopicModel(4, device=trained_on, settings=QUICK).fit(corpus.texts, getattr(corpus, outcome))
+    model = TopicModel(4, preset="offline", device=trained_on, settings=QUICK).fit(
+        corpus.texts, getattr(corpus, outcome)
+    )
     assert model.score(unseen.texts, getattr(unseen, outcome)) > 0.8
     model.save(tmp_path / "m.ntma")
     on_cpu, on_gpu = (ntma.load(tmp_path / "m.ntma", device=device) for device in ("cpu", "cuda"))
@@ -28,6 +30,8 @@ def test_a_model_predicts_the_same_on_either_device(corpus, unseen, tmp_path, ou
 
 
 def test_the_same_seed_gives_the_same_model(corpus, unseen):
-    first, second = (TopicModel(4, settings=QUICK).fit(corpus.texts, corpus.themes) for _ in range(2))
+    first, second = (
+        TopicModel(4, preset="offline", settings=QUICK).fit(corpus.texts, corpus.themes) for _ in range(2)
+    )
     assert first.device_.startswith("cuda")
     np.testing.assert_array_equal(first.predict_proba(unseen.texts), second.predict_proba(unseen.texts))

@@ -19,17 +19,21 @@ from tests.model.conftest import QUICK
 
 def test_folds_are_stratified_on_sorted_rows(corpus):
     table = pd.DataFrame({"text": corpus.texts, "theme": corpus.themes}).sort_values("theme")
-    scores = cross_val_score(TopicModel(4, settings=QUICK), table["text"], table["theme"], cv=2)
+    scores = cross_val_score(
+        TopicModel(4, preset="offline", settings=QUICK), table["text"], table["theme"], cv=2
+    )
     assert scores.min() > 0.9
 
 
 def test_grid_search_on_numbers(corpus):
-    search = GridSearchCV(TopicModel(settings=QUICK), {"n_topics": [2, 4]}, cv=2, scoring="r2")
+    search = GridSearchCV(
+        TopicModel(preset="offline", settings=QUICK), {"n_topics": [2, 4]}, cv=2, scoring="r2"
+    )
     assert search.fit(corpus.texts, corpus.ratings).best_score_ > 0.7
 
 
 def test_shares_feed_a_pipeline(corpus, unseen):
-    pipeline = make_pipeline(TopicModel(4, settings=QUICK), LogisticRegression())
+    pipeline = make_pipeline(TopicModel(4, preset="offline", settings=QUICK), LogisticRegression())
     assert pipeline.fit(corpus.texts, corpus.themes).score(unseen.texts, unseen.themes) > 0.9
 
 
@@ -43,7 +47,9 @@ def test_a_clone_is_untrained(trained):
 def test_labels_come_back_in_their_own_type(corpus):
     codes = pd.Series(corpus.themes).map(len).astype("Int64").mask(lambda values: values.index < 5)
     predictions = (
-        TopicModel(4, settings=QUICK).fit(pd.DataFrame({"text": corpus.texts}), codes).predict(corpus.texts)
+        TopicModel(4, preset="offline", settings=QUICK)
+        .fit(pd.DataFrame({"text": corpus.texts}), codes)
+        .predict(corpus.texts)
     )
     assert predictions.dtype == np.int64
     assert set(predictions) == {5, 7, 8}
@@ -54,7 +60,7 @@ def test_fitting_leaves_global_state_alone(corpus):
         return torch.get_num_threads(), torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
 
     before = state()
-    TopicModel(4, settings=QUICK).fit(corpus.texts, corpus.themes).explain("parcel")
+    TopicModel(4, preset="offline", settings=QUICK).fit(corpus.texts, corpus.themes).explain("parcel")
     assert state() == before
 
 

@@ -9,7 +9,7 @@ from tests.corpora import THEMES
 
 WORDS = [*" ".join(THEMES.values()).split(), "the", "not", "parcell", "新词", "😀", "!", "\n", "<b>"]
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=50).map(" ".join)
-MODELS = [("themes", "default"), ("ratings", "default"), ("tags", "default"), ("themes", "paper")]
+MODELS = [("themes", "offline"), ("ratings", "offline"), ("tags", "offline"), ("themes", "paper")]
 
 
 @pytest.mark.parametrize(("outcome", "preset"), MODELS)

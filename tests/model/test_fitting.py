@@ -11,7 +11,7 @@ PLANTED = sorted(sorted(words.split()) for words in THEMES.values())
 
 
 def quick(n_topics=4, **options):
-    return TopicModel(n_topics, settings=QUICK | options.pop("settings", {}), **options)
+    return TopicModel(n_topics, preset="offline", settings=QUICK | options.pop("settings", {}), **options)
 
 
 @pytest.mark.parametrize("words", [4, 20, 80])
@@ -76,7 +76,7 @@ def test_labels_can_be_kept_out_of_the_topics(corpus):
 
 def test_validation_labels_reach_neither_the_topics_nor_attention(corpus, monkeypatch):
     held = np.arange(len(corpus.texts)) < 30
-    monkeypatch.setattr("ntma.model.plan.choose_validation", lambda *_: (held, np.where(held, 0, -1)))
+    monkeypatch.setattr("ntma.model.training_set.choose_validation", lambda *_: (held, np.where(held, 0, -1)))
     validation = np.argsort(tokenize(corpus.texts).digests)[:30]
     changed = np.array(corpus.themes)
     changed[validation] = np.roll(changed[validation], 1)
@@ -155,7 +155,7 @@ def test_collapse_is_an_error(corpus, monkeypatch):
 )
 def test_mistakes_are_named(options, texts, labels, message):
     with pytest.raises(InputError, match=message):
-        TopicModel(**options).fit(texts, labels)
+        TopicModel(**{"preset": "offline"} | options).fit(texts, labels)
 
 
 def test_the_level_of_a_held_out_group_does_not_shift_every_prediction():

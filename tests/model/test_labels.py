@@ -50,6 +50,6 @@ def test_a_table_of_other_numbers_is_refused():
 
 def test_tags_work_in_cross_validation(corpus):
     table = pd.Series(corpus.tags).str.join("|").str.get_dummies()
-    model = TopicModel(4, task="multilabel", settings=QUICK)
+    model = TopicModel(4, preset="offline", task="multilabel", settings=QUICK)
     assert cross_val_score(model, corpus.texts, table, cv=2, scoring="f1_micro").min() > 0.8
     assert cross_val_score(model, corpus.texts, corpus.tags, cv=2).min() > 0.8

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 import ntma
 from ntma import InputError, TopicModel
 from ntma.encoders import offer
-from ntma.model.features import sentence_vectors
+from ntma.model.linear.features import sentence_vectors
 from ntma.model.pretrained import Pretrained
 from ntma.text import tokenize
 from tests.corpora import THEMES

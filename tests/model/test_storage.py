@@ -10,10 +10,10 @@ import ntma
 @pytest.mark.parametrize(
     ("outcome", "preset"),
     [
-        ("themes", "default"),
-        ("ratings", "default"),
-        ("tags", "default"),
-        (None, "default"),
+        ("themes", "offline"),
+        ("ratings", "offline"),
+        ("tags", "offline"),
+        (None, "offline"),
         ("themes", "paper"),
     ],
 )
@@ -48,7 +48,7 @@ def test_the_file_holds_json_and_safetensors_and_no_document(saved, corpus):
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
     with pytest.raises(ntma.InputError, match="newer ntma"):
-        ntma.load(rewritten(saved, format=2))
+        ntma.load(rewritten(saved, format=3))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,9 @@ def test_a_file_cut_short_or_damaged_is_refused(saved):
 
 
 def test_sets_of_words_survive_and_long_numbers_are_left_out(corpus, tmp_path):
-    model = ntma.TopicModel(4, ignore_words=frozenset({"van", "box"}), seed_words={"web": ["login"]})
+    model = ntma.TopicModel(
+        4, preset="offline", ignore_words=frozenset({"van", "box"}), seed_words={"web": ["login"]}
+    )
     model.fit([*corpus.texts, "my card 4111111111111111"]).save(tmp_path / "m.ntma")
     assert ntma.load(tmp_path / "m.ntma").ignore_words == ["box", "van"]
     assert "password" in model.top_words()[0]

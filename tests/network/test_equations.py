@@ -1,4 +1,4 @@
-"""The fast network against the equations, written out one document and one token at a time."""
+"""The network against the equations, written out one document and one token at a time."""
 
 import numpy as np
 import pytest
@@ -7,38 +7,32 @@ from torch import nn
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
-from ntma.network.objective import Objective, Supervision
+from ntma.network.training import Objective, Supervision
 from ntma.outcomes import Classes
 
 
 def literal_beta(network):
-    return torch.softmax(network.topics.topic_vectors @ network.topics.term_vectors.T, dim=1)
+    return torch.softmax(network.topic_vectors @ network.term_vectors.T, dim=1)
 
 
 def literal_states(network, words):
-    encoder, window = network.label_side.encoder, network.config.window
-    gru = nn.GRU(network.config.word_dim, network.config.hidden_dim, bidirectional=True)
-    weights = {}
-    for side, suffix in enumerate(("l0", "l0_reverse")):
-        weights |= {
-            f"weight_ih_{suffix}": encoder.input_weight[side],
-            f"bias_ih_{suffix}": encoder.input_bias[side, :, 0],
-            f"weight_hh_{suffix}": encoder.state_weight[side],
-            f"bias_hh_{suffix}": encoder.state_bias[side, :, 0],
-        }
+    encoder, settings = network.predictor.encoder, network.settings
+    gru, window = nn.GRU(settings.word_dim, settings.hidden_dim, bidirectional=True), settings.window
+    weights = dict(encoder.ahead.named_parameters())
+    weights |= {f"{name}_reverse": weight for name, weight in encoder.behind.named_parameters()}
     embedded = encoder.embeddings[torch.as_tensor(words).long()]
     states = torch.cat([torch.func.functional_call(gru, weights, part)[0] for part in embedded.split(window)])
-    return torch.cat([states, embedded], 1) if network.config.join_embedding else states
+    return torch.cat([states, embedded], 1) if network.settings.join_embedding else states
 
 
 def literal_scores(network, words, t):
-    side, config, beta = network.label_side, network.config, literal_beta(network).detach()
+    side, config, beta = network.predictor, network.settings, literal_beta(network).detach()
     if not len(words):
         return side.output.bias
     h = literal_states(network, words)
-    u = [torch.tanh(side.attention.project.weight @ h_i + side.attention.project.bias) for h_i in h]
+    u = [torch.tanh(side.project.weight @ h_i + side.project.bias) for h_i in h]
     alpha = 0
-    for k, v_k in enumerate(network.topics.topic_vectors):
+    for k, v_k in enumerate(network.topic_vectors):
         own = [beta[k, word] / beta[:, word].sum() if word < beta.shape[1] else 0 for word in words]
         a_k = torch.stack(
             [u_i @ v_k + config.topic_focus * p for u_i, p in zip(u, own, strict=True)]
@@ -47,33 +41,33 @@ def literal_scores(network, words, t):
     return side.output.weight @ (alpha @ h) + side.output.bias
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("preset", ["offline", "paper"])
 def test_attention_and_its_gradients_follow_the_equations(build, preset):
-    network, documents, texts = build(preset, window=16 if preset == "default" else 30)
+    network, documents, texts, _ = build(preset, window=16 if preset == "offline" else 30)
     rows = np.arange(len(texts))
     shares = torch.rand(len(texts), 3, generator=torch.Generator().manual_seed(1)).softmax(1)
-    windows = documents.windows(rows, network.config.window)
-    fast = network.label_side(windows, network.topics.topic_vectors, shares, network.topics()).scores
+    windows = documents.windows(rows, network.settings.window)
+    fast = network.predictor(windows, network.topic_vectors, shares, network.beta()).scores
     slow = torch.stack([literal_scores(network, words, t) for words, t in zip(texts, shares, strict=True)])
     assert_close(fast, slow, atol=1e-5, rtol=1e-4)
 
-    side = network.label_side
-    weights = [network.topics.topic_vectors, *side.encoder.parameters(), *side.attention.parameters()]
+    side = network.predictor
+    weights = [network.topic_vectors, *side.encoder.parameters(), *side.project.parameters()]
     gradients = [torch.autograd.grad(scores.square().sum(), weights) for scores in (fast, slow)]
     assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("preset", ["offline", "paper"])
 def test_the_objective_is_the_negative_elbo(build, preset, monkeypatch):
     monkeypatch.setattr("ntma.network.hardware.has_bfloat16", lambda device: False)
     quiet = dict.fromkeys(("dropout", "word_dropout", "posterior_dropout", "share_head_weight"), 0.0)
-    network, documents, texts = build(preset, window=30, train_tokens=30, per_token=False, **quiet)
+    network, documents, texts, training = build(preset, window=30, train_tokens=30, per_token=False, **quiet)
     rows, labels = np.arange(len(texts)), np.array([0, 1, 1, 0, 1, 0])
     supervision = Supervision(Classes([0, 1]), np.eye(2, dtype=np.float32)[labels], rows >= 0, rows[:0])
-    loss, _ = Objective(network, documents, supervision, seed=3)(rows, learn_topics=True)
+    loss, _ = Objective(network, documents, supervision, training, seed=3)(rows, learn_topics=True)
 
     beta, bags, noise = literal_beta(network), documents.bags(rows), torch.Generator().manual_seed(3)
-    mean, log_variance = network.posterior.moments(bags, beta.T[bags.terms], noise)
+    mean, log_variance = network.posterior.moments(bags, beta.T, noise)
     spread, epsilon = (log_variance / 2).exp(), torch.randn(mean.shape, generator=noise)
     elbo = 0
     for row, words in enumerate(texts):
@@ -85,7 +79,7 @@ def test_the_objective_is_the_negative_elbo(build, preset, monkeypatch):
 
 
 def test_the_warm_start_is_reproduced_exactly(build):
-    network, _, _ = build()
+    network, *_ = build()
     beta = torch.rand(3, 7, generator=torch.Generator().manual_seed(0)).mul(5).softmax(1)
     network.initialise(torch.Generator().manual_seed(0), beta)
     assert_close(literal_beta(network), beta)

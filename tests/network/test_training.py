@@ -5,19 +5,21 @@ import numpy as np
 import pytest
 import torch
 
-from ntma import TrainingError
-from ntma.network.objective import Objective, Supervision
-from ntma.network.training import Schedule, train
-from ntma.network.warm_start import warm_topics
+from ntma import InputError
+from ntma.model.settings import StartSettings
+from ntma.model.start.words import warm_topics
+from ntma.network.hardware import naming_device_faults
+from ntma.network.training import Objective, Schedule, Supervision, train
 from ntma.outcomes import Classes
 
 ROWS = np.arange(6)
 SUPERVISION = Supervision(Classes([0, 1]), np.eye(2, dtype=np.float32)[ROWS % 2], ROWS >= 0, ROWS[:0])
 
 
-def run(network, documents, steps=30):
+def run(built, steps=30, supervision=SUPERVISION):
+    network, batcher, _, settings = built
     return train(
-        network, documents, SUPERVISION, Schedule(steps, 6, True, False), seed=0, report=lambda *_: None
+        Objective(network, batcher, supervision, settings), Schedule(steps, 6, True, False), lambda *_: None
     )
 
 
@@ -34,39 +36,37 @@ def limit_memory(monkeypatch, most_rows):
 
 def test_running_out_of_memory_retries_with_smaller_batches(build, monkeypatch):
     limit_memory(monkeypatch, most_rows=2)
-    losses = run(*build(dropout=0.0)[:2], steps=80).losses
+    losses = run(build(dropout=0.0), steps=80).losses
     assert losses[-1] < losses[0] / 2
 
 
 def test_running_out_of_memory_on_one_document_is_an_error(build, monkeypatch):
     limit_memory(monkeypatch, most_rows=0)
-    with pytest.raises(TrainingError, match="out of memory"):
-        run(*build()[:2])
+    with pytest.raises(InputError, match="out of memory"), naming_device_faults():
+        run(build())
 
 
 def test_training_stops_early_and_keeps_the_best_weights(build, monkeypatch):
-    network, documents, _ = build(patience=2)
+    network, *_ = built = build(patience=2)
     seen = []
 
     def validation_loss(self):
-        seen.append(network.label_side.output.bias.clone())
+        seen.append(network.predictor.output.bias.clone())
         return [3.0, 1.0, 2.0, 2.0][len(seen) - 1]
 
     monkeypatch.setattr(Objective, "validation_loss", validation_loss)
     supervision = Supervision(SUPERVISION.outcome, SUPERVISION.targets, ROWS >= 0, np.zeros(40, int))
-    history = train(
-        network, documents, supervision, Schedule(20, 6, True, False), seed=0, report=lambda *_: None
-    )
+    history = run(built, 20, supervision)
     assert (history.steps, len(seen)) == (4, 4)
-    assert torch.equal(network.label_side.output.bias, seen[1])
+    assert torch.equal(network.predictor.output.bias, seen[1])
 
 
 def test_every_tensor_is_made_on_the_device_of_the_data(build):
     """A tensor made without a device lands on `meta` here, and fails as it would on the CPU beside a GPU."""
-    network, documents, _ = build()
+    _, documents, *_ = built = build()
     with torch.device("meta"):
-        beta = warm_topics(documents.counts, 2, network.config, labels=SUPERVISION.targets, seeds=[[1]])
-        assert len(run(network, documents, steps=4).losses) == 4
+        beta = warm_topics(documents.counts, 2, StartSettings(), labels=SUPERVISION.targets, seeds=[[1]])
+        assert len(run(built, steps=4).losses) == 4
     assert beta.is_cpu
 
 

@@ -3,7 +3,7 @@ import torch
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from ntma.network.linear import fit_dual
+from ntma.model.linear.solver import fit_dual
 
 rng = np.random.default_rng(0)
 X = rng.random((60, 25)).astype(np.float32) / 3

@@ -46,8 +46,8 @@ def fit_dual(
         )
         for _ in range(3 if hinge else 1):  # Newton's method along the line
             gaps = residuals(fitted + length * moved)
-            bend = dot(moved * gaps.sign().abs() if hinge else moved, moved) + curvature
-            length += (dot(gaps, moved) - slope - length * curvature) / bend.clamp(min=1e-12)
+            second_derivative = dot(moved * gaps.sign().abs() if hinge else moved, moved) + curvature
+            length += (dot(gaps, moved) - slope - length * curvature) / second_derivative.clamp(min=1e-12)
         dual += length * direction
         fitted += length * moved
 

@@ -12,7 +12,7 @@ from ntma.outcomes import Outcome
 _MOST_CELLS = 500_000
 _TRUSTED_FROM = 100  # validation rows, by when attention is expected to earn its usual weight
 _USUAL_ATTENTION = 0.3
-_BEND_FROM = 3.0  # a top logit of this size is left as it is
+_NEUTRAL_LOGIT = 3.0  # a top logit of this size is left as it is
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,13 @@ class Blend:
     attention: float = 1.0
     evidence: float = 0.0
     offset: float = 0.0
-    bend: float = 0.0
+    power: float = 0.0  # the temperature grows as this power of the top logit
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each part's share of the blend."""
+        total = self.attention + self.evidence
+        return {"attention": self.attention / total, "evidence": self.evidence / total}
 
     def scores(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
         return self.raw(attention, evidence) * self.factor(attention, evidence) + self.offset
@@ -31,17 +37,17 @@ class Blend:
 
     def factor(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
         """What each document's scores, and so all that adds up to them, are multiplied by."""
-        return _factor(self.raw(attention, evidence).max(-1, keepdims=True), self.bend)
+        return _factor(self.raw(attention, evidence).max(-1, keepdims=True), self.power)
 
 
-def _factor(top: Any, bend: Any) -> Any:
+def _factor(top: Any, power: Any) -> Any:
     """Large margins are less sure than one temperature makes them, and small ones surer."""
-    return ((1 + abs(top)) / (1 + _BEND_FROM)) ** -bend
+    return ((1 + abs(top)) / (1 + _NEUTRAL_LOGIT)) ** -power
 
 
 @dataclass(frozen=True)
-class _Belief:
-    """What is believed of a weight before any row is seen. Few rows leave it near there."""
+class _Prior:
+    """A truncated Gaussian prior on a weight. Few rows leave the weight near `usual`."""
 
     usual: float
     spread: float
@@ -49,55 +55,59 @@ class _Belief:
     most: float = np.inf
 
 
-_ZERO = _Belief(0, 1, 0, 0)
+_ZERO = _Prior(0, 1, 0, 0)
 
 
 def evidence_mixing(
     scores: np.ndarray, targets: np.ndarray, prior: np.ndarray, outcome: Outcome
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The matrix and offset that turn the columns of the linear models into one score, and its bend."""
+    """The matrix and offset that turn the columns of the linear models into one score, and its power."""
     n_outputs = len(prior)
     centring = np.eye(n_outputs) - outcome.exclusive / n_outputs
     margins, *bayes = (part @ centring for part in np.split(scores, scores.shape[1] // n_outputs, axis=1))
     usual = 4.0 if outcome.has_classes else 1.0
-    parts: list[tuple[Any, _Belief]] = [(margins, _Belief(usual, usual, least=usual / 20))]
+    parts: list[tuple[Any, _Prior]] = [(margins, _Prior(usual, usual, least=usual / 20))]
     parts += [
-        (part, _Belief(0, 2 / max(float(part.std()), 1e-3) if part.size else 1, least=0)) for part in bayes
+        (part, _Prior(0, 2 / max(float(part.std()), 1e-3) if part.size else 1, least=0)) for part in bayes
     ]
-    parts += [(1.0, _shift(outcome, 1.0)), (prior @ centring, _Belief(0, 0.3))]
-    *weights, shift, from_prior, bend = _fit_weights(parts, _bend(outcome, 0.1, 0.25), targets, outcome)
-    return np.vstack([weight * centring for weight in weights]), (shift + from_prior * prior) @ centring, bend
+    parts += [(1.0, _shift(outcome, 1.0)), (prior @ centring, _Prior(0, 0.3))]
+    *weights, shift, from_prior, power = _fit_weights(parts, _power(outcome, 0.1, 0.25), targets, outcome)
+    return (
+        np.vstack([weight * centring for weight in weights]),
+        (shift + from_prior * prior) @ centring,
+        power,
+    )
 
 
 def fit_blend(
-    attention: np.ndarray, evidence: np.ndarray | None, bend: float, targets: np.ndarray, outcome: Outcome
+    attention: np.ndarray, evidence: np.ndarray | None, power: float, targets: np.ndarray, outcome: Outcome
 ) -> Blend:
-    """`bend` is the one that suited word evidence alone."""
-    parts: list[tuple[Any, _Belief]]
+    """`power` is the one that suited word evidence alone."""
+    parts: list[tuple[Any, _Prior]]
     if evidence is None:
-        parts = [(attention, _Belief(1, 0.5, least=0.05)), (0, _ZERO)]
+        parts = [(attention, _Prior(1, 0.5, least=0.05)), (0, _ZERO)]
     else:
         usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
-        parts = [(attention, _Belief(usual, 0.12, least=0)), (evidence, _Belief(1 - usual, 0.15, least=0.05))]
+        parts = [(attention, _Prior(usual, 0.12, least=0)), (evidence, _Prior(1 - usual, 0.15, least=0.05))]
     parts += [(1.0, _shift(outcome, 0.5))]
-    return Blend(*_fit_weights(parts, _bend(outcome, bend, 0.15), targets, outcome))
+    return Blend(*_fit_weights(parts, _power(outcome, power, 0.15), targets, outcome))
 
 
-def _shift(outcome: Outcome, spread: float) -> _Belief:
+def _shift(outcome: Outcome, spread: float) -> _Prior:
     """Only tags need one. For a number it would be the error of whichever few groups were held out."""
-    return _Belief(0, spread) if outcome.has_classes and not outcome.exclusive else _ZERO
+    return _Prior(0, spread) if outcome.has_classes and not outcome.exclusive else _ZERO
 
 
-def _bend(outcome: Outcome, usual: float, spread: float) -> _Belief:
-    return _Belief(usual, spread, 0, 0.8) if outcome.exclusive else _ZERO
+def _power(outcome: Outcome, usual: float, spread: float) -> _Prior:
+    return _Prior(usual, spread, 0, 0.8) if outcome.exclusive else _ZERO
 
 
 def _fit_weights(
-    parts: list[tuple[Any, _Belief]], bend: _Belief, targets: np.ndarray, outcome: Outcome
+    parts: list[tuple[Any, _Prior]], power: _Prior, targets: np.ndarray, outcome: Outcome
 ) -> list[float]:
-    """The likeliest weight for each part's scores, and then the bend."""
-    beliefs = [*(belief for _, belief in parts), bend]
-    usual, spread, least, most = np.array([list(vars(belief).values()) for belief in beliefs]).T
+    """The likeliest weight for each part's scores, and then the power."""
+    priors = [*(each for _, each in parts), power]
+    usual, spread, least, most = np.array([list(vars(each).values()) for each in priors]).T
     if not len(targets):
         return usual.tolist()
     rows = slice(None, None, 1 + targets.size // _MOST_CELLS)
@@ -115,5 +125,5 @@ def _fit_weights(
         return float(loss.detach()) + steps @ steps / 2, gradient.numpy() * spread + steps
 
     bounds = np.stack([least - usual, most - usual], 1) / spread[:, None]
-    steps = minimize(objective, np.zeros(len(beliefs)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x
+    steps = minimize(objective, np.zeros(len(priors)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x
     return (usual + steps * spread).clip(least, most).tolist()

@@ -11,6 +11,7 @@ from ntma.text.subwords import character_grams
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
 _RELEVANCE_POWER = 0.4
+_MOST_CELLS, _MOST_TOKENS, _LEAST_ROWS = 10_000_000, 12_000_000, 10_000
 
 
 def common_keys(keys: np.ndarray, most: int) -> np.ndarray:
@@ -23,6 +24,12 @@ def common_keys(keys: np.ndarray, most: int) -> np.ndarray:
 def table_size(n_outputs: int) -> int:
     """The most pairs that a linear model may weigh."""
     return min(300_000, 6_000_000 // n_outputs)
+
+
+def most_linear_rows(lengths: np.ndarray, n_outputs: int) -> int:
+    """How many of these documents a linear model may learn from. This bounds its memory."""
+    within = int(np.searchsorted(np.cumsum(lengths), _MOST_TOKENS)) + 1
+    return min(max(within, _LEAST_ROWS), _MOST_CELLS // n_outputs)
 
 
 def choose_pairs(encoded: Encoded, most: int) -> np.ndarray:
@@ -43,7 +50,7 @@ def count_features(encoded: Encoded, pairs: np.ndarray) -> tuple[sparse.csr_matr
     )
 
 
-def spellings(words: list[str], grams: np.ndarray) -> sparse.csr_matrix:
+def ngram_matrix(words: list[str], grams: np.ndarray) -> sparse.csr_matrix:
     """Words by known n-grams. A row has length one if every n-gram of the word is known."""
     hashes, offsets = character_grams(words)
     counts = count_ids(look_up(grams, hashes), offsets, len(grams))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ntma.network.config import Config
+from ntma.model.settings import StartSettings
 from ntma.network.sparse import SparseMatrix, tfidf, truncated_svd
 from ntma.text.encoded import NONE, Encoded, count_ids
 
@@ -12,18 +12,16 @@ _SAMPLE_TOKENS = 3_000_000
 
 
 def word_vectors(
-    encoded: Encoded, n_embedded: int, config: Config, seed: int, device: torch.device
+    encoded: Encoded, n_embedded: int, dim: int, settings: StartSettings, seed: int, device: torch.device
 ) -> Tensor:
-    """(n_embedded, word_dim), with zeros for UNKNOWN first."""
+    """(n_embedded, dim), with zeros for UNKNOWN first."""
     sample = next(encoded.blocks(_SAMPLE_TOKENS))
     ids = np.where(sample.words < n_embedded - 1, sample.words + 1, NONE)
-    if config.word_vectors == "word2vec":
-        return _word2vec(
-            np.where(sample.content, ids, NONE), sample.offsets, n_embedded, config.word_dim, seed
-        )
+    if settings.word_vectors == "word2vec":
+        return _word2vec(np.where(sample.content, ids, NONE), sample.offsets, n_embedded, dim, seed)
     matrix = SparseMatrix(tfidf(count_ids(ids, sample.offsets, n_embedded)), device)
-    vectors = truncated_svd(matrix, config.word_dim, seed, rounds=2)[2]
-    return torch.nn.functional.normalize(vectors, dim=1, eps=1e-6) * config.word_vector_length
+    vectors = truncated_svd(matrix, dim, seed, rounds=2)[2]
+    return torch.nn.functional.normalize(vectors, dim=1, eps=1e-6) * settings.word_vector_length
 
 
 def _word2vec(ids: np.ndarray, offsets: np.ndarray, n_embedded: int, dim: int, seed: int) -> Tensor:

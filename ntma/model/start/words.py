@@ -13,11 +13,11 @@ from scipy.optimize import linear_sum_assignment
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from ntma.network.config import Config
-from ntma.network.hardware import CPU
+from ntma.model.settings import StartSettings
+from ntma.network.hardware import CPU, side_by_side
 from ntma.network.sparse import SparseMatrix, sublinear, tfidf, truncated_svd
+from ntma.network.tam import SHARE_PSEUDO_COUNT, topic_counts
 
-SHARE_PSEUDO_COUNT = 0.1
 _WORD_PSEUDO_COUNT = 0.003
 _SHORT_TEXT_TERMS = 12  # median distinct terms, below which a document says too little about its own topics
 _MOST_ENTRIES = 3_000_000  # a fair sample this large fixes the topics; training reads the rest
@@ -28,15 +28,15 @@ _OWN_VOTE = 0.8  # the weight of the words that placed their own document
 _BACKGROUND = 0.15  # of a short text's words belong to no topic; without it, the commonest join every one
 
 
-def fits_by_pairs(counts: sparse.csr_matrix, config: Config) -> bool:
+def fits_by_pairs(counts: sparse.csr_matrix, settings: StartSettings) -> bool:
     sizes = np.diff(counts.indptr)
-    return config.word_pairs and bool(np.median(sizes[sizes > 0]) <= _SHORT_TEXT_TERMS)
+    return settings.word_pairs and bool(np.median(sizes[sizes > 0]) <= _SHORT_TEXT_TERMS)
 
 
 def warm_topics(
     counts: sparse.csr_matrix,
     n_topics: int,
-    config: Config,
+    settings: StartSettings,
     *,
     labels: np.ndarray | None = None,
     vectors: np.ndarray | None = None,
@@ -55,19 +55,19 @@ def warm_topics(
     )
     counts = counts[rows]
     weighted, tempered = tfidf(counts), sublinear(counts)
-    if labels is not None and config.start_label_weight:
+    if labels is not None and settings.start_label_weight:
         columns = sparse.csr_matrix(labels[rows], dtype=np.float32)
-        weighted = sparse.hstack([weighted, config.start_label_weight * columns], format="csr")
+        weighted = sparse.hstack([weighted, settings.start_label_weight * columns], format="csr")
         tempered = sparse.hstack(
             [tempered, columns.multiply(_LABEL_WORD_SHARE * tempered.sum(1))], format="csr"
         )
     documents = SparseMatrix(tempered, device)
 
-    by_pairs = fits_by_pairs(counts, config)
+    by_pairs = fits_by_pairs(counts, settings)
     if vectors is None or not by_pairs:
         shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
     else:
-        known = np.zeros((len(rows), 0)) if labels is None else config.start_label_weight * labels[rows]
+        known = np.zeros((len(rows), 0)) if labels is None else settings.start_label_weight * labels[rows]
         shares = _cluster(np.hstack([vectors[rows], known], dtype=np.float32), n_topics, seed).to(device)
     shares, prior = _plant_seeds(documents, shares, seeds)
     shares = _normalise(shares + 0.1 / n_topics, 1)
@@ -77,27 +77,30 @@ def warm_topics(
     else:
         words = _fit_documents(documents, words, prior, rng)
 
-    sizes = fold_in(documents, words, steps=4).sum(0)
+    sizes = _normalise(topic_counts(documents, words, documents.values, steps=4), 1).sum(0)
     sizes[: len(seeds)] = torch.inf
     return _normalise(words[:n_terms, sizes.argsort(descending=True, stable=True)], 0).T
 
 
-def fold_in(
-    documents: SparseMatrix,
-    words: Tensor,
-    *,
-    steps: int,
-    pseudo_count: float = SHARE_PSEUDO_COUNT,
-    seen: Tensor | float = 1.0,
-) -> Tensor:
-    """Topic shares, (n, K), by EM under fixed topics, from the entries that `seen` marks."""
-    shares = _normalise(
-        documents.times(_normalise(words + 1e-30, 1), documents.values * seen) + pseudo_count, 1
-    )
-    for _ in range(steps - 1):
-        ratios = documents.over_product(shares, words) * seen
-        shares = _normalise(shares * documents.times(words, ratios) + pseudo_count, 1)
-    return shares
+def fit_topics(
+    counts: sparse.csr_matrix, n_topics: int, *, targets: np.ndarray | None = None, seed: int = 0
+) -> np.ndarray:
+    """β as the warm start gives it. `targets` are `Outcome.as_words` columns, zero for unlabelled rows."""
+    with side_by_side():
+        return warm_topics(
+            sparse.csr_matrix(counts, dtype=np.float32), n_topics, StartSettings(), labels=targets, seed=seed
+        ).numpy()
+
+
+def infer_shares(
+    counts: sparse.csr_matrix, beta: np.ndarray, *, steps: int = 20, pseudo_count: float = SHARE_PSEUDO_COUNT
+) -> np.ndarray:
+    """Shares by plain EM, which treats the topics of any system alike."""
+    with side_by_side():
+        words = torch.tensor(beta.T, dtype=torch.float32).contiguous()
+        documents = SparseMatrix(sparse.csr_matrix(counts))
+        found = topic_counts(documents, words, documents.values, steps=steps, pseudo_count=pseudo_count)
+        return _normalise(found, 1).numpy()
 
 
 def _normalise(weights: Tensor, dim: int) -> Tensor:
@@ -154,8 +157,14 @@ def _fit_documents(documents: SparseMatrix, words: Tensor, prior: Tensor, rng: n
         seen = torch.as_tensor(
             rng.random(len(documents.values), np.float32) < 0.5, device=words.device
         ).float()
-        shares = fold_in(documents, words, steps=3, seen=seen)
-        ratios = documents.over_product(shares, words) * (1 - (1 - _OWN_VOTE) * seen) * 2 / (1 + _OWN_VOTE)
+        shares = _normalise(topic_counts(documents, words, documents.values * seen, steps=3), 1)
+        ratios = (
+            documents.values
+            / documents.products(shares, words)
+            * (1 - (1 - _OWN_VOTE) * seen)
+            * 2
+            / (1 + _OWN_VOTE)
+        )
         counts = (counts + words * documents.transposed_times(shares, ratios)) / 2
         words = _normalise(counts + prior, 0)
     return words
@@ -174,7 +183,9 @@ def _fit_pairs(counts: sparse.csr_matrix, words: Tensor, sizes: Tensor, prior: T
     overall = _normalise(matrix @ words.new_ones(len(words), 1), 0)
     for _ in range(int(np.clip(6e7 / max(pairs.nnz, 1), 20, 100))):
         mixed = torch.lerp(words, overall, _BACKGROUND)
-        weights = words * sizes * matrix.times(mixed, matrix.over_product(mixed * sizes, mixed)) + prior
+        weights = (
+            words * sizes * matrix.times(mixed, matrix.values / matrix.products(mixed * sizes, mixed)) + prior
+        )
         words, sizes = _normalise(weights, 0), _normalise(weights.sum(0), 0)
     return words
 

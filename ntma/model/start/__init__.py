@@ -1,0 +1,1 @@
+"""Where training starts from: first topics, and first word embeddings."""
