@@ -35,7 +35,7 @@ def workspace() -> Workspace:
 
 
 @st.cache_resource(
-    show_spinner=False, max_entries=OPEN_STUDIES, validate=lambda opened: opened.study.folder.is_dir()
+    show_spinner=False, max_entries=OPEN_STUDIES, validate=lambda opened: not opened.study.replaced
 )
 def _opened(study_id: str) -> _OpenStudy:
     # Full collections are otherwise rare here, and a closed study's arrays would wait for one.
