@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+ADDRESS_MASK, NUMBER_MASK = "[e-mail]", "[phone]"
 _LONGEST = 128
 # Scripts written without spaces are left out, or an address would swallow the sentence around it.
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\ud7ff]"
-_DOMAIN = re.compile(rf"@(?:{_LETTER}|-)+(?:\.(?:{_LETTER}|-)+)+")
+_DOMAIN = re.compile(rf"@(?:{_LETTER}++|-)++(?:\.(?:{_LETTER}++|-)++)+")
 _MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}|[.+%!=&'-])*{_LETTER}")
 _DIGIT_GROUPS = re.compile(
-    r"[\d+(](?=[\d() \u00a0./–-]{6})"
+    r"[0-9０-９٠-٩۰-۹०-९+(](?=[\d() \u00a0./–-]{6})"
     r"\(?\d*(?:(?:\)?[ \u00a0]?[-–/][ \u00a0]?|\)[ \u00a0]*|[ .\u00a0]?)\(?\d+)+"
 )
 # Word processors, line breaks and East Asian keyboards write the same contacts with these.
@@ -43,7 +44,7 @@ def _addresses(text: str) -> Iterator[Contact]:
     for domain in _DOMAIN.finditer(text):
         at = domain.start()
         if mailbox := _MAILBOX_BACKWARDS.match(text[max(at - _LONGEST, 0) : at][::-1]):
-            yield Contact(at - mailbox.end(), domain.end(), "[e-mail]")
+            yield Contact(at - mailbox.end(), domain.end(), ADDRESS_MASK)
 
 
 def _phones(text: str) -> Iterator[Contact]:
@@ -54,7 +55,7 @@ def _phones(text: str) -> Iterator[Contact]:
         harmless = len(number) <= 60 and _NOT_A_PHONE.fullmatch(number)  # on long runs it would backtrack
         if sum(map(str.isdigit, number)) >= 7 and not harmless:
             opens_a_remark = number[0] == "(" and ")" not in number
-            yield Contact(start + opens_a_remark, match.end(), "[phone]")
+            yield Contact(start + opens_a_remark, match.end(), NUMBER_MASK)
 
 
 def find_contacts(text: str, *, phones: bool = True) -> list[Contact]:
@@ -72,13 +73,16 @@ def find_contacts(text: str, *, phones: bool = True) -> list[Contact]:
     return found
 
 
-def mask_contacts(text: str, start: int = 0, end: int | None = None, *, phones: bool = True) -> str:
+def mask_contacts(
+    text: str, start: int = 0, end: int | None = None, *, phones: bool = True, blank: bool = False
+) -> str:
     """The text from start to end. A contact that either edge cuts through is masked as well."""
     end = len(text) if end is None else end
     offset = max(start - _LONGEST, 0)
     pieces, done = [], start
     for contact in find_contacts(text[offset : end + _LONGEST], phones=phones):
         if contact.end + offset > start and contact.start + offset < end:
-            pieces += [text[done : contact.start + offset], contact.mask]
+            mask = " " * (contact.end - contact.start) if blank else contact.mask
+            pieces += [text[done : contact.start + offset], mask]
             done = contact.end + offset
     return "".join([*pieces, text[done:end]])

@@ -7,7 +7,7 @@ or cannot be retried, so time is linear.
 import html
 import re
 
-from ntma.text.contacts import find_contacts
+from ntma.text.contacts import mask_contacts
 
 # A soft hyphen belongs to its word and is never shown, so it can stand in for the rest of an entity.
 _PAD = "\u00ad"
@@ -20,7 +20,7 @@ _BACKSLASH = re.compile(
 )
 _PADDED = re.compile(rf"{_PAD}[\w{_PAD}'’]*")
 _LETTER = re.compile(r"[^\W\d_]")
-_MAY_HOLD_MARKUP = re.compile(r"[<@＠\[{*_`#~|/:\n]|www\.|![\w-]|Sent from|-[\da-f]{4}-")
+_MAY_HOLD_MARKUP = re.compile(r"[<@\[{*_`#~|/:\n]|www\.|![\w-]|Sent from|-[\da-f]{4}-")
 
 _ATTRIBUTES = r"(?:\s+[\w:-]{1,30}=[^<>]{0,2000}+)?\s{0,9}/?>"
 _BLOCK_TAG = re.compile(rf"</?(?:br|p|div|li|tr|h\d){_ATTRIBUTES}", re.IGNORECASE)
@@ -79,7 +79,7 @@ _BLOCKS = _rules(
     ("--", rf"\n-{{2,9}} ?{_ORIGINAL}{_REST}"),
     ("\nOn ", rf"\n{_ON_A_DATE}(?:(?!\s{{0,9}}>){_REST})?"),
     (">", rf"\n{_BEFORE_A_QUOTE}[^\n]*?(?:@|wr[io]te|schr[ie]|écrit|escri|scritto)[^\n]*"),
-    (">", rf"\n{_QUOTED}[^\n]*+"),
+    (">", rf"\n{_QUOTED}[^\n]*+(?:\n{_QUOTED}[^\n]*+)*+"),
     ("\n--", rf"\n--{_END}(?:\n[^\n]{{0,100}}+){{1,12}}\s{{0,99}}\Z"),
     ("Sent from", rf"Sent from my {_DEVICE}(?=\.?\r?\n)"),
 )
@@ -87,12 +87,16 @@ _HEADERS = re.compile(rf"(?:{_HEADER}){{2,}}")
 _MAIL_HEADER = re.compile(r"\n(?:From:[^\n]*@|Subject:)")
 _SUBJECT = re.compile(r"\nSubject:(?: ?(?i:re|fwd?|aw):)*([^\n]*)")
 # After the writer's own words, an earlier message or a sign-off with a name ends the prose.
-_ENDING = re.compile(rf"\n(?:{_FROM}{_LINE}\n{_SENT}|{_SIGN_OFF}[,.!]?{_END}\s{{1,4}}{_NAME}{_END}){_REST}")
+_ENDING = re.compile(
+    rf"\n(?:{_FROM}{_LINE}\n{_SENT}|(?=[^\n]{{4,30}}+\n){_SIGN_OFF}[,.!]?{_END}\s{{1,4}}{_NAME}{_END}){_REST}"
+)
 
 
 def prose(text: str) -> str:
     """All but the writer's prose becomes spaces, and escapes such as `&eacute;` are written out."""
     plain = blank_markup(unescape(text))
+    if "@" in plain or "＠" in plain:
+        plain = mask_contacts(plain, phones=False, blank=True)
     return _PADDED.sub(lambda word: word[0].replace(_PAD, "").ljust(len(word[0])), plain)
 
 
@@ -106,6 +110,7 @@ def unescape(text: str) -> str:
 
 
 def blank_markup(text: str) -> str:
+    """Leaves e-mail addresses, which the tokeniser finds in many texts at once."""
     if not _MAY_HOLD_MARKUP.search(text):
         return text
     framed = f"\n{text}\n"
@@ -138,9 +143,7 @@ def _padded(character: str, escape: re.Match[str]) -> str:
 
 
 def _blank(match: re.Match[str]) -> str:
-    if "\n" not in match[0]:
-        return " " * len(match[0])
-    return "\n".join([" " * len(line) for line in match[0].split("\n")])
+    return ("\n" if match[0][0] == "\n" else " ").ljust(len(match[0]))
 
 
 def _apply(rules: list[tuple[str, re.Pattern[str]]], text: str) -> str:
@@ -162,12 +165,6 @@ def _blank_blocks(text: str) -> str:
 
 
 def _blank_inline(text: str) -> str:
-    if "@" in text or "＠" in text:
-        pieces, done = [], 0
-        for start, end, _ in find_contacts(text, phones=False):
-            pieces += [text[done:start], " " * (end - start)]
-            done = end
-        text = "".join([*pieces, text[done:]])
     if "<" in text:
         text = _BLOCK_TAG.sub(lambda tag: "\n".rjust(len(tag[0])), text)
     return _apply(_INLINE, text)

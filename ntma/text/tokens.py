@@ -6,6 +6,8 @@ markup of `markup.py` and the masking of contacts.
 
 import re
 import unicodedata
+import zlib
+from codecs import utf_32_le_decode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
@@ -19,12 +21,15 @@ import regex
 from icu4py.breakers import WordBreaker
 
 from ntma.errors import InputError
-from ntma.text.contacts import find_contacts
+from ntma.text.contacts import NUMBER_MASK, find_contacts
 from ntma.text.markup import blank_markup, unescape
 
 TOKENISER_VERSION = 1
-CONTACT = "[contact]"  # the word for each piece of an address or a phone number, so that no model holds one
 LONGEST_WORD = 48  # longer tokens are told apart by their first characters
+# No model may hold a contact. Yet who wrote can predict well, so each piece of an e-mail address becomes one
+# of this many stand-ins, far too few to tell what it was. The pieces of numbers all become the last one.
+_STAND_INS = 4_096
+STAND_IN = "[contact "
 _BLOCK_CHARACTERS = 1_000_000  # keeps the working arrays in cache
 _BLOCK_TOKENS = 2_000_000  # bounds the working arrays
 
@@ -222,30 +227,35 @@ def _tokenize(documents: list[str], version: int, *, for_model: bool) -> Tokens:
         block = documents[first:last] if version == 1 else [*map(unescape, documents[first:last])]
         text = "\0".join(block)
         starts, ends, after_stop, written = _find_spans(text, version)
-        in_markup = in_contact = np.zeros(len(starts), dtype=bool)
+        in_markup = in_contact = in_number = np.zeros(len(starts), dtype=bool)
         if version == 1:
             in_markup = _address_mask(text)[starts]
         elif for_model:
-            in_contact = _touch_contacts(text, starts, ends)
+            in_contact, in_number = _touch_contacts(text, starts, ends)
             in_markup = in_contact | (_code_points("\0".join(map(blank_markup, block)))[starts] == ord(" "))
         origins = np.concatenate([[0], np.cumsum(sizes[first:last])])
         counts.append(np.diff(np.searchsorted(starts, origins)))
         origin = np.repeat(origins[:-1], counts[-1])
         forms.append(written.dictionary_encode())
         starts, ends = (starts - origin).astype(np.int32), (ends - origin).astype(np.int32)
-        columns.append((starts, ends, in_markup, after_stop, in_contact))
+        columns.append((starts, ends, in_markup, after_stop, in_contact, in_number))
 
     # Python touches each distinct form once, and never each token.
     coded = pa.chunked_array(forms).unify_dictionaries().combine_chunks()
     numbers: dict[str, int] = {}
     form_ids = [
-        numbers.setdefault(normalise(form.decode("utf-32-le")), len(numbers))
+        numbers.setdefault(normalise(utf_32_le_decode(form)[0]), len(numbers))
         for form in coded.dictionary.to_pylist()
     ]
     ids = np.array(form_ids, dtype=np.int32)[coded.indices.to_numpy()]
-    starts, ends, in_markup, after_stop, in_contact = map(np.concatenate, zip(*columns, strict=True))
-    if in_contact.any():
-        ids[in_contact] = numbers.setdefault(CONTACT, len(numbers))
+    starts, ends, in_markup, after_stop, in_contact, in_number = map(
+        np.concatenate, zip(*columns, strict=True)
+    )
+    words = list(numbers)
+    pieces, places = np.unique(np.where(in_number[in_contact], -1, ids[in_contact]), return_inverse=True)
+    codes = [_STAND_INS if piece < 0 else zlib.crc32(words[piece].encode()) % _STAND_INS for piece in pieces]
+    stand_ins = [numbers.setdefault(f"{STAND_IN}{code}]", len(numbers)) for code in codes]
+    ids[in_contact] = np.array(stand_ins, dtype=np.int32)[places]
     offsets = np.concatenate([[0], np.cumsum(np.concatenate(counts))])
     return Tokens(offsets, list(numbers), ids, starts, ends, in_markup, after_stop, version)
 
@@ -334,9 +344,13 @@ def _cut_unspaced(codes: np.ndarray, kinds: np.ndarray, cuts: np.ndarray) -> Non
     cuts[starts[unspaced[starts]]] = True
 
 
-def _touch_contacts(text: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    bounds = np.array([contact[:2] for contact in find_contacts(text)] + [(len(text), len(text) + 1)])
-    return bounds[np.searchsorted(bounds[:, 1], starts, side="right"), 0] < ends
+def _touch_contacts(text: str, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each token overlaps a contact, and whether that is a number."""
+    found = [(start, end, mask == NUMBER_MASK) for start, end, mask in find_contacts(text)]
+    contacts = np.array([*found, (len(text), len(text) + 1, False)])
+    following = np.searchsorted(contacts[:, 1], starts, side="right")
+    touches = contacts[:, 0][following] < ends
+    return touches, touches & (contacts[:, 2] == 1)[following]
 
 
 def _address_mask(text: str) -> np.ndarray:

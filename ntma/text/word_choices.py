@@ -13,7 +13,7 @@ from scipy import sparse
 from ntma.errors import InputError
 from ntma.text.forms import standard_forms
 from ntma.text.language import SAMPLE_TEXTS, as_languages, detect_languages, language_of_each, stop_words
-from ntma.text.tokens import Tokens, as_strings, spell, split_words, word_lists
+from ntma.text.tokens import STAND_IN, Tokens, as_strings, spell, split_words, word_lists
 from ntma.text.vocabulary import NONE, Vocabulary, count_uses, pair_keys, split_keys
 
 MOST_WORDS = 200_000
@@ -26,7 +26,7 @@ _LONG_DOCUMENT = 40  # distinct terms
 _OPENING_WORDS = 40
 _TERM = regex.compile(
     r"(?=.*[\p{L}\p{Extended_Pictographic}])(?!\d+(?:st|nd|rd|th)$)"
-    r"(?![\p{Latin}\p{Cyrillic}\p{Greek}\p{Hiragana}]$)[^\[]{1,30}"
+    r"(?![\p{Latin}\p{Cyrillic}\p{Greek}\p{Hiragana}]$).{1,30}"
 )
 _HAN_PARTICLE = regex.compile(r"[的是我了也都]\p{Han}|\p{Han}[的是了]")  # the dictionary joins these on
 _LONG_NUMBER = regex.compile(r"\d{6}")  # order and account numbers stay out of a model file
@@ -189,7 +189,7 @@ class _Chooser:
         word_terms = np.full(len(self.words), NONE, dtype=np.int32)
         for number, (word, form) in enumerate(zip(self.words, self.forms, strict=True)):
             if form not in self.kept and form not in terms:
-                if number >= max(_CANDIDATES, 2 * self.n_terms):
+                if number >= max(_CANDIDATES, 2 * self.n_terms) or word.startswith(STAND_IN):
                     continue
                 if reason := self._reason_to_remove(form):
                     self.removed.setdefault(reason, []).append(word)

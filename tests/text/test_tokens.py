@@ -64,3 +64,36 @@ def test_missing_texts_are_empty_and_one_string_is_refused():
     assert tokenize([None, float("nan"), 12, "a\ud800b"]).lengths.tolist() == [0, 0, 1, 2]
     with pytest.raises(InputError, match="list of texts"):
         tokenize("one text")
+
+
+def latest(text):
+    tokens = tokenize([text], 2)
+    return [tokens.words[word] for word in tokens.ids[~tokens.in_markup]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("C++, C# and c++11; page#top", "c++ c# and c++11 page top"),
+        ("e-mail an X-ray, covid-19, A&E", "e-mail an x-ray covid-19 a&e"),
+        ("credit_card _really_", "credit_card really"),
+        ("self-service 1933-1945 fish&chips a--b", "self service 1933 1945 fish chips a b"),
+        (r"caf&eacute;s don&#39;t\n\nOpen &amp; shut", "cafés don't open shut"),
+        ("@jo [~id:7] {color:red}Late{color}\n> Why?", "late"),
+    ],
+)
+def test_compounds_stay_whole_and_markup_is_marked(text, expected):
+    assert latest(text) == expected.split()
+
+
+def test_the_first_rules_are_unchanged():
+    tokens = tokenize([r"C++ e-mail caf&eacute;\nx 555 123 4567"], 1)
+    assert [tokens.words[word] for word in tokens.ids] == "c e mail caf nx 555 123 4567".split()  # noqa: SIM905
+    with pytest.raises(InputError, match="other rules"):
+        tokenize(tokens, 2)
+
+
+def test_an_escaped_word_spans_its_original():
+    text = r"caf&eacute;\nlate"
+    tokens = tokenize([text], 2)
+    assert [text[a:b] for a, b in zip(tokens.starts, tokens.ends, strict=True)] == ["caf&eacute;", "late"]

@@ -14,7 +14,9 @@ TEXTS = [
 
 
 def chosen(texts=TEXTS, language="auto", ignored=None, kept=None, seeds=None, vocabulary=None):
-    return choose_words(tokenize(texts), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000)
+    return choose_words(
+        tokenize(texts, 2), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000
+    )
 
 
 def choose(*texts, **choices):
@@ -23,7 +25,7 @@ def choose(*texts, **choices):
 
 
 def terms_in(vocabulary, text):
-    counts = vocabulary.encode(tokenize([text])).term_counts
+    counts = vocabulary.encode([text]).term_counts
     return {vocabulary.terms[term]: count for term, count in zip(counts.indices, counts.data, strict=True)}
 
 
@@ -83,3 +85,50 @@ def test_a_flat_list_of_seeds_and_an_unknown_language_are_refused():
         chosen(seeds=["delivery", "late"])
     with pytest.raises(InputError, match="no language 'xx'"):
         chosen(language="en, xx")
+
+
+def test_no_piece_of_a_contact_is_a_known_word():
+    text = (
+        "Ring tel555 867 5309 or 020-7946-0958, card 4111 2222 3333 4444, zoe.quux@frob.example, late parcel"
+    )
+    vocabulary, removed = choose([text, text + " again"])
+    known = {word for word in vocabulary.words if not word.startswith("[contact ")}
+    assert known == {"ring", "or", "card", "late", "parcel", "again"}
+    assert removed == {"stop words": ["or", "again"]}
+
+
+def test_the_predictor_reads_markup_and_topics_do_not():
+    vocabulary, _ = choose(["Late parcel\n> rude staff", "Wet box !a.png|width=600!"])
+    assert set(vocabulary.terms) == {"late", "parcel", "wet", "box"}
+    assert {"rude", "png"} <= set(vocabulary.words)
+
+
+def test_a_given_vocabulary_may_hold_compounds_and_phrases():
+    given = ["E-mail", "credit_card", "long-term", "late fee", "C#"]
+    vocabulary, _ = choose(["An e-mail on my credit_card: a long-term late fee in C#"], vocabulary=given)
+    assert vocabulary.terms == [term.lower() for term in given]
+    assert terms_in(vocabulary, " and ".join(given)) == dict.fromkeys(vocabulary.terms, 1)
+
+
+@pytest.mark.parametrize(
+    ("texts", "terms"),
+    [
+        (["IŞIK KIRIK", "Işık Kırık", "ışık kırık"], {"ışık", "kırık"}),
+        (["배달이 고양이", "배달은 고양이", "배달을 고양이"], {"배달", "고양이"}),
+        (["wi-fi slow", "wifi slow"], {"wifi", "slow"}),
+    ],
+)
+def test_forms_of_a_word_are_one_term(texts, terms):
+    vocabulary, _ = choose(texts)
+    assert all(set(terms_in(vocabulary, text)) == terms for text in texts)
+
+
+def test_each_language_of_a_mix_loses_its_own_stop_words():
+    english = [f"The car was parked near the gate number {n} for the whole week" for n in range(12)]
+    french = [f"Nous avons attendu {n} heures dans la gare avec les enfants" for n in range(8)]
+    words = chosen(english + french)
+    assert words.languages == ["en", "fr"]
+    used = set(" ".join(words.vocabulary.terms).split())
+    assert {"car", "gare"} <= used
+    assert not {"nous", "avons", "dans", "was"} & used
+    assert chosen(english + french, language=["en", "FR"]).vocabulary.terms == words.vocabulary.terms
