@@ -48,6 +48,10 @@ def open_study(study_id: str) -> Study:
     return _opened(study_id).study
 
 
+def close_study(study_id: str) -> None:
+    _opened.clear(study_id)
+
+
 def study_id() -> str:
     return st.query_params["study"]
 
