@@ -82,7 +82,7 @@ def show_corpus(corpus: "Corpus", facts: "Profile") -> None:
             ),
             ("Duplicates", f"{facts.duplicate:,}"),
             (facts.length_unit.capitalize(), lengths),
-            ("Language", facts.language),
+            ("Language", ", ".join(facts.languages)),
         ]
     )
     if facts.balance:

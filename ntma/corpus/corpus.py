@@ -11,15 +11,21 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus.columns import Column
+from ntma.corpus.formats.frames import stack
 from ntma.corpus.guessing import Guesser
 from ntma.corpus.labels import read_labels
 from ntma.corpus.roles import GUESS, RoleOptions, Roles, assign_roles, find_column, read_column
-from ntma.corpus.table import Table, as_text
+from ntma.corpus.table import Table, as_text, unique_names
 from ntma.corpus.values import fold, text_status, tidy
+from ntma.corpus.waves import respelled
 from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
 from ntma.files import replacing
 from ntma.outcomes import Number
+from ntma.text.language import detect_languages, language_name, language_of_each
+
+LANGUAGE_COLUMN = "Detected language"
+_LANGUAGE_SAMPLE = 20_000
 
 # The keys of corpus.json, each with the field that it fills. Released files use these: rename only fields.
 _ROLE_KEYS = {
@@ -69,8 +75,15 @@ class Corpus:
     @classmethod
     def from_table(cls, name: str, source: Table, options: RoleOptions) -> "Corpus":
         """Assign the roles, and refuse now any that the values cannot play."""
+        segments = options.get("segments", GUESS)
+        asks_language = isinstance(segments, list | tuple) and LANGUAGE_COLUMN in segments
+        if asks_language and LANGUAGE_COLUMN not in source.frame:  # it is made once the text is known
+            others = [name for name in cast(Sequence[str], segments) if name != LANGUAGE_COLUMN]
+            options = options | {"segments": others}
         roles, doubts = assign_roles(source, options)
         corpus = cls(name, source, roles, doubts)
+        if segments is GUESS or asks_language or source.language_of:
+            corpus = corpus._with_language(as_segment=segments is GUESS or asks_language)
         try:
             _ = corpus.labels
         except InputError as error:
@@ -81,7 +94,9 @@ class Corpus:
             ):
                 raise
             # Only the whole column shows that a guessed label has too many classes.
-            corpus = cls(name, source, replace(roles, label=None, task=None), [*doubts, str(error)])
+            corpus = cls(
+                name, corpus._source, replace(corpus.roles, label=None, task=None), [*doubts, str(error)]
+            )
         _ = corpus.weights
         if options.get("date", GUESS) is not GUESS:
             _ = corpus.dates
@@ -101,6 +116,8 @@ class Corpus:
         kept.update({role: None for role in ("label", "unit", "weight") if kept[role] in claimed})
         kept["label"] = None if kept["label"] == options.get("unit") else kept["label"]
         kept["segments"] = [name for name in self.roles.segments if name not in claimed]
+        if text and LANGUAGE_COLUMN not in self.table:
+            kept["segments"].insert(0, LANGUAGE_COLUMN)  # in case the new text is in several
         return Corpus.from_table(self.name, self._source, cast(RoleOptions, {**kept, **options}))
 
     def with_outcome(self, name: str | None, task: str | None, scale: Sequence[str] | None) -> "Corpus":
@@ -112,6 +129,38 @@ class Corpus:
             return unlabelled.with_roles(label=name, task=task, scale=scale)
         except InputError as error:
             return Corpus(self.name, unlabelled._source, unlabelled.roles, [*unlabelled._doubts, str(error)])
+
+    def extended(self, new: "Corpus", column: str, names: tuple[str, str]) -> "Corpus":
+        """`new`'s rows after these, under these roles. A segment, `column`, marks them with `names`."""
+        text, *joined = self.roles.text
+        known = {fold(name): name for name in self.table}
+        others = new.table.columns.difference([*new.roles.text, *joined], sort=False)
+        _, *targets = unique_names([text, *(known.get(fold(name), name) for name in others)])
+        old, later = dict(self.table.items()), {text: new.text_series.replace("", None)}
+        for name, target in zip(others, targets, strict=True):
+            later[target] = cells = new.table[name]
+            if target in old and (cells.dtype == "str" or cells.dtype != old[target].dtype):
+                earlier = self._column(target)
+                orders = (new.roles.day_first, self.roles.day_first, earlier.day_first)
+                later[target] = respelled(
+                    new._column(name),
+                    earlier,
+                    is_date=target == self.roles.date,
+                    day_first=next((order for order in orders if order is not None), None),
+                    decimals=(new._decimal, self._decimal),
+                )
+        if self._source.language_of:
+            later[LANGUAGE_COLUMN] = new._language_column(self.languages)
+        old.setdefault(column, pd.Series(names[0], index=self.table.index, dtype="str"))
+        later[column] = pd.Series(names[1], index=new.table.index, dtype="str")
+        source = replace(
+            self._source,
+            frame=stack([pd.DataFrame(old), pd.DataFrame(later)]),
+            notes=[*self._source.notes, *(f"{names[1]}: {note}" for note in new._source.notes)],
+            descriptions=new.descriptions | self.descriptions,
+        )
+        segments = tuple(dict.fromkeys((*self.roles.segments, column)))
+        return Corpus(self.name, source, replace(self.roles, segments=segments), self._doubts)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -150,6 +199,17 @@ class Corpus:
         )
         blank_or_not = np.where((parts == "blank").all(axis=0), "blank", "non-answer")
         return np.where((parts == "ok").any(axis=0), "ok", blank_or_not).astype(object)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """The codes of the languages that a real share of the texts use, commonest first."""
+        sample = self.text_series.iloc[:: len(self) // _LANGUAGE_SAMPLE + 1]
+        return detect_languages(sample[text_status(sample, self.roles.non_answers) == "ok"].tolist())
+
+    @cached_property
+    def text_columns(self) -> list[str]:
+        """The columns that hold open answers: the text, and then the likeliest."""
+        return list(dict.fromkeys((*self.roles.text, *Guesser(self._source).open_answers())))
 
     @cached_property
     def labels(self) -> np.ndarray | None:
@@ -210,6 +270,12 @@ class Corpus:
                 f"Taken for no answer: {listed(roles.missing)}. To keep such codes as values, clear the "
                 "missing codes (--missing with none; missing=[] in Python)."
             )
+        if self._source.language_of:
+            shares = self.table[LANGUAGE_COLUMN].value_counts(normalize=True)
+            mix = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+            notes.append(
+                f"The texts are in several languages: {mix}. {quoted(LANGUAGE_COLUMN)} gives each one's."
+            )
         if roles.scale and roles.task == Number.task:
             steps = ", ".join(f"{point} {quoted(step)}" for point, step in enumerate(roles.scale, start=1))
             notes.append(f"{quoted(roles.label)} is read as a scale: {steps}.")
@@ -259,6 +325,33 @@ class Corpus:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
             ) from error
+
+    def _with_language(self, *, as_segment: bool) -> "Corpus":
+        """Where the texts are in several languages, a column gives each one's. It follows the text."""
+        source, roles = self._source, self.roles
+        is_in_use = LANGUAGE_COLUMN in (*roles.text, roles.label, roles.unit)
+        if is_in_use or (LANGUAGE_COLUMN in self.table and source.language_of in ([], list(roles.text))):
+            return self
+        if len(self.languages) > 1:
+            frame = self.table.assign(**{LANGUAGE_COLUMN: self._language_column(self.languages)})
+            source = replace(source, frame=frame, language_of=list(roles.text))
+            segments = (
+                tuple(dict.fromkeys((LANGUAGE_COLUMN, *roles.segments))) if as_segment else roles.segments
+            )
+        elif source.language_of:
+            source = replace(source, frame=self.table.drop(columns=LANGUAGE_COLUMN), language_of=[])
+            segments = tuple(name for name in roles.segments if name != LANGUAGE_COLUMN)
+        else:
+            return self
+        return Corpus(self.name, source, replace(roles, segments=segments), self._doubts)
+
+    def _language_column(self, languages: Sequence[str]) -> pd.Series:
+        codes = pd.Series(language_of_each(self.texts, languages))
+        return (
+            codes.map({code: language_name(code) for code in languages})
+            .where(self.status == "ok")
+            .astype("str")
+        )
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:

@@ -36,6 +36,7 @@ _PERSON = regex.compile(
     r"|\p{Ll}+\.\p{Ll}+|\S*@\S+"
 )
 _SCORED_VALUES = 200
+_LEAST_TEXT_SCORE = 1.0  # about three short answers
 _LIST_SEPARATOR = regex.compile(r"[,;|\n]")
 _UNSPACED_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}")
 _WORD = regex.compile(r"(?<!\S)\p{P}*(\p{L}[\p{L}\p{M}'’-]*)\p{P}*(?!\S)")
@@ -61,6 +62,17 @@ class Guesser:
             column = Column(pd.Series(texts, name=name, dtype=object))
             columns[name] = column.without(missing_codes(column, self._table))
         return columns
+
+    def open_answers(self) -> list[str]:
+        """The columns that hold running words, best first."""
+        scores = {name: _text_score(column) for name, column in self._columns.items()}
+        worded = [
+            name
+            for name, column in self._columns.items()
+            if scores[name] > _LEAST_TEXT_SCORE
+            and not (_is_categorical(column, _MAX_SEGMENT_LEVELS) or _holds_people(column))
+        ]
+        return sorted(worded, key=scores.__getitem__, reverse=True)
 
     def text(self, taken: Collection[str]) -> str:
         scores = {column.name: _text_score(column) for column in self._free(taken)}

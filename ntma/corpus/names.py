@@ -84,4 +84,6 @@ def is_field_name(name: str) -> bool:
 def _singular(word: str) -> str:
     if word.endswith("ies"):
         return word[:-3] + "y"
-    return word[:-1] if word.endswith("s") and word not in ("nps", "avis") and word[-2:] != "ss" else word
+    return (
+        word[:-1] if word.endswith("s") and word not in ("nps", "avis", "ts") and word[-2:] != "ss" else word
+    )

@@ -7,7 +7,10 @@ from collections.abc import Collection
 
 from ntma.corpus.values import is_number, parse_number
 
-_RATING = re.compile(r"(\d\d?(?:[.,]\d)?) ?(?:stars?|/ ?(?:5|10)|(?:out )?of \d+(?: stars)?)", re.I)
+_STARS = "(?:stars?|estrell?as?|[ée]toiles?|sterne?|stell[ae]|ster(?:ren)?|星)"
+_RATING = re.compile(
+    rf"(\d\d?(?:[.,]\d)?) ?(?:{_STARS}|/ ?(?:5|10)|(?:(?:out )?of|de|sur?|von|van) \d+(?: {_STARS})?)", re.I
+)
 _WORDED_POINT = re.compile(r"(\d\d?)\s*[-–=:(\s]\s*[^\W\d]\D*|\D*[^\W\d]\s*[-–=(\s]\s*(\d\d?)\)?")
 
 # The words of scales of satisfaction, agreement, quality and likelihood, without accents, in English,

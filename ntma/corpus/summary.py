@@ -8,7 +8,7 @@ import pandas as pd
 
 from ntma.corpus.corpus import Corpus
 from ntma.corpus.wording import counted, listed, quoted
-from ntma.language import detect_language
+from ntma.outcomes import Number, Tags
 
 _MEASURED_TEXTS = 5_000
 _UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my")
@@ -26,7 +26,9 @@ class Profile:
     lengths: dict[str, int]  # "shortest", "median" and "longest"
     mean_length: float
     length_unit: str  # "words", or "characters" in a language written without spaces
-    language: str
+    language: str  # the commonest
+    languages: list[str]  # more than one in a mix
+    text_columns: list[str]  # all that hold open answers
     labelled: int
     balance: dict[str, int]  # rows of each class, tag or range of the number
     notes: list[str]
@@ -34,7 +36,7 @@ class Profile:
 
 def profile(corpus: Corpus) -> Profile:
     usable = [text for text, status in zip(corpus.texts, corpus.status, strict=True) if status == "ok"]
-    language = detect_language(usable)
+    language = corpus.languages[0]
     unit = "characters" if language in _UNSPACED_LANGUAGES else "words"
     sample = usable[:: len(usable) // _MEASURED_TEXTS + 1]
     labels = np.array([]) if corpus.labels is None else corpus.labels[pd.notna(corpus.labels)]
@@ -49,6 +51,8 @@ def profile(corpus: Corpus) -> Profile:
         mean_length=float(np.mean([len(t.split() if unit == "words" else t) for t in sample] or [0])),
         length_unit=unit,
         language=language,
+        languages=corpus.languages,
+        text_columns=corpus.text_columns,
         labelled=len(labels),
         balance=balance,
         notes=[*corpus.notes, *_text_notes(corpus, usable), *_label_notes(corpus, len(labels), balance)],
@@ -64,8 +68,8 @@ def _lengths(texts: list[str], unit: str) -> dict[str, int]:
 
 
 def _balance(labels: np.ndarray, task: str | None) -> dict[str, int]:
-    if task != "regression":
-        counts = Counter(tag for tags in labels for tag in tags) if task == "multilabel" else Counter(labels)
+    if task != Number.task:
+        counts = Counter(tag for tags in labels for tag in tags) if task == Tags.task else Counter(labels)
         return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
     levels, sizes = np.unique(labels, return_counts=True)
     if len(levels) <= _MAX_NUMBER_LEVELS:
@@ -90,7 +94,7 @@ def _label_notes(corpus: Corpus, labelled: int, balance: dict[str, int]) -> list
     if labelled < len(corpus):
         rows = counted(len(corpus) - labelled, "row")
         notes.append(f"Without a label: {rows}. Their texts still shape the topics and get predictions.")
-    if roles.task == "regression":
+    if roles.task == Number.task:
         if not roles.scale and len(np.unique(corpus.column(roles.label).dropna())) <= _MAX_NUMBER_LEVELS:
             notes.append(f"{quoted(roles.label)} is read as a number. It could also be read as classes.")
     elif len(balance) == 1:

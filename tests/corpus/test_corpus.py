@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -68,3 +71,74 @@ def test_the_demo_has_its_roles():
     corpus = demo()
     assert (len(corpus), len(set(corpus.labels)), len(set(corpus.units))) == (3571, 5, 90)
     assert (corpus.dates.dt.year.min(), corpus.dates.dt.year.max()) == (1934, 2021)
+
+
+def test_format_1_is_read_by_its_keys():
+    corpus = Corpus.load(Path(__file__).parents[1] / "fixtures" / "format-1" / "study")
+    assert corpus.roles.options() | {"non_answers": ()} == {
+        **{"text": ("comment",), "label": "theme", "task": "classification", "date": "year", "unit": None},
+        **{"segments": ("region",), "weight": None, "scale": None, "missing": (), "non_answers": ()},
+        **{"day_first": None, "decimal": None},
+    }
+
+
+def test_roles_survive_json(survey):
+    corpus = read_corpus(survey.assign(rating=[1, 2, 3, 99] * 10))
+    assert (
+        read_corpus(
+            survey.assign(rating=[1, 2, 3, 99] * 10), **json.loads(json.dumps(corpus.roles.options()))
+        ).roles
+        == corpus.roles
+    )
+
+
+def test_a_mix_of_languages_becomes_a_column_that_follows_the_text():
+    english = [f"The parcel came {n} days late and nobody answered the phone" for n in range(30)]
+    spanish = [f"El paquete llegó {n} días tarde y nadie contestó el teléfono" for n in range(9)]
+    frame = pd.DataFrame({"text": [*english, *spanish, ""], "why": (english * 2)[:40]})
+    corpus = read_corpus(frame)
+    assert corpus.roles.segments == ("Detected language",) and list(frame) == ["text", "why"]
+    assert corpus.column("Detected language").fillna("").tolist() == ["English"] * 30 + ["Spanish"] * 9 + [""]
+    facts = profile(corpus)
+    assert (facts.languages, facts.text_columns) == (["en", "es"], ["text", "why"])
+    assert "English 77%, Spanish 23%" in " ".join(facts.notes)
+    assert read_corpus(frame, **corpus.roles.options()).roles == corpus.roles
+    assert corpus.with_roles(segments=[]).with_roles(label=None).roles.segments == ()
+    other = corpus.with_roles(text="why")
+    assert (list(other.table), other.roles.segments) == (["text", "why"], ())
+    assert other.with_roles(text="text").roles == corpus.roles
+
+
+@pytest.mark.parametrize(
+    ("columns", "labels"),
+    [
+        ({"Mood": ["high", "Mid"], "rating": [5, 1]}, [3, 2]),
+        ({"mood": [3, 2]}, [3, 2]),
+        ({"mood": ["red", "blue"]}, None),
+        ({"rating": [5, 1]}, None),
+    ],
+)
+def test_a_saved_outcome_is_read_on_its_own_scale_or_not_at_all(columns, labels):
+    corpus = read_corpus(pd.DataFrame({"text": "some words", **columns}))
+    found = corpus.with_outcome("mood", "regression", ["Low", "Mid", "High"]).labels
+    assert found is None if labels is None else found.tolist() == labels
+
+
+def test_a_later_wave_reads_as_it_did_apart(read, tmp_path):
+    old = read(
+        "text;score;date;region\ngood food;1.234;13/01/2024;North\nbad food;2,5;01/02/2024;South\n",
+        segments=["region"],
+    )
+    later = (
+        "Why,Score,date,region,age\nslow bus,1.125,01/14/2024,north,30\nkind man,2.5,02/01/2024,north,41\n"
+    )
+    old.extended(read(later), "Wave", ("Spring", "Autumn")).save(tmp_path)
+    both = Corpus.load(tmp_path)
+    assert both.texts == ["good food", "bad food", "slow bus", "kind man"]
+    assert both.labels.tolist() == [1234, 2.5, 1.125, 2.5]
+    assert both.dates.dt.strftime("%d %b").tolist() == ["13 Jan", "01 Feb", "14 Jan", "01 Feb"]
+    assert both.column("region").tolist() == ["North", "South", "North", "North"]
+    assert (both.column("age").count(), both.roles.segments) == (2, ("region", "Wave"))
+    third = both.extended(read_corpus(pd.DataFrame({"text": ["late"], "score": [4]})), "Wave", ("", "Winter"))
+    assert third.column("Wave").tolist() == ["Spring"] * 2 + ["Autumn"] * 2 + ["Winter"]
+    assert third.labels.tolist() == [*both.labels, 4]

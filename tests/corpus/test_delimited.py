@@ -184,3 +184,16 @@ def test_rows_that_excel_saved_as_one_cell(survey, assert_is_survey, read, wrapp
 def test_a_pasted_markdown_table(read):
     corpus = read("| Comment | Rating |\n|---|---:|\n| good food | 5 |\n| bad | 1 |\n| so so | 3 |", "a.txt")
     assert corpus.labels.tolist() == [5, 1, 3]
+
+
+@pytest.mark.parametrize(("name", "comma"), [("pasted.txt", ", "), ("pasted.txt", ","), ("a.csv", ", ")])
+def test_lines_with_one_comma_each_are_texts(read, name, comma):
+    lines = ["Good food, slow service", "Nice view, cold soup", "Cheap, but loud", "Kind staff, long wait"]
+    lines = [line.replace(", ", comma) for line in lines]
+    assert read("\n".join(lines), name).texts[-3:] == lines[1:]
+    assert read("\n".join(lines), "pasted.txt").texts == lines
+
+
+def test_short_rows_under_a_huge_header_are_refused_with_their_number(read):
+    with pytest.raises(InputError, match="20,000 rows and 15,000 columns"):
+        read(",".join(f"c{n}" for n in range(15_000)) + "\n" + "1,some words\n" * 20_000)

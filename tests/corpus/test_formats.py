@@ -1,15 +1,19 @@
 import gzip
 import io
 import json
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import docx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pypdfium2
 import pytest
 import typst
+import xlsxwriter
 
 from ntma import InputError, read_corpus
 from ntma.corpus import Upload, read_chunks, reading, sources
@@ -257,3 +261,31 @@ def test_a_page_that_is_a_table(survey, assert_is_survey, read, name):
 def test_a_page_with_a_small_table_is_a_document(survey, read):
     corpus = read(f"<p>{'Long prose. ' * 50}</p>{survey[:3].to_html()}", "page.html")
     assert len(corpus) == 1 and survey["comment"][2] in corpus.texts[0]
+
+
+def test_a_stray_value_far_below_the_table_is_named(survey, assert_is_survey, read):
+    corpus = read(workbook([("Z1048576", "oops")], Answers=survey), "book.xlsx")
+    assert_is_survey(corpus)
+    assert list(corpus.table) == list(survey) and "“oops”" in corpus.notes[-1]
+
+
+def test_a_date_outside_the_calendar_names_the_cause(read):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        book.add_worksheet().write("A1", -1e15, book.add_format({"num_format": "yyyy-mm-dd"}))
+    with pytest.raises(InputError, match="formatted as a date"):
+        read(buffer.getvalue(), "book.xlsx")
+
+
+def test_pdfs_are_read_by_one_thread_at_a_time(documents, read, monkeypatch):
+    inside, overlaps, get_text = [], [], pypdfium2.PdfTextPage.get_text_bounded
+
+    def slowly(page):
+        inside.append(page)
+        time.sleep(0.02)
+        overlaps.append(len(inside) > 1)
+        return get_text(inside.pop())
+
+    monkeypatch.setattr(pypdfium2.PdfTextPage, "get_text_bounded", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        texts = list(pool.map(lambda _: read(documents["all/pos/paper.pdf"], "a.pdf").texts, range(4)))
+    assert (texts, overlaps) == ([["Printed words"]] * 4, [False] * 4)

@@ -138,3 +138,33 @@ def test_a_column_named_text_is_the_text_even_if_it_holds_numbers():
 def test_a_table_without_words_says_so():
     with pytest.raises(InputError, match="No column holds words"):
         read_corpus(pd.DataFrame({"a": [1, 2], "b": ["3,5", "4"]}))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_segment"),
+    [
+        *((name, ["ann", "bo"], False) for name in ("Creator", "Watchers", "assigned_to", "Resolved By")),
+        ("Q9", ["Ann Lee", "Bo van Wu", "O'Neil, Cy"], False),
+        ("Q9", ["ann@example.org", "bo.wu"], False),
+        ("City", ["New York", "San Diego"], True),
+        ("Q9", ["North", "South East", "West"], True),
+    ],
+)
+def test_columns_that_name_people_are_not_segments(survey, name, values, is_segment):
+    roles = roles_with(survey, rating=survey["rating"], **{name: (values * 20)[:40]})
+    assert (name in roles.segments) == is_segment
+
+
+def test_a_nearly_empty_column_wins_no_role(survey):
+    def seldom(*values):
+        return [*values, *[None] * (40 - len(values))]
+
+    roles = roles_with(
+        survey,
+        text=seldom("see the note that came before", "the same as above"),
+        Labels=seldom("vip", "card", "vip"),
+        date=seldom("2024-01-13", "2024-02-14"),
+        rating=survey["rating"],
+        when=survey["date"],
+    )
+    assert (roles.text, roles.label, roles.date) == (("Q7",), "rating", "when")

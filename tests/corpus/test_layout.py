@@ -145,3 +145,38 @@ def test_the_output_of_sql_clients(read, rule, count):
     corpus = read(f"id|comment|rating\n{rule}\n{rows}\n{count}\n")
     assert corpus.texts == ["good food", "bad food", "no opinion", "so so"]
     assert corpus.labels[[0, 1, 3]].tolist() == [5, 1, 3]
+
+
+def test_repeated_label_columns_are_one_set_of_tags(read):
+    corpus = read("Summary,Labels,Labels,Labels\nit is slow,app,,\nit broke,urgent,app,ui\nno reply,,,\n")
+    assert (list(corpus.table), corpus.labels.tolist()) == (
+        ["Summary", "Labels"],
+        [["app"], ["urgent", "app", "ui"], None],
+    )
+
+
+@pytest.mark.parametrize("types", ["d\tstring", "app staff\tstring"])
+def test_the_three_header_rows_of_orange(read, types):
+    corpus = read(
+        f"Source\tText\n{types}\nclass\tmeta include=True\napp\tit is slow\nstaff\tso rude\n", "a.tab"
+    )
+    assert (corpus.texts, corpus.labels.tolist()) == (["it is slow", "so rude"], ["app", "staff"])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Please tell us what you think of our service.,Which shop did you visit and why?",
+        "Describe the visit in a few words.,Please share your reasons for choosing it.",
+    ],
+)
+def test_a_header_of_questions_with_full_stops(read, header):
+    corpus = read(
+        f"{header}\nIt came two days late.,The one by the station.\nThey were kind.,The big old one.\n"
+    )
+    assert (list(corpus.table), len(corpus)) == (header.split(","), 2)
+
+
+def test_a_dash_alone_is_a_row_of_units(read):
+    assert read("id,comment,rating\n,,-\n1,it was late,2\n2,kind staff,5\n").texts[0] == "it was late"
+    assert read("comment,rating\n-,\nit was late,2\nkind staff,5\n").texts[0] == "-"

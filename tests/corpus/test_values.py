@@ -195,3 +195,42 @@ def test_coded_answers_are_classes_unless_numbers_are_asked_for():
 def test_tags_that_are_objects_go_by_their_names():
     cells = [[{"name": "bug", "default": True}, {"name": "ui", "default": None}], []]
     assert with_column("labels", cells).labels.tolist() == [["bug", "ui"], []]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "Muy malo, Malo, Regular, Bueno, Muy bueno",
+        "Muy insatisfecho/a, Insatisfecho/a, Ni satisfecho ni insatisfecho, Satisfecho, Muy satisfecho",
+        "Totalmente en desacuerdo, En desacuerdo, De acuerdo, Totalmente de acuerdo",
+        "Nada satisfecho, Poco satisfecho, Bastante satisfecho, Muy satisfecho",
+        "Strongly disagree, Disagree, Somewhat disagree, Neither agree nor disagree, Agree, Strongly agree",
+        "Not at all likely, Not very likely, Somewhat likely, Very likely, Extremely likely",
+        "Terrible, Poor, Fair, Good, Very good, Excellent",
+        "Pas du tout d'accord, Plutôt pas d'accord, Plutôt d'accord, Tout à fait d'accord",
+        "Stimme überhaupt nicht zu, Stimme eher nicht zu, Teils/teils, Stimme eher zu, Stimme voll zu",
+        "Péssimo, Ruim, Regular, Bom, Ótimo",
+        "Per niente soddisfatto, Poco soddisfatto, Abbastanza soddisfatto, Molto soddisfatto",
+        "Zeer ontevreden, Ontevreden, Neutraal, Tevreden, Zeer tevreden",
+        "1 - Muy malo, 2 - Malo, 3 - Regular, 4 - Bueno, 5 - Muy bueno",
+        "1 estrella, 2 estrellas, 3 estrellas, 4 estrellas, 5 estrellas",
+    ],
+)
+def test_familiar_worded_scales_are_numbers(steps):
+    steps = steps.split(", ")
+    corpus = with_column("P3", [*steps[::-1], "Don't know"] * 3, label="P3")
+    assert corpus.labels[: len(steps)].tolist() == list(range(len(steps), 0, -1))
+    assert math.isnan(corpus.labels[-1])
+    assert corpus.with_roles(task="classification").labels[0] == steps[-1]
+
+
+@pytest.mark.parametrize("values", [["Good", "Neutral", "Bad"], ["Very good", "Good", "Bad", "Poor", "Late"]])
+def test_other_words_stay_classes(values):
+    assert with_column("rating", values * 3).roles.task == "classification"
+
+
+@pytest.mark.parametrize(
+    "name", ["Valoración", "Calidad y servicio (1-5)", "¿Cómo valora la atención y el trato?"]
+)
+def test_a_spanish_rating_is_a_number(name):
+    assert with_column(name, [1, 2, 3, 4, 5, None] * 5).roles.task == "regression"

@@ -4,7 +4,6 @@ To add a format, write a function from a `File` to a `Table` in this folder, and
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
@@ -20,7 +19,7 @@ from ntma.corpus.formats.conversations import (
 )
 from ntma.corpus.formats.delimited import DELIMITED, DelimitedFile
 from ntma.corpus.formats.documents import document_text, html_table
-from ntma.corpus.formats.frames import parquet_chunks, read_frame, read_parquet
+from ntma.corpus.formats.frames import parquet_chunks, read_parquet, stack
 from ntma.corpus.formats.grid import read_grid
 from ntma.corpus.formats.nested import holds_json_lines, json_lines_chunks, read_json
 from ntma.corpus.formats.references import BIBTEX, is_tagged, name_tagged_columns, read_bibtex, read_tagged
@@ -28,7 +27,7 @@ from ntma.corpus.formats.statistics import read_portable, read_spss, read_stata
 from ntma.corpus.formats.workbooks import read_workbook
 from ntma.corpus.names import SPLIT_VALUES
 from ntma.corpus.sources import File, archive_files, gunzipped, reading
-from ntma.corpus.table import Table, as_text, cell_text, unique_names
+from ntma.corpus.table import Table, cell_text, unique_names
 from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
 
@@ -228,12 +227,7 @@ def _stacked(files: Sequence[File], tables: Sequence[Table]) -> Table:
     for table in tables:
         names = [spelling.setdefault(name.casefold(), name) for name in table.frame]
         frames.append(table.frame.set_axis(unique_names(names), axis=1))
-    dtypes = {(name, str(dtype)) for frame in frames for name, dtype in frame.dtypes.items()}
-    mixed = [name for name, count in Counter(name for name, _ in dtypes).items() if count > 1]
-    for frame in frames:
-        for name in frame.columns.intersection(mixed):
-            frame[name] = as_text(frame[name]).replace("", None)
-    stacked = read_frame(pd.concat(frames, ignore_index=True)).frame
+    stacked = stack(frames)
     notes = [f"Stacked {counted(len(tables), 'table')}."]
     if partial := [name for name in stacked if not all(name in frame for frame in frames)]:
         notes.append(f"Some of the files lack these columns: {listed(partial)}.")

@@ -114,7 +114,7 @@ class DelimitedFile:
             records = Records(lines, self._dialect, self._fields)
             blanks = 0
             for row in records:
-                if is_blank(row):
+                if not (row and row[0].strip()) and is_blank(row):
                     blanks += 1
                     continue
                 if blanks:

@@ -47,7 +47,7 @@ class Records:
 
     def __iter__(self) -> Iterator[list[str]]:
         csv.field_size_limit(_MAX_CELL)
-        dialect = self._dialect
+        dialect, held = self._dialect, self._held
         while True:
             reader = csv.reader(
                 self._feed(),
@@ -58,23 +58,28 @@ class Records:
             )
             try:
                 for record in reader:
-                    if len(self._held) > 1 and self._swallowed_rows():
+                    if len(record) == self._width > 1 and len(held) == 1 and held[0][0] != "|":  # nearly all
+                        self.lines_read += 1
+                        held.clear()
+                        yield record
+                        continue
+                    if len(held) > 1 and self._swallowed_rows():
                         break
                     if len(record) == 1 and dialect.separator in record[0]:
                         record = self._unwrapped(record[0])
-                    self.lines_read += len(self._held)
+                    self.lines_read += len(held)
                     if self._learns_width:
                         self._width = len(record) or self._width
-                    line = self._held[0]
-                    self._held.clear()
+                    line = held[0]
+                    held.clear()
                     yield [] if _NOT_DATA.fullmatch(line.rstrip("\r\n")) else record
                 else:
                     return
             except csv.Error:
                 pass
-            line, *others = self._held
+            line, *others = held
             self._returned.extendleft(reversed(others))
-            self._held.clear()
+            held.clear()
             self.lines_read += 1
             self.stray_quotes += 1
             yield self._split_literally(line.rstrip("\r\n"))

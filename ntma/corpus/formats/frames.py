@@ -1,13 +1,14 @@
 """DataFrames and Parquet files."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ntma.corpus.sources import File
-from ntma.corpus.table import Table, cell_text, typed_column, unique_names
+from ntma.corpus.table import Table, as_text, cell_text, typed_column, unique_names
 
 # Otherwise whole numbers turn into floats beside a blank, and long ids lose digits.
 _NULLABLE = {
@@ -25,6 +26,17 @@ def read_frame(frame: pd.DataFrame) -> Table:
         " ".join(map(cell_text, name)) if isinstance(name, tuple) else name for name in frame
     )
     return Table(pd.DataFrame({name: _plain(frame.iloc[:, i]) for i, name in enumerate(names)}))
+
+
+def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Columns match by name, and become text where their types differ."""
+    dtypes = {(name, str(dtype)) for frame in frames for name, dtype in frame.dtypes.items()}
+    mixed = {name for name, count in Counter(name for name, _ in dtypes).items() if count > 1}
+    alike = [
+        frame.assign(**{name: as_text(frame[name]).replace("", None) for name in mixed.intersection(frame)})
+        for frame in frames
+    ]
+    return read_frame(pd.concat(alike, ignore_index=True)).frame
 
 
 def read_parquet(file: File) -> Table:

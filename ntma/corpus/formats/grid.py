@@ -42,6 +42,8 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     if len(cells) > 1:  # in a single column an empty row is somebody's blank answer
         named = np.array([bool(wanted[i]) or not layout.header for i in cells])
         frame = _data_rows(frame, named, _header_repeats(layout.header, columns), notes)
+        emptied = [names[i] for i in cells if not (wanted[i] or i in keep or frame[names[i]].count())]
+        frame = frame.drop(columns=emptied)
     descriptions = {
         name: text for name, text in layout.descriptions.items() if name in frame and text != name
     }
