@@ -1,104 +1,161 @@
-"""Filters and controls. They are kept for the study, so they follow the analyst from page to page."""
+"""The filter and the adjustments. They live in the address, so they follow from page to page and reload."""
 
+import json
+import math
+from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
-from app import state
-from app.parts.text import draw, joined, small
+from app import address
+from app.parts.text import draw, small
 from ntma.analysis.effects import SMALL_BASE
 from ntma.report import wording
-from ntma.study import Between, Findings, Study
+from ntma.report.sentences import filters_in_words
+from ntma.study import Between, Study
 
-FEW = Markup(' <span class="n-flag" title="This rests on few documents">under {}</span>').format(SMALL_BASE)
+FEW = Markup(' <span class="n-flag" title="This rests on few answers">under {}</span>').format(SMALL_BASE)
+MEASURES = {None: "Automatic", "mentions": "Answers that raise the topic", "share": "Share of text"}
 
 
-def _kept(name: str) -> dict[str, Any]:
-    return {"key": f"{state.study_id()}/{name}", "persist_state": "session"}
+def current_filters(study: Study) -> dict[str, Any]:
+    """The filter in force. Rows must pass every column's rule."""
+    return {column: rule for column, rule in _rules(study).items() if rule not in ([], Between())}
 
 
 def filter_menu(study: Study) -> dict[str, Any]:
-    """Rows must pass every filter."""
-    filters: dict[str, Any] = {}
     if study.columns.empty:
-        return filters
-    with st.popover("Filter", icon=":material/filter_alt:"), st.container(width=340):
-        for column in st.multiselect(
-            "Filter by", study.columns.index, placeholder="Choose columns", **_kept("filter")
-        ):
+        return {}
+    rules = _rules(study)
+    with st.popover("Filter", icon=":material/filter_alt:"), st.container(width=320):
+        st.multiselect(
+            "Filter by",
+            study.columns.index,
+            placeholder="Choose columns",
+            **_bound("filter", "columns", list(rules), _keep_columns),
+        )
+        for column, rule in rules.items():
             draw(Markup("<b>{}</b>").format(column))
-            if (
-                rule := _range(column)
-                if study.columns.at[column, "kind"] == "number"
-                else _values(study, column)
-            ):
-                filters[column] = rule
-    return filters
-
-
-def _values(study: Study, column: str) -> list[str]:
-    levels = study.levels(column).cat.categories
-    return st.multiselect(
-        "Keep", levels, placeholder="All", label_visibility="collapsed", **_kept(f"keep/{column}")
-    )
-
-
-def _range(column: str) -> Between | None:
-    left, right = st.columns(2)
-    low = left.number_input("From", value=None, format="%g", **_kept(f"low/{column}"))
-    high = right.number_input("To", value=None, format="%g", **_kept(f"high/{column}"))
-    return None if low is None and high is None else Between(low, high)
+            if not isinstance(rule, Between):
+                st.multiselect(
+                    "Keep",
+                    study.group_names(column),
+                    placeholder="All",
+                    label_visibility="collapsed",
+                    **_bound("filter", f"keep/{column}", rule, partial(_set, column)),
+                )
+                continue
+            for place, label, end in zip(st.columns(2), ("From", "To"), ("low", "high"), strict=True):
+                bound = _bound(
+                    "filter", f"{end}/{column}", getattr(rule, end), partial(_set_end, column, end)
+                )
+                place.number_input(label, value=None, format="%g", **bound)
+    return current_filters(study)
 
 
 def finding_options(study: Study, *taken: str | None) -> dict[str, Any]:
-    """Keywords for `drivers`, `compare` and `trend`. Columns that are `taken` cannot also be controls."""
-    options: dict[str, Any] = {"filters": filter_menu(study), "controls": (), "weighted": True}
-    if study.columns.empty:
-        return options
-    free = [column for column in study.columns.index if column not in taken]
-    with st.popover("Adjust", icon=":material/tune:"), st.container(width=340):
-        controls = st.multiselect(
+    """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` rests until it is free again."""
+    filters, saved = filter_menu(study), _read("adjust")
+    controls = _among(saved.get("controls"), study.columns.index)
+    measure = saved.get("measure") if saved.get("measure") in list(MEASURES) else None
+    weighted = saved.get("weighted") is not False
+    with st.popover("Adjust", icon=":material/tune:"), st.container(width=320):
+        st.multiselect(
             "Control for",
-            free,
+            study.columns.index,
             placeholder="Nothing",
             help="Compares only rows that are alike in these columns.",
-            **_kept("controls"),
+            **_bound("adjust", "controls", controls, partial(_set, "controls")),
         )
-        options["controls"] = tuple(column for column in controls if column in free)
+        if resting := [column for column in controls if column in taken]:
+            draw(small(f"Not used here, as this page compares by it: {wording.listed(resting)}."))
         if study.corpus.roles.weight:
-            options["weighted"] = st.toggle("Use the survey weights", True, **_kept("weighted"))
-    return options
+            st.toggle(
+                "Use the survey weights", **_bound("adjust", "weighted", weighted, partial(_set, "weighted"))
+            )
+        st.radio(
+            "Measure",
+            list(MEASURES.values()),
+            help="Automatic counts answers, unless the documents are so long that each raises most topics.",
+            **_bound("adjust", "measure", MEASURES[measure], _set_measure),
+        )
+    used = tuple(column for column in controls if column not in taken)
+    show = {"filters": filters, "controls": used, "weighted": weighted, "measure": measure}
+    # Defaults are left out, so that a result is shared with the pages that ask with no options.
+    return {name: value for name, value in show.items() if (not value if name == "weighted" else value)}
 
 
-def show_filters(filters: dict[str, Any]) -> None:
-    """A closed menu must not hide that the page shows only some rows."""
-    if not filters:
-        return
-    rules = (f"{column}: {_in_words(rule)}" for column, rule in filters.items())
-    draw(Markup('<p><span class="n-flag">Filtered</span> {}</p>').format(joined(rules, "; ")))
-
-
-def _in_words(rule: Between | list[str]) -> str:
-    if not isinstance(rule, Between):
-        return " or ".join(rule)
-    ends = (("from", rule.low), ("up to", rule.high))
-    return " ".join(f"{word} {end:,.10g}" for word, end in ends if end is not None)
-
-
-def clearest_first(tests: pd.DataFrame) -> pd.DataFrame:
-    """Those that stand out from chance, and within each half the largest."""
-    return tests.sort_values(["significant", "estimate"], key=abs, ascending=False)
-
-
-def fine_print(findings: Findings) -> Markup:
-    return small(f"{findings.basis} {findings.note}")
-
-
-def verdict(significant: bool, small_base: bool) -> Markup:
-    return Markup("<b>Yes</b>" if significant else "No") + (FEW if small_base else "")
+def show_filters(filters: dict[str, Any] | None, controls: tuple[str, ...] = ()) -> None:
+    """A closed menu must not hide that the page shows only some rows, or adjusted figures."""
+    line = Markup('<p><span class="n-flag">{}</span> {} · <a href="{}">Clear</a></p>')
+    if filters:
+        draw(line.format("Filtered", filters_in_words(filters), address.here(filter=None, page=None)))
+    if controls:
+        draw(line.format("Adjusted", f"for {wording.listed(controls)}", address.here(adjust=None)))
 
 
 def mean_score(value: float, n: int) -> Markup:
     return Markup(wording.number(value)) + (FEW if 0 < n < SMALL_BASE else "")
+
+
+def _rules(study: Study) -> dict[str, Any]:
+    """Also the columns that have no rule yet. An address can be typed, so what does not fit is passed over."""
+    rules: dict[str, Any] = {}
+    for column, rule in _read("filter").items():
+        if column not in study.columns.index:
+            continue
+        if study.columns.at[column, "kind"] == "number":
+            ends = rule if isinstance(rule, dict) else {}
+            rules[column] = Between(_finite(ends.get("low")), _finite(ends.get("high")))
+        else:
+            rules[column] = _among(rule, study.group_names(column))
+    return rules
+
+
+def _among(chosen: object, options: Any) -> list[str]:
+    names = [name for name in chosen if isinstance(name, str)] if isinstance(chosen, list) else []
+    return [name for name in dict.fromkeys(names) if name in options]
+
+
+def _finite(value: object) -> float | None:
+    return value if isinstance(value, float) and math.isfinite(value) else None
+
+
+def _read(parameter: str) -> dict[str, Any]:
+    try:
+        saved = json.loads(st.query_params.get(parameter, "{}"), parse_int=float)
+    except (ValueError, RecursionError):
+        return {}
+    return saved if isinstance(saved, dict) else {}
+
+
+def _bound(parameter: str, name: str, value: object, changed: Any) -> dict[str, Any]:
+    """Keywords for a widget that shows `value`, and writes `changed(saved, new value)` to the address."""
+    key = f"{parameter}/{name}"
+    st.session_state[key] = value
+
+    def write() -> None:
+        saved = changed(_read(parameter), st.session_state[key])
+        address.change(
+            **{parameter: json.dumps(saved, ensure_ascii=False, separators=(",", ":")) if saved else None}
+        )
+
+    return {"key": key, "on_change": write}
+
+
+def _set(name: str, saved: dict[str, Any], value: object) -> dict[str, Any]:
+    return saved | {name: value}
+
+
+def _set_end(column: str, end: str, saved: dict[str, Any], value: float | None) -> dict[str, Any]:
+    ends = saved.get(column)
+    return saved | {column: (ends if isinstance(ends, dict) else {}) | {end: value}}
+
+
+def _set_measure(saved: dict[str, Any], title: str) -> dict[str, Any]:
+    return saved | {"measure": next(measure for measure in MEASURES if MEASURES[measure] == title)}
+
+
+def _keep_columns(saved: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+    return {column: saved.get(column, []) for column in columns}

@@ -1,91 +1,77 @@
 """Who says what?"""
 
-import pandas as pd
 import streamlit as st
-from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import download_table, show_chart
-from app.parts.filters import finding_options, fine_print, show_filters, verdict
-from app.parts.names import topic_link, topic_namer
-from app.parts.text import answer, draw, empty, heading, link, links, table, tabs
-from ntma.report import charts, wording
+from app.parts.filters import finding_options, show_filters
+from app.parts.findings import fine_print, show_headlines, table_of_tests
+from app.parts.names import topic_links, topic_namer
+from app.parts.text import draw, empty, heading, link, links, section, tabs
+from ntma.report import sentences
+from ntma.report.charts import findings as charts
 from ntma.study import Findings, Study
 
 TABS = {"all": "All topics", "topic": "One topic"}
-ROLE_ORDER = {"segment": 0, "label": 1, "": 2, "date": 3, "unit": 4, "weight": 5}
+ROLE_ORDER = {"segment": 0, "label": 1, "": 2, "date": 3}  # a unit or a weight makes no groups to compare
+DIFFERENCES_LISTED = 10
 
 
 def show(study: Study) -> None:
     heading("Groups")
-    if study.columns.empty:
+    columns = list(study.columns["role"].map(ROLE_ORDER).dropna().sort_values(kind="stable").index)
+    if not columns:
         why = "To compare groups, the file needs a column such as region, age band or wave beside the text."
         empty("No column to group by", why, link("Browse the topics", "topics"))
         return
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        columns = study.columns["role"].map(ROLE_ORDER).sort_values(kind="stable").index
-        by = address.select("Group by", "by", list(columns), width=240)
+        by = address.select("Group by", "by", columns, width=240)
         reference = address.select(
             "Compare each with",
             "reference",
-            [None, *study.levels(by).cat.categories],
+            [None, *study.group_names(by)],
             lambda level: "All the others" if level is None else level,
             width=240,
         )
         options = finding_options(study, by)
-    show_filters(options["filters"])
-    findings = state.remember(study, study.compare, by, reference=reference, **options)
-    ranked = findings.table.sort_values(["significant", "difference"], ascending=False)
+    show_filters(options.get("filters"), options.get("controls", ()))
+    found = state.remember(
+        study, study.compare, by, **options | ({"reference": reference} if reference else {})
+    )
     with summary:
-        draw(answer(_in_words(ranked, reference)))
+        show_headlines(found)
 
     if tabs(TABS, by=by, reference=reference, topic=address.number("topic")) == "topic":
-        _one_topic(study, findings, list(ranked["topic"].unique()))
-    elif picked := show_chart(charts.group_overview(study, findings), "group-overview", pick=True):
-        address.go("groups", by=by, reference=reference, tab="topic", topic=picked[0])
-    draw(fine_print(findings))
-    download_table("Download the table", lambda: findings.table, "groups")
+        _one_topic(study, found)
+    else:
+        with st.container(key="group-grid"):  # too wide for a phone, where the list below stands in
+            if picked := show_chart(charts.group_overview(study, found), "group-overview", pick=True):
+                address.go("groups", by=by, reference=reference, tab="topic", topic=picked[0])
+        _differences(found)
+    draw(fine_print(found))
+    download_table("Download the table", lambda: found.table, "groups")
 
 
-def _in_words(ranked: pd.DataFrame, reference: str | None) -> Markup:
-    clear = ranked[ranked["significant"]]
-    if clear.empty:
-        return Markup(
-            "No group differs from chance in any topic. Small differences may need more rows to show."
-        )
-    top = clear.loc[clear["difference"].abs().idxmax()]
-    return Markup(
-        "{}. The largest: <b><bdi>{}</bdi></b> says {} about {} than {} ({} points of share)."
-    ).format(
-        wording.counted(len(clear), "clear difference"),
-        top["group"],
-        "more" if top["difference"] > 0 else "less",
-        topic_link(top["topic"], top["name"]),
-        reference or "the others",
-        wording.points(top["difference"]),
-    )
-
-
-def _one_topic(study: Study, findings: Findings, topics: list[int]) -> None:
-    chart, figures = st.columns(2, gap="large")
-    with figures:
-        topic = address.select("Topic", "topic", topics, topic_namer(study))
-        rows = findings.table[findings.table["topic"] == topic]
-        columns = {
-            "Group": rows["group"],
-            "Rows": [f"{n:,}" for n in rows["n"]],
-            "Share": map(wording.percent, rows["estimate"]),
-            "Difference": map(wording.points, rows["difference"]),
-            "Adjusted p": map(wording.p_value, rows["p_adjusted"]),
-            "Clear?": map(verdict, rows["significant"], rows["small_base"]),
-        }
-        draw(table(columns, numbers=list(columns)[1:]))
+def _differences(found: Findings) -> None:
+    rows = sentences.surest_differences(found).head(DIFFERENCES_LISTED)
+    if len(rows):
+        names = {"Topic": topic_links(rows), "Group": list(rows["group"])}
         draw(
-            links(
-                link("About this topic →", "topics", topic=topic),
-                link("Its documents →", "documents", topic=topic),
-            )
+            section("The largest differences"),
+            table_of_tests(rows, sentences.group_columns(found, rows), names),
         )
-    with chart:
-        show_chart(charts.groups(study, findings, topic), "groups")
+
+
+def _one_topic(study: Study, found: Findings) -> None:
+    topics = list(dict.fromkeys([*sentences.surest_differences(found)["topic"], *found.table["topic"]]))
+    topic = address.select("Topic", "topic", topics, topic_namer(study), width=360)
+    show_chart(charts.groups(study, found, topic), "groups")
+    rows = found.table[found.table["topic"] == topic]
+    draw(
+        table_of_tests(rows, sentences.group_columns(found, rows), {"Group": list(rows["group"])}),
+        links(
+            link("About this topic →", "topics", topic=topic),
+            link("Its documents →", "documents", topic=topic),
+        ),
+    )

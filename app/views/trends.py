@@ -1,93 +1,113 @@
-"""What is changing?"""
+"""What is new?"""
 
-import pandas as pd
 import streamlit as st
-from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import download_table, show_chart
-from app.parts.filters import clearest_first, finding_options, fine_print, show_filters, verdict
+from app.parts.filters import finding_options, show_filters
+from app.parts.findings import fine_print, show_headlines, table_of_tests
 from app.parts.names import topic_links, topic_namer
-from app.parts.text import answer, draw, empty, heading, joined, link, section, table
-from ntma.report import charts, wording
-from ntma.study import Study
+from app.parts.text import draw, empty, heading, link, section, tabs
+from ntma.report import sentences
+from ntma.report.charts import findings as charts
+from ntma.study import Findings, Study
+from ntma.study.periods import period_sizes
 
-PERIODS = ["auto", "day", "week", "month", "quarter", "year", "5 years", "decade"]
+TABS = {"waves": "Wave to wave", "dates": "By date"}
 MOVERS_SHOWN = 15
+MOST_PERIODS_OFFERED = 100
 
 
 def show(study: Study) -> None:
     heading("Over time")
     columns = study.columns
     dates = list(columns[columns["kind"] == "date"].sort_values("role", ascending=False).index)
-    if not dates:
-        why = "To follow topics over time, the file needs a column of dates or years."
+    if study.wave_column and (not dates or tabs(TABS) == "waves"):
+        _waves(study)
+    elif dates:
+        _by_date(study, dates)
+    else:
+        why = (
+            "To follow topics over time, the file needs a column of dates or years, or the study a next wave."
+        )
         empty("No dates in this study", why, link("Compare groups instead", "groups"))
-        return
+
+
+def _waves(study: Study) -> None:
     summary = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        options = finding_options(study, study.wave_column)
+    show_filters(options.get("filters"), options.get("controls", ()))
+    found = state.remember(study, study.compare_waves, **options)
+    with summary:
+        show_headlines(found)
+    if picked := show_chart(charts.waves(study, found), "waves", pick=True):
+        address.go("topics", topic=picked[0])
+    rows = sentences.surest_differences(found)
+    draw(
+        section("Topic by topic"),
+        table_of_tests(rows, sentences.wave_columns(found, rows)),
+        fine_print(found),
+    )
+    download_table("Download the table", lambda: found.table, "waves")
+
+
+def _by_date(study: Study, dates: list[str]) -> None:
+    columns, summary = study.columns, st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = address.select("Date", "date", dates, width=180) if len(dates) > 1 else dates[0]
         period = address.select(
             "Period",
             "period",
-            PERIODS,
-            lambda name: "Automatic" if name == "auto" else name.capitalize(),
+            [None, *state.remember(study, _readable_periods, study, column)],
+            lambda name: name.capitalize() if name else "Automatic",
             width=150,
         )
-        segments = [None, *columns.index[columns["kind"] == "category"]]
+        segments = [None, *columns.index[(columns["kind"] == "category") & (columns["role"] != "unit")]]
         by = address.select("Split by", "by", segments, lambda name: name or "Nothing", width=200)
         options = finding_options(study, column, by)
-    show_filters(options["filters"])
-    findings = state.remember(study, study.trend, column, period=period, by=by, **options)
-    assert findings.tests is not None
-    movers = clearest_first(findings.tests)
+    show_filters(options.get("filters"), options.get("controls", ()))
+    chosen = {"column": None if column == study.corpus.roles.date else column, "period": period, "by": by}
+    found = state.remember(
+        study, study.trend, **{name: each for name, each in chosen.items() if each}, **options
+    )
     with summary:
-        draw(answer(_in_words(movers, by)))
+        show_headlines(found)
 
-    if topics := _chosen_topics(study, list(movers["topic"].unique()), several=by is None):
-        show_chart(charts.trends(study, findings, topics), "trends")
-    _movers(movers.head(MOVERS_SHOWN), by)
-    draw(fine_print(findings))
+    if topics := _chosen_topics(study, found):
+        show_chart(charts.trends(study, found, topics), "trends")
+    if found.outcome is not None:
+        show_chart(charts.outcome_over_time(study, found), "outcome-trend")
+    _movers(found)
+    draw(fine_print(found))
     with st.container(horizontal=True):
-        download_table("Download shares by period", lambda: findings.table, "trend-shares")
-        download_table("Download the tests", lambda: findings.tests, "trend-tests")
+        download_table("Download by period", lambda: found.table, "trend-periods")
+        download_table("Download the tests", lambda: found.tests, "trend-tests")
+        download_table("Download spikes and turns", lambda: found.changes, "trend-changes")
 
 
-def _chosen_topics(study: Study, topics: list[int], *, several: bool) -> list[int]:
-    if not several:
-        return [address.select("Topic", "topic", topics, topic_namer(study))]
-    first = [address.chosen("topic", topics)] if "topic" in st.query_params else topics[:3]
+def _readable_periods(study: Study, column: str) -> list[str]:
+    sizes = period_sizes(study.values(column))
+    return [period for period in sizes if 2 <= len(sizes[period]) <= MOST_PERIODS_OFFERED]
+
+
+def _chosen_topics(study: Study, found: Findings) -> list[int]:
+    """Those of the headlines come first."""
+    named = list(dict.fromkeys(topic for each in sentences.headlines(found)[:3] for topic in each.topics))
+    largest = found.table.groupby("topic")["estimate"].mean().sort_values(ascending=False).index
+    topics = list(dict.fromkeys([*named, *largest]))
+    if found.by:
+        return [address.select("Topic", "topic", topics, topic_namer(study), width=360)]
+    first = [address.chosen("topic", topics)] if "topic" in st.query_params else named or topics[:3]
     return st.multiselect("Topics", topics, first, format_func=topic_namer(study), max_selections=6)
 
 
-def _in_words(movers: pd.DataFrame, by: str | None) -> Markup:
-    clear = movers[movers["significant"]]
-    if clear.empty:
-        return Markup("No topic rises or falls steadily by more than chance allows.")
-    sentences = [
-        Markup("{} {} most{}, by {} points of share.").format(
-            topic_links(rows)[0],
-            verb,
-            f" (in {rows['group'].iloc[0]})" if by else "",
-            wording.points(abs(rows["estimate"].iloc[0])).lstrip("+"),
-        )
-        for verb, rows in (("rose", clear[clear["estimate"] > 0]), ("fell", clear[clear["estimate"] < 0]))
-        if len(rows)
-    ]
-    return joined(sentences, " ")
-
-
-def _movers(rows: pd.DataFrame, by: str | None) -> None:
-    figures = {
-        "Change, in points of share": map(wording.points, rows["estimate"]),
-        "95% interval": [
-            f"{wording.points(row.low)} to {wording.points(row.high)}" for row in rows.itertuples()
-        ],
-        "Adjusted p": map(wording.p_value, rows["p_adjusted"]),
-        "Clear?": map(verdict, rows["significant"], rows["small_base"]),
-    }
-    names = {"Topic": topic_links(rows)} | ({"Group": list(rows["group"])} if by else {})
+def _movers(found: Findings) -> None:
+    rows = sentences.clearest_first(found.tests).head(MOVERS_SHOWN)
+    names = {"Topic": topic_links(rows)} | ({"Group": list(rows["group"])} if found.by else {})
     draw(
-        section("What moved most", "From the first date with texts to the last, along a straight line."),
-        table({**names, **figures}, numbers=figures),
+        section(
+            "Trends over the whole span", "From the first date with texts to the last, along a straight line."
+        ),
+        table_of_tests(rows, sentences.trend_columns(found, rows), names),
     )

@@ -2,128 +2,320 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ntma.report.charts.rows import ROW_HEIGHT, interval_rows
-from ntma.report.charts.topics import SHARE_AXIS
-from ntma.report.colours import ACCENT, AGAINST, INK, NEUTRAL, of_label, of_topic
-from ntma.report.drawing import Axis, Band, Bars, Cells, Chart, Labels, Line, Mark, Plot, Points
+from ntma.analysis.effects import SMALL_BASE
+from ntma.report.charts.rows import ROW_HEIGHT, interval_rows, stacked_rows
+from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_label, of_topic
+from ntma.report.drawing import Axis, Band, Cells, Chart, Labels, Line, Mark, Plot, Points
+from ntma.report.drawing.lettering import shorten
 from ntma.report.drawing.marks import SYMBOLS
-from ntma.report.wording import number, p_value, percent, points, quoted, topic_titles
+from ntma.report.sentences import clearest_first, interval, is_score, out_of, signed
+from ntma.report.wording import number, p_value, percent, quoted, topic_titles
+from ntma.study import Findings, Study
+from ntma.study.findings.trends import MOST_LINES
 
-if TYPE_CHECKING:
-    from ntma.study import Findings, Study
-
-_SMALL_BASE = " Hollow dots rest on fewer than 30 documents."
-_GRID_GROUPS, _ROOMY_GROUPS = 15, 9
-_GRID_TOPICS = (8, 20)  # the fewest and the most
-
-
-def driver_format(study: "Study") -> Callable[[float], str]:
-    return partial(number, signed=True) if study.task == "regression" else points
-
-
-def _with_interval(table: pd.DataFrame, written: Callable[[float], str]) -> list[str]:
-    return [
-        f"{written(row.estimate)} (95% interval {written(row.low)} to {written(row.high)}), n = {row.n:,}"
-        for row in table.itertuples()
-    ]
+TONE_TITLES = {"complaint": "Complaints", "praise": "Praise"}
+_TONE_COLOURS = {"complaint": AGAINST, "praise": ACCENT}
+_SMALL_BASE = f"Hollow marks rest on fewer than {SMALL_BASE} answers."
+_COULD_BE_CHANCE = "A hollow mark could be chance, given how many topics were tested."
+_GRID_GROUPS, _ROOMY_GROUPS, _ROW_GROUPS = 12, 8, 25
+_GRID_TOPICS = (8, 16)  # the fewest and the most
+_POINTS_NAMED = 10
 
 
-def drivers(study: "Study", drivers: "Findings", label: str | None = None, top: int = 12) -> Chart:
-    label = drivers.table["label"].iloc[0] if label is None else label
-    data = drivers.table[drivers.table["label"] == label]
-    ranked = data.assign(size=data["estimate"].abs()).sort_values(["significant", "size"], ascending=False)
-    if study.task == "regression":  # both ends, even if one is much the stronger
+def drivers(
+    study: Study, drivers: Findings, label: str | None = None, top: int = 12, *, tone: str | None = None
+) -> Chart:
+    """With `tone`, the complaints or the praise alone."""
+    data = driver_rows(drivers, label, tone)
+    label, score = _label(drivers, label), is_score(drivers)
+    by_impact = drivers.measure == "mentions" and (score or tone is not None)
+    value, low, high = ("impact", "impact_low", "impact_high") if by_impact else ("estimate", "low", "high")
+    ranked = clearest_first(data.dropna(subset=value), "impact" if "impact" in data else "estimate")
+    if score and tone is None:  # both ends, even if one is much the stronger
         ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
-    shown = ranked.head(top).sort_values("estimate", ascending=False)
-    written = driver_format(study)
-    details = zip(_with_interval(shown, written), shown["p_adjusted"], strict=True)
-    rows = shown[["low", "high"]].assign(
+    shown = ranked.head(top)
+    shown = shown.sort_values(value, ascending=bool(by_impact and shown[value].min() < -shown[value].max()))
+    rows = pd.DataFrame({"value": shown[value], "low": shown[low], "high": shown[high]}) * (
+        1 if score else 100
+    )
+    rows = rows.assign(
         name=shown["topic"].map(topic_titles(study)),
-        value=shown["estimate"],
-        text=shown["estimate"].map(written),
-        detail=[f"{detail}\nAdjusted p: {p_value(p)}" for detail, p in details],
+        text=[signed(each, drivers) for each in shown[value]],
+        detail=[_driver_detail(drivers, row) for row in shown.itertuples()],
         colour=[of_topic(topic) for topic in shown["topic"]],
         hollow=~shown["significant"],
         id=shown["topic"],
     )
-    if study.task == "regression":
+    caption = f"Lines are 95% intervals. {_COULD_BE_CHANCE}"
+    if by_impact:
+        title = f"{TONE_TITLES.get(tone or '', 'Topics')} by impact on {quoted(label)}"
+        axis = (
+            f"Impact on the mean {quoted(label)}"
+            if score
+            else f"Impact on the share of {quoted(label)}, in points"
+        )
+        caption = f"Impact is the share who raise it times their gap. {caption}"
+    elif score:
         title = f"Topics that go with a higher or lower {quoted(label)}"
-        axis = Axis("Difference in score for 10 points more of the topic")
+        axis = "Difference in score for 10 points more of the topic"
     else:
         title = f"Topics that go with {quoted(label)}"
-        axis = Axis("Difference in share of text, in percentage points")
-        rows[["value", "low", "high"]] *= 100
-    caption = (
-        "Lines are 95% intervals. A hollow dot could be chance, given how many topics were tested. "
-        "These are associations, not causes."
+        axis = _gap_axis(drivers, label) if "impact" in data else "Difference in share of text, in points"
+    caption += " These are associations, not causes."
+    return Chart(title, caption, data, interval_rows(rows, Axis(axis), zero_line=True))
+
+
+def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None) -> Chart:
+    """How many raise each topic against the gap in their outcome, for findings that count mentions."""
+    tones: Sequence[str | None] = [None] if drivers.by_tone is None else list(TONE_TITLES)
+    data = pd.concat([driver_rows(drivers, label, tone) for tone in tones], ignore_index=True)
+    shown = data.dropna(subset="p").assign(gap=data["estimate"] * (1 if is_score(drivers) else 100))
+    shown = shown[~shown["small_base"] | shown["significant"]] if (~shown["small_base"]).any() else shown
+    titles, right = topic_titles(study), 1.2 * max([0.01, *shown["rate"]])
+    marks: list[Mark] = [Line.guide([0, right], [0, 0])]
+    for place, tone in enumerate(tones):
+        for clear, part in (shown if tone is None else shown[shown["tone"] == tone]).groupby("significant"):
+            hover = [f"{titles[row.topic]}\n{_driver_detail(drivers, row)}" for row in part.itertuples()]
+            name = TONE_TITLES.get(tone or "", "") if clear else ""
+            style: dict[str, Any] = {
+                "symbol": SYMBOLS[place],
+                "hollow": not clear,
+                "name": name,
+                "hover": hover,
+            }
+            colour = _TONE_COLOURS.get(tone or "", ACCENT)
+            marks.append(Points(part["rate"], part["gap"], colour, ids=list(part["topic"]), **style))
+    named = _apart(clearest_first(shown, "impact").query("headline"), right)
+    names = [f" {shorten(titles[topic], 24)}" for topic in named["topic"]]
+    marks.append(Labels(named["rate"].to_numpy(), named["gap"].to_numpy(), names, "right", MUTED))
+    x = Axis(_level_axis(drivers).title, percent=True, span=(0, right))
+    caption = f"The further right and the further from the line, the greater the impact. {_COULD_BE_CHANCE}"
+    plot = Plot(marks, x, Axis(_gap_axis(drivers, _label(drivers, label))), 320)
+    return Chart("How many raise it, and how large the gap is", caption, data, plot)
+
+
+def driver_rows(drivers: Findings, label: str | None, tone: str | None = None) -> pd.DataFrame:
+    table = (
+        drivers.table if tone is None or drivers.by_tone is None else drivers.by_tone.query("tone == @tone")
     )
-    return Chart(title, caption, data, interval_rows(rows, axis, zero_line=True))
+    return table[table["label"] == _label(drivers, label)]
 
 
-def groups(study: "Study", effects: "Findings", topic: int) -> Chart:
+def _label(drivers: Findings, label: str | None) -> str:
+    return drivers.table["label"].iloc[0] if label is None else label
+
+
+def _gap_axis(drivers: Findings, label: str) -> str:
+    return (
+        f"Gap in {quoted(label)}" if is_score(drivers) else f"Gap in the share of {quoted(label)}, in points"
+    )
+
+
+def _driver_detail(drivers: Findings, row: Any) -> str:
+    lines = [f"Gap: {signed(row.estimate, drivers)} (95% interval {interval(row.low, row.high, drivers)})"]
+    if drivers.measure == "mentions":
+        impact = f"{signed(row.impact, drivers)} ({interval(row.impact_low, row.impact_high, drivers)})"
+        lines = [out_of(row.mentions, row.out_of), *lines, f"Impact: {impact}"]
+    return "\n".join([*lines, f"Adjusted p: {p_value(row.p_adjusted)}"])
+
+
+def _apart(points: pd.DataFrame, width: float) -> pd.DataFrame:
+    """The first few whose names would not run into each other."""
+    kept: list[Any] = []
+    height = np.ptp([0, *points["gap"]]) or 1
+    for row in points.itertuples():
+        if all(
+            abs(row.rate - other.rate) > width / 4 or abs(row.gap - other.gap) > height / 20 for other in kept
+        ):
+            kept.append(row)
+    return points.loc[[row.Index for row in kept[:_POINTS_NAMED]]]
+
+
+def groups(study: Study, effects: Findings, topic: int) -> Chart:
     data = effects.table[effects.table["topic"] == topic]
-    rows = data[["low", "high"]].assign(
-        name=data["group"].astype(str),
-        value=data["estimate"],
-        text=data["estimate"].map(percent) + np.where(data["significant"], " *", ""),
-        detail=_with_interval(data, percent),
-        colour=[of_topic(topic)] * len(data),
-        hollow=data["small_base"],
-        id=data["group"],
+    shown = data[data["group"].isin(_groups_drawn(data, _ROW_GROUPS))]
+    rows = shown[["low", "high"]].assign(
+        name=shown["group"].astype(str),
+        value=shown["estimate"],
+        text=shown["estimate"].map(percent) + np.where(shown["significant"], " *", ""),
+        detail=_levels(effects, shown),
+        colour=[of_topic(topic)] * len(shown),
+        hollow=shown["small_base"],
+        id=shown["group"],
     )
-    caption = f"Lines are 95% intervals. * differs from {_yardstick(effects)} by more than chance."
-    caption += _SMALL_BASE * bool(data["small_base"].any())
-    return Chart(f"{topic_titles(study)[topic]}, by group", caption, data, interval_rows(rows, SHARE_AXIS))
+    caption = _caption(
+        ("Lines are 95% intervals.", True),
+        (f"* differs from {_yardstick(effects)} by more than chance.", shown["significant"].any()),
+        (_SMALL_BASE, shown["small_base"].any()),
+        (_groups_left_out(len(shown), len(data)), len(shown) < len(data)),
+    )
+    title = f"{topic_titles(study)[topic]}, by {quoted(effects.column)}"
+    return Chart(title, caption, data, interval_rows(rows, _level_axis(effects)))
 
 
-def _yardstick(effects: "Findings") -> str:
-    return "the other groups" if effects.reference is None else quoted(effects.reference)
-
-
-def group_overview(study: "Study", effects: "Findings") -> Chart:
-    table = effects.table.assign(group=effects.table["group"].astype(str))
-    sizes = table.groupby("group", sort=False)["n"].max()
-    names = sizes.index[sizes.index.isin(sizes.nlargest(_GRID_GROUPS).index)]
-    table = table[table["group"].isin(names)]
-    gaps = table["difference"].abs().fillna(0)
-    standing_out = (gaps + gaps * 100 * table["significant"]).groupby(table["topic"]).max()
-    topics = standing_out.nlargest(
-        np.clip(table["topic"][table["significant"]].nunique(), *_GRID_TOPICS)
-    ).index
-    digits = int(len(names) <= _ROOMY_GROUPS)
+def group_overview(study: Study, effects: Findings) -> Chart:
+    names, n_groups = _groups_drawn(effects.table, _GRID_GROUPS), effects.table["group"].nunique()
+    table = effects.table[effects.table["group"].isin(names)]
+    n_topics = np.clip(table["topic"][table["significant"]].nunique(), *_GRID_TOPICS)
+    topics = pd.Index(clearest_first(table, "difference")["topic"].unique()[:n_topics])
     shown, titles = table[table["topic"].isin(topics)], topic_titles(study)
     differences = shown["difference"].where(shown["significant"], 0)
+    digits = 1 if len(names) <= _ROOMY_GROUPS and effects.measure == "share" else 0
+    arrows = np.select([differences > 0, differences < 0], ["▲", "▼"], "")
+    details = zip(shown["topic"], shown["group"], _levels(effects, shown), strict=True)
     cells = Cells(
         names.get_indexer(shown["group"]),
         topics.get_indexer(shown["topic"]),
         np.sign(differences) * np.sqrt(differences.abs() / (differences.abs().max() or 1)),
-        [
-            f"{r.estimate * 100:.{digits}f}{('▲' if r.difference > 0 else '▼') * r.significant}"
-            for r in shown.itertuples()
-        ],
-        hover=[
-            f"{titles[topic]}\n{group}: {detail}"
-            for topic, group, detail in zip(
-                shown["topic"], shown["group"], _with_interval(shown, percent), strict=True
-            )
-        ],
+        [f"{level:z.{digits}%}{arrow}" for level, arrow in zip(shown["estimate"], arrows, strict=True)],
+        hover=[f"{titles[topic]}\n{group}: {detail}" for topic, group, detail in details],
         ids=shown["topic"].tolist(),
     )
     small = set(shown["group"][shown["small_base"]])
     x = Axis.of_names((f"† {name}" if name in small else name for name in names), downward=False)
     plot = Plot([cells], x, Axis.of_names(titles[topic] for topic in topics), ROW_HEIGHT * len(topics))
-    caption = f"Per cent of each group's text. ▲ is clearly above {_yardstick(effects)}, ▼ clearly below."
-    caption += " † Fewer than 30 documents." * bool(small)
-    caption += f" Shown: the {len(topics)} topics that differ most." * (
-        len(topics) < table["topic"].nunique()
+    caption = _caption(
+        (f"{_level_axis(effects).title}, in each group.", True),
+        (f"▲ is clearly above {_yardstick(effects)}, ▼ clearly below.", differences.any()),
+        (f"† Fewer than {SMALL_BASE} answers.", small),
+        (f"Shown: the {len(topics)} topics that differ most.", len(topics) < table["topic"].nunique()),
+        (_groups_left_out(len(names), n_groups), len(names) < n_groups),
     )
-    caption += f" Only the {len(names)} largest of {len(sizes)} groups are drawn." * (len(names) < len(sizes))
-    return Chart("Topic shares by group", caption, effects.table, plot)
+    return Chart(f"Topics by {quoted(effects.column)}", caption, effects.table, plot)
+
+
+def waves(study: Study, found: Findings, top: int = 12) -> Chart:
+    """Each topic's change from the earlier wave to the later."""
+    later = found.table[found.table["group"] != found.reference]
+    shown = clearest_first(later, "difference").head(top).sort_values("difference", ascending=False)
+    rows = shown[["difference", "difference_low", "difference_high"]].set_axis(
+        ["value", "low", "high"], axis=1
+    )
+    rows = (100 * rows).assign(
+        name=shown["topic"].map(topic_titles(study)),
+        text=[signed(change, found) for change in shown["difference"]],
+        detail=_levels(found, shown),
+        colour=[of_topic(topic) for topic in shown["topic"]],
+        hollow=~shown["significant"],
+        id=shown["topic"],
+    )
+    title = f"From {quoted(found.reference)} to {quoted(later['group'].iloc[0])}"
+    plot = interval_rows(rows, Axis(f"{_level_axis(found).title}: change in points"), zero_line=True)
+    return Chart(title, f"Lines are 95% intervals. {_COULD_BE_CHANCE}", found.table, plot)
+
+
+def _groups_drawn(table: pd.DataFrame, most: int) -> pd.Index:
+    """In their own order: the few that stand out most, and the largest."""
+    standing_out = clearest_first(table, "difference").query("headline")["group"].unique()[: most // 3]
+    largest = table.sort_values("n", ascending=False, kind="stable")["group"].unique()
+    names = pd.Index(table["group"].unique())
+    return names[names.isin(list(dict.fromkeys([*standing_out, *largest]))[:most])]
+
+
+def _groups_left_out(n_drawn: int, n_groups: int) -> str:
+    return f"Drawn: {n_drawn} of {n_groups} groups, the largest and those that stand out."
+
+
+def _yardstick(effects: Findings) -> str:
+    return "the other groups" if effects.reference is None else quoted(effects.reference)
+
+
+def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool = False) -> Chart:
+    """A `small` chart is a third of a page wide, and leaves the naming of its one topic to its title."""
+    data, titles = trend.table[trend.table["topic"].isin(topics)], topic_titles(study)
+    n_groups, groups = trend.table["group"].nunique(), _lines_drawn(trend, topics)
+    shown = data[data["group"].isin(groups)]
+    marks: list[list[Mark]] = []
+    for place, ((topic, group), series) in enumerate(shown.groupby(["topic", "group"], sort=False)):
+        name, colour = titles[topic], of_topic(topic)
+        if n_groups > 1:
+            name = str(group) if len(topics) == 1 else f"{group}: {name}"
+            colour = _label_colour(study, group if len(topics) == 1 else None, place)
+        hover = [
+            f"{name}\n{when}: {level}"
+            for when, level in zip(series["period"], _levels(trend, series), strict=True)
+        ]
+        banded = n_groups == 1 or len(groups) <= 2
+        marks.append(_series(series, colour, place, "" if small else name, hover, topic, small, banded))
+    # Neither one wide interval nor a handful of answers may flatten the lines.
+    solid = shown if shown["small_base"].all() else shown[~shown["small_base"]]
+    ceiling = (
+        max(min(solid["high"].max(), 1.5 * solid["estimate"].max()), shown["estimate"].max())
+        if len(shown)
+        else 1
+    )
+    title = "" if small else _level_axis(trend).title
+    y = Axis(title, percent=True, span=(0, 1.03 * ceiling if ceiling > 0 else 1))
+    plot = Plot(_bands_first(marks), _time_axis(trend.table, small), y, 110 if small else 260)
+    caption = _caption(
+        ("Shading shows 95% intervals.", len(groups) <= 2),
+        (_SMALL_BASE, shown["small_base"].any()),
+        (_groups_left_out(len(groups), n_groups), len(groups) < n_groups),
+    )
+    return Chart(titles[topics[0]] if small or len(topics) == 1 else "Topics over time", caption, data, plot)
+
+
+def outcome_over_time(study: Study, trend: Findings) -> Chart:
+    data = trend.outcome
+    assert data is not None
+    is_share = bool(data["is_share"].any())
+    written: Callable[[float], str] = percent if is_share else number
+    marks = []
+    for place, (label, series) in enumerate(data.groupby("label", sort=False)):
+        hover = [f"{label}\n{row.period}: {_with_interval(row, written)}" for row in series.itertuples()]
+        colour = _label_colour(study, label, place)
+        marks.append(_series(series, colour, place, str(label) if is_share else "", hover, None, False, True))
+    outcome = quoted(study.label_column)
+    y = Axis("Share of rows" if is_share else f"Mean {outcome}", percent=is_share)
+    caption = _caption(
+        ("Shading shows 95% intervals. Rows with no comment count too.", True),
+        (_SMALL_BASE, data["small_base"].any()),
+    )
+    plot = Plot(_bands_first(marks), _time_axis(data, False), y, 200)
+    return Chart(f"{outcome} over time", caption, data.drop(columns="is_share"), plot)
+
+
+def _lines_drawn(trend: Findings, topics: Sequence[int]) -> list[str]:
+    tests = pd.concat([trend.tests, trend.changes])
+    standing_out = clearest_first(tests[tests["topic"].isin(topics)]).query("headline")["group"].unique()[:2]
+    largest = tests.sort_values("n", ascending=False, kind="stable")["group"]
+    return list(dict.fromkeys([*standing_out, *largest]))[:MOST_LINES]
+
+
+def _series(
+    series: pd.DataFrame,
+    colour: Colour,
+    place: int,
+    name: str,
+    hover: list[str],
+    topic: int | None,
+    small: bool,
+    banded: bool,
+) -> list[Mark]:
+    days, values, few = _days(series["time"]), series["estimate"].to_numpy(), series["small_base"].to_numpy()
+    dots = partial(Points, colour=colour, size=5 if small else 7, symbol=SYMBOLS[place % len(SYMBOLS)])
+    ids = None if topic is None else [topic] * len(days)
+    marks: list[Mark] = [
+        Line(days, values, colour),
+        dots(days, values, name=name, hover=hover, ids=ids),
+        dots(days[few], values[few], hollow=True),
+    ]
+    # Where other periods have a fair base, a small one's wide interval is left to its hover text.
+    high = series["high"].mask(few & ((~few).sum() > 1))
+    return [Band.between(days, series["low"], high, colour), *marks] if banded else marks
+
+
+def _bands_first(series: list[list[Mark]]) -> list[Mark]:
+    return sorted((mark for marks in series for mark in marks), key=lambda mark: not isinstance(mark, Band))
+
+
+def _label_colour(study: Study, label: object, place: int) -> Colour:
+    return of_label(study.classes.index(str(label)) if label in study.classes else place)
 
 
 def _days(times: pd.Series) -> np.ndarray:
@@ -131,72 +323,39 @@ def _days(times: pd.Series) -> np.ndarray:
 
 
 def _time_axis(table: pd.DataFrame, ends_only: bool) -> Axis:
-    periods = table.drop_duplicates("time").sort_values("time")
-    periods = periods.iloc[[0, -1]] if ends_only else periods
-    days = _days(periods["time"])
-    ticks: dict[float, str] = {}
-    for day, period in zip(days, periods["period"], strict=True):
-        if not ticks or day - max(ticks) >= np.ptp(days) * (len(period) + 3) / 70:
-            ticks[day] = period.removeprefix("Week of " * ends_only)
-    return Axis(ticks=ticks)
-
-
-def trends(study: "Study", trend: "Findings", topics: Sequence[int], *, small: bool = False) -> Chart:
-    """A `small` chart is a third of a page wide, and leaves the naming of its one topic to its title."""
-    data, titles = trend.table[trend.table["topic"].isin(topics)], topic_titles(study)
-    # One wide interval must not flatten the lines, so bands are cut off here.
-    ceiling = min(data[["estimate", "high"]].max().max(), 1.5 * data["estimate"].max()) if len(data) else 1
-    group_names = list(data["group"].unique())
-    bands: list[Mark] = []
-    lines: list[Mark] = []
-    for place, ((topic, group), series) in enumerate(data.groupby(["topic", "group"], sort=False)):
-        series = series.sort_values("time")
-        if len(group_names) == 1:
-            name, colour = titles[topic], of_topic(topic)
-        else:
-            name = str(group) if len(topics) == 1 else f"{group}: {titles[topic]}"
-            colour = of_label(
-                study.classes.index(group) if group in study.classes and len(topics) == 1 else place
-            )
-        days, values, few = (
-            _days(series["time"]),
-            series["estimate"].to_numpy(),
-            series["small_base"].to_numpy(),
-        )
-        # Where other periods have a fair base, a small one's wide interval is left to its hover text.
-        high = series["high"].mask(few & ((~few).sum() > 1))
-        details = zip(series["period"], _with_interval(series, percent), strict=True)
-        hover = np.array([f"{name}\n{period}: {detail}" for period, detail in details], dtype=object)
-        bands.append(Band.between(days, series["low"].clip(0, ceiling), high.clip(0, ceiling), colour))
-        lines.append(Line(days, values, colour))
-        dots = partial(Points, colour=colour, size=5 if small else 7, symbol=SYMBOLS[place % len(SYMBOLS)])
-        lines.append(
-            dots(days, values, name="" if small else name, hover=list(hover), ids=[topic] * len(days))
-        )
-        lines.append(dots(days[few], values[few], hollow=True))
-    y = Axis("" if small else SHARE_AXIS.title, percent=True, span=(0, 1.03 * ceiling or 1))
-    plot = Plot([*bands, *lines], _time_axis(trend.table, small), y, 110 if small else 260)
-    caption = "Bands are 95% intervals." + _SMALL_BASE * bool(data["small_base"].any())
-    return Chart(titles[topics[0]] if small else "Topic shares over time", caption, data, plot)
+    return Axis.of_periods(_days(table["time"]), table["period"], ends_only=ends_only)
 
 
 def net_promoter(bands: pd.DataFrame) -> Chart:
     """From any table with the columns detractors, passives, promoters and nps."""
     shown = bands.dropna(subset="nps")
-    names = [f"{t} · {name}" for t, name in shown["name"].items()] if "name" in shown else list(shown.index)
-    rows, end = np.arange(len(shown)), np.ones(len(shown))
-    marks: list[Mark] = []
-    # Each band is drawn over the longer one before it.
-    for column, name, colour in (
-        ("promoters", "Promoters (9–10)", ACCENT),
-        ("passives", "Passives (7–8)", NEUTRAL),
-        ("detractors", "Detractors (0–6)", AGAINST),
-    ):
-        hover = [f"{name}: {percent(share)}" for share in shown[column]]
-        marks.append(Bars(end, rows, [colour] * len(rows), name=name, hover=hover))
-        end = end - shown[column].to_numpy()
-    marks.append(Labels(np.ones(len(rows)), rows, [f"NPS {nps:+.0f}" for nps in shown["nps"]], colour=INK))
-    x = Axis("Share of respondents", percent=True)
-    plot = Plot(marks, x, Axis.of_names(names), ROW_HEIGHT * max(len(rows), 2))
+    series = {
+        "Detractors (0–6)": (shown["detractors"], AGAINST),
+        "Passives (7–8)": (shown["passives"], NEUTRAL),
+        "Promoters (9–10)": (shown["promoters"], ACCENT),
+    }
+    names, texts = list(shown.get("name", shown.index)), [f"NPS {nps:+.0f}" for nps in shown["nps"]]
+    plot = stacked_rows(names, series, Axis("Share of respondents", percent=True), texts)
     caption = "From the left: detractors, passives, promoters. NPS is promoters minus detractors, in points."
     return Chart("Net Promoter bands", caption, bands, plot)
+
+
+def _level_axis(found: Findings) -> Axis:
+    title = "Answers that raise it" if found.measure == "mentions" else "Share of text"
+    return Axis(f"{title} (estimate: {found.estimated})" if found.estimated else title, percent=True)
+
+
+def _levels(found: Findings, rows: pd.DataFrame) -> list[str]:
+    return [
+        _with_interval(row, percent)
+        + (f"\nCounted: {out_of(row.mentions, row.out_of)}" if found.measure == "mentions" else "")
+        for row in rows.itertuples()
+    ]
+
+
+def _with_interval(row: Any, written: Callable[[float], str]) -> str:
+    return f"{written(row.estimate)} (95% interval {written(row.low)} to {written(row.high)}), n = {row.n:,}"
+
+
+def _caption(*parts: tuple[str, object]) -> str:
+    return " ".join(words for words, holds in parts if holds)

@@ -1,148 +1,190 @@
-"""Drivers, groups and trends."""
+"""Drivers, groups, waves and trends. Each finding is a lead sentence, its exhibits and its small print."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ntma.report import charts
-from ntma.report.content.blocks import Block, Data, Figure, Heading, Panels, Paragraph, Table
+from ntma.analysis.effects import SMALL_BASE
+from ntma.errors import InputError
+from ntma.report import sentences
+from ntma.report.charts import findings as charts
+from ntma.report.content.blocks import Block, Bullets, Data, Figure, Heading, Panels, Paragraph, Table
 from ntma.report.content.material import Material
-from ntma.report.wording import counted, number, p_value, percent, points, quoted
+from ntma.report.sentences import Sentence, clearest_first, headlines, small_print
+from ntma.report.wording import number, quoted
+from ntma.study import Findings
 
-if TYPE_CHECKING:
-    from ntma.study import Findings
-
-_LABELS_CHARTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 6, 12
-
-
-def _small_print(findings: "Findings") -> str:
-    return f"Basis: {findings.basis} {findings.note}"
+_LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
 
 
-def _exported(name: str, findings: "Findings", table: pd.DataFrame) -> Data:
-    return Data(name, f"{findings.description}. {_small_print(findings)}", lambda: table)
+def main_findings(material: Material) -> list[Sentence]:
+    roles = material.study.columns["role"]
+    segments = [found for column, found in _comparisons(material) if roles.get(column) == "segment"]
+    asked = [material.drivers, _waves(material), *segments[: sentences.SEGMENTS_SUMMARISED], material.trend]
+    answered = (found for found in asked if isinstance(found, Findings))
+    return [sentence for _, sentence in sentences.main_findings(answered)]
 
 
-def _tests(table: pd.DataFrame, heading: str) -> dict[str, pd.Series]:
-    return {
-        heading: table["estimate"].map(points),
-        "95% interval": table["low"].map(points) + " to " + table["high"].map(points),
-        "Adjusted p": table["p_adjusted"].map(p_value),
-    }
+def drivers(material: Material) -> Iterator[Block]:
+    found = material.drivers
+    if not isinstance(found, Findings):
+        yield from _refusal(found)
+        return
+    label = sentences.label_of_complaints(found)
+    if label is not None:
+        for tone in charts.TONE_TITLES:
+            yield from _toned_drivers(material, found, label, tone)
+    elif sentences.is_score(found):
+        yield _lead(headlines(found)[0])
+        yield Figure(charts.drivers(material.study, found))
+        yield _driver_table(material, found, found.table)
+    else:
+        yield from _by_label(material, found)
+    if found.measure == "mentions" and (sentences.is_score(found) or label is not None):
+        yield Figure(charts.frequency_and_gap(material.study, found, label))
+    yield Paragraph(f"{found.description}. {small_print(found)}", "note")
+    yield _exported("Drivers", found, found.table)
+    if found.by_tone is not None:
+        yield _exported("Drivers by tone", found, found.by_tone)
+    yield from _score_totals(material)
+
+
+def _toned_drivers(material: Material, found: Findings, label: str, tone: str) -> Iterator[Block]:
+    rows = charts.driver_rows(found, label, tone)
+    if rows["p"].notna().any():
+        yield _lead(sentences.lead_of_tone(found, label, tone))
+        yield Figure(charts.drivers(material.study, found, label, top=_ROWS_LISTED, tone=tone))
+        yield _driver_table(material, found, rows)
+
+
+def _driver_table(material: Material, found: Findings, rows: pd.DataFrame) -> Table:
+    rows = clearest_first(rows, "impact" if "impact" in rows else "estimate").head(_ROWS_LISTED)
+    return _table(material, rows, sentences.driver_columns(found, rows))
+
+
+def _by_label(material: Material, found: Findings) -> Iterator[Block]:
+    labels = list(found.table["label"].unique())
+    if len(labels) <= _LABELS_CHARTED:
+        mirrored = len(labels) == 2 and found.table.drop_duplicates("label")["n"].sum() == found.n
+        for label in labels[1:] if mirrored else labels:
+            yield _lead(headlines(found, label)[0])
+            yield Figure(charts.drivers(material.study, found, label, top=12 if mirrored else 6))
+        return
+    yield _lead(headlines(found)[0])
+    clear = found.table.query("significant and estimate > 0").sort_values("n", ascending=False, kind="stable")
+    shown = clear.groupby("label", sort=False).head(2 if len(labels) <= _LABELS_LISTED else 1)
+    if len(shown):
+        names = shown["label"].mask(shown["n"] < SMALL_BASE, shown["label"] + " †")
+        names = {
+            "Label": names.mask(shown["label"].duplicated(), ""),
+            "Topic": shown["topic"].map(material.titles),
+        }
+        figures = sentences.driver_columns(found, shown)
+        yield Table.of(names | {name: figures[name] for name in ("With the label", "Without it")}, worded=2)
+        few = f" † Fewer than {SMALL_BASE} answers." if (shown["n"] < SMALL_BASE).any() else ""
+        yield Paragraph(f"Labels with no topic beyond chance are left out.{few}", "note")
 
 
 def _score_totals(material: Material) -> Iterator[Block]:
-    totals = material.study.score_totals()
+    totals = material.study.score_totals(filters=material.filters)
     if totals is None:
         return
     found = totals if totals.loc["No comment", "n"] else totals.head(1)
     yield Heading("The score overall")
-    yield Table.of(
-        {
-            "Rows": found.index,
-            "Number": found["n"].map("{:,}".format),
-            "Mean": found["mean_score"].map(number),
-        }
-    )
-    if material.study.is_net_promoter:
-        yield Figure(charts.net_promoter(totals))
+    means = found["mean_score"].map(number)
+    yield Table.of({"Rows": found.index, "Number": found["n"].map("{:,}".format), "Mean": means})
+    if "nps" in totals:
+        yield Figure(charts.net_promoter(found))
     yield Data("Score totals", "The score, with and without a comment.", lambda: totals.rename_axis("who"))
 
 
-def _strongest_by_label(material: Material, table: pd.DataFrame) -> Iterator[Block]:
-    clear = table[table["significant"] & (table["estimate"] > 0)]
-    shown = clear.groupby("label", sort=False).head(2 if table["label"].nunique() <= 25 else 1)
-    if len(shown):
-        labels = (shown["label"] + shown["small_base"].map({True: " †", False: ""})).mask(
-            shown["label"].duplicated(), ""
-        )
-        names = {
-            "Label": labels,
-            "Topic": shown["topic"].map(material.titles),
-            "Share": shown["share"].map(percent),
-        }
-        yield Table.of(names | _tests(shown, "Above the rest"), worded=2)
-        note = "Differences are in percentage points. Labels with no topic beyond chance are left out."
-        yield Paragraph(note + " † Fewer than 30 documents." * bool(shown["small_base"].any()), "note")
-
-
-def drivers(material: Material) -> Iterator[Block]:
-    study, found = material.study, material.drivers
-    if found is None:
-        return
-    if isinstance(found, str):
-        yield Paragraph(found, "note")
-        return
-    table = found.table
-    tied = table["topic"][table["significant"]].nunique()
-    yield Paragraph(
-        f"Of {counted(len(study.topics), 'topic')}, {tied or 'none'} {'go' if tied > 1 else 'goes'} with "
-        f"{quoted(study.label_column)} by more than chance.",
-        "lead",
-    )
-    labels = list(table["label"].unique())
-    if study.task == "classification" and len(labels) == 2:
-        labels = labels[1:]  # the other's chart would be its mirror image
-    if len(labels) <= _LABELS_CHARTED:
-        figures = [charts.drivers(study, found, label, top=16 if len(labels) == 1 else 6) for label in labels]
-        yield Paragraph(f"{found.description}. {figures[0].caption}")
-        yield from (Figure(replace(chart, caption="")) for chart in figures)
-    else:
-        yield from _strongest_by_label(material, table)
-    yield Paragraph(_small_print(found), "note")
-    yield _exported("Drivers", found, table)
-    yield from _score_totals(material)
-
-
 def groups(material: Material) -> Iterator[Block]:
-    for column, found in material.comparisons.items():
-        if isinstance(found, str):
+    unremarkable = []
+    for column, found in _comparisons(material):
+        if not isinstance(found, Findings):
             yield Paragraph(f"{quoted(column)} could not be compared. {found}", "note")
             continue
-        differing = found.table["topic"][found.table["significant"]].nunique()
-        chart = charts.group_overview(material.study, found)
-        title = f"By {quoted(column)}: {counted(differing, 'topic') if differing else 'no topic'} "
-        yield Figure(
-            replace(chart, title=title + f"{'differ' if differing > 1 else 'differs'} by more than chance")
-        )
-        yield Paragraph(_small_print(found), "note")
+        said = headlines(found)
+        if said[0].topic:
+            yield _lead(said[0])
+            yield Figure(charts.group_overview(material.study, found))
+            yield Paragraph(small_print(found), "note")
+        else:
+            unremarkable.append(str(said[0]))
         yield _exported(f"Groups by {column}", found, found.table)
+    if unremarkable:
+        yield Heading("Where no difference stands out")
+        yield Bullets(unremarkable)
+
+
+def _comparisons(material: Material) -> list[tuple[str, Findings | str]]:
+    return [pair for pair in material.comparisons.items() if pair[0] != material.study.wave_column]
 
 
 def trends(material: Material) -> Iterator[Block]:
+    yield from _wave_blocks(material)
     study, found = material.study, material.trend
-    if found is None:
-        return
-    if isinstance(found, str):
-        yield Paragraph(found, "note")
+    if not isinstance(found, Findings):
+        yield from _refusal(found)
         return
     tests: pd.DataFrame = found.tests
-    clear = tests[tests["significant"]].sort_values("estimate", key=abs, ascending=False)
-    rising, falling = clear["topic"][clear["estimate"] > 0], clear["topic"][clear["estimate"] < 0]
-    if len(clear):
-        lead = (
-            f"Of {counted(len(study.topics), 'topic')}, {len(rising) or 'none'} grew and "
-            f"{len(falling) or 'none'} shrank by more than chance."
-        )
-        panels = {"Topics that grew most": list(rising), "Topics that shrank most": list(falling)}
-    else:
-        lead, panels = (
-            "No topic grew or shrank by more than chance.",
-            {"The largest topics": list(material.largest.index)},
-        )
-    yield Paragraph(lead, "lead")
-    for title, topics in panels.items():
-        if topics:
-            yield Heading(title)
-            yield Panels([charts.trends(study, found, [t], small=True) for t in topics[:_TRENDS_CHARTED]])
-    caption = charts.trends(study, found, material.largest.index[:1]).caption
-    yield Paragraph(f"Share of text in each period; each chart has its own scale. {caption}", "note")
-    if len(clear):
-        shown = clear.head(_ROWS_LISTED).sort_values("estimate", ascending=False)
-        yield Heading("The largest changes, in points along a straight line from start to end")
-        yield Table.of({"Topic": shown["topic"].map(material.titles), **_tests(shown, "Change")})
-    yield Paragraph(_small_print(found), "note")
-    yield Data("Trends", f"Each topic's share in each period. {_small_print(found)}", lambda: found.table)
+    said = headlines(found)
+    moved = list(dict.fromkeys(topic for sentence in said for topic in sentence.topics))
+    yield _lead(said[0])
+    if moved:
+        yield Figure(charts.trends(study, found, moved[:1]))
+    if further := said[1:_TRENDS_CHARTED]:
+        yield Heading("Other changes")
+        yield Bullets([sentence.title for sentence in further])
+    largest = found.table.groupby("topic")["estimate"].mean().nlargest(_TRENDS_CHARTED).index
+    if topics := moved[1 : 1 + _TRENDS_CHARTED] if moved else list(largest):
+        yield Heading("The topics that changed" if moved else "The largest topics")
+        yield Panels([charts.trends(study, found, [topic], small=True) for topic in topics])
+        caption = charts.trends(study, found, topics).caption
+        yield Paragraph(f"Each small chart has its own scale. {caption}", "note")
+    if found.outcome is not None:
+        yield Figure(charts.outcome_over_time(study, found))
+    yield Paragraph(f"{found.description}. {small_print(found)}", "note")
+    yield _exported("Trends", found, found.table)
     yield _exported("Trend tests", found, tests)
+    yield _exported("Spikes and turns", found, found.changes)
+
+
+def _waves(material: Material) -> Findings | str | None:
+    if material.study.wave_column is None or "trends" not in material.options.sections:
+        return None
+    try:
+        return material.study.compare_waves(filters=material.filters)
+    except InputError as reason:
+        return str(reason)
+
+
+def _wave_blocks(material: Material) -> Iterator[Block]:
+    found = _waves(material)
+    if not isinstance(found, Findings):
+        yield from _refusal(found)
+        return
+    yield _lead(headlines(found)[0])
+    yield Figure(charts.waves(material.study, found))
+    rows = sentences.surest_differences(found).head(_ROWS_LISTED)
+    yield _table(material, rows, sentences.wave_columns(found, rows))
+    yield Paragraph(small_print(found), "note")
+    yield _exported("Waves", found, found.table)
+
+
+def _lead(sentence: Sentence) -> Paragraph:
+    return Paragraph(sentence.title, "lead")
+
+
+def _table(material: Material, rows: pd.DataFrame, figures: dict[str, list[str]]) -> Table:
+    clear = map(sentences.verdict, rows.itertuples())
+    return Table.of({"Topic": rows["topic"].map(material.titles), **figures, "Clear?": clear})
+
+
+def _refusal(reason: str | None) -> Iterator[Block]:
+    if reason is not None:
+        yield Paragraph(reason, "note")
+
+
+def _exported(name: str, found: Findings, table: pd.DataFrame) -> Data:
+    return Data(name, f"{found.description}. {small_print(found)}", lambda: table)

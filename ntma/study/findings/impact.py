@@ -1,8 +1,7 @@
 """What goes with the outcome, ranked by how many raise a topic times the gap in their outcome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -94,60 +93,58 @@ def _by_share(base: Base, column: str, outcomes: _Outcomes) -> Findings:
 
 
 def _by_mentions(base: Base, column: str, outcomes: _Outcomes) -> Findings:
-    data, raised = base.data, base.amounts.astype(np.int8)
-    table = _gaps(base, outcomes, raised, repeat(base.controls), [data.raised])
-    check_identified(base, table["estimate"], "the label")
-    if outcomes.kind == "category":
-        weights = base.sample.weights
-        inside, total = outcomes.values.T @ (base.amounts * weights[:, None]), weights @ base.amounts
-        mass = (outcomes.values.T @ weights)[:, None]
-        at = table["outcome"], table["topic"]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            table["share"], table["share_rest"] = (
-                (inside / mass)[at],
-                ((total - inside) / (weights.sum() - mass))[at],
-            )
-
-    pleased = _direction_of_praise(base, outcomes)
+    data, pleased = base.data, _direction_of_praise(base, outcomes)
+    tones = [np.empty((len(base.rows), 0))] * len(data.topics)
     if data.passages is not None and pleased.any():
-        toned = list(data.raised_by_tone.values())
-        kinds = sum(code * each[base.rows].toarray() for code, each in enumerate(toned, 1))
-        others = effects.other_tones(data.passages, base.rows, len(data.results))
-        apart = _gaps(base, outcomes, kinds, (np.hstack([base.controls, each]) for each in others), toned)
-        table = pd.concat([table, apart.assign(tone=np.array(TONES)[apart["kind"]])], ignore_index=True)
+        tones = list(effects.other_tones(data.passages, base.rows, len(data.results)))
+        base.remarks.append("Gaps are adjusted for the tone of each text's other passages.")
+    table = _gaps(base, outcomes, tones, [data.raised])
+    check_identified(base, table["estimate"], "the label")
+    n_overall = len(table)
+    if pleased.any():
+        toned = _gaps(base, outcomes, tones, list(data.raised_by_tone.values()))
+        toned = toned[toned["n_raising"] > 0]
+        table = pd.concat([table, toned.assign(tone=np.array(TONES)[toned["kind"]])], ignore_index=True)
     table = effects.corrected(table)
-    table["headline"] = (
-        table["significant"] & (table["n_raising"] >= FEWEST_RAISING) & (table["n"] >= effects.SMALL_BASE)
-    )
-    if "tone" in table:  # a complaint that goes with a better outcome is nothing to fix
-        sign = table["tone"].map({"complaint": -1, "praise": 1}).fillna(0) * pleased[table["outcome"]]
-        table["headline"] &= sign * table["estimate"] >= 0
-    n_tests, by_tone = table["p"].count(), None
-    if "tone" in table:
-        apart = table[table["tone"].notna() & (table["n_raising"] > 0)]
-        apart = apart.drop(columns=["share", "share_rest"], errors="ignore")
-        by_tone = _ranked(base, apart, outcomes, apart["impact"].abs())
-        table = table[table["tone"].isna()].drop(columns="tone")
-        base.remarks.append("Complaints and praise are adjusted for the tone of each text's other passages.")
+    solid = (table["n_raising"] >= FEWEST_RAISING) & (table["n"] >= effects.SMALL_BASE)
+    table["headline"] = table["significant"] & solid
+
+    by_tone, toned = None, table.iloc[n_overall:]
+    if len(toned):  # a complaint that goes with a better outcome is nothing to fix
+        expected = toned["tone"].map({"complaint": -1, "neutral": 0, "praise": 1}) * pleased[toned["outcome"]]
+        toned = toned.assign(headline=toned["headline"] & (expected * toned["estimate"] >= 0))
+        if outcomes.kind == "number":
+            toned = _without_mirrors(base, toned, outcomes, tones)
+        by_tone = _ranked(base, toned, outcomes, toned["impact"].abs())
+    overall = table.iloc[:n_overall].drop(columns="tone", errors="ignore")
     if outcomes.kind == "number":
-        table = _without_mirrors(base, table, outcomes)
-    table = _ranked(base, table, outcomes, table["impact"])
-    what = quoted(column) if outcomes.kind == "number" else "the share that has the label"
+        overall, what = _without_mirrors(base, overall, outcomes, tones), quoted(column)
+    else:
+        overall, what = _with_rates_by_label(base, overall, outcomes), "the share that has the label"
+    overall = _ranked(base, overall, outcomes, overall["impact"])
     description = f"The gap in {what} between answers that raise the topic and those that do not"
-    return base.findings("drivers", table, description, n_tests, column=column, by_tone=by_tone)
+    return base.findings("drivers", overall, description, table["p"].count(), column=column, by_tone=by_tone)
+
+
+def _with_rates_by_label(base: Base, table: pd.DataFrame, outcomes: _Outcomes) -> pd.DataFrame:
+    """How many raise the topic among the label's rows, and among the rest."""
+    weights, at = base.sample.weights, (table["outcome"], table["topic"])
+    inside, mass = (
+        outcomes.values.T @ (base.amounts * weights[:, None]),
+        (outcomes.values.T @ weights)[:, None],
+    )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rest = (weights @ base.amounts - inside) / (weights.sum() - mass)
+    return table.assign(share=(inside / mass)[at], share_rest=rest[at])
 
 
 def _gaps(
-    base: Base,
-    outcomes: _Outcomes,
-    kinds: np.ndarray,
-    controls: Iterable[np.ndarray],
-    raised: Sequence[sparse.csr_matrix],
+    base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], raised: Sequence[sparse.csr_matrix]
 ) -> pd.DataFrame:
-    """`kinds` is (rows, K), and `raised` marks each kind over all rows, for the plain counts."""
-    table = effects.outcome_gaps(
-        zip(kinds.T, controls, strict=False), len(raised), outcomes.values, base.sample
-    )
+    """`raised` marks each way of raising a topic, over all rows. `tones` are each topic's own controls."""
+    kinds = sum(code * each[base.rows] for code, each in enumerate(raised, 1)).T.astype(np.int8).toarray()
+    controls = (np.hstack([base.controls, own]) for own in tones)
+    table = effects.outcome_gaps(zip(kinds, controls, strict=True), len(raised), outcomes.values, base.sample)
     mentions = np.stack([base.counted.astype(int) @ each for each in raised])
     n = outcomes.sizes[table["outcome"]]
     return table.assign(
@@ -172,21 +169,32 @@ def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
     return np.where(np.abs(correlation) >= least, np.sign(correlation), 0)
 
 
-def _without_mirrors(base: Base, table: pd.DataFrame, outcomes: _Outcomes) -> pd.DataFrame:
-    """If one topic lowers the score, raising any other goes with a higher one. That is no headline."""
+def _without_mirrors(
+    base: Base, table: pd.DataFrame, outcomes: _Outcomes, tones: Sequence[np.ndarray]
+) -> pd.DataFrame:
+    """If one topic lowers the score, raising any other goes with a higher one. That is no headline.
+
+    So a gap on the other side from the leader's must hold when the leader's topic is held fixed.
+    """
     clear = table[table["headline"]].sort_values("impact", key=abs, ascending=False)
     if clear.empty:
         return table
     leader = clear.iloc[0]
-    opposite = clear[clear["estimate"] * leader["estimate"] < 0]
-    checked = opposite.head(MIRRORS_CHECKED)
-    kept = checked.index
-    if len(checked):
-        controls = np.column_stack([base.controls, base.amounts[:, leader["topic"]]])
-        kinds = ((base.amounts[:, topic].astype(int), controls) for topic in checked["topic"])
-        again = effects.outcome_gaps(kinds, 1, outcomes.values, base.sample)
-        kept = kept[(again["p"] < LEVEL / len(checked)) & (again["estimate"] * leader["estimate"] < 0)]
-    return table.assign(headline=table["headline"] & ~table.index.isin(opposite.index.difference(kept)))
+    opposite = clear[(clear["estimate"] * leader["estimate"] < 0) & (clear["topic"] != leader["topic"])]
+    raised = list(base.data.raised_by_tone.values()) if "tone" in table else [base.data.raised]
+    held = np.hstack([each[base.rows, leader["topic"]].toarray() for each in raised])
+    mirrors = []
+    for row in opposite.head(MIRRORS_CHECKED).itertuples():
+        codes = sum(code * each[base.rows, row.topic].toarray()[:, 0] for code, each in enumerate(raised, 1))
+        controls = np.hstack([base.controls, tones[row.topic], held])
+        again = effects.outcome_gaps([(codes, controls)], len(raised), outcomes.values, base.sample).iloc[
+            row.kind
+        ]
+        if not (again["p"] < LEVEL / MIRRORS_CHECKED and again["estimate"] / row.estimate > 0.5):
+            mirrors.append(row.Index)
+    if mirrors:  # then the weaker ones, which were not checked, are suspect too
+        mirrors.extend(opposite.index[MIRRORS_CHECKED:])
+    return table.assign(headline=table["headline"] & ~table.index.isin(mirrors))
 
 
 def _ranked(base: Base, table: pd.DataFrame, outcomes: _Outcomes, size: pd.Series) -> pd.DataFrame:

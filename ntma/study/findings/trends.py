@@ -84,6 +84,7 @@ def trend(
         f"{MEASURED[base.measure]} by period, and its straight-line change from the first date to the last",
         tests["p"].count(),
         column=column,
+        by=by,
         tests=data.named(tests, ["group"]),
         changes=data.named(changes, ["group", "shape"]),
         outcome=None if column == data.outcome_name else _outcome_by_period(base, levels, starts, weighted),

@@ -1,0 +1,372 @@
+"""Findings in words, written once for the app and the reports."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ntma.report.wording import counted, decimal, number, percent, points, quoted
+from ntma.study import Between, Filters, Findings
+
+SEGMENTS_SUMMARISED = 4
+_MAIN = {"drivers": 4, "waves": 2, "groups": 1, "trend": 2}  # sentences from each finding
+_VERBS = {"complaint": "complain about", "praise": "praise"}
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: int
+    name: str
+
+    def __str__(self) -> str:
+        return quoted(self.name)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Plain text around at most one topic, which a page can make a link. `detail` may be left off a slide."""
+
+    before: str
+    topic: Topic | None = None
+    after: str = ""
+    detail: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.before}{self.topic or ''}{self.after}"
+
+    @property
+    def topics(self) -> list[int]:
+        return [self.topic.id] if self.topic else []
+
+    def __str__(self) -> str:
+        return f"{self.title} {self.detail}".rstrip()
+
+
+def headlines(found: Findings, label: str | None = None) -> list[Sentence]:
+    """The clear findings, most important first, or else one sentence on why there are none."""
+    if found.question == "drivers":
+        sentences = list(_drivers(found, label))
+    elif found.question == "trend":
+        sentences = list(_trend(found))
+    else:
+        sentences = list(_groups(found))
+    return sentences or [_nothing(found, label)]
+
+
+def main_findings(findings: Iterable[Findings]) -> list[tuple[Findings, Sentence]]:
+    """The best few of each. That groups do not differ is left out, as few would have expected them to."""
+    return [
+        (found, sentence)
+        for found in findings
+        for sentence in headlines(found)[: _MAIN[found.question]]
+        if sentence.topic or found.question != "groups"
+    ]
+
+
+def out_of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({_whole_percent(count / total)})" if total else "0 of 0"
+
+
+def filters_in_words(filters: Filters | None) -> str:
+    def rule(kept: Any) -> str:
+        if not isinstance(kept, Between):
+            return kept if isinstance(kept, str) else " or ".join(map(str, kept))
+        ends = (("from", kept.low), ("up to", kept.high))
+        return " ".join(
+            f"{word} {format(end, '.10g' if isinstance(end, float) else '')}"
+            for word, end in ends
+            if end is not None
+        )
+
+    return "; ".join(f"{column}: {rule(kept)}" for column, kept in (filters or {}).items() if kept)
+
+
+def small_print(found: Findings) -> str:
+    return f"{found.basis} {found.note}"
+
+
+def is_score(drivers: Findings) -> bool:
+    """Whether the outcome is a number, whose gaps are in its own units and not in percentage points."""
+    return "share" not in drivers.table
+
+
+def signed(value: float, found: Findings) -> str:
+    """An effect on the finding's own scale."""
+    return number(value, signed=True) if found.question == "drivers" and is_score(found) else points(value)
+
+
+def interval(low: float, high: float, found: Findings) -> str:
+    return "not tested" if pd.isna(low) else f"{signed(low, found)} to {signed(high, found)}"
+
+
+def verdict(row: Any) -> str:
+    if pd.isna(row.p):
+        return "Not tested"
+    return "Yes" if row.significant else "No"
+
+
+def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
+    """The figures of some rows of `table` or `by_tone`, by heading."""
+    each, unit = list(rows.itertuples()), "" if is_score(found) else ", in points"
+    columns = {}
+    if found.measure == "mentions":
+        columns["Answers"] = [out_of(row.mentions, row.out_of) for row in each]
+    if "share" in rows:
+        columns["With the label"] = [percent(row.share) for row in each]
+        columns["Without it"] = [percent(row.share_rest) for row in each]
+    columns[f"Gap{unit}"] = [signed(row.estimate, found) for row in each]
+    columns["95% interval"] = [interval(row.low, row.high, found) for row in each]
+    if found.measure == "mentions":
+        columns[f"Impact{unit}"] = [signed(row.impact, found) for row in each]
+    return columns
+
+
+def group_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
+    each, columns = list(rows.itertuples()), {}
+    if found.measure == "mentions":
+        columns["Answers"] = [out_of(row.mentions, row.out_of) for row in each]
+    if found.measure == "share" or found.estimated:
+        name = "Share of text" if found.measure == "share" else "Estimate"
+        columns[f"{name} ({found.estimated})" if found.estimated else name] = [
+            percent(r.estimate) for r in each
+        ]
+    columns["Difference, in points"] = [points(row.difference) for row in each]
+    columns["95% interval"] = [
+        "–" if row.group == found.reference else interval(row.difference_low, row.difference_high, found)
+        for row in each
+    ]
+    return columns
+
+
+def wave_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
+    """For rows of the later wave."""
+    earlier = found.table[found.table["group"] == found.reference].set_index("topic").loc[rows["topic"]]
+    before, after = group_columns(found, earlier), group_columns(found, rows)
+    level = next(iter(after))
+    return {"Before": before[level], "Now": after.pop(level)} | after
+
+
+def trend_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
+    return {
+        "Change, in points": [points(change) for change in rows["estimate"]],
+        "95% interval": [interval(row.low, row.high, found) for row in rows.itertuples()],
+    }
+
+
+def clearest_first(rows: pd.DataFrame, size: str = "estimate") -> pd.DataFrame:
+    """Headlines, then the others that stand out from chance, then the rest; within each, the largest."""
+    return rows.sort_values(["headline", "significant", size], key=abs, ascending=False)
+
+
+def surest_differences(found: Findings) -> pd.DataFrame:
+    """By the end of the interval nearer to zero, so that a small group's luck does not come first."""
+    table = found.table.dropna(subset="difference")
+    surely = table["difference_low"].clip(lower=0) - table["difference_high"].clip(upper=0)
+    table = clearest_first(table.assign(surely=surely.fillna(0)), "surely").drop(columns="surely")
+    # Against the rest, one group's excess is the others' lack, and the excess is the news.
+    return table if found.reference is not None else table[table["difference"] > 0]
+
+
+# Drivers
+
+
+def label_of_complaints(drivers: Findings) -> str | None:
+    """Where there is tone, the outcome or the label that complaints go with most."""
+    if drivers.by_tone is None:
+        return None
+    complaints = drivers.by_tone[drivers.by_tone["tone"] == "complaint"]
+    return complaints.groupby("label")["impact"].sum().idxmax() if len(complaints) else None
+
+
+def lead_of_tone(drivers: Findings, label: str, tone: str) -> Sentence:
+    clear = clearest_first(_of_label(drivers.by_tone, label).query("headline and tone == @tone"), "impact")
+    if clear.empty:
+        return Sentence(f"No {tone} goes clearly with {quoted(label)}.")
+    return _gap(drivers, next(clear.itertuples()))
+
+
+def _drivers(found: Findings, label: str | None) -> Iterator[Sentence]:
+    table = _of_label(found.table, label)
+    clear = table[table["headline"]]
+    if found.by_tone is not None and (rows := _toned_drivers(found, clear, label)):
+        yield from (_gap(found, row) for row in rows)
+    elif is_score(found):
+        size = "impact" if found.measure == "mentions" else "estimate"
+        yield from (_gap(found, row) for row in clearest_first(clear, size).itertuples())
+    else:
+        rising = clear[clear["estimate"] > 0]
+        if label is None:
+            rising = rising.drop_duplicates("label").sort_values("n", ascending=False, kind="stable")
+        yield from (_typical_of_label(found, row) for row in (rising if len(rising) else clear).itertuples())
+
+
+def _toned_drivers(found: Findings, overall: pd.DataFrame, label: str | None) -> list[Any]:
+    """Three things to fix, one to keep, and then the rest."""
+    clear = _of_label(found.by_tone, label).query("headline")
+    if label is None and not is_score(found):  # each gap once, from the side of the label that gains
+        clear = clear[clear["estimate"] > 0]
+    clear = clearest_first(clear, "impact").drop_duplicates(["topic", "tone"])
+    # Where plain mentions carry most of a topic's impact, its tone is beside the point.
+    plain = clear.drop_duplicates("topic").query("tone == 'neutral'")[["label", "topic"]]
+    toned = clear[~clear["topic"].isin(plain["topic"])]
+    complaints, praise = (list(toned[toned["tone"] == tone].itertuples()) for tone in _VERBS)
+    first = sorted([*complaints, *overall.merge(plain).itertuples()], key=lambda row: -abs(row.impact))
+    return [*first[:3], *praise[:1], *first[3:], *praise[1:]]
+
+
+def _gap(found: Findings, row: Any) -> Sentence:
+    outcome, higher = quoted(found.column), "higher" if row.estimate > 0 else "lower"
+    detail = _certainty(found, row.low, row.high)
+    if found.measure == "share":
+        after = f" go with a {outcome} that is {number(abs(row.estimate))} {higher}."
+        return Sentence("Ten points more of the text on ", _topic(row), after, detail)
+    before = f"{out_of(row.mentions, row.out_of)} {_VERBS.get(getattr(row, 'tone', ''), 'raise')} "
+    if is_score(found):
+        after = f", and their {outcome} is {number(abs(row.estimate))} {higher}."
+    else:
+        more = "more" if row.estimate > 0 else "less"
+        after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}."
+    return Sentence(before, _topic(row), after, detail)
+
+
+def _typical_of_label(found: Findings, row: Any) -> Sentence:
+    does = "raise" if found.measure == "mentions" else "of the text is on"
+    before = f"In {quoted(row.label)}, {_whole_percent(row.share)} {does} "
+    after = f", against {_whole_percent(row.share_rest)} elsewhere."
+    return Sentence(before, _topic(row), after, f"(Estimate: {found.estimated}.)" if found.estimated else "")
+
+
+def _of_label(table: pd.DataFrame, label: str | None) -> pd.DataFrame:
+    return table if label is None else table[table["label"] == label]
+
+
+# Groups and waves
+
+
+def _groups(found: Findings) -> Iterator[Sentence]:
+    levels = found.table.set_index(["group", "topic"])
+    for row in surest_differences(found).query("headline").drop_duplicates("topic").itertuples():
+        up, detail = row.difference > 0, _certainty(found, row.difference_low, row.difference_high)
+        if found.question == "waves":
+            earlier = levels.loc[(found.reference, row.topic)]
+            after = (
+                f" {'rose' if up else 'fell'} by {_points(row.difference)}, from {_level(found, earlier)} in "
+                f"{quoted(found.reference)} to {_level(found, row)} in {quoted(row.group)}."
+            )
+        else:
+            others = "the rest" if found.reference is None else quoted(found.reference)
+            after = (
+                f" comes up {'more' if up else 'less'} where {quoted(found.column)} is {quoted(row.group)}: "
+                f"{_level(found, row)}, {_points(row.difference)} {'above' if up else 'below'} {others}."
+            )
+        yield Sentence("", _topic(row), after, detail)
+
+
+def _level(found: Findings, row: Any) -> str:
+    if found.measure == "share":
+        return f"{_whole_percent(row.estimate)} of the text"
+    if found.estimated:
+        return f"an estimated {_whole_percent(row.estimate)}"
+    return out_of(int(row.mentions), int(row.out_of))
+
+
+# Time
+
+
+def _trend(found: Findings) -> Iterator[Sentence]:
+    """The latest change, then the whole span, with spikes after its first two."""
+    assert found.changes is not None
+    assert found.tests is not None
+    changes = clearest_first(found.changes).query("headline")
+    latest, turns, spikes = (
+        [(row, _change(found, row)) for row in changes[changes["shape"] == shape].itertuples()]
+        for shape in ("latest", "turn", "spike")
+    )
+    lines = [(row, _line(found, row)) for row in clearest_first(found.tests).query("headline").itertuples()]
+    span = sorted([*turns, *lines], key=lambda pair: -abs(pair[0].estimate))
+    # A spike leaves less room for every other topic, whose drift must not lead in its place.
+    lead = sorted([*span[:2], *spikes[:1]], key=lambda pair: -abs(pair[0].estimate))
+    yield from (sentence for _, sentence in (*latest[:1], *lead, *latest[1:], *spikes[1:], *span[2:]))
+
+
+def _line(found: Findings, row: Any) -> Sentence:
+    of = " of the text" if found.measure == "share" else ""
+    after = (
+        f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)}{of} "
+        f"along its trend from {_when(row.start)} to {_when(row.end)}."
+    )
+    return Sentence("", _topic(row), after, _certainty(found, row.low, row.high))
+
+
+def _change(found: Findings, row: Any) -> Sentence:
+    before, during, after = map(_whole_percent, (row.before, row.during, row.after))
+    of, up = "of the text" if found.measure == "share" else "of answers", row.estimate > 0
+    when = _when(row.first) if row.first == row.last else f"{_when(row.first)} to {_when(row.last)}"
+    words = {
+        "latest": f"{'jumped' if up else 'dropped'} to {during} {of} in {when}, from {before} in "
+        f"{_when(row.start)}, against its trend.",
+        "spike": f"spiked to {during} {of} in {when}, from {before} before and {after} after.",
+        "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before} {of} at first, {during} in "
+        f"{when}, and {after} by {_when(row.end)}.",
+    }[row.shape]
+    detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
+    return Sentence("", _topic(row), f"{_within(found, row)} {words}", detail)
+
+
+def _within(found: Findings, row: Any) -> str:
+    return f", in {quoted(row.group)}," if found.by else ""
+
+
+def _when(period: str) -> str:
+    return period.replace("Week of", "the week of")
+
+
+# Shared
+
+
+def _nothing(found: Findings, label: str | None) -> Sentence:
+    parts = found.table if found.tests is None else found.tests, found.by_tone, found.changes
+    tables = [_of_label(part, label) for part in parts if part is not None]
+    about = {
+        "drivers": f"goes with {quoted(found.column if label is None else label)}",
+        "groups": f"differs by {quoted(found.column)}",
+        "waves": "changed between the last two waves",
+        "trend": "changed over time",
+    }[found.question]
+    if tables[0]["p"].isna().all():
+        why = (
+            "the answers come from too few independent units"
+            if found.n_units < found.n
+            else "too few answers"
+        )
+        if found.question == "groups" and tables[0]["group"].nunique() == 1:
+            why = "these answers are all in one group"
+        return Sentence(f"Whether any topic {about} could not be tested: {why}.")
+    if any(table["significant"].any() for table in tables):
+        detail = (
+            "What passes the test rests on few answers, or on a topic that is unstable or only sentiment."
+        )
+        return Sentence(f"No topic {about} clearly enough to lead with.", detail=detail)
+    detail = f"With {counted(found.n, 'answer')}, a small difference could be missed."
+    return Sentence(f"No topic {about} by more than chance.", detail=detail)
+
+
+def _certainty(found: Findings, low: float, high: float) -> str:
+    estimated = f"; estimate: {found.estimated}" if found.estimated else ""
+    return f"(95% interval {interval(low, high, found)}{estimated}.)"
+
+
+def _topic(row: Any) -> Topic:
+    return Topic(int(row.topic), row.name)
+
+
+def _whole_percent(fraction: float) -> str:
+    """With a decimal only where rounding would say none or all."""
+    return percent(fraction) if 0 < fraction < 0.01 or 0.99 < fraction < 1 else f"{fraction:z.0%}"
+
+
+def _points(difference: float) -> str:
+    size = abs(difference) * 100
+    return f"{decimal(size, 0 if size >= 9.95 else 1)} points"
