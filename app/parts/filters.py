@@ -55,7 +55,7 @@ def filter_menu(study: Study) -> dict[str, Any]:
 
 
 def finding_options(study: Study, *taken: str | None) -> dict[str, Any]:
-    """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` rests until it is free again."""
+    """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` is kept, but not used."""
     filters, saved = filter_menu(study), _read("adjust")
     controls = _among(saved.get("controls"), study.columns.index)
     measure = saved.get("measure") if saved.get("measure") in list(MEASURES) else None
@@ -95,12 +95,16 @@ def show_filters(filters: dict[str, Any] | None, controls: tuple[str, ...] = ())
         draw(line.format("Adjusted", f"for {wording.listed(controls)}", address.here(adjust=None)))
 
 
+def clearest_first(tests: Any) -> Any:  # TEMPORARY
+    return tests.sort_values(["significant", "estimate"], key=abs, ascending=False)
+
+
 def mean_score(value: float, n: int) -> Markup:
     return Markup(wording.number(value)) + (FEW if 0 < n < SMALL_BASE else "")
 
 
 def _rules(study: Study) -> dict[str, Any]:
-    """Also the columns that have no rule yet. An address can be typed, so what does not fit is passed over."""
+    """Also the columns that have no rule yet. What does not fit, in a typed address, is passed over."""
     rules: dict[str, Any] = {}
     for column, rule in _read("filter").items():
         if column not in study.columns.index:

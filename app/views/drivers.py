@@ -65,7 +65,7 @@ def _labels(found: Findings) -> list[str]:
 def _how_to_read(found: Findings) -> str:
     words = "These are associations: they do not show cause."
     if found.by_tone is not None:
-        return f"Gaps are from those who do not raise the topic, and whose other remarks have the same tone. {words}"
+        return f"Gaps are from those who do not raise the topic, but are as pleased with the rest. {words}"
     return (
         f"Gaps are from those who do not raise the topic. {words}" if found.measure == "mentions" else words
     )

@@ -345,9 +345,7 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
             why = "these answers are all in one group"
         return Sentence(f"Whether any topic {about} could not be tested: {why}.")
     if any(table["significant"].any() for table in tables):
-        detail = (
-            "What passes the test rests on few answers, or on a topic that is unstable or only sentiment."
-        )
+        detail = "What passes the test rests on few answers, or on an unstable or sentiment-only topic."
         return Sentence(f"No topic {about} clearly enough to lead with.", detail=detail)
     detail = f"With {counted(found.n, 'answer')}, a small difference could be missed."
     return Sentence(f"No topic {about} by more than chance.", detail=detail)

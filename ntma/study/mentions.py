@@ -13,7 +13,6 @@ from ntma.study.columns import Filters, kind_of
 from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view
 
 BLOCK = 20_000
-TONE_COLUMNS = {"complaint": "complaints", "neutral": "neutral", "praise": "praise"}
 _ASKS_TO_RECOMMEND = re.compile(
     r"(?<![a-z])nps|promoter|recomm?[ae]nd|recomi|empf[ei]hl|raccomand|aanbevel", re.I
 )
@@ -45,7 +44,7 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
         estimate=fair[rows] @ raised / fair[rows].sum(),
     )
     for tone, toned in data.raised_by_tone.items():
-        table[TONE_COLUMNS[tone]] = np.ones(len(rows), int) @ toned[rows]
+        table[tone] = np.ones(len(rows), int) @ toned[rows]
     roles, units = data.columns.roles, Sample(weights[rows], data.results["unit"].to_numpy()[rows])
     if roles.unit:
         table = table.assign(units=(units.membership @ raised).getnnz(axis=0), out_of_units=units.n_units)

@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from ntma.analysis.effects import corrected, group_shares, score_slopes, share_slopes
@@ -94,7 +95,7 @@ def test_a_small_group_with_skewed_shares_invents_nothing(small):
     assert runs_with_a_finding(draw) <= 0.05
 
 
-@pytest.mark.parametrize("n_units", [4, 10, 40])
+@pytest.mark.parametrize("n_units", [2, 3, 4, 5, 6, 8, 10, 40])
 def test_few_units_of_unequal_size_invent_nothing(n_units):
     def draw(rng):
         units = np.repeat(np.arange(n_units), rng.integers(3, 40, n_units))
@@ -102,6 +103,19 @@ def test_few_units_of_unequal_size_invent_nothing(n_units):
         return group_shares(shares, units % 2, *unweighted(len(units), units), None)[1]
 
     assert runs_with_a_finding(draw) <= 0.05
+
+
+@pytest.mark.parametrize(("n_units", "df"), [(2, None), (4, None), (6, 4), (10, 8)])
+def test_groups_of_whole_units_get_the_t_test_of_the_units_means(n_units, df):
+    rng, units = np.random.default_rng(6), np.repeat(np.arange(n_units), 40)
+    shares = (rng.random(n_units)[units] + rng.random(len(units)) / 50)[:, None] / 2
+    test = group_shares(shares, units % 2, *unweighted(len(units), units), 0)[1].iloc[1]
+    means = shares.reshape(n_units, -1).mean(axis=1)
+    if df is None:
+        assert np.isnan(test["p"])
+    else:
+        assert test["df"] == pytest.approx(df)
+        assert test["p"] == pytest.approx(stats.ttest_ind(means[::2], means[1::2]).pvalue, rel=0.05)
 
 
 def test_intervals_cover_the_true_mean_of_a_small_group():

@@ -1,8 +1,11 @@
 """Drivers, groups, time and quality show what the study computes."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from ntma.report.sentences import out_of
 from tests.app.serving import wait_until
 from tests.app.survey import topic_about
 
@@ -15,8 +18,8 @@ def test_drivers_of_a_label(visitor, add_study):
     study = add_study()
     visitor.open("drivers", study=study.folder.name)
     visitor.choose("Label", "staff")
-    topic = topic_about(study, "staff")
-    expect(lead_sentence(visitor)).to_contain_text(f"staff say more about {topic}{study.topic_names[topic]}")
+    name = study.topic_names[topic_about(study, "staff")]
+    expect(lead_sentence(visitor)).to_contain_text(re.compile(rf"In “staff”, \d+% raise {re.escape(name)}"))
     visitor.see("they do not show cause")
 
 
@@ -24,20 +27,18 @@ def test_drivers_of_a_score_with_net_promoter_bands(visitor, add_study):
     study = add_study("score")
     visitor.open("drivers", study=study.folder.name)
     topic = topic_about(study, "delivery")
-    expect(lead_sentence(visitor)).to_contain_text(f"Lower scores go with {topic}{study.topic_names[topic]}")
+    count = out_of(study.mentioned[topic].sum(), 238)
+    visitor.see(f"{count} raise {study.topic_names[topic]}, and their “score” is")
     visitor.see("Net Promoter bands")
     visitor.see("no comment")
-    visitor.see(f"{study.mentions().table.at[topic, 'mentions']} of 238")
 
 
-def test_groups_with_a_reference_a_control_and_a_filter(visitor, add_study):
+def test_a_control_and_a_filter_survive_a_reload_and_a_change_of_groups(visitor, add_study):
     study = add_study()
     visitor.open("groups", study=study.folder.name, by="region")
     visitor.choose("Compare each with", "South")
-    topic = topic_about(study, "delivery")
-    expect(lead_sentence(visitor)).to_contain_text(
-        f"North says more about {topic}{study.topic_names[topic]} than South"
-    )
+    name = study.topic_names[topic_about(study, "delivery")]
+    expect(lead_sentence(visitor)).to_contain_text(f"{name} comes up more where “region” is “North”")
     visitor.press("Adjust")
     visitor.choose("Control for", "score")
     visitor.press("Adjust")
@@ -45,8 +46,12 @@ def test_groups_with_a_reference_a_control_and_a_filter(visitor, add_study):
     visitor.choose("Filter by", "year")
     visitor.choose("Keep", "2020")
     visitor.press("Filter")
-    visitor.see("Filtered year: 2020")
-    visitor.see("Fewer than 30 documents")
+    visitor.choose("Group by", "score")
+    visitor.choose("Group by", "region")
+    visitor.choose("Compare each with", "South")
+    visitor.page.reload()
+    for words in ("Filtered year: 2020", "Adjusted for score", "48 of 238 answers", "Fewer than 30 answers"):
+        visitor.see(words)
     visitor.follow("One topic")
     visitor.see("under 30")
     expected = study.compare(
@@ -62,11 +67,12 @@ def test_groups_with_a_reference_a_control_and_a_filter(visitor, add_study):
 
 def test_the_planted_trend_is_found(visitor, add_study):
     study = add_study()
-    visitor.open("trends", study=study.folder.name)
-    topic = topic_about(study, "website")
-    expect(lead_sentence(visitor)).to_contain_text(f"{topic}{study.topic_names[topic]} rose most")
+    visitor.open("trends", study=study.folder.name, filter='{"year": 7, "none": [], "score": {"low": "x"}}')
+    expect(lead_sentence(visitor)).to_contain_text(
+        f"{study.topic_names[topic_about(study, 'website')]} rose by"
+    )
     visitor.choose("Split by", "region")
-    expect(visitor.main.locator(".legendtext")).to_have_text(["North", "South"])
+    expect(visitor.chart("chart-trends").locator(".legendtext")).to_have_text(["North", "South"])
 
 
 def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):

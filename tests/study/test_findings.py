@@ -25,12 +25,18 @@ def test_delivery_lowers_the_rating_and_staff_raises_it(by_rating):
     assert table["high"].iloc[-1] < -0.2
 
 
-def test_a_weighted_clustered_comparison_equals_statsmodels(by_rating):
+@pytest.mark.parametrize("measure", ["mentions", "share"])
+def test_a_weighted_clustered_comparison_equals_statsmodels(by_rating, measure):
     billing = topic_of(by_rating, "billing")
     found = by_rating.compare(
-        "region", reference="South", controls=["wave", "year"], filters={"year": Between(2019)}
+        "region",
+        measure=measure,
+        reference="South",
+        controls=["wave", "year"],
+        filters={"year": Between(2019)},
     )
-    data = survey().assign(share=by_rating.shares[billing].astype(float)).dropna().query("year >= 2019")
+    amount = (by_rating.mentioned if measure == "mentions" else by_rating.shares)[billing].astype(float)
+    data = survey().assign(share=amount).drop([BLANK, NON_ANSWER]).query("year >= 2019")
     model = smf.wls("share ~ C(region, Treatment('South')) + wave + year", data, weights=data["weight"])
     fit = model.fit(cov_type="cluster", cov_kwds={"groups": pd.factorize(data["household"])[0]})
     north = found.table.set_index(["group", "topic"]).loc["North", billing]
@@ -56,7 +62,7 @@ def test_filters_combine_and_small_bases_are_flagged(by_theme):
 
 
 def test_the_website_grows_over_the_years(by_theme, by_rating):
-    website, found = topic_of(by_theme, "website"), by_theme.trend()
+    website, found = topic_of(by_theme, "website"), by_theme.trend(measure="share")
     line = found.table.query("topic == @website")
     assert line["period"].tolist() == [str(year) for year in range(2018, 2024)]
     np.testing.assert_allclose(
@@ -68,7 +74,7 @@ def test_the_website_grows_over_the_years(by_theme, by_rating):
 
 def test_mentions_and_net_promoter_scores(by_rating):
     data, staff = survey(), topic_of(by_rating, "staff")
-    mentioning = data[by_rating.shares[staff] >= 0.2]
+    mentioning = data[by_rating.mentioned[staff]]
     row = by_rating.mentions().table.loc[staff]
     assert row[["mentions", "out_of"]].tolist() == [len(mentioning), len(data) - 2]
     assert row["mean_score"] == pytest.approx(np.average(mentioning["rating"], weights=mentioning["weight"]))

@@ -5,7 +5,16 @@ from typing import Any
 
 from ntma.report.charts.documents import document_map
 from ntma.report.charts.explanations import evidence_by_topic, probabilities
-from ntma.report.charts.findings import drivers, group_overview, groups, net_promoter, trends
+from ntma.report.charts.findings import (
+    drivers,
+    frequency_and_gap,
+    group_overview,
+    groups,
+    net_promoter,
+    outcome_over_time,
+    trends,
+    waves,
+)
 from ntma.report.charts.predictions import calibration, confusion, residuals, scores
 from ntma.report.charts.topics import share_comparison, topic_quality, topic_sizes, topic_words
 from ntma.report.charts.training import loss_curve, sweep
@@ -20,10 +29,12 @@ __all__ = [
     "document_map",
     "drivers",
     "evidence_by_topic",
+    "frequency_and_gap",
     "group_overview",
     "groups",
     "loss_curve",
     "net_promoter",
+    "outcome_over_time",
     "picked",
     "probabilities",
     "residuals",
@@ -34,6 +45,7 @@ __all__ = [
     "topic_sizes",
     "topic_words",
     "trends",
+    "waves",
 ]
 
 

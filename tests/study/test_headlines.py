@@ -1,0 +1,250 @@
+"""Findings and their sentences on mentions made here, so that the truth is exact and nothing is trained."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import sparse
+
+from ntma import InputError
+from ntma.analysis.effects import PassageTones
+from ntma.report.sentences import filters_in_words, headlines, main_findings
+from ntma.study import Between, mentions
+from ntma.study.columns import Columns, describe_columns
+from ntma.study.findings import compare, compare_waves, drivers, trend
+from ntma.study.observations import Observations
+from tests.study.surveys import corpus_of
+
+NAMES = ["Food", "Staff", "Wifi", "Seats"]
+N = 2400
+
+
+def observed(raised, columns, *, fields=None, **roles):
+    corpus = corpus_of(pd.DataFrame({"comment": ["Some words"] * len(raised), **columns}), **roles)
+    units = np.arange(len(raised)) if corpus.units is None else pd.factorize(corpus.units)[0]
+    return Observations(
+        columns=Columns(corpus),
+        results=pd.DataFrame({"status": "ok", "unit": units, "finding_weight": 1.0}),
+        basis="",
+        outcome_name=corpus.roles.label,
+        topics=pd.DataFrame({"name": [*NAMES, *map(str, range(4, 30))][: raised.shape[1]]}),
+        shares=pd.DataFrame(raised / raised.sum(axis=1, keepdims=True).clip(1)),
+        mentioned=pd.DataFrame(raised),
+        **fields or {},
+    )
+
+
+def at_rates(rng, *rates, n=N):
+    return rng.random((n, len(rates))) < np.column_stack(np.broadcast_arrays(*rates, np.zeros(n))[:-1])
+
+
+def said(found, label=None):
+    return [sentence.title for sentence in headlines(found, label)]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_impact_is_how_many_raise_a_topic_times_their_gap(rng):
+    raised, age = at_rates(rng, 0.4, 0.05, 0.2, 0.2), rng.normal(size=N)
+    columns = {
+        "score": raised @ [-1, -3, 0, 0] + age + rng.normal(size=N),
+        "age": age,
+        "w": rng.uniform(1, 3, N),
+    }
+    found = drivers(observed(raised, columns, label="score", weight="w"), controls=["age"])
+    food = found.table.set_index("name").loc["Food"]
+    data = pd.DataFrame(columns).assign(food=raised[:, 0].astype(float))
+    fit = smf.wls("score ~ food + age", data, weights=data["w"]).fit(cov_type="HC1")
+    assert [food["estimate"], food["error"]] == pytest.approx([fit.params["food"], fit.bse["food"]])
+    assert food["impact"] == pytest.approx(fit.params["food"] * np.average(data["food"], weights=data["w"]))
+    assert food["impact_low"] < -0.4 < food["impact_high"]
+    assert said(found)[0].startswith(f"{raised[:, 0].sum():,} of 2,400 (")  # counted, never weighted
+    assert [each.topic.name for each in headlines(found)] == ["Food", "Staff"]
+    assert "estimate: weighted, adjusted" in headlines(found)[0].detail
+
+
+def test_topics_that_only_mirror_the_real_driver_do_not_lead(rng):
+    raised = np.eye(4, dtype=bool)[rng.integers(0, 4, N)]
+    found = drivers(observed(raised, {"score": rng.normal(8, 1, N) - 3 * raised[:, 2]}, label="score"))
+    assert found.table["significant"].all()
+    assert [each.topic.name for each in headlines(found)] == ["Wifi"]
+
+
+def reviews(rng):
+    """Food matters, and its praise and complaints cancel. The angry also complain of Wifi, which does not."""
+    tone = np.where(at_rates(rng, 0.6, 1, 0, 1), rng.choice([-0.8, 0.8], (N, 4)), np.nan)
+    mood = tone[:, 1] + tone[:, 3]
+    tone[:, 2] = np.where(rng.random(N) < 0.3 - 0.17 * mood, -0.8, np.nan)
+    rows, topics = np.nonzero(~np.isnan(tone))
+    on = sparse.csr_matrix(np.eye(4, dtype=bool)[topics])
+    fields = {"tone": pd.DataFrame(tone), "passages": PassageTones(rows, tone[rows, topics], on)}
+    return ~np.isnan(tone), 5 + np.nansum(tone[:, [0, 1, 3]], axis=1) + rng.normal(size=N), fields
+
+
+def test_complaints_and_praise_are_ranked_apart_and_anger_is_no_driver(rng):
+    raised, rating, fields = reviews(rng)
+    plain = drivers(observed(raised, {"rating": rating}, label="rating")).table.set_index("name")
+    assert plain["significant"][["Food", "Wifi"]].tolist() == [False, True]
+
+    data = observed(raised, {"rating": rating}, fields=fields, label="rating")
+    found = drivers(data)
+    gaps = found.by_tone.set_index(["name", "tone"])
+    assert gaps["estimate"]["Food"][["complaint", "praise"]].tolist() == pytest.approx([-0.8, 0.8], abs=0.15)
+    assert not gaps["significant"]["Wifi"].any()
+    assert not found.table.set_index("name")["significant"]["Wifi"]
+    complaints = (fields["tone"][0] < 0).sum()
+    assert said(found)[0].startswith(f"{complaints} of 2,400")
+    assert "complain about “Food”, and their “rating” is 0." in said(found)[0]
+    assert mentions.count(data).table.loc[0, "complaint"] == complaints
+
+
+def test_complaints_lead_also_where_the_outcome_is_a_class_or_runs_backwards(rng):
+    raised, rating, fields = reviews(rng)
+    for outcome, ending in (
+        (np.where(rating < 5, "left", "stayed"), "likely to be “left”."),
+        (-rating, "higher."),
+    ):
+        first = said(drivers(observed(raised, {"y": outcome}, fields=fields, label="y")))[0]
+        assert "complain about “Food”" in first
+        assert first.endswith(ending)
+
+
+def test_barred_topics_and_rows_coded_with_the_outcome_in_view_make_no_headline(rng):
+    raised, score = at_rates(rng, 0.3, 0, 0.3, 0.3), rng.normal(size=N)
+    raised[:, 1] = coded = score < -1.5  # a coder who saw the score gave Staff to the unhappy
+    data = observed(raised, {"score": score - raised[:, 0], "side": np.arange(N) % 2}, label="score")
+    assert {each.topic.name for each in headlines(drivers(data))} == {"Food", "Staff"}
+    data = replace(data, saw_outcome=coded)
+    found = drivers(data)
+    assert [each.topic.name for each in headlines(found)] == ["Food"]
+    assert (found.n, found.table.set_index("name")["mentions"]["Staff"]) == (N - coded.sum(), coded.sum())
+    assert f"{coded.sum()} rows that a person coded with the outcome in view" in found.note
+    assert (compare(data, "score").n, compare(data, "side").n) == (found.n, N)
+    assert "clearly enough to lead with" in said(drivers(replace(data, never_lead=frozenset({0}))))[0]
+
+
+def test_a_group_headline_gives_the_count_and_never_rests_on_a_handful(rng):
+    region = np.array(["North", "South", "West"])[np.arange(N) % 3].astype(object)
+    region[:5] = "Isles"
+    raised = at_rates(rng, 0.15 + 0.24 * (region == "North"), 0.05 + (region == "Isles"), 0.2, 0.2)
+    data = observed(raised, {"region": region, "member": np.arange(N) % 2 == 0})
+    found = compare(data, "region")
+    assert found.table.query("group == 'Isles' and name == 'Staff'")["significant"].all()
+    north = raised[region == "North", 0]
+    assert len(said(found)) == 1
+    assert said(found)[0].startswith(
+        f"“Food” comes up more where “region” is “North”: {north.sum()} of {len(north)}"
+    )
+    assert compare(data, "member", reference=True).reference.casefold() == "true"
+    filtered = compare(data, "member", filters={"region": ["North"]})
+    assert filtered.basis == f"{len(north)} of 2,400 answers, after the filter."
+    assert main_findings([filtered]) == []
+
+
+def test_no_difference_is_claimed_where_nothing_was_tested(rng):
+    data = observed(
+        at_rates(rng, 0.3, 0.3), {"shop": np.arange(N) % 4, "town": np.arange(N) % 2}, unit="shop"
+    )
+    assert said(compare(data, "town")) == [
+        "Whether any topic differs by “town” could not be tested: the answers come from too few independent units."
+    ]
+    assert mentions.count(data).table[["units", "out_of_units"]].to_numpy().tolist() == [[4, 4]] * 2
+
+
+def test_ids_are_not_offered_and_tags_are_compared_one_by_one(rng):
+    ticked = at_rates(rng, 0.5, 0.5, 0.5)
+    columns = {
+        "respondent": rng.integers(1000, 1500, N),
+        "line": np.arange(N),
+        "age": rng.integers(18, 80, N),
+        "uses": [";".join(np.array(["app", "shop", "web"])[row]) for row in ticked],
+        "store": [f"store {number}" for number in rng.zipf(1.3, N) % 900],
+    }
+    data = observed(at_rates(rng, 0.1 + 0.3 * ticked[:, 0], 0.2), columns, segments=["store"])
+    assert [column["name"] for column in describe_columns(data.columns.corpus)] == ["age", "uses", "store"]
+    sizes = compare(data, "uses").table.groupby("group")["n"].first()
+    assert sizes.to_dict() == dict(zip(["app", "shop", "web"], ticked.sum(axis=0), strict=True))
+    assert data.columns.passing({"uses": ["web"]}).tolist() == ticked[:, 2].tolist()
+    stores = compare(data, "store")
+    assert stores.table.query("topic == 0")["n"].agg(["size", "sum"]).tolist() == [31, N]
+    assert "taken together" in stores.note
+
+
+MONTH = np.arange(N) * 12 // N
+DATES = pd.Timestamp("2024-01-01") + pd.to_timedelta(MONTH * 30.5 + 1 + np.arange(N) % 25, "D").floor("D")
+
+
+@pytest.mark.parametrize(
+    ("rate", "words"),
+    [
+        (0.1 + 0.3 * MONTH / 11, "points along its trend from 2024-01 to 2024-12"),
+        (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in 2024-12, from"),
+        (0.1 + 0.3 * (MONTH == 4), "of answers in 2024-05, from"),
+        (0.1 + 0.3 * (MONTH == 10), "spiked to"),
+        (0.45 - 0.06 * abs(MONTH - 7), "rose and then fell"),
+        (0.1 + 0.3 * (MONTH > 3), "rose by"),
+        (0.3, "No topic changed over time by more than chance."),
+    ],
+)
+def test_each_shape_over_time_is_named_for_what_it_is(rng, rate, words):
+    found = trend(observed(at_rates(rng, rate, 0.2, 0.2), {"date": DATES}, date="date"))
+    assert words in said(found)[0]
+
+
+def test_periods_stay_readable_and_the_outcome_is_followed_too(rng):
+    score = rng.normal(MONTH, 1)
+    data = observed(at_rates(rng, 0.3, 0.2), {"date": DATES, "score": score}, date="date", label="score")
+    by_day = trend(data, period="day")
+    assert by_day.table["period"].nunique() == 12
+    assert "too many to read" in by_day.note
+    assert by_day.outcome["estimate"].tolist() == pytest.approx(
+        pd.Series(score).groupby(MONTH).mean().tolist()
+    )
+    few = observed(at_rates(rng, 0.3, n=200), {"date": DATES[::12]}, date="date")
+    assert trend(few).table["period"].tolist() == [f"2024 Q{quarter}" for quarter in (1, 2, 3, 4)]
+
+
+def test_the_last_wave_is_compared_with_the_one_before(rng):
+    wave = np.repeat(["wave 1", "wave 2", "wave 10"], N // 3)
+    raised = at_rates(rng, 0.4 - 0.2 * (wave == "wave 10"), 0.1 + 0.4 * (wave == "wave 1"))
+    data = observed(raised, {"wave": wave})
+    with pytest.raises(InputError, match="one wave"):
+        compare_waves(data)
+    (sentence,) = said(compare_waves(replace(data, wave_column="wave")))
+    assert sentence.startswith("“Food” fell by")
+    assert f"from {raised[800:1600, 0].sum()} of 800" in sentence
+    assert f"to {raised[1600:, 0].sum()} of 800" in sentence
+
+
+def test_long_documents_that_raise_nearly_everything_are_measured_by_share(rng):
+    columns = {"side": np.arange(N) % 2}
+    assert compare(observed(at_rates(rng, *[0.8] * 10), columns), "side").measure == "share"
+    assert compare(observed(at_rates(rng, *[0.2] * 10), columns), "side").measure == "mentions"
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "task", "banded", "is_rating"),
+    [
+        ("rating", range(11), "regression", True, True),
+        ("Would you recommend us?", range(3, 11), "classification", True, True),
+        ("stars", range(1, 11), "regression", False, True),
+        ("label", range(11), "classification", False, False),
+    ],
+)
+def test_only_net_promoter_questions_get_its_bands(rng, name, values, task, banded, is_rating):
+    data = observed(at_rates(rng, 0.3, n=200), {name: rng.choice(values, 200)}, label=name, task=task)
+    assert mentions.is_net_promoter(data) == banded
+    assert ("mean_score" in mentions.count(data).table) == is_rating
+    if is_rating:
+        assert ("nps" in mentions.score_totals(data)) == banded
+        assert "nps" in mentions.score_totals(data, net_promoter=True)
+
+
+def test_a_filter_is_put_in_words():
+    filters = {"region": ["North", "South"], "year": Between(2020.0), "plan": []}
+    assert filters_in_words(filters) == "region: North or South; year: from 2020"
