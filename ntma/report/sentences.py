@@ -308,8 +308,8 @@ def _change(found: Findings, row: Any) -> Sentence:
         "latest": f"{'jumped' if up else 'dropped'} to {during} {of} in {when}, from {before} in "
         f"{_when(row.start)}, against its trend.",
         "spike": f"spiked to {during} {of} in {when}, from {before} before and {after} after.",
-        "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before} {of} at first, {during} in "
-        f"{when}, and {after} by {_when(row.end)}.",
+        "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before} {of} at first, "
+        f"{during} in {when}, and {after} by {_when(row.end)}.",
     }[row.shape]
     detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
     return Sentence("", _topic(row), f"{_within(found, row)} {words}", detail)
@@ -337,7 +337,7 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
     }[found.question]
     if tables[0]["p"].isna().all():
         why = (
-            "the answers come from too few independent units"
+            "too few independent units"
             if found.n_units < found.n
             else "too few answers"
         )

@@ -42,7 +42,7 @@ def every_chart(study):
         yield charts.evidence_by_topic(study, explanation)
     if study.task == "regression":
         yield charts.residuals(study)
-        yield from (charts.net_promoter(study.score_totals()), charts.net_promoter(study.mentions().table))
+        yield charts.net_promoter(study.score_totals(net_promoter=True))
     elif study.task:
         yield charts.probabilities(explanation, before=study.explain(1))
 

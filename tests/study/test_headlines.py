@@ -151,7 +151,7 @@ def test_no_difference_is_claimed_where_nothing_was_tested(rng):
         at_rates(rng, 0.3, 0.3), {"shop": np.arange(N) % 4, "town": np.arange(N) % 2}, unit="shop"
     )
     assert said(compare(data, "town")) == [
-        "Whether any topic differs by “town” could not be tested: the answers come from too few independent units."
+        "Whether any topic differs by “town” could not be tested: too few independent units."
     ]
     assert mentions.count(data).table[["units", "out_of_units"]].to_numpy().tolist() == [[4, 4]] * 2
 
