@@ -1,7 +1,8 @@
 """Telling which words are forms of one word."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 import regex
 
@@ -14,17 +15,41 @@ _PARTICLES = {
 _FOLLOWS_CONSONANT = {particle: kind for kind, listed in _PARTICLES.items() for particle in listed.split()}
 KOREAN_PARTICLES = tuple(_FOLLOWS_CONSONANT)
 _WITH_PARTICLE = regex.compile(rf"(.*?[\p{{Hangul}}a-z])({'|'.join(KOREAN_PARTICLES)})")
+_IN_SIMPLEMMA = {"no": "nb", "hr": "hbs", "bs": "hbs", "sr": "hbs"}
 _FIRST_SYLLABLE, _FINALS = 0xAC00, 28
 
 
-def standard_forms(words: Sequence[str]) -> list[str]:
-    """For each of a corpus's words, the one spelling of its term: 배달 for 배달이, and "wifi" for "wi-fi"."""
+def standard_forms(words: Sequence[str], languages: Sequence[str], apart: Collection[str] = ()) -> list[str]:
+    """For each of a corpus's words, commonest first, the one spelling of its term.
+
+    That is the commonest of "bag" and "bags", 배달 for 배달이, and "wifi" for "wi-fi". Words in `apart`
+    stand for themselves alone.
+    """
     known = set(words)
-    forms = {word: word.replace("-", "") for word in words if "-" in word and word.replace("-", "") in known}
-    forms |= _without_particles([word for word in words if not word.isascii()], known)
+    spelled = {word: solid for word in words if "-" in word and (solid := word.replace("-", "")) in known}
+    spelled |= _without_particles([word for word in words if not word.isascii()], known)
     for word in reversed([word for word in words if "ı" in word]):  # the capital of Turkish ı lowers to i
-        forms |= dict.fromkeys({word.replace("ı", "i"), "i" + word[1:] if word[0] == "ı" else word}, word)
-    return [forms.get(word, word) for word in words]
+        spelled |= dict.fromkeys({word.replace("ı", "i"), "i" + word[1:] if word[0] == "ı" else word}, word)
+    forms = [word if word in apart else spelled.get(word, word) for word in words]
+    commonest: dict[str, str] = {}
+    return [
+        form if form in apart else commonest.setdefault(lemma, form)
+        for form, lemma in zip(forms, lemmas(forms, languages), strict=True)
+    ]
+
+
+def lemmas(words: Sequence[str], languages: Sequence[str]) -> list[str]:
+    """Dictionary forms, in the languages that simplemma has."""
+    import simplemma
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    codes = [_IN_SIMPLEMMA.get(code, code) for code in languages]
+    supported = tuple(code for code in dict.fromkeys(codes) if code in SUPPORTED_LANGUAGES)
+    if not supported:
+        return list(words)
+    # Unpacked, any dictionary but the English one takes hundreds of megabytes.
+    lemmatise = partial(simplemma.lemmatize, lang=supported, low_memory=supported != ("en",))
+    return [lemmatise(word).lower() if len(word) > 2 and word.isalpha() else word for word in words]
 
 
 def _without_particles(words: Sequence[str], known: set[str]) -> dict[str, str]:

@@ -78,6 +78,11 @@ def as_languages(typed: str | Iterable[str] | None) -> list[str]:
     return [code for code in dict.fromkeys(codes) if code != "auto"]
 
 
+def known_languages() -> list[str]:
+    """The codes of the languages that have a name and a stop list, by name."""
+    return sorted(_languages(), key=language_name)
+
+
 def language_name(code: str) -> str:
     return _languages().get(code, {}).get("name", code.upper())
 

@@ -180,7 +180,7 @@ def tokenize(texts: Texts, version: int = TOKENISER_VERSION) -> Tokens:
 
 def find_words(texts: Iterable[str | None]) -> Tokens:
     """The words as written, which is quicker: contacts stay, and markup is not looked for."""
-    return _tokenize(as_strings(texts), TOKENISER_VERSION, for_model=False)
+    return _tokenize(as_strings(texts), 2, for_model=False)
 
 
 def word_lists(texts: Iterable[str]) -> list[list[str]]:

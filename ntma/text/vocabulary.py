@@ -19,6 +19,7 @@ class Encoded(Ragged):
     terms: np.ndarray  # both tokens of a phrase hold its id
     counted: np.ndarray  # the token is a term, and not the second of a phrase
     content: np.ndarray  # no stop word, number or sign
+    in_markup: np.ndarray
     n_words: int
     n_terms: int
     new_words: list[str]
@@ -65,7 +66,15 @@ class Vocabulary:
         new_words = [tokens.words[word] for word in new.tolist()]
         content = np.pad(self.content, (0, len(new)))[words]
         return Encoded(
-            tokens.offsets, words, terms, counted, content, len(self.words), len(self.terms), new_words
+            tokens.offsets,
+            words,
+            terms,
+            counted,
+            content,
+            tokens.in_markup,
+            len(self.words),
+            len(self.terms),
+            new_words,
         )
 
     def _find_terms(

@@ -1,6 +1,6 @@
 """Choosing a vocabulary that suits the corpus and the user's word lists, and saying what was left out."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -82,7 +82,9 @@ def choose_words(tokens: Tokens, choices: WordChoices, n_terms: int, *, phrases:
     if choices.vocabulary is not None:
         vocabulary, removed = _fixed(words, choices.vocabulary, tokens.version), {}
     else:
-        chooser = _Chooser(words, choices, _stop_words_in(openings, languages), n_terms)
+        chooser = _Chooser(
+            words, replace(choices, languages=languages), _stop_words_in(openings, languages), n_terms
+        )
         vocabulary, removed = chooser.choose(sample, phrases)
     seeds = [[_terms_with(vocabulary, seed) for seed in typed] for typed in choices.seed_words]
     unmatched = {
@@ -136,29 +138,36 @@ def _fixed(words: list[str], typed: Sequence[str], version: int) -> Vocabulary:
         entries.setdefault(tuple(parts), parts[0] if len(parts) == 1 else entry.strip().lower())
     places = {parts: place for place, parts in enumerate(entries)}
     word_terms = np.array([places.get((word,), NONE) for word in words], dtype=np.int32)
-    pairs = sorted((key, places[pair]) for pair, key in _pair_keys_of(entries, words).items())
+    pairs = {key: places[pair] for pair, key in _pair_keys_of(entries, words).items()}
     if np.count_nonzero(word_terms != NONE) + len(pairs) < 2:
         raise InputError(
             "The texts use fewer than two terms of the vocabulary. Give words or two-word phrases."
         )
-    keys, terms = np.array(pairs, dtype=np.int64).reshape(-1, 2).T.copy()
-    return Vocabulary(words, list(entries.values()), word_terms, word_terms != NONE, keys, terms, version)
+    terms = list(entries.values())
+    return Vocabulary(words, terms, word_terms, word_terms != NONE, *_phrase_table(pairs), version)
+
+
+def _phrase_table(terms_by_key: dict[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    keys, terms = np.array(sorted(terms_by_key.items()), dtype=np.int64).reshape(-1, 2).T.copy()
+    return keys, terms
 
 
 class _Chooser:
-    def __init__(self, words: list[str], choices: WordChoices, stops: Collection[str], n_terms: int) -> None:
+    def __init__(self, words: list[str], choices: WordChoices, stops: set[str], n_terms: int) -> None:
         self.words, self.stops, self.n_terms = words, stops, n_terms
-        self.forms = standard_forms(words)
-        form_of = dict(zip(words, self.forms, strict=True))
-        ignored = word_lists(choices.ignore_words)
-        kept = word_lists([*choices.keep_words, *(seed for seeds in choices.seed_words for seed in seeds)])
+        self.n_judged = max(_CANDIDATES, 2 * n_terms)
+        ignored, as_typed = word_lists(choices.ignore_words), word_lists(choices.keep_words)
+        kept = as_typed + word_lists(seed for seeds in choices.seed_words for seed in seeds)
+        judged = standard_forms(words[: self.n_judged], choices.languages, {*stops, *map(spell, as_typed)})
+        self.forms = judged + words[self.n_judged :]
+        self.form_of = dict(zip(words, self.forms, strict=True))
         self.typed_pairs = list(_pair_keys_of([*ignored, *kept], words).values())
-        self.ignored, self.kept = (
-            {spell([form_of.get(word, word) for word in entry]) for entry in entries}
-            for entries in (ignored, kept)
-        )
-        self.kept -= self.ignored
+        self.ignored = set(map(self._standard, ignored))
+        self.kept = set(map(self._standard, kept)) - self.ignored
         self.removed: dict[str, list[str]] = {}
+
+    def _standard(self, words: Iterable[str]) -> str:
+        return spell([self.form_of.get(word, word) for word in words])
 
     def choose(self, sample: Tokens, phrases: bool) -> tuple[Vocabulary, dict[str, list[str]]]:
         # The draft makes every candidate a term, to count them once phrases have taken their share.
@@ -189,14 +198,15 @@ class _Chooser:
         word_terms = np.full(len(self.words), NONE, dtype=np.int32)
         for number, (word, form) in enumerate(zip(self.words, self.forms, strict=True)):
             if form not in self.kept and form not in terms:
-                if number >= max(_CANDIDATES, 2 * self.n_terms) or word.startswith(STAND_IN):
+                if number >= self.n_judged or word.startswith(STAND_IN):
                     continue
                 if reason := self._reason_to_remove(form):
                     self.removed.setdefault(reason, []).append(word)
                     continue
             word_terms[number] = terms.setdefault(form, len(terms))
-        none = np.zeros(0, dtype=np.int64)
-        return Vocabulary(self.words, list(terms), word_terms, word_terms != NONE, none, none, version)
+        return Vocabulary(
+            self.words, list(terms), word_terms, word_terms != NONE, *_phrase_table({}), version
+        )
 
     def _reason_to_remove(self, word: str) -> str | None:
         if word in self.ignored:
@@ -207,18 +217,22 @@ class _Chooser:
         return None if _TERM.fullmatch(word) else "numbers and signs"
 
     def _with_phrases(self, draft: Vocabulary, sample: Tokens, find: bool) -> Vocabulary:
-        found = _collocations(draft, sample) if find else []
-        keys = np.union1d(np.array(self.typed_pairs, dtype=np.int64), np.array(found, dtype=np.int64))
+        """A phrase in all its forms is one term, which is spelled as it most often is."""
         terms = {term: number for number, term in enumerate(draft.terms)}
-        phrase_terms = []
-        for first, second in zip(*split_keys(keys), strict=True):
-            phrase = spell([self.forms[first], self.forms[second]])
-            compound = phrase.replace(" ", "-")  # "check out" and "check-out" are one term
-            typed = phrase in self.ignored or phrase in self.kept
-            phrase_terms.append(
-                terms.setdefault(compound if compound in terms and not typed else phrase, len(terms))
-            )
-        return replace(draft, terms=list(terms), phrases=keys, phrase_terms=np.array(phrase_terms, np.int64))
+        spelled, phrase_terms = list(terms), {}
+        for key in [*(_collocations(draft, sample).tolist() if find else ()), *self.typed_pairs]:
+            pair = [self.words[word] for word in divmod(key, 1 << 32)]
+            standard = self._standard(pair)
+            if "-".join(pair) in terms and standard not in self.ignored:  # "check out" is "check-out"
+                standard = "-".join(pair)
+            if standard not in terms:
+                terms[standard] = len(terms)
+                spelled.append(spell(pair))
+                for typed in (self.ignored, self.kept):
+                    typed.update([spell(pair)] if standard in typed else [])
+            phrase_terms[key] = terms[standard]
+        keys, their_terms = _phrase_table(phrase_terms)
+        return replace(draft, terms=spelled, phrases=keys, phrase_terms=their_terms)
 
     def _choose_terms(self, terms: list[str], counts: sparse.csr_matrix) -> np.ndarray:
         n_documents = counts.shape[0]
@@ -244,7 +258,7 @@ class _Chooser:
 
 
 def _collocations(draft: Vocabulary, tokens: Tokens) -> np.ndarray:
-    """The keys of pairs of neighbours that go together far more often than chance would have it."""
+    """The keys of neighbours that go together far more often than by chance, commonest first."""
     encoded = draft.encode(tokens)
     is_term = encoded.terms != NONE
     particles = [number for number, word in enumerate(draft.words[:2_000]) if word in _PARTICLES]
@@ -254,14 +268,15 @@ def _collocations(draft: Vocabulary, tokens: Tokens) -> np.ndarray:
     firsts, seconds = split_keys(keys)
     uses, total = np.bincount(encoded.words[~tokens.in_markup]), np.count_nonzero(~tokens.in_markup)
     npmi = np.log(together * total / (uses[firsts] * uses[seconds])) / np.log(total / together)
-    return keys[(npmi >= _PHRASE_NPMI) & (firsts != seconds)]
+    strong = (npmi >= _PHRASE_NPMI) & (firsts != seconds)
+    return keys[strong][np.argsort(-together[strong], kind="stable")]
 
 
 def _absent(typed: Sequence[str], tokens: Tokens, words: list[str]) -> list[str]:
     """The entries that are neither a word of the texts nor two that stand side by side in them."""
     if not typed:
         return []
-    entries, known = word_lists(typed), {*words, *standard_forms(words)}
+    entries, known = word_lists(typed), {*words, *standard_forms(words, ())}
     keys = _pair_keys_of(entries, tokens.words)
     used: set[int] = set()
     for block in tokens.blocks() if keys else ():

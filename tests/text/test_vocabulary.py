@@ -115,12 +115,25 @@ def test_a_given_vocabulary_may_hold_compounds_and_phrases():
     [
         (["IŞIK KIRIK", "Işık Kırık", "ışık kırık"], {"ışık", "kırık"}),
         (["배달이 고양이", "배달은 고양이", "배달을 고양이"], {"배달", "고양이"}),
+        (["lost bags", "lost bags", "lost bag"], {"lost", "bags"}),
+        (["die Häuser sind alt", "das Haus ist alt", "ein Haus ist alt"], {"haus", "alt"}),
         (["wi-fi slow", "wifi slow"], {"wifi", "slow"}),
     ],
 )
 def test_forms_of_a_word_are_one_term(texts, terms):
     vocabulary, _ = choose(texts)
     assert all(set(terms_in(vocabulary, text)) == terms for text in texts)
+
+
+def test_a_phrase_is_spelled_as_it_is_written():
+    texts = [*TEXTS, *["United States"] * 9, *["united state"] * 6, *["a state"] * 20]
+    vocabulary, _ = choose(texts)
+    assert terms_in(vocabulary, "united state, united states, states") == {"united states": 2, "state": 1}
+    assert "united states" not in choose(texts, ignored="united states")[0].terms
+    assert terms_in(choose([*texts, "states"], kept="states")[0], "states, state") == {
+        "states": 1,
+        "state": 1,
+    }
 
 
 def test_each_language_of_a_mix_loses_its_own_stop_words():
