@@ -44,7 +44,7 @@ def guess_task(counts: Mapping[Any, int], name: str = "", *, typed_as_integers: 
     if len(counts) <= 2:
         return Classes.task
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
-    if not (typed_as_integers or words == ["y"] or any(map(_CODE_NAME.fullmatch, words[-1:]))):
+    if not (typed_as_integers or words[:1] == ["y"] or any(map(_CODE_NAME.fullmatch, words[-1:]))):
         return Number.task
     n_rows, span = sum(counts.values()), max(counts) - min(counts)
     if len(counts) <= _FEW_CODES:
@@ -284,10 +284,6 @@ class Tags(Outcome):
 
     threshold: float = 0.0  # on every tag's score: most are too rare to tune their own
     at_least_one: bool = False  # every training row had a tag
-
-    @property
-    def thresholds(self) -> list[float]:
-        return [self.threshold] * len(self.names)
 
     def cells(self, labels: Iterable[Any]) -> pd.Series:
         return super().cells(

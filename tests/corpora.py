@@ -35,3 +35,34 @@ def planted(n=240, words=20, seed=0):
         corpus.ratings.append(float(2 * first + rng.normal(0, 0.3)))
         corpus.tags.append(sorted(names[theme] for theme in (first, second)[: 1 + mixed]))
     return corpus
+
+
+def tiny_encoder(folder):
+    """A tiny BERT with random weights, saved in `folder`, which cuts each word after its third letter."""
+    import torch
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import BertConfig, BertModel
+
+    words = " ".join(THEMES.values()).split()
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        ".",
+        ",",
+        "query",
+        ":",
+        *sorted({p for w in words for p in (w[:3], f"##{w[3:]}")}),
+    ]
+    tokenizer = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=160, **sizes)).save_pretrained(
+        folder
+    )
+    return folder

@@ -15,16 +15,15 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from ntma.errors import InputError
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitting import Fit
-from ntma.model.inference import Fitted, Inference, infer
+from ntma.model.inference import Fitted, Inference, infer, with_states
 from ntma.model.labels import as_labels
 from ntma.model.progress import Callback, Reporter
 from ntma.model.settings import check_device, check_parameters
 from ntma.model.storage import Saved, read_model, write_model
+from ntma.model.texts import Texts, TokenisedTexts
 from ntma.model.training_set import prepare
 from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
 from ntma.outcomes import Outcome, name_array
-from ntma.text.encoded import Encoded
-from ntma.text.tokens import Texts, tokenize
 
 _FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text
 
@@ -45,7 +44,7 @@ class TopicModel(BaseEstimator):
         device: str = "auto",
         random_state: int | None = 0,
         shape_topics: bool = True,
-        language: str = "auto",
+        language: str | Sequence[str] = "auto",
         ignore_words: Sequence[str] | None = None,
         keep_words: Sequence[str] | None = None,
         seed_words: Sequence[Sequence[str]] | None = None,
@@ -89,15 +88,9 @@ class TopicModel(BaseEstimator):
         progress: Callback | None = None,
     ) -> Inference:
         """Fit on `rows`, to which `y` and `groups` belong, then read every text. None is encoded twice."""
-        tokens, report = tokenize(texts), Reporter(progress)
-        order, encoded = self._fit(tokens.take(rows), y, groups, Reporter(report.part(0, _FITTED_AT)))
-        seen = np.asarray(rows)[order]
-        rest = np.setdiff1d(np.arange(len(tokens)), seen)
-        middle = _FITTED_AT + (1 - _FITTED_AT) * len(seen) / len(tokens)
-        own = infer(self._fitted, encoded, report=Reporter(report.part(_FITTED_AT, middle)))
-        del encoded
-        others = self.infer(tokens.take(rest), progress=report.part(middle, 1))
-        return own.joined(others, np.concatenate([seen, rest]).argsort())
+        report = Reporter(progress)
+        texts = self._fit(texts, y, groups, Reporter(report.part(0, _FITTED_AT)), rows)
+        return self.infer(texts, progress=report.part(_FITTED_AT, 1))
 
     def check(
         self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None
@@ -105,26 +98,31 @@ class TopicModel(BaseEstimator):
         """Raise what `fit` would raise about the parameters and the data. Trains and downloads nothing."""
         parameters = check_parameters(**self.get_params())
         pick_device(self.device)
-        prepare(tokenize(texts), y, groups, parameters, parameters.seed or 0)
+        prepare(TokenisedTexts.of(texts), y, groups, parameters, parameters.seed or 0)
 
     def _fit(
-        self, texts: Texts, y: Iterable[Any] | None, groups: Iterable[Any] | None, report: Reporter
-    ) -> tuple[np.ndarray, Encoded]:
+        self,
+        texts: Texts,
+        y: Iterable[Any] | None,
+        groups: Iterable[Any] | None,
+        report: Reporter,
+        rows: np.ndarray | None = None,
+    ) -> TokenisedTexts:
+        """Gives back all the texts, with their states if the fit encoded them."""
         parameters = check_parameters(**self.get_params())
         device, notes = pick_device(self.device)
         device, seed = join_torchrun(device), parameters.seed
         seed = agreed(int(np.random.default_rng().integers(2**32)) if seed is None else seed)
         report("Reading the texts", 0.0)
-        tokens = tokenize(texts)
+        texts = TokenisedTexts.of(texts)
         report("Choosing the vocabulary", 0.03)
-        data = prepare(tokens, y, groups, parameters, seed)
+        data = prepare(texts, y, groups, parameters, seed, rows)
         data.facts["notes"] += notes
-        del texts, tokens  # a large corpus needs the room
         with naming_device_faults(), side_by_side(device) as pool, torch.enable_grad():
-            fit = Fit(data, parameters, seed, device, report, pool)
+            fit = Fit(texts, data, parameters, seed, device, report, pool)
             self._adopt(fit.run())
         self.curation_: dict[str, Any] = {}
-        return data.order, fit.encoded
+        return fit.all_texts
 
     def describe(
         self,
@@ -159,27 +157,46 @@ class TopicModel(BaseEstimator):
         self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
         self.notes_, self.summary_ = facts["notes"], facts["summary"]
         self.text_columns_ = facts.get("text_columns", [])
+        encoder = fitted.pretrained or fitted.fine_tuned
+        self.languages_, self.encoder_ = (
+            facts["languages"],
+            facts.get("sampled_by") or (encoder and encoder.name),
+        )
+        self.blend_weights_ = fitted.blend.weights if fitted.outcome else {}
         self.method_ = facts["method"] | {
-            "warm_start": fitted.settings.network.warm_start,
-            "encoder": fitted.pretrained and fitted.pretrained.name,
+            "encoder": self.encoder_,
             "has_attention": fitted.outcome is not None,
             "has_word_evidence": fitted.evidence is not None,
-            "weights": fitted.blend.weights if fitted.outcome else {},
+            "weights": self.blend_weights_,
         }
         return self
 
     def infer(self, texts: Texts, *, evidence_words: int = 0, progress: Callback | None = None) -> Inference:
         """Shares, scores and predictions in one pass, and up to `evidence_words` words behind each."""
-        encoded = self._fitted.vocabulary.encode(tokenize(texts))
-        return infer(self._fitted, encoded, evidence_words=evidence_words, report=Reporter(progress))
+        return infer(self._fitted, texts, evidence_words=evidence_words, report=Reporter(progress))
+
+    def read(self, texts: Texts) -> TokenisedTexts:
+        """The texts, tokenised and encoded. They can stand for texts in any call of this model or its clones."""
+        fitted = self._fitted
+        with naming_device_faults(), side_by_side(fitted.device) as pool:
+            return with_states(fitted.tokenise(texts), fitted.pretrained, pool, rough=True)
 
     def transform(self, texts: Texts) -> np.ndarray:
         """Topic shares t, (n, K)."""
-        return infer(self._fitted, self._fitted.vocabulary.encode(tokenize(texts)), predict=False).shares
+        return infer(self._fitted, texts, predict=False).shares
 
-    def fit_transform(self, texts: Texts, y: Iterable[Any] | None = None, **keywords: Any) -> np.ndarray:
-        tokens = tokenize(texts)
-        return self.fit(tokens, y, **keywords).transform(tokens)
+    def fit_transform(
+        self,
+        texts: Texts,
+        y: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        *,
+        progress: Callback | None = None,
+    ) -> np.ndarray:
+        report = Reporter(progress)
+        shares = self.transform(self._fit(texts, y, groups, report))
+        report("Done", 1.0)
+        return shares
 
     def predict(self, texts: Texts) -> np.ndarray:
         """In the form that the labels came in: for tags, lists or a table of 0s and 1s."""
@@ -200,7 +217,7 @@ class TopicModel(BaseEstimator):
 
     def score(self, texts: Texts, y: Iterable[Any]) -> float:
         """Accuracy, R² or micro-F1, over the rows that have a label."""
-        outcome, tokens = self._outcome(), tokenize(texts)
+        outcome, tokens = self._outcome(), self._fitted.tokenise(texts)
         targets, labelled = outcome.encode(as_labels(y, len(tokens), outcome.task))
         if not labelled.any():
             raise InputError("No text has a label to score against.")
@@ -216,16 +233,17 @@ class TopicModel(BaseEstimator):
 
     def count_terms(self, texts: Texts) -> sparse.csr_matrix:
         """The document-term matrix over `terms_`."""
-        return self._fitted.vocabulary.encode(tokenize(texts)).term_counts
+        return self._fitted.vocabulary.encode(self._fitted.tokenise(texts)).term_counts
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         return np.array(
             [f"topic_{topic}" for topic in range(self._fitted.network.sizes.n_topics)], dtype=object
         )
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, encoder_store: Path | None = None) -> Path | None:
+        """Self-contained, unless the encoder goes to `encoder_store`, to be shared. Then gives its file there."""
         fitted = self._fitted
-        write_model(path, Saved(self.get_params(), fitted, self.curation_))
+        return write_model(path, Saved(self.get_params(), fitted, self.curation_), encoder_store)
 
     @property
     def _fitted(self) -> Fitted:
@@ -251,7 +269,9 @@ class TopicModel(BaseEstimator):
         return tags
 
 
-def load(source: str | Path | bytes, *, device: str = "auto") -> TopicModel:
+def load(
+    source: str | Path | bytes, *, device: str = "auto", encoder_store: Path | None = None
+) -> TopicModel:
     """Open a saved model on any device, wherever it was trained."""
 
     def build(saved: Saved) -> TopicModel:
@@ -260,7 +280,7 @@ def load(source: str | Path | bytes, *, device: str = "auto") -> TopicModel:
         return model
 
     check_device(device)
-    (chosen, notes), model = pick_device(device), read_model(source, build)
+    (chosen, notes), model = pick_device(device), read_model(source, build, encoder_store)
     with naming_device_faults():
         fitted = model.fitted_.on(chosen)
     model._adopt(fitted).notes_ = [*model.notes_, *notes]

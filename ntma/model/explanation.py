@@ -10,9 +10,9 @@ import torch
 from ntma.errors import InputError
 from ntma.model.inference import Block, Fitted
 from ntma.network.hardware import naming_device_faults, side_by_side
-from ntma.text.encoded import NONE
 from ntma.text.shading import Highlight, Piece, shaded_words
-from ntma.text.tokens import as_strings, tokenize
+from ntma.text.tokens import as_strings
+from ntma.text.vocabulary import NONE
 
 _ONLY_ROW = np.zeros(1, dtype=np.int64)
 
@@ -48,9 +48,9 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
     if not isinstance(text, str) and np.ndim(text):
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
-    tokens = tokenize([text])
+    tokens = fitted.tokenise([text])
     with torch.no_grad(), naming_device_faults(), side_by_side(fitted.device) as pool:
-        block = Block(fitted, fitted.in_context(fitted.vocabulary.encode(tokens), pool))
+        block = Block(fitted, tokens, pool)
         shares, terms = block.shares(_ONLY_ROW), block.encoded.terms
         joint = (fitted.beta[block.batcher.send(terms.clip(min=0))] * shares).cpu().numpy()
         joint[terms == NONE] = 0

@@ -9,24 +9,26 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ntma.encoders import MOST_FROZEN_WORDS, default_encoder
 from ntma.errors import InputError, TrainingError
-from ntma.model.inference import Fitted, batcher_of, infer
+from ntma.model.hub import FILES, download, encoder_for, encoder_named
+from ntma.model.inference import Fitted, batcher_of, infer, with_states, word_pieces
 from ntma.model.linear.blend import fit_blend
 from ntma.model.linear.evidence import CrossFitted, fit_evidence
 from ntma.model.linear.features import most_linear_rows, sentence_vectors
-from ntma.model.pretrained import Pretrained
+from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.progress import Reporter
 from ntma.model.settings import Parameters
 from ntma.model.start.embeddings import word_vectors
 from ntma.model.start.words import fits_by_pairs, warm_topics
+from ntma.model.texts import TokenisedTexts
 from ntma.model.training_set import TrainingSet
 from ntma.network.hardware import on_cpu_if_full
 from ntma.network.settings import TrainingSettings
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Objective, Schedule, Supervision, train
 
-_ENCODED_AT = 0.7  # of the progress of a fit with a frozen encoder
+_DOWNLOADED_AT, _ENCODED_AT = 0.15, 0.7  # of the progress of a fit with a frozen encoder
+_MOST_FROZEN_WORDS = 5_000_000  # their states are all held in memory
 _FULL_EPOCHS_UP_TO = 10_000  # documents
 _AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
 _HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
@@ -38,6 +40,7 @@ _REMEDY = "Return to the default settings, or try another seed."
 class Fit:
     def __init__(
         self,
+        all_texts: TokenisedTexts,
         data: TrainingSet,
         parameters: Parameters,
         seed: int,
@@ -49,14 +52,21 @@ class Fit:
         self.data, self.seed, self.device, self.report, self.pool = data, seed, device, report, pool
         self.settings, self.shape_topics = parameters.settings, parameters.shape_topics
         self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
-        by_pairs, self.fine_tune = fits_by_pairs(self.counts, self.settings.start), False
-        has_use = data.supervision is not None or by_pairs  # for an encoder
-        self.pretrained = self._read_with_encoder() if self.settings.pretrained.encoder and has_use else None
+        self.all_texts, by_pairs = all_texts, fits_by_pairs(self.counts, self.settings.start)
+        self.pretrained: Pretrained | None = None
+        self.fine_tuned: Pretrained | None = None
+        self._read_with_encoder(parameters)
+        if parameters.fallback and not (self.pretrained or self.fine_tuned):
+            self.settings = parameters.fallback
+        self.texts = self.all_texts.take(data.rows)
+        if self.pretrained:
+            self.encoded = replace(self.encoded, states=self.texts.states)
 
         shape = self.settings.network
         n_embedded = min(self.encoded.count_frequent(shape.min_count), shape.n_embedded)
         n_outputs = data.supervision.targets.shape[1] if data.supervision else 0
-        context_dim = self.pretrained.dim if self.pretrained else 0
+        encoder = self.fine_tuned or self.pretrained
+        context_dim = encoder.dim if encoder and n_outputs else 0
         self.network = TAM(
             Sizes(data.n_topics, self.encoded.n_terms, 1 + n_embedded, n_outputs, context_dim), shape
         )
@@ -83,35 +93,57 @@ class Fit:
             self._train_topics(0.15, 0.2)
         self._train_labels(supervision, vectors.result())
         self.report("Calibrating", 0.93)
-        fitted = replace(fitted, outcome=supervision.outcome, pretrained=self.pretrained)
+        fitted = replace(
+            fitted, outcome=supervision.outcome, pretrained=self.pretrained, fine_tuned=self.fine_tuned
+        )
         return self._finish(self._calibrate(fitted, supervision, evidence.result() if evidence else None))
 
-    def _read_with_encoder(self) -> Pretrained:
-        asked, report = self.settings.pretrained, self.report
+    def _read_with_encoder(self, parameters: Parameters) -> None:
+        asked, report, n_words = self.settings.pretrained, self.report, len(self.all_texts.ids)
+        if asked.encoder is None:
+            return
+        encoder = (
+            encoder_for(self.facts["languages"]) if asked.encoder == "auto" else encoder_named(asked.encoder)
+        )
         fine_tune = self.device.type == "cuda" if asked.fine_tune is None else asked.fine_tune
-        self.fine_tune = fine_tune and self.data.supervision is not None
-        if not self.fine_tune and len(self.encoded.words) > MOST_FROZEN_WORDS:
+        fine_tune = fine_tune and self.data.supervision is not None
+        most = encoder.most_words if parameters.fallback and self.device.type == "cpu" else _MOST_FROZEN_WORDS
+        if n_words > most and not fine_tune:
+            if parameters.fallback:
+                return
             raise InputError(
-                f"These texts hold {len(self.encoded.words):,} words, and the limit for a frozen encoder is "
-                f"{MOST_FROZEN_WORDS:,}. Use the default preset, which has no limit."
+                f"These texts hold {n_words:,} words, and the limit for a frozen encoder is {most:,}. "
+                "Use the default preset, which has no limit."
             )
-        report("Loading the encoder", 0.04)
-        name = default_encoder(self.facts["language"]).name if asked.encoder == "auto" else asked.encoder
-        pretrained = Pretrained.fetch(str(name))
-        pretrained.backbone.to(self.device)
-        if not self.fine_tune:
-            states = pretrained.states(
-                self.encoded,
-                self.data.vocabulary.words,
-                self.pool,
-                rough=True,
-                report=lambda done: report("Encoding the texts", 0.05 + (_ENCODED_AT - 0.05) * done),
+        if not download(encoder, report.part(0.04, _DOWNLOADED_AT)):
+            if parameters.fallback:
+                self.facts["notes"].append(
+                    "The encoder could not be downloaded, so topics were found from words alone. "
+                    "Train again with a connection for topics by meaning."
+                )
+                return
+            raise InputError(
+                f"The encoder “{encoder.name}” is no folder on this computer, and could not be downloaded from "
+                f"Hugging Face. Check the name and the connection. Offline, copy its {', '.join(FILES)} into a "
+                "folder and give that as the setting `encoder`, or use the preset 'offline'."
             )
-            self.encoded, self.report = (
-                replace(self.encoded, states=states),
-                Reporter(report.part(_ENCODED_AT, 1)),
+        report("Loading the encoder", _DOWNLOADED_AT)
+        frozen = open_encoder(encoder)
+        if fine_tune:
+            self.fine_tuned, self.report = (
+                frozen.copied(self.device),
+                Reporter(report.part(_DOWNLOADED_AT, 1)),
             )
-        return pretrained
+            return
+        self.pretrained, self.report = frozen.on(self.device), Reporter(report.part(_ENCODED_AT, 1))
+        encoding = Reporter(report.part(_DOWNLOADED_AT, _ENCODED_AT))
+        self.all_texts = with_states(
+            self.all_texts,
+            self.pretrained,
+            self.pool,
+            rough=True,
+            report=partial(encoding, "Reading the texts for meaning"),
+        )
 
     def _fit_evidence(self, supervision: Supervision) -> CrossFitted:
         folds = self.data.folds
@@ -164,11 +196,10 @@ class Fit:
         predictor.start_from(
             vectors, torch.as_tensor(outcome.prior(supervision.targets[supervision.training]))
         )
-        if self.pretrained and self.fine_tune:
-            passages = self.pretrained.passages(self.encoded, self.data.vocabulary.words)
-            self.batcher.context = partial(passages.read_places, self.pretrained.backbone)
+        if self.fine_tuned:
+            self.batcher.context = word_pieces(self.texts, self.fine_tuned).states_at
         lengths, window = self.batcher.lengths[supervision.training], self.settings.network.window
-        steps, batch_size = _label_steps(lengths, self.settings.training, window, self.fine_tune)
+        steps, batch_size = _label_steps(lengths, self.settings.training, window, self.fine_tuned is not None)
         self._train(
             supervision, Schedule(steps, batch_size, self.shape_topics, self.keep_beta), "Training", 0.2, 0.92
         )
@@ -183,7 +214,7 @@ class Fit:
             is_last = supervision is self.data.supervision  # only one kind of loss goes on a curve
             self.report(stage, start + (end - start) * fraction, loss if is_last else None)
 
-        fine_tuned = self.pretrained.backbone if self.pretrained and self.fine_tune and supervision else None
+        fine_tuned = self.fine_tuned.backbone if self.fine_tuned and supervision else None
         objective = Objective(
             self.network, self.batcher, supervision, self.settings.training, self.seed, fine_tuned
         )
@@ -192,7 +223,7 @@ class Fit:
 
     def _calibrate(self, alone: Fitted, supervision: Supervision, words: CrossFitted | None) -> Fitted:
         outcome, targets = supervision.outcome, supervision.targets[supervision.validation]
-        attention = outcome.standardise(infer(alone, self.encoded.take(supervision.validation)).scores)
+        attention = outcome.standardise(infer(alone, self.texts.take(supervision.validation)).scores)
         evidence = words.unseen_scores if words else None
         blend = fit_blend(attention, evidence, words.power if words else 0.0, targets, outcome)
         self.facts["summary"] |= {"n_trained": int(supervision.training.sum()), "n_validation": len(targets)}
@@ -208,14 +239,14 @@ class Fit:
         self.report("Checking the model", 0.97)
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
         rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
-        shares = infer(fitted, self.data.encoded.take(rows), predict=False).shares
+        shares = infer(fitted, self.texts.take(rows), predict=False).shares
         _check_health(self.network, self.counts[rows], shares, fitted.beta.cpu().numpy().T)
         self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()
         self.facts["topic_shares"] = shares.mean(0).tolist()
         self.facts["method"] = {
             "labels_shaped_topics": bool(fitted.outcome and self.shape_topics),
-            "word_pairs": fits_by_pairs(self.counts, self.settings.start),
-            "fine_tuned": self.fine_tune,
+            "start": "words" if self.settings.network.warm_start else "random",
+            "fine_tuned": self.fine_tuned is not None,
         }
         return fitted
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,20 @@ from torch import Tensor
 
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
-from ntma.model.pretrained import Pretrained
+from ntma.model.pretrained import Pretrained, WordPieces
 from ntma.model.progress import Reporter
 from ntma.model.settings import Settings
+from ntma.model.texts import Texts, TokenisedTexts
 from ntma.network.batches import UNKNOWN, Batcher, Windows
-from ntma.network.hardware import in_smaller_batches, naming_device_faults, side_by_side
+from ntma.network.hardware import in_smaller_batches, naming_device_faults, send, side_by_side
 from ntma.network.settings import NetworkSettings
 from ntma.network.tam import TAM, Attention
 from ntma.outcomes import Outcome
-from ntma.text.encoded import NONE, Encoded, split_keys
-from ntma.text.vocabulary import Vocabulary
+from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
-_BLOCK_TOKENS = 250_000
+_BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}
+_ENCODED_BLOCK_TOKENS = 100_000  # whose states are held at once
 _WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
 
 
@@ -39,7 +40,8 @@ class Fitted:
     outcome: Outcome | None = None
     evidence: WordEvidence | None = None
     blend: Blend = field(default_factory=Blend)
-    pretrained: Pretrained | None = None
+    pretrained: Pretrained | None = None  # frozen
+    fine_tuned: Pretrained | None = None  # if there is one, the predictor reads it instead
 
     @cached_property
     def beta(self) -> Tensor:
@@ -51,16 +53,30 @@ class Fitted:
         return self.network.topic_vectors.device
 
     def on(self, device: torch.device) -> "Fitted":
-        self.network.to(device)
-        if self.pretrained:
-            self.pretrained.backbone.to(device)
-        return replace(self)  # without the cached β
+        frozen, fine_tuned = (each and each.on(device) for each in (self.pretrained, self.fine_tuned))
+        return replace(self, network=self.network.to(device), pretrained=frozen, fine_tuned=fine_tuned)
 
-    def in_context(self, encoded: Encoded, pool: Executor) -> Encoded:
-        """With the pretrained encoder's states, if there is one and they are not there yet."""
-        if self.pretrained is None or encoded.states is not None:
-            return encoded
-        return replace(encoded, states=self.pretrained.states(encoded, self.vocabulary.words, pool))
+    def tokenise(self, texts: Texts) -> TokenisedTexts:
+        return TokenisedTexts.of(texts, self.vocabulary.tokeniser_version)
+
+
+def with_states(
+    texts: TokenisedTexts,
+    encoder: Pretrained | None,
+    pool: Executor,
+    *,
+    rough: bool = False,
+    report: Callable[[float], object] | None = None,
+) -> TokenisedTexts:
+    if encoder is None or texts.encoder is encoder:
+        return texts
+    return replace(
+        texts, states=word_pieces(texts, encoder).states(pool, rough=rough, report=report), encoder=encoder
+    )
+
+
+def word_pieces(texts: TokenisedTexts, encoder: Pretrained) -> WordPieces:
+    return encoder.cut(texts.texts, texts, texts.firsts)
 
 
 @dataclass(frozen=True)
@@ -75,20 +91,6 @@ class Inference:
     confidence: np.ndarray | None = None
     predictions: np.ndarray = field(default_factory=lambda: np.zeros(0))
     evidence_words: list[list[str]] | None = None
-
-    def joined(self, other: "Inference", order: np.ndarray) -> "Inference":
-        """These rows followed by `other`'s, then taken in `order`."""
-
-        def join(mine: Any, theirs: Any) -> Any:
-            if isinstance(mine, dict):
-                return {name: join(mine[name], theirs[name]) for name in mine}
-            return (
-                np.concatenate([mine, theirs])[order]
-                if mine is not None and len(mine) + len(theirs)
-                else mine
-            )
-
-        return Inference(**join(vars(self), vars(other)))
 
 
 def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings) -> np.ndarray | slice:
@@ -115,17 +117,24 @@ def batcher_of(encoded: Encoded, network: TAM, device: torch.device) -> Batcher:
         encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device
     )
     if encoded.states is not None:
-        batcher.keep_context(encoded.states[read])
+        states = encoded.states[read]  # they stay on the host: all together, they can outgrow a GPU
+        batcher.context = lambda places: send(states[places], device)
     return batcher
 
 
 class Block:
     """Some documents on their way through the model."""
 
-    def __init__(self, fitted: Fitted, encoded: Encoded, batch_tokens: int | None = None) -> None:
-        network = fitted.network
+    def __init__(
+        self, fitted: Fitted, texts: TokenisedTexts, pool: Executor, *, predict: bool = True
+    ) -> None:
+        network, encoded = fitted.network, fitted.vocabulary.encode(texts)
+        if predict and network.sizes.context_dim:
+            encoded = replace(
+                encoded, states=with_states(texts, fitted.fine_tuned or fitted.pretrained, pool).states
+            )
         self.fitted, self.encoded = fitted, encoded
-        self.batch_tokens = batch_tokens or _BATCH_TOKENS[fitted.device.type]
+        self.batch_tokens = _BATCH_TOKENS[fitted.device.type]
         self.batcher = batcher_of(encoded, network, fitted.device)
         self._read = sequence_tokens(encoded, network.sizes.n_words, network.settings)
 
@@ -154,8 +163,7 @@ class Block:
 
     def places(self, windows: Windows) -> np.ndarray:
         """Where the windows' real tokens are in `encoded`."""
-        places = windows.places[windows.real].cpu().numpy()
-        return places if isinstance(self._read, slice) else self._read[places]
+        return windows.places if isinstance(self._read, slice) else self._read[windows.places]
 
     def contributions(self, windows: Windows, attention: Attention, outputs: np.ndarray) -> np.ndarray:
         """α_i (W_o h_i) for each real token, in its document's entry of `outputs`."""
@@ -166,47 +174,48 @@ class Block:
 
 def infer(
     fitted: Fitted,
-    encoded: Encoded,
+    texts: Texts,
     *,
     predict: bool = True,
     evidence_words: int = 0,
     report: Reporter | None = None,
 ) -> Inference:
-    outcome, batch_tokens = fitted.outcome if predict else None, _BATCH_TOKENS[fitted.device.type]
+    outcome, texts = fitted.outcome if predict else None, fitted.tokenise(texts)
+    encodes = any(
+        each is not None and each is not texts.encoder for each in (fitted.pretrained, fitted.fine_tuned)
+    )
 
     @torch.no_grad()
-    def run(part: Encoded) -> dict[str, np.ndarray]:
-        return in_smaller_batches(
-            lambda size: _read_block(Block(fitted, part, size), outcome, evidence_words), batch_tokens
-        )
+    def run(part: TokenisedTexts) -> dict[str, np.ndarray]:
+        block = Block(fitted, part, pool, predict=outcome is not None)
+        return in_smaller_batches(partial(_read_block, block, outcome, evidence_words), block.batch_tokens)
 
-    blocks, results = list(encoded.blocks(max(_BLOCK_TOKENS, 4 * batch_tokens))), []
+    blocks = list(texts.blocks(_ENCODED_BLOCK_TOKENS if encodes else _BLOCK_TOKENS[fitted.device.type]))
+    results = []
     with naming_device_faults(), side_by_side(fitted.device) as pool:
-        if outcome is not None and fitted.pretrained:  # the encoder is the work, so the cores share that
-            running: Iterator[dict[str, np.ndarray]] = (run(fitted.in_context(part, pool)) for part in blocks)
-        else:
-            running = pool.map(run, blocks) if len(blocks) > 1 else map(run, blocks)
-        for result in running:
+        # Where the encoder is the work, the cores share that instead.
+        for result in (map if encodes or len(blocks) == 1 else pool.map)(run, blocks):
             results.append(result)
             if report:
                 report("Scoring every row", len(results) / len(blocks))
     found = {name: np.concatenate([result.pop(name) for result in results]) for name in list(results[0])}
-    counts = encoded.lengths, encoded.total(encoded.words < encoded.n_words), encoded.total(encoded.counted)
+    counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
-        return Inference(found["shares"], *counts, scores=np.zeros((len(encoded), 0)))
-    scores, words = outcome.restore(found["scores"]), None
+        return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)))
+    scores, words = outcome.restore(found["scores"]), found["words"].tolist() if evidence_words else None
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
-    if evidence_words:
-        spelled = [*fitted.vocabulary.words, *encoded.new_words]
-        words = [[spelled[word] for word in row if word >= 0] for row in found["words"].tolist()]
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
     return Inference(found["shares"], *counts, scores, parts, *decisions, words)
 
 
-def _read_block(block: Block, outcome: Outcome | None, n_words: int) -> dict[str, np.ndarray]:
+def _read_block(
+    block: Block, outcome: Outcome | None, n_words: int, batch_tokens: int
+) -> dict[str, np.ndarray]:
     fitted, encoded, blend = block.fitted, block.encoded, block.fitted.blend
+    block.batch_tokens = batch_tokens
     shares = block.shares(np.arange(len(encoded)))
-    found = {"shares": shares.cpu().numpy()}
+    found = {"shares": shares.cpu().numpy(), "n_terms": encoded.total(encoded.counted)}
+    found["n_known"] = encoded.total(encoded.words < encoded.n_words)
     if outcome is None:
         return found
     attention = found["attention"] = np.zeros((len(encoded), len(outcome.names)), dtype=np.float32)
@@ -227,7 +236,11 @@ def _read_block(block: Block, outcome: Outcome | None, n_words: int) -> dict[str
         )
         # For a number, the evidence is what moved the prediction the way that it went.
         toward = np.ones(len(encoded)) if outcome.has_classes else np.sign(found["scores"][:, 0])
-        found["words"] = _strongest_words(encoded, added * toward[encoded.rows], n_words)
+        spelled = [*fitted.vocabulary.words, *encoded.new_words]
+        ids = _strongest_words(encoded, added * toward[encoded.rows], n_words).tolist()
+        found["words"] = np.fromiter(
+            ([spelled[word] for word in row if word >= 0] for row in ids), object, len(ids)
+        )
     return found
 
 

@@ -1,25 +1,35 @@
-"""A Hugging Face encoder: fetched once, then kept whole in the model, so that opening one needs no hub."""
+"""A Hugging Face encoder, and its reading of texts: they go in as word pieces, and come out as a state a token."""
 
 import copy
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ntma.errors import InputError
-from ntma.network.hardware import has_bfloat16
-from ntma.network.passages import MOST_WORD_PIECES, Passages, Spelling
-from ntma.text.encoded import Encoded
+from ntma.model.hub import FILES, POOLING, PROMPTS, Encoder
+from ntma.network.batches import in_runs, spread
+from ntma.network.hardware import CPU, has_bfloat16, in_smaller_batches, send
+from ntma.text.markup import prose
+from ntma.text.tokens import Tokens
 
 # Plain encoders that transformers itself defines, so that no file can name code to fetch or run.
 ARCHITECTURES = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
-_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
+_CHUNK_PIECES = 126  # that the encoder reads at once
+_MOST_WORD_PIECES, _MOST_WORD_PIECES_FORMAT_1 = 24, 12
+_BATCH_PIECES = {"cpu": 1_024, "cuda": 32_768}
+_TOKENISED_AT_ONCE = 2_000  # stretches; the tokenizer's own objects take 100 bytes a piece
+_FULL_PRECISION_TOKENS = 200_000  # more are kept in float16
 
 
 @dataclass(frozen=True)
@@ -28,127 +38,292 @@ class Pretrained:
     config: dict[str, Any]
     tokenizer: Any
     backbone: nn.Module
-
-    @classmethod
-    def fetch(cls, name: str) -> "Pretrained":
-        """From a folder, from the local cache, or else from the hub."""
-        folder = Path(name) if Path(name).is_dir() else _download(name)
-        if missing := [file for file in _FILES if not (folder / file).is_file()]:
-            raise InputError(
-                f"The encoder “{name}” has no {' or '.join(missing)}. ntma reads safetensors weights only: "
-                "choose an encoder that has all of " + ", ".join(_FILES) + "."
-            )
-        from transformers import AutoModel
-
-        config = json.loads((folder / "config.json").read_text("utf-8"))
-        backbone = AutoModel.from_pretrained(
-            folder,
-            config=_checked(config),
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=torch.float32,
-        )
-        return cls._ready(name, config, (folder / "tokenizer.json").read_text("utf-8"), backbone)
+    pooling: str = "mean"  # or "cls"
+    prefix: str = ""  # that the encoder was trained to expect before every text
+    as_written: bool = True  # format 1 read the tokens' normal forms instead
 
     @classmethod
     def restore(cls, saved: dict[str, Any], weights: dict[str, np.ndarray]) -> "Pretrained":
+        """From `description()` and `weights()`."""
         from transformers import AutoModel
+        from transformers.initialization import no_init_weights
 
-        config = _checked(saved["config"])
+        weights, config = dict(weights), _checked(saved["config"])
+        rules = saved.get("tokenizer") or weights.pop("tokenizer").tobytes().decode()
         with torch.device("meta"):  # the stated sizes claim no memory until the arrays bear them out
             stated = sum(weight.numel() for weight in AutoModel.from_config(config).parameters())
         if stated > 2 * sum(array.size for array in weights.values()):
             raise ValueError("the encoder's weights are missing")
-        with torch.random.fork_rng(devices=[]):
-            restored = cls._ready(
-                saved["name"], saved["config"], saved["tokenizer"], AutoModel.from_config(config)
-            )
-        restored.backbone.load_state_dict(
-            {name: torch.from_numpy(array.copy()) for name, array in weights.items()}
-        )
-        return restored
-
-    @classmethod
-    def _ready(cls, name: str, config: dict[str, Any], rules: str, backbone: Any) -> "Pretrained":
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_str(rules)
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        backbone.pooler = None
-        return cls(
-            Path(name).name if Path(name).is_dir() else name, config, tokenizer, backbone.float().eval()
-        )
+        with torch.random.fork_rng(devices=[]), no_init_weights():
+            backbone = _ready(AutoModel.from_config(config))
+        backbone.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        ways = saved["pooling"], saved["prefix"], saved["as_written"]
+        return cls(saved["name"], saved["config"], _tokenizer(rules), backbone, *ways)
 
     def description(self) -> dict[str, Any]:
-        return {"name": self.name, "config": self.config, "tokenizer": self.tokenizer.to_str()}
+        ways = {"pooling": self.pooling, "prefix": self.prefix, "as_written": self.as_written}
+        return {"name": self.name, "config": self.config} | ways
 
     def weights(self) -> dict[str, np.ndarray]:
-        return {name: value.cpu().numpy() for name, value in self.backbone.state_dict().items()}
+        """With the tokenizer, which can take 17 MB."""
+        arrays = {name: value.cpu().numpy() for name, value in self.backbone.state_dict().items()}
+        return arrays | {"tokenizer": np.frombuffer(self.tokenizer.to_str().encode(), dtype=np.uint8)}
 
     @property
     def dim(self) -> int:
         return self.config.get("hidden_size") or self.config["dim"]
 
-    def passages(self, encoded: Encoded, known_words: list[str]) -> Passages:
-        """Each distinct word is cut into pieces once."""
-        used, words = np.unique(encoded.words, return_inverse=True)
-        n_known = len(known_words)
-        spelled = [
-            known_words[word] if word < n_known else encoded.new_words[word - n_known]
-            for word in used.tolist()
-        ]
-        opening, *_, closing = self.tokenizer.encode("a").ids
-        cut = self.tokenizer.encode_batch_fast([f" {word}" for word in spelled], add_special_tokens=False)
-        lists = [word.ids[:MOST_WORD_PIECES] or [closing] for word in cut]
-        pieces = np.array([piece for ids in lists for piece in ids], dtype=np.int64)
-        offsets = np.cumsum([0, *map(len, lists)])
-        padding = self.config.get("pad_token_id") or 0
-        return Passages(words, encoded.offsets, Spelling(pieces, offsets, opening, closing, padding))
+    @property
+    def device(self) -> torch.device:
+        return next(self.backbone.parameters()).device
 
-    def states(
-        self,
-        encoded: Encoded,
-        known_words: list[str],
-        pool: Executor,
-        *,
-        rough: bool = False,
-        report: Callable[[float], object] | None = None,
-    ) -> np.ndarray:
-        """(tokens, dim). `rough` is for training: half the precision, and up to three times the speed."""
-        passages, device = self.passages(encoded, known_words), next(self.backbone.parameters()).device
-        states = np.zeros((len(encoded.words), self.dim), dtype=np.float16 if rough else np.float32)
-        backbone = (
-            copy.deepcopy(self.backbone).bfloat16() if rough and has_bfloat16(device) else self.backbone
+    def on(self, device: torch.device) -> "Pretrained":
+        """A frozen encoder is shared among models, so it is never changed in place."""
+        return self if device == self.device else self.copied(device)
+
+    def copied(self, device: torch.device) -> "Pretrained":
+        return replace(self, backbone=copy.deepcopy(self.backbone).to(device))
+
+    def cut(self, texts: Sequence[str], tokens: Tokens, opens: np.ndarray) -> "WordPieces":
+        """`opens` are the tokens at which a stretch starts. The encoder reads each stretch by itself."""
+        return WordPieces(
+            self, *(_as_written(self, texts, tokens, opens) if self.as_written else _spelled(self, tokens))
         )
 
-        def read(batch: np.ndarray) -> None:
-            with torch.no_grad():
-                tokens, found = passages.read(backbone, batch, device)
-            torch.from_numpy(states)[tokens] = found.to("cpu", torch.float16 if rough else torch.float32)
+    def embed(self, texts: list[str]) -> np.ndarray:
+        """The encoder's own pooled vector of each short text, before any scaling to length one."""
+        cut = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        ids, places = [each.ids[:_CHUNK_PIECES] for each in cut], np.arange(len(texts) + 1)
+        sizes, pieces = np.array([*map(len, ids)]), np.fromiter(chain(*ids), np.int32)
+        words = WordPieces(self, pieces, sizes, places, places[:-1])
+        return words.states(None) / (sizes + len(words.opening) + 1)[:, None].astype(np.float32)
 
-        batches = list(passages.batches(device))
-        for done, _ in enumerate(pool.map(read, batches)):
-            if report:
-                report(done / len(batches))
+
+class WordPieces:
+    """Distinct stretches as the encoder's pieces, cut into chunks of about equal length."""
+
+    def __init__(
+        self,
+        encoder: Pretrained,
+        pieces: np.ndarray,
+        sizes: np.ndarray,
+        offsets: np.ndarray,
+        sources: np.ndarray,
+    ) -> None:
+        """Word `w` is the next `sizes[w]` of `pieces`, and stretch `s` starts at word `offsets[s]`.
+
+        `sources` gives, for each token of the corpus, the word that stands for it.
+        """
+        self.encoder, self.pieces, self.sizes, self.sources = encoder, pieces, sizes, sources
+        first, *_, self.closing = encoder.tokenizer.encode("a").ids
+        self.opening = [
+            first,
+            *encoder.tokenizer.encode(encoder.prefix.strip(), add_special_tokens=False).ids,
+        ]
+        self.before = np.concatenate([[0], np.cumsum(sizes)])
+        lengths, totals = np.diff(offsets), np.diff(self.before[offsets]).clip(min=1)
+        counts = -(-totals // _CHUNK_PIECES) * (lengths > 0)
+        each = partial(np.repeat, repeats=lengths)
+        within = (self.before[:-1] - each(self.before[offsets[:-1]])) * each(counts) // each(totals)
+        self.chunk_of = each(np.cumsum(counts) - counts) + np.minimum(within, each(counts) - 1)
+        self.bounds = np.searchsorted(self.chunk_of, np.arange(counts.sum() + 1))
+        self.lengths = np.diff(self.before[self.bounds])
+
+    def states(
+        self, pool: Executor | None, *, rough: bool = False, report: Callable[[float], object] | None = None
+    ) -> np.ndarray:
+        """(tokens, dim). `rough` is for training: half the precision, and up to three times the speed."""
+        encoder, sources = self.encoder, self.sources
+        dtype = np.float16 if rough or len(sources) > _FULL_PRECISION_TOKENS else np.float32
+        states, homes = np.zeros((len(sources), encoder.dim), dtype), np.zeros(len(self.sizes), np.int64)
+        homes[sources] = np.arange(len(sources))  # one token for each word; its copies are filled in last
+        backbone = encoder.backbone
+        if rough and has_bfloat16(encoder.device):
+            backbone = copy.deepcopy(backbone).bfloat16()
+
+        @torch.no_grad()
+        def read(batch: np.ndarray) -> None:
+            words, found = self._read(backbone, batch)
+            table = torch.from_numpy(states)
+            table[homes[words]] = found.to(CPU, table.dtype)
+
+        def read_all(batch_pieces: int) -> None:
+            batches = self._batches(np.arange(len(self.lengths)), batch_pieces)
+            for done, _ in enumerate((pool.map if pool and encoder.device == CPU else map)(read, batches)):
+                if report:
+                    report(done / len(batches))
+
+        in_smaller_batches(read_all, _BATCH_PIECES[encoder.device.type])
+        copies = np.flatnonzero(homes[sources] != np.arange(len(sources)))
+        states[copies] = states[homes[sources[copies]]]
         return states
 
+    def states_at(self, places: np.ndarray) -> Tensor:
+        """Of some tokens, with gradients."""
+        wanted, device = self.sources[places], self.encoder.device
+        batches = self._batches(np.unique(self.chunk_of[wanted]), _BATCH_PIECES[device.type])
+        # The fused kernels' gradients are several times slower on a CPU, and not deterministic on a GPU.
+        with sdpa_kernel(SDPBackend.MATH):
+            parts = [self._read(self.encoder.backbone, batch) for batch in batches]
+        rows = np.zeros(len(self.sizes), dtype=np.int64)  # a word in no chunk has no piece: it gets row 0
+        words = np.concatenate([[0], *(words for words, _ in parts)])
+        rows[words[1:]] = np.arange(1, len(words))
+        blank = torch.zeros(1, self.encoder.dim, device=device)
+        return torch.cat([blank, *(states for _, states in parts)])[send(rows[wanted], device)]
 
-def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    def _batches(self, chunks: np.ndarray, batch_pieces: int) -> list[np.ndarray]:
+        """Chunks of like length together, so that little is padding."""
+        chunks = chunks[self.lengths[chunks] > 0]
+        chunks = chunks[np.argsort(self.lengths[chunks], kind="stable")]
+        return [*filter(len, in_runs(chunks, self.lengths[chunks] + 2, batch_pieces))]
 
-    try:
-        cached = [try_to_load_from_cache(name, file) for file in _FILES]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
-        return Path(snapshot_download(name, allow_patterns=_FILES))
-    except Exception as error:  # the hub's client raises its own errors, its transport's and the system's
+    def _read(self, backbone: nn.Module, batch: np.ndarray) -> tuple[np.ndarray, Tensor]:
+        """The words of these chunks, and a state for each.
+
+        A word's state is the sum of its pieces', plus an even share of what it takes for a chunk's words to
+        add up to the encoder's own pooling, times the number of its pieces.
+        """
+        put, lead = partial(send, device=self.encoder.device), len(self.opening)
+        chunk_of, ranks = spread(np.diff(self.bounds)[batch])
+        words = self.bounds[batch][chunk_of] + ranks
+        chunk_of, words = chunk_of[self.sizes[words] > 0], words[self.sizes[words] > 0]
+        lengths = self.lengths[batch]
+        (rows, columns), ends = spread(lengths), lead + lengths
+        ids = np.full((len(batch), ends.max() + 1), self.encoder.config.get("pad_token_id") or 0)
+        ids[rows, lead + columns] = self.pieces[self.before[self.bounds[batch]][rows] + columns]
+        ids[:, :lead], ids[np.arange(len(batch)), ends] = self.opening, self.closing
+        real = put(np.arange(ids.shape[1]) <= ends[:, None])
+
+        hidden = backbone(input_ids=put(ids), attention_mask=None if np.ptp(ends) == 0 else real)[0].float()
+        own = hidden.flatten(0, 1).index_select(0, put(rows * ids.shape[1] + lead + columns))
+        pooled = (
+            hidden[:, 0] * put(ends + 1)[:, None]
+            if self.encoder.pooling == "cls"
+            else (hidden * real[..., None]).sum(1)
+        )
+        shared = pooled.index_add(0, put(rows), own, alpha=-1) / put(np.bincount(chunk_of))[:, None]
+        return words, shared.index_select(0, put(chunk_of)).index_add(
+            0, put(spread(self.sizes[words])[0]), own
+        )
+
+
+def _as_written(
+    encoder: Pretrained, texts: Sequence[str], tokens: Tokens, opens: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The prose of each distinct stretch. A piece belongs to the last token that starts within or before it."""
+    bounds, rows = np.append(opens, len(tokens.starts)), np.searchsorted(tokens.offsets, opens, "right") - 1
+    lengths, leads = np.diff(bounds), opens == tokens.offsets[rows]
+    begins = np.where(leads, 0, tokens.starts[opens])
+    starts = (tokens.starts - np.repeat(begins, lengths)).astype(np.int32)
+    stops = np.where(np.roll(leads, -1), np.iinfo(np.int32).max, np.roll(begins, -1))
+    keys, text = [], ""
+    for row, lead, begin, stop, first, last in zip(
+        *(each.tolist() for each in (rows, leads, begins, stops, bounds, bounds[1:])), strict=False
+    ):
+        if lead:
+            text = (
+                prose(texts[row]).encode("utf-8", "replace").decode()
+            )  # a lone surrogate is no text to Rust
+        keys.append((text[begin:stop].rstrip(), starts[first:last].tobytes()))
+    distinct = sorted(set(keys))  # so that batches, and with them the rounding, ignore the order of the rows
+    numbers = {key: number for number, key in enumerate(distinct)}
+    offsets = np.cumsum([0, *(len(places) // starts.itemsize for _, places in distinct)])
+    owners, ranks = spread(lengths)
+    sources = offsets[np.array([numbers[key] for key in keys], dtype=np.int64)][owners] + ranks
+
+    pieces, sizes = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+    for first in range(0, len(distinct), _TOKENISED_AT_ONCE):
+        stretches, places = zip(*distinct[first : first + _TOKENISED_AT_ONCE], strict=True)
+        cut = encoder.tokenizer.encode_batch(stretches, add_special_tokens=False)
+        ids = np.fromiter(chain.from_iterable(each.ids for each in cut), np.int32)
+        ends = np.fromiter((end for each in cut for _, end in each.offsets), np.int64, len(ids))
+        own = offsets[first : first + len(cut) + 1] - offsets[first]
+        of_piece, of_word = spread(np.array([*map(len, cut)]))[0], spread(np.diff(own))[0]
+        word_starts = of_word << 32 | np.frombuffer(b"".join(places), np.int32)
+        words = np.maximum(np.searchsorted(word_starts, of_piece << 32 | ends) - 1, own[of_piece])
+        kept = np.arange(len(words)) - np.searchsorted(words, words) < _MOST_WORD_PIECES
+        pieces.append(ids[kept])
+        sizes.append(np.bincount(words[kept], minlength=own[-1]))
+    return np.concatenate(pieces), np.concatenate(sizes), offsets, sources
+
+
+def _spelled(encoder: Pretrained, tokens: Tokens) -> tuple[np.ndarray, ...]:
+    """As format 1 read: whole texts, in lower case and without punctuation."""
+    used, words = np.unique(tokens.ids, return_inverse=True)
+    cut = encoder.tokenizer.encode_batch_fast(
+        [f" {tokens.words[word]}" for word in used], add_special_tokens=False
+    )
+    lists = [each.ids[:_MOST_WORD_PIECES_FORMAT_1] or encoder.tokenizer.encode("").ids[-1:] for each in cut]
+    pieces = np.fromiter(chain.from_iterable(lists[word] for word in words.tolist()), np.int32)
+    return pieces, np.array([*map(len, lists)], dtype=np.int64)[words], tokens.offsets, np.arange(len(words))
+
+
+def open_encoder(encoder: Encoder) -> Pretrained:
+    """One that is on this computer. The last two stay in memory."""
+    folder = encoder.folder
+    assert folder is not None
+    if missing := [file for file in FILES if not (folder / file).is_file()]:
         raise InputError(
-            f"The encoder “{name}” is no folder on this computer, and could not be downloaded from "
-            f"Hugging Face. Check the name and the connection. Offline, copy its {', '.join(_FILES)} "
-            "into a folder and give that as the setting `encoder`, or use the default preset, which needs "
-            "no download."
-        ) from error
+            f"The encoder “{encoder.name}” has no {' or '.join(missing)}. ntma reads safetensors weights only: "
+            f"choose an encoder that has all of {', '.join(FILES)}."
+        )
+    name = folder.resolve().name if Path(encoder.name).is_dir() else encoder.name
+    return _open(name, folder.resolve(), tuple((folder / file).stat().st_mtime_ns for file in FILES))
+
+
+@lru_cache(maxsize=2)
+def _open(name: str, folder: Path, _versions: tuple[int, ...]) -> Pretrained:
+    from transformers import AutoModel
+
+    config, pooling, prompts = (
+        json.loads(path.read_text("utf-8")) if path.is_file() else {}
+        for path in (folder / "config.json", folder / POOLING, folder / PROMPTS)
+    )
+    with _quietly(), torch.random.fork_rng(devices=[]):
+        backbone = AutoModel.from_pretrained(
+            folder,
+            config=_checked(config),
+            use_safetensors=True,
+            trust_remote_code=False,
+            use_kernels=False,
+            dtype=torch.float32,
+        )
+    by_cls = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+    prefix = (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name"), "")
+    if not prefix and "e5" in name.lower().replace("/", "-").split("-"):
+        prefix = "query: "  # E5's files do not say so; its authors ask for this one in clustering
+    tokenizer = _tokenizer((folder / "tokenizer.json").read_text("utf-8"))
+    return Pretrained(name, config, tokenizer, _ready(backbone), "cls" if by_cls else "mean", prefix)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers would draw a bar, and list the pooler's weights as unused."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def _ready(backbone: Any) -> nn.Module:
+    backbone.pooler = None
+    return backbone.float().eval()
+
+
+def _tokenizer(rules: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(rules)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def _checked(config: dict[str, Any]) -> Any:

@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
 from ntma.errors import InputError
-from ntma.model.word_choices import WordChoices
 from ntma.network.settings import NetworkSettings, TrainingSettings
 from ntma.outcomes import OUTCOMES
+from ntma.text.word_choices import WordChoices
 
 MOST_TOPICS = 500
 
@@ -22,8 +22,9 @@ class VocabularySettings:
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    encoder: str | None = None  # in the GRU's place: a Hugging Face name, a folder, or "auto" by language
+    encoder: str | None = None  # a Hugging Face name, a folder, or "auto" by language
     fine_tune: bool | None = None  # None: on a GPU
+    optional_encoder: bool = False  # "auto" gives way to a failed download or a large corpus
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,11 @@ class Settings:
         return {name: value for part in asdict(self).values() for name, value in part.items()}
 
 
+_WITH_ENCODER = {"encoder": "auto", "rate": 5e-3, "embedding_rate": 2e-2, "evidence_penalty": 0.2}
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": _WITH_ENCODER | {"fine_tune": False, "optional_encoder": True},
     "offline": {},
-    "pretrained": {"encoder": "auto", "rate": 5e-3, "embedding_rate": 2e-2, "evidence_penalty": 0.2},
+    "pretrained": _WITH_ENCODER,
     # Wang and Yang (2020), with the plain ELBO.
     "paper": {
         "n_terms": 2_000,
@@ -129,6 +131,7 @@ class Parameters:
     shape_topics: bool
     choices: WordChoices
     settings: Settings
+    fallback: Settings | None  # for a predictor that does without the encoder, if it may
 
 
 def check_parameters(
@@ -159,13 +162,22 @@ def check_parameters(
         raise InputError(f"There is no task {task!r}. Use 'auto', {', '.join(map(repr, OUTCOMES))}.")
     check_device(device)
     choices = WordChoices.typed(language, ignore_words, keep_words, seed_words, vocabulary)
-    chosen = _settings(preset, settings or {})
+    chosen, fallback = _settings(preset, settings or {}), None
+    if chosen.pretrained.optional_encoder and chosen.pretrained.encoder in ("auto", None):
+        fallback = _settings(
+            "offline" if preset == "default" else preset, {**(settings or {}), "encoder": None}
+        )
+    reads_every_word = not (chosen.network.content_only or chosen.network.max_tokens)
+    if fallback and not (chosen.pretrained.encoder and reads_every_word):
+        chosen = fallback
+    elif chosen.pretrained.encoder and not reads_every_word:
+        raise InputError("A pretrained encoder reads every word. Leave out `content_only` and `max_tokens`.")
     if choices.seed_words and not chosen.network.warm_start:
         raise InputError(
             "Seed words need the warm start, which these settings leave out. Use the default preset."
         )
     seed = None if random_state is None else int(random_state)
-    return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, chosen)
+    return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, chosen, fallback)
 
 
 def check_device(name: Any) -> None:
@@ -184,10 +196,7 @@ def _settings(preset: str, changes: Mapping[str, Any]) -> Settings:
             raise InputError(
                 f"{value!r} does not suit the setting {name!r}, which is usually {usual[name]!r}."
             )
-    settings = Settings.from_flat(usual | dict(changes))
-    if settings.pretrained.encoder and (settings.network.content_only or settings.network.max_tokens):
-        raise InputError("A pretrained encoder reads every word. Leave out `content_only` and `max_tokens`.")
-    return settings
+    return Settings.from_flat(usual | dict(changes))
 
 
 def _suits(name: str, value: Any) -> bool:

@@ -4,11 +4,14 @@ The tables here fix the stored keys, so the code's own names are free to change.
 format 1, and stores the outcome as `Outcome.to_json` gives it.
 """
 
+import hashlib
 import io
 import json
+import re
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,10 +24,11 @@ from safetensors.numpy import save as save_arrays
 from ntma import __version__
 from ntma.errors import InputError
 from ntma.files import check_output, replacing, to_json
+from ntma.model.hub import download, encoder_named
 from ntma.model.inference import Fitted
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
-from ntma.model.pretrained import Pretrained
+from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.settings import Settings
 from ntma.network.tam import TAM, Sizes
 from ntma.outcomes import Outcome
@@ -76,14 +80,17 @@ class Saved:
     curation: dict[str, Any]
 
 
-def write_model(path: str | Path, saved: Saved) -> None:
+def write_model(path: str | Path, saved: Saved, encoder_store: Path | None = None) -> Path | None:
+    """Gives the file in `encoder_store` that holds the frozen encoder, if it went there."""
     path, fitted = check_output(path), saved.fitted
+    shared = _shared(fitted.pretrained, encoder_store) if fitted.pretrained and encoder_store else None
     curation_arrays = {key: value for key, value in saved.curation.items() if isinstance(value, np.ndarray)}
     parts = {
         "network": _stored_weights(fitted.network),
         "vocabulary": _stored(fitted.vocabulary, _VOCABULARY),
         "evidence": _stored(fitted.evidence, _EVIDENCE) if fitted.evidence else {},
-        "encoder": fitted.pretrained.weights() if fitted.pretrained else {},
+        "encoder": fitted.pretrained.weights() if fitted.pretrained and not shared else {},
+        "fine_tuned": fitted.fine_tuned.weights() if fitted.fine_tuned else {},
         "curation": curation_arrays,
     }
     description = {
@@ -96,7 +103,9 @@ def write_model(path: str | Path, saved: Saved) -> None:
         "outcome": fitted.outcome and fitted.outcome.to_json(),
         "blend": _stored(fitted.blend, _BLEND),
         "facts": fitted.facts,
-        "encoder": fitted.pretrained and fitted.pretrained.description(),
+        "encoder": fitted.pretrained and fitted.pretrained.description() | {"file": shared and shared.name},
+        "fine_tuned": fitted.fine_tuned and fitted.fine_tuned.description(),
+        "tokeniser_version": fitted.vocabulary.tokeniser_version,
         "words": fitted.vocabulary.words,
         "terms": fitted.vocabulary.terms,
         "curation": {key: value for key, value in saved.curation.items() if key not in curation_arrays},
@@ -109,9 +118,48 @@ def write_model(path: str | Path, saved: Saved) -> None:
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), to_json(description))
         archive.writestr(zipfile.ZipInfo(_ARRAYS), save_arrays(arrays))
+    return shared
 
 
-def read_model(source: str | Path | bytes, build: Callable[[Saved], T]) -> T:
+def _shared(encoder: Pretrained, store: Path) -> Path:
+    content = save_arrays(encoder.weights())
+    path = store / f"{hashlib.sha256(content).hexdigest()}.safetensors"
+    if not path.is_file() or path.stat().st_size != len(content):
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return path
+
+
+def _frozen_encoder(saved: dict[str, Any], arrays: dict[str, np.ndarray], store: Path | None) -> Pretrained:
+    if not saved["file"]:
+        return Pretrained.restore(saved, arrays)
+    if not re.fullmatch(r"[0-9a-f]{64}\.safetensors", saved["file"]):
+        raise ValueError("no file of a store")
+    if (
+        store
+        and (store / saved["file"]).is_file()
+        and (found := _from_store(store / saved["file"], to_json(saved)))
+    ):
+        return found
+    encoder = encoder_named(saved["name"])  # only a pinned one is fetched: a file must not choose a download
+    if encoder.revision and download(encoder):
+        return open_encoder(encoder)
+    raise InputError(
+        f"This model shares its encoder, “{saved['name']}”, with the other studies of its workspace, and that copy "
+        "is missing or damaged. Export the study from its workspace, which puts the encoder in the file."
+    )
+
+
+@lru_cache(maxsize=2)
+def _from_store(path: Path, description: str) -> Pretrained | None:
+    content = path.read_bytes()
+    intact = hashlib.sha256(content).hexdigest() == path.stem
+    return Pretrained.restore(json.loads(description), load_arrays(content)) if intact else None
+
+
+def read_model(
+    source: str | Path | bytes, build: Callable[[Saved], T], encoder_store: Path | None = None
+) -> T:
     """On the CPU. Whatever `build` finds missing counts as damage too."""
     name = "This file" if isinstance(source, bytes) else f"“{Path(source).name}”"
     if not isinstance(source, bytes) and not Path(source).is_file():
@@ -130,7 +178,7 @@ def read_model(source: str | Path | bytes, build: Callable[[Saved], T]) -> T:
                     f"this one reads up to format {FORMAT}. Upgrade ntma to open it."
                 )
             description = _from_format_1(description) if description["format"] == 1 else description
-            return build(_assemble(description, load_arrays(archive.read(_ARRAYS))))
+            return build(_assemble(description, load_arrays(archive.read(_ARRAYS)), encoder_store))
     except InputError:
         raise
     except _DAMAGE as error:
@@ -148,19 +196,23 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
             outcome |= {"centre": old["centre"], "spread": old["scale"], "sigma": old["sigma"]}
         if "thresholds" in old:
             outcome |= {"threshold": old["thresholds"][0], "at_least_one": old["at_least_one"]}
+    facts, config, encoder = description["facts"], description["config"], description["encoder"]
     method = {
+        "start": "words" if config["warm_start"] else "random",
         "labels_shaped_topics": bool(old and description["parameters"]["shape_topics"]),
-        "word_pairs": None,  # not recorded
-        "fine_tuned": bool(description["encoder"] and description["config"]["fine_tune"]),
+        "fine_tuned": bool(encoder and config["fine_tune"]),
     }
     return description | {
         "outcome": outcome,
-        "facts": description["facts"] | {"method": method},
+        "facts": facts | {"method": method, "languages": [facts["language"]]},
+        "encoder": encoder and encoder | {"pooling": "mean", "prefix": "", "as_written": False, "file": None},
+        "fine_tuned": None,
+        "tokeniser_version": 1,
         "curation": {},
     }
 
 
-def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
+def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store: Path | None) -> Saved:
     def under(part: str) -> dict[str, np.ndarray]:
         return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{part}.")}
 
@@ -169,7 +221,10 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Sav
         network = TAM(sizes, settings.network)
     network.load_state_dict(_named_weights(under("network")), assign=True)
     vocabulary = Vocabulary(
-        description["words"], description["terms"], **_named(under("vocabulary"), _VOCABULARY)
+        description["words"],
+        description["terms"],
+        **_named(under("vocabulary"), _VOCABULARY),
+        tokeniser_version=description["tokeniser_version"],
     )
     evidence = WordEvidence(**_named(under("evidence"), _EVIDENCE)) if under("evidence") else None
     outcome = description["outcome"] and Outcome.from_json(description["outcome"])
@@ -181,9 +236,12 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Sav
         or (evidence and evidence.word_weights.shape != (len(vocabulary.words), sizes.n_outputs))
     ):
         raise ValueError("the parts disagree")
-    pretrained = description["encoder"] and Pretrained.restore(description["encoder"], under("encoder"))
+    pretrained = description["encoder"] and _frozen_encoder(description["encoder"], under("encoder"), store)
+    tuned = description["fine_tuned"] and Pretrained.restore(description["fine_tuned"], under("fine_tuned"))
     blend = Blend(**_named(description["blend"], _BLEND))
-    fitted = Fitted(settings, vocabulary, network, description["facts"], outcome, evidence, blend, pretrained)
+    fitted = Fitted(
+        settings, vocabulary, network, description["facts"], outcome, evidence, blend, pretrained, tuned
+    )
     return Saved(description["parameters"], fitted, description["curation"] | under("curation"))
 
 

@@ -10,11 +10,10 @@ from ntma.errors import InputError
 from ntma.model.labels import as_labels, outcome_for, tag_columns
 from ntma.model.settings import Parameters
 from ntma.model.splits import fair_order, folds, hold_out, linked_rows
-from ntma.model.word_choices import seed_terms, vocabulary_for
+from ntma.model.texts import TokenisedTexts
 from ntma.network.training import Supervision
-from ntma.text.encoded import Encoded
-from ntma.text.tokens import Tokens
-from ntma.text.vocabulary import Vocabulary
+from ntma.text.vocabulary import Encoded, Vocabulary
+from ntma.text.word_choices import choose_words
 
 _MOST_DEFAULT_TOPICS = 60
 _MOST_VALIDATION_ROWS = 4_000
@@ -23,7 +22,7 @@ _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to cal
 
 @dataclass(frozen=True)
 class TrainingSet:
-    order: np.ndarray  # where each row was in the input; rows without a word are left out
+    rows: np.ndarray  # where each was among the texts; those without a word are left out
     vocabulary: Vocabulary
     encoded: Encoded
     seeds: list[list[int]]
@@ -33,22 +32,34 @@ class TrainingSet:
     facts: dict[str, Any]
 
 
-def prepare(tokens: Tokens, y: Any, groups: Any, parameters: Parameters, seed: int) -> TrainingSet:
-    labels = None if y is None else as_labels(y, len(tokens), parameters.task)
+def prepare(
+    texts: TokenisedTexts,
+    y: Any,
+    groups: Any,
+    parameters: Parameters,
+    seed: int,
+    rows: np.ndarray | None = None,
+) -> TrainingSet:
+    """`y` and `groups` belong to `rows`, if only those are to be trained on."""
+    texts = texts if rows is None else texts.take(rows)
+    labels = None if y is None else as_labels(y, len(texts), parameters.task)
     column = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
     if groups is not None:
         groups = list(np.asarray(groups).ravel() if hasattr(groups, "ndim") else groups)
-        if len(groups) != len(tokens):
+        if len(groups) != len(texts):
             raise InputError(
-                f"There are {len(tokens):,} texts but {len(groups):,} groups. Give one for each text."
+                f"There are {len(texts):,} texts but {len(groups):,} groups. Give one for each text."
             )
     # In the order of a hash of their content, the rows give one model however the file was sorted.
-    digests, linked = tokens.digests, linked_rows(tokens.digests, groups)
-    spelled = pd.factorize(np.array([*map(str, labels or [None] * len(tokens))], dtype=object), sort=True)[0]
-    order = fair_order(digests, linked, spelled)
-    order = order[tokens.lengths[order] > 0]
-    tokens = tokens.take(order)
-    if not len(tokens):
+    digests, linked = texts.digests, linked_rows(texts.digests, groups)
+    spelled = pd.factorize(np.array([*map(str, labels or [None] * len(texts))], dtype=object), sort=True)[0]
+    as_written = pd.util.hash_array(
+        np.array([text.encode("utf-8", "replace") for text in texts.texts], dtype=object)
+    )
+    order = fair_order(digests, spelled, linked, as_written)  # labels break only the last ties
+    order = order[texts.lengths[order] > 0]
+    texts = texts.take(order)
+    if not len(texts):
         raise InputError("None of the texts holds a word. Check the text column.")
     n_distinct, linked = len(np.unique(digests[order])), linked[order]
     _check_variety(n_distinct)
@@ -61,17 +72,33 @@ def prepare(tokens: Tokens, y: Any, groups: Any, parameters: Parameters, seed: i
         supervision, evidence_folds = _supervise(
             [labels[row] for row in order.tolist()], linked, parameters, seed, column
         )
-    vocabulary, facts = vocabulary_for(tokens, parameters.choices, parameters.settings.vocabulary)
-    encoded = vocabulary.encode(tokens)
-    seeds, notes = seed_terms(vocabulary, parameters.choices.seed_words)
+    wanted = parameters.settings.vocabulary
+    chosen = choose_words(texts, parameters.choices, wanted.n_terms, phrases=wanted.phrases)
+    vocabulary, seeds, notes = chosen.vocabulary, chosen.seeds, [*chosen.notes]
+    encoded = vocabulary.encode(texts)
     if supervision is not None and not len(supervision.validation):
         notes.append(
             "There are too few rows or units to set any aside, so the predictions are hardly calibrated."
         )
     distinct = len(np.unique(digests[order][encoded.total(encoded.counted) > 0]))
     n_topics, cut = _topic_count(parameters.n_topics, distinct, encoded.n_terms, len(seeds))
-    facts |= {"notes": notes + cut, "tag_columns": tag_columns(y)}
-    return TrainingSet(order, vocabulary, encoded, seeds, n_topics, supervision, evidence_folds, facts)
+    facts = {
+        "language": chosen.languages[0],
+        "languages": chosen.languages,
+        "removed_words": chosen.removed,
+        "notes": notes + cut,
+        "tag_columns": tag_columns(y),
+    }
+    return TrainingSet(
+        order if rows is None else np.asarray(rows)[order],
+        vocabulary,
+        encoded,
+        seeds,
+        n_topics,
+        supervision,
+        evidence_folds,
+        facts,
+    )
 
 
 def _supervise(

@@ -1,7 +1,4 @@
-"""A corpus held on the device, and batches cut from it there.
-
-The host knows every length, so it plans a batch without waiting for the device.
-"""
+"""Batches of documents: cut on the host, which then never waits for the device, and sent over."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +21,7 @@ class Windows:
     size: int
     rows: Tensor  # (W,) the document of each window
     real: Tensor  # (T, W) false for padding
-    places: Tensor  # (T, W) each token's index in the corpus
+    places: np.ndarray  # each real token's index in the corpus, in the order of `real`
     words: Tensor  # (T, W)
     terms: Tensor  # (T, W) V where the token is no topic word
     context: Tensor | None  # (T, W, D) a pretrained encoder's states
@@ -47,23 +44,14 @@ class Batcher:
         """`words` and `terms` are the ids of all tokens, end to end; document i starts at `offsets[i]`."""
         self.counts, self.offsets, self.device = counts, offsets, device
         self.lengths = np.diff(offsets)
-        self.context: Callable[[Tensor], Tensor] | None = None  # a pretrained encoder's states, by place
-        # One spare token at the end, for padding to point at.
-        self._words = self.send(np.append(words, np.int32(UNKNOWN)))
-        self._terms = self.send(np.append(terms, np.int32(counts.shape[1])))
+        self.context: Callable[[np.ndarray], Tensor] | None = None  # a pretrained encoder's states, by place
+        self._words, self._terms = words, terms
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def send(self, array: np.ndarray) -> Tensor:
         return send(array, self.device)
-
-    def keep_context(self, states: np.ndarray) -> None:
-        """They stay on the host: all of them together can be larger than a GPU."""
-        table = torch.from_numpy(states if len(states) else np.zeros((1, states.shape[1]), states.dtype))
-        self.context = lambda places: table.index_select(0, places.cpu().clamp(max=len(table) - 1)).to(
-            self.device
-        )
 
     def bags(self, rows: np.ndarray) -> SparseMatrix:
         """The documents' term counts."""
@@ -96,14 +84,21 @@ class Batcher:
     ) -> Windows:
         starts = self.offsets[rows][owners] + skips
         width = min(width, int(self.lengths[rows].max(initial=1)))
-        plan = np.pad(np.stack([owners, starts, self.offsets[rows + 1][owners]]), ((0, 0), (0, spare)))
-        documents, firsts, ends = self.send(plan)
-        places = firsts + torch.arange(width, device=self.device)[:, None]
-        real = places < ends
-        places = places.where(real, len(self._words) - 1)
-        words, terms = self._words.take(places), self._terms.take(places)
-        context = self.context(places.flatten()).unflatten(0, places.shape) if self.context else None
-        return Windows(len(rows), documents, real, places, words, terms, context)
+        documents, firsts, ends = (
+            np.pad(each, (0, spare)) for each in (owners, starts, self.offsets[rows + 1][owners])
+        )
+        grid = firsts + np.arange(width)[:, None]
+        real = grid < ends
+        places, cells = grid[real], self.send(np.flatnonzero(real))
+
+        def laid_out(values: Tensor, padding: int = 0) -> Tensor:
+            blank = values.new_full((real.size, *values.shape[1:]), padding)
+            return blank.index_copy_(0, cells, values).unflatten(0, real.shape)
+
+        words = laid_out(self.send(self._words[places]), UNKNOWN)
+        terms = laid_out(self.send(self._terms[places]), self.counts.shape[1])
+        context = laid_out(self.context(places)) if self.context else None
+        return Windows(len(rows), self.send(documents), self.send(real), places, words, terms, context)
 
 
 def in_runs(items: np.ndarray, sizes: np.ndarray, total: int) -> list[np.ndarray]:

@@ -74,7 +74,7 @@ class TAM(nn.Module):
         if windows is None or self.predictor is None:
             return Output(t, words - divergence, None)
         queries = self.topic_vectors.detach() if fixed else self.topic_vectors
-        attention = self.predictor(windows, queries, t[: windows.size], beta.detach(), noise)
+        attention = self.predictor(windows, queries, t[: windows.size], beta, noise)
         return Output(t, words - divergence, attention)
 
     def beta(self) -> Tensor:
@@ -211,7 +211,7 @@ class Predictor(nn.Module):
         h = self.encoder(windows, noise)
         u = self.project(h).tanh()
         if self.free_query is None:
-            logits = u @ queries.T + self.settings.topic_focus * _topics_of_words(beta, windows)
+            logits = u @ queries.T + self.settings.topic_focus * _topics_of_words(beta.detach(), windows)
             mix = t - self.settings.offset / t.shape[1]  # t_k − δ
         else:
             logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])

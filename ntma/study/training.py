@@ -22,6 +22,7 @@ from ntma.study.topics import TrainedTopics
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
+    from ntma.model.texts import TokenisedTexts
     from ntma.text import Tokens
 
 FITTED_AT = 0.92  # of the whole job
@@ -37,10 +38,10 @@ def new_model(corpus: Corpus, options: dict[str, Any], **overrides: Any) -> "Top
     return TopicModel(**keywords | overrides)
 
 
-def tokens_of(corpus: Corpus) -> "Tokens":
-    from ntma.text import tokenize
+def tokens_of(corpus: Corpus) -> "TokenisedTexts":
+    from ntma.model.texts import TokenisedTexts
 
-    return tokenize(corpus.text_series.tolist())  # `corpus.texts` would keep the list for good
+    return TokenisedTexts.of(corpus.text_series.tolist())
 
 
 def supervision_of(corpus: Corpus, rows: np.ndarray) -> tuple[list[Any] | None, np.ndarray | None]:

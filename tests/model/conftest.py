@@ -3,7 +3,8 @@ from functools import cache
 import pytest
 
 from ntma import TopicModel
-from tests.corpora import planted
+from ntma.model import hub
+from tests.corpora import planted, tiny_encoder
 
 QUICK = {"max_steps": 40}
 
@@ -28,3 +29,14 @@ def trained(corpus):
         return model.fit(corpus.texts, outcome and getattr(corpus, outcome))
 
     return train
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def tiny_default(folder, monkeypatch):
+    """The default preset, on the tiny encoder."""
+    monkeypatch.setattr(hub, "ENGLISH", hub.Encoder(str(folder)))

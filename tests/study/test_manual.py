@@ -1,9 +1,8 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from ntma.analysis import projection
-from ntma.network.config import PRESETS
+from ntma.model.settings import PRESETS
 from tests.study.surveys import survey
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -11,7 +10,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], max_steps=40))
+    monkeypatch.setitem(PRESETS, "default", PRESETS["offline"] | {"max_steps": 40})
     monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])  # UMAP has its own test
     survey(150).to_csv("survey.csv", index=False)
     names = {}

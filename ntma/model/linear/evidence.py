@@ -25,8 +25,8 @@ from ntma.model.linear.solver import fit_dual
 from ntma.model.settings import EvidenceSettings
 from ntma.network.sparse import SparseMatrix
 from ntma.outcomes import Outcome
-from ntma.text.encoded import NONE, Encoded
 from ntma.text.subwords import character_grams
+from ntma.text.vocabulary import NONE, Encoded
 
 _USUAL_TOKENS = 50
 _REFIT_FROM = 0.02  # a smaller share of the rows is not worth a second fit

@@ -6,8 +6,8 @@ from scipy import sparse
 
 from ntma.network.sparse import inverse_document_frequency, sublinear, unit_rows, with_values
 from ntma.outcomes import Outcome
-from ntma.text.encoded import NONE, Encoded, count_ids, look_up, pair_keys
 from ntma.text.subwords import character_grams
+from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up, pair_keys
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
 _RELEVANCE_POWER = 0.4

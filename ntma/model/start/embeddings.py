@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ntma.model.settings import StartSettings
 from ntma.network.sparse import SparseMatrix, tfidf, truncated_svd
-from ntma.text.encoded import NONE, Encoded, count_ids
+from ntma.text.vocabulary import NONE, Encoded, count_ids
 
 _SAMPLE_TOKENS = 3_000_000
 
