@@ -10,9 +10,10 @@ TINY_SHARE = 0.2  # of an even share, 1/K
 STABLE_FROM = 0.5
 
 FLAG_MEANINGS = {
-    "duplicate": "Its words are nearly those of a larger topic. Consider merging the two.",
+    "duplicate": "It repeats a larger topic's meaning or documents. Consider merging the two.",
     "tiny": "It holds under a fifth of an even share of the text.",
     "boilerplate": "Its words are a repeated formula, or filler spread thinly over many documents.",
+    "no subject": "It holds only sentiment or filler, so it stays out of headlines.",
     "unstable": "It came back in fewer than half of the refits.",
 }
 

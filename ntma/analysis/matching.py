@@ -6,6 +6,7 @@ from ntma.analysis.quality import top_terms
 
 COMPARED_TERMS, LEADING_TERMS = 20, 3
 SAME_TOPIC_FROM = 0.4
+MOST_DOCUMENTS = 50_000
 
 
 def similarity(first: np.ndarray, second: np.ndarray, overall: np.ndarray) -> np.ndarray:
@@ -32,3 +33,10 @@ def match(similarities: np.ndarray, least: float = SAME_TOPIC_FROM) -> dict[int,
 
     pairs = zip(*linear_sum_assignment(similarities, maximize=True), strict=True)
     return {int(row): int(column) for row, column in pairs if similarities[row, column] >= least}
+
+
+def agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Matthews correlations between the columns of two boolean tables of the same documents."""
+    step = len(first) // MOST_DOCUMENTS + 1
+    a, b = (table[::step] - table[::step].mean(axis=0, dtype=np.float32) for table in (first, second))
+    return a.T @ b / np.outer(np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0)).clip(1e-12)

@@ -39,7 +39,7 @@ def refits(
     The half shares its documents' accidents with the whole. How much likeness that alone brings is measured
     by doing the same to the corpus with its words shuffled.
     """
-    from ntma.model.refit import fit_topics
+    from ntma.model.start.words import fit_topics
     from ntma.network.hardware import side_by_side
 
     overall = np.asarray(counts.sum(axis=0)).ravel() / counts.sum()

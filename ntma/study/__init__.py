@@ -3,6 +3,7 @@
 from ntma.analysis.evaluation import Scores
 from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
+from ntma.mentions.frame import WHOLE_TEXT_SHARE as MENTION_THRESHOLD
 from ntma.study.applying import Applied, score_with_model
 from ntma.study.columns import Between, Filters
 from ntma.study.mapping import MAP_LIMIT, DocumentMap
@@ -10,7 +11,6 @@ from ntma.study.observations import Findings
 from ntma.study.quality import Quality
 from ntma.study.search import Query, Selection
 from ntma.study.study import Study
-from ntma.study.topics import MENTION_THRESHOLD
 
 __all__ = [
     "FLAG_MEANINGS",

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus import Corpus
-from ntma.study import mapping
-from ntma.study.documents import Coding, export_table
-from ntma.study.edits import Curation
-from ntma.study.predictions import results_of
-from ntma.study.topics import Topics, unpacked
+from ntma.mentions.frame import CodeFrame, ScoredPassages
+from ntma.study import mapping, search
+from ntma.study.coding import Coding
+from ntma.study.naming import first_frame, saved_frame
+from ntma.study.predictions import results_of, tokens_of
+from ntma.study.snapshot import Snapshot
+from ntma.study.topics import Topics, TrainedTopics
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -25,6 +27,7 @@ UNKNOWN_BOUNDS = (0.25, 0.5)
 class Applied:
     table: pd.DataFrame
     documents: pd.DataFrame
+    mentioned: pd.DataFrame
     comparison: pd.DataFrame
     points: pd.DataFrame | None
 
@@ -33,58 +36,78 @@ class Applied:
         return int(self.documents["unfamiliar"].sum())
 
 
-class _Scored:
-    def __init__(self, model: "TopicModel", topics: Topics, corpus: Corpus, most_unknown: float) -> None:
-        outcome = model.outcome_
-        inference = model.infer(corpus.texts, evidence_words=EVIDENCE_WORDS if outcome else 0)
-        self.results = results = results_of(outcome, inference, corpus.status)
-        self.rows = rows = results.rows
-        if outcome:
-            evidence = pd.Series([", ".join(words) for words in inference.evidence_words or ()], dtype="str")
-            rows["evidence_words"] = evidence.where(rows["prediction"].notna())
-        unread = rows["status"].isin(["no known words", "no topic words"])
-        rows["unfamiliar"] = unread | ((rows["status"] == "ok") & (_unknown_share(rows) > most_unknown))
-        self.shares = topics.fold(results.shares)
-        shown, classes = (
-            rows.drop(columns=["n_tokens", "n_terms", "n_known"]),
-            outcome.classes if outcome else [],
-        )
-        self.table = export_table(corpus.table, shown, results.probabilities, classes, topics, self.shares)
+def _code(
+    model: "TopicModel", corpus: Corpus, most_unknown: float
+) -> tuple[pd.DataFrame, pd.DataFrame, Coding]:
+    """The table to export, the results by row, and the topics of each."""
+    outcome, tokens = model.outcome_, tokens_of(corpus, model)
+    inference = model.infer(tokens, evidence_words=EVIDENCE_WORDS if outcome else 0)
+    results = results_of(outcome, inference, corpus.status)
+    rows, scored = results.rows, ScoredPassages.of(inference, tokens.digests, corpus.status == "ok")
+    if outcome:
+        evidence = pd.Series([", ".join(words) for words in inference.evidence_words or ()], dtype="str")
+        rows["evidence_words"] = evidence.where(rows["prediction"].notna())
+    unread = rows["status"].isin(["no known words", "no topic words"])
+    rows["unfamiliar"] = unread | ((rows["status"] == "ok") & (_unknown_share(rows) > most_unknown))
+    frame = saved_frame(model) or first_frame(model, corpus.text_series, scored)
+    coding = _coding(model, frame, scored, results.shares, getattr(inference, "tone", None))
+    shown = rows.drop(columns=["n_tokens", "n_terms", "n_known"])
+    return coding.export(corpus.table, shown, results.probabilities, outcome), rows, coding
+
+
+def _coding(
+    model: "TopicModel", frame: CodeFrame, scored: ScoredPassages, shares: np.ndarray, tone: np.ndarray | None
+) -> Coding:
+    return Coding(Topics(TrainedTopics.of(model), frame, scored), frame.sources, scored, shares, tone)
 
 
 def score_with_model(model: "TopicModel", corpus: Corpus) -> pd.DataFrame:
     """`Study.score_table` for a model that has no study."""
-    trained, edits = unpacked(model)
-    topics = Topics(trained, Curation.unedited(model.n_topics_).after(edits))
-    return _Scored(model, topics, corpus, UNKNOWN_BOUNDS[1]).table
+    return _code(model, corpus, UNKNOWN_BOUNDS[1])[0]
 
 
-def score_table(coding: Coding, corpus: Corpus) -> pd.DataFrame:
-    return _scored(coding, corpus).table
+def score_table(snapshot: Snapshot, corpus: Corpus) -> pd.DataFrame:
+    return _code(snapshot.model, corpus, _most_unknown(snapshot.store.rows))[0]
 
 
-def apply(coding: Coding, corpus: Corpus) -> Applied:
-    scored, before, points = _scored(coding, corpus), coding.visible_topic_table, coding.store.points
-    parts = [
-        corpus.text_series.rename("text"),
-        scored.rows.drop(columns="n_known"),
-        coding.topics.largest(scored.shares),
-    ]
-    new_share = pd.DataFrame(scored.shares, columns=before.index).mean().astype(float)
-    comparison = before[["name"]].assign(
-        study_share=before["share"], new_share=new_share, difference=new_share - before["share"]
+def apply(snapshot: Snapshot, corpus: Corpus) -> Applied:
+    store, before = snapshot.store, snapshot.visible_topics
+    table, rows, coding = _code(snapshot.model, corpus, _most_unknown(store.rows))
+    documents = pd.concat(
+        [corpus.text_series.rename("text"), rows.drop(columns="n_known"), coding.main], axis=1
     )
-    if points is not None:
-        points = mapping.place(scored.results.shares, coding.store.shares, points)
-    return Applied(scored.table, pd.concat(parts, axis=1).rename_axis("row"), comparison, points)
+    answered, mentions = coding.scored.answered, coding.mentioned.sum()
+    comparison = before[["name"]].assign(
+        study_mentions=before["mentions"],
+        new_mentions=mentions,
+        study_rate=before["mentions"] / store.scored.answered.sum(),
+        new_rate=mentions / answered.sum(),
+        rate_difference=lambda both: both["new_rate"] - both["study_rate"],
+        study_share=before["share"],
+        new_share=coding.topics.fold(coding.mean_shares(answered, corpus.weights)),
+        difference=lambda both: both["new_share"] - both["study_share"],
+    )
+    points = (
+        None if store.points is None else mapping.place(coding.trained_shares, store.shares, store.points)
+    )
+    return Applied(table, documents.rename_axis("row"), coding.mentioned, comparison, points)
 
 
-def _scored(coding: Coding, corpus: Corpus) -> _Scored:
-    store = coding.store
-    rows = store.rows[["n_tokens", "n_known", "split"]][store.has_topics]
+def passages_in(model: "TopicModel", text: str) -> pd.DataFrame:
+    tokens = model.fitted_.tokenise([text])
+    inference, frame = model.infer(tokens), CodeFrame.from_json(model.curation_["frame"])
+    scored = ScoredPassages.of(inference, tokens.digests, tokens.lengths > 0)
+    coding = _coding(model, frame, scored, inference.shares, getattr(inference, "tone", None))
+    if getattr(inference, "features", None) is None:
+        return search.passages_of(coding, (np.array([0]), np.array([len(text)])), 0)
+    return search.passages_of(coding, (scored.features.passages.starts, scored.features.passages.ends), 0)
+
+
+def _most_unknown(rows: pd.DataFrame) -> float:
+    rows = rows.loc[rows["status"] == "ok", ["n_tokens", "n_known", "split"]]
     held_out = rows[rows["split"] == "test"]  # the model knows its training texts better than any new ones
     usual = _unknown_share(held_out if len(held_out) >= 100 else rows).quantile(0.99)
-    return _Scored(store.model, coding.topics, corpus, float(np.clip(usual, *UNKNOWN_BOUNDS)))
+    return float(np.clip(usual, *UNKNOWN_BOUNDS))
 
 
 def _unknown_share(rows: pd.DataFrame) -> pd.Series:

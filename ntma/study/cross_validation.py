@@ -1,6 +1,6 @@
 """A prediction for every labelled row from a model that never saw it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,13 @@ import pandas as pd
 from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
 from ntma.errors import InputError
+from ntma.model.progress import Reporter
 from ntma.outcomes import Outcome
-from ntma.study.predictions import judged, labels_at, results_of
-from ntma.study.progress import Reporter
-from ntma.study.training import new_model, supervision_of, tokens_of
+from ntma.study.predictions import judged, labels_at, results_of, tokens_of
+from ntma.study.training import new_model, supervision_of
+
+if TYPE_CHECKING:
+    from ntma.model import TopicModel
 
 FOLDS = 5
 SMALL_CORPUS, FEWEST_ROWS = 1000, 20
@@ -25,17 +28,21 @@ def is_advised(rows: pd.DataFrame) -> bool:
 
 
 def cross_validate(
-    corpus: Corpus, rows: pd.DataFrame, outcome: Outcome | None, options: dict[str, Any], report: Reporter
+    corpus: Corpus, rows: pd.DataFrame, whole: "TopicModel", options: dict[str, Any], report: Reporter
 ) -> tuple[Scores, pd.DataFrame]:
     """Refit the whole model without each fifth of the labelled rows in turn, and pool the predictions."""
-    from ntma.model.baseline import baseline_scores
+    from ntma.model.linear.baseline import baseline_scores
     from ntma.model.splits import folds, linked_rows
 
-    labelled = _labelled(rows)
+    labelled, outcome = _labelled(rows), whole.outcome_
     if outcome is None or len(labelled) < FEWEST_ROWS:
         raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} labelled rows that ntma trained on.")
-    tokens, units = tokens_of(corpus), corpus.units
-    usable, linked = corpus.status == "ok", tokens.digests.copy()
+    options = options | {"shape_topics": whole.shape_topics, "device": whole.device}
+    if whole.encoder_ is None and whole.preset == "default":  # the folds go without it too
+        options["preset"] = "offline"
+    report("Reading the texts", 0)
+    tokens, units = whole.read(tokens_of(corpus, whole)), corpus.units
+    usable, linked = ~rows["split"].isin(["unused", "later wave"]).to_numpy(), tokens.digests.copy()
     linked[usable] = linked_rows(linked[usable], None if units is None else units[usable])
     seed = options.get("random_state", 0)
     fold_of = folds(linked[labelled], labels_at(corpus, labelled), n_folds=FOLDS, seed=seed)

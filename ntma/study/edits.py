@@ -1,14 +1,14 @@
 """The user's edits: a log of them, and the state that it adds up to."""
 
-from collections.abc import Iterable
-from copy import copy
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ntma.errors import InputError
+from ntma.mentions.frame import CodeFrame, Source, either, source_from_json
 
-LONGEST_NAME = 200
+LONGEST_NAME, LONGEST_DESCRIPTION = 200, 2000
 Layout = tuple[tuple[int, bool], ...]
 
 
@@ -16,21 +16,24 @@ Layout = tuple[tuple[int, bool], ...]
 class Edit:
     action: str
     topics: tuple[int, ...]
-    description: str  # for people
+    summary: str  # for people
     name: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)  # JSON values, which `Curation` reads
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Edit":
-        return cls(saved["action"], tuple(saved["topics"]), saved["description"], saved["name"])
+        topics, details = tuple(saved["topics"]), saved.get("details", {})
+        return cls(saved["action"], topics, saved["description"], saved["name"], details)
 
     @cached_property
     def as_json(self) -> dict[str, Any]:
-        return {
-            "action": self.action,
-            "topics": self.topics,
-            "description": self.description,
-            "name": self.name,
-        }
+        saved = {"action": self.action, "topics": self.topics, "description": self.summary, "name": self.name}
+        return saved | {"details": self.details} if self.details else saved
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """The same objects at every replay, so that what was counted for them is found again."""
+        return [source_from_json(source) for source in self.details["sources"]]
 
 
 @dataclass(frozen=True)
@@ -41,17 +44,15 @@ class Log:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Log":
-        edits, undone = (
-            tuple(map(Edit.from_json, part)) for part in (saved["edits"], saved.get("undone", ()))
-        )
-        return cls(str(saved["title"]), edits, undone)
+        edits, undone = saved["edits"], saved.get("undone", ())
+        return cls(str(saved["title"]), tuple(map(Edit.from_json, edits)), tuple(map(Edit.from_json, undone)))
 
     def to_json(self) -> dict[str, Any]:
         edits, undone = ([edit.as_json for edit in part] for part in (self.edits, self.undone))
         return {"title": self.title, "edits": edits, "undone": undone}
 
-    def after(self, *edits: Edit) -> "Log":
-        return Log(self.title, (*self.edits, *edits))
+    def after(self, edit: Edit) -> "Log":
+        return Log(self.title, (*self.edits, edit))
 
     def after_undo(self) -> "Log":
         return Log(self.title, self.edits[:-1], self.edits[-1:] + self.undone)
@@ -60,41 +61,93 @@ class Log:
         return Log(self.title, self.edits + self.undone[:1], self.undone[1:])
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """What a person said that one text raises."""
+
+    row: int
+    raised: frozenset[int]
+    offered: frozenset[int]  # every id that could have been chosen: a later topic is not ruled out
+    random: bool  # drawn at random to measure the error, so it must teach nothing
+    ruled_out: frozenset[int] = frozenset()  # parts of a topic that it did not raise, split since
+
+    def verdict(self, members: Sequence[int]) -> bool | None:
+        if not self.raised.isdisjoint(members):
+            return True
+        return False if self.offered.issuperset(members) else None
+
+
 @dataclass
 class Curation:
-    kept_as: list[int]  # for each trained topic, the id of the group that it is in
-    names: dict[int, str] = field(default_factory=dict)
-    hidden: set[int] = field(default_factory=set)
-
-    @classmethod
-    def unedited(cls, n_topics: int) -> "Curation":
-        return cls(list(range(n_topics)))
+    frame: CodeFrame
+    rulings: dict[int, Ruling] = field(default_factory=dict)  # by the text's digest
+    saw_outcome: set[int] = field(default_factory=set)  # digests of texts coded with their outcome in view
+    examples: dict[int, dict[str, Any]] = field(default_factory=dict)  # what each added topic was given
 
     def after(self, edits: Iterable[Edit]) -> "Curation":
-        curation = replace(self, **{name: copy(value) for name, value in vars(self).items()})
+        curation = Curation(self.frame.copy(), dict(self.rulings), set(self.saw_outcome), dict(self.examples))
         for edit in edits:
-            curation._apply(edit, [curation.kept_as[topic] for topic in edit.topics])
+            curation._apply(edit)
         return curation
 
-    def _apply(self, edit: Edit, topics: list[int]) -> None:
-        kept, name = min(topics), edit.name
-        if edit.action == "merge":
-            self.kept_as = [kept if group in topics else group for group in self.kept_as]
-            inherited = [self.names.pop(topic) for topic in topics if topic in self.names]
-            name = name or next(iter(inherited), None)
-            stays_hidden = self.hidden.issuperset(topics)
-            self.hidden -= set(topics) - ({kept} if stays_hidden else set())
-        elif edit.action == "hide":
-            self.hidden |= set(topics)
-        elif edit.action == "show":
-            self.hidden -= set(topics)
-        if name:
-            self.names[kept] = name
+    def _apply(self, edit: Edit) -> None:
+        frame, details = self.frame, edit.details
+        topics = [frame.kept_as[topic] for topic in edit.topics]
+        self.saw_outcome.update(details.get("saw_outcome", ()))
+        match edit.action:
+            case "hide":
+                frame.hidden |= set(topics)
+            case "show":
+                frame.hidden -= set(topics)
+            case "merge":
+                topics = [frame.merge(topics)]
+            case "add":
+                topics = [frame.add(edit.sources[0])]
+            case "extend":  # a retrain made an added topic its own, and its examples still count
+                frame.sources[topics[0]] = either([frame.sources[topics[0]], *edit.sources])
+            case "split":
+                topics = self._split(topics[0], edit.sources, details["names"])
+            case "review":
+                offered = frozenset(range(len(frame.kept_as))).difference(details["withheld"])
+                self.rulings[details["digest"]] = Ruling(
+                    details["row"], frozenset(topics), offered, details["random"]
+                )
+        for topic in topics:
+            if edit.name:
+                frame.names[topic] = edit.name
+            for key, words in (("description", frame.descriptions), ("heading", frame.headings)):
+                if details.get(key):
+                    words[topic] = details[key]
+                elif key in details:
+                    words.pop(topic, None)
+            if "examples" in details:
+                self.examples[topic] = details["examples"]
+
+    def _split(self, topic: int, sources: list[Source], names: list[str]) -> list[int]:
+        frame, parts = self.frame, [self.frame.add(source) for source in sources]
+        members = [member for member, kept in enumerate(frame.kept_as) if kept == topic]
+        frame.parents |= dict.fromkeys(parts, members)
+        frame.default_names |= dict(zip(parts, names, strict=True))
+        for digest, ruling in self.rulings.items():
+            if ruling.verdict(members) is False or ruling.ruled_out.issuperset(members):
+                self.rulings[digest] = replace(ruling, ruled_out=ruling.ruled_out.union(parts))
+        return parts
 
     @property
     def layout(self) -> Layout:
-        """For each id, what it goes by and whether that is hidden: all that a click on it relies on."""
-        return tuple((kept, kept in self.hidden) for kept in self.kept_as)
+        """For each id, what it goes by and whether that is visible: all that a click on it relies on."""
+        visible = set(self.frame.visible)
+        return tuple((kept, kept in visible) for kept in self.frame.kept_as)
+
+    def moved(self, topics: Iterable[int], seen: Layout) -> bool:
+        """Whether any of these topics has been merged, split, hidden or shown since `seen`."""
+
+        def state(layout: Layout, topic: int) -> list[tuple[int, bool]]:
+            own = layout[topic : topic + 1]
+            return [(other, entry[1]) for other, entry in enumerate(layout) if entry in own]
+
+        now = self.layout
+        return any(state(seen, topic) != state(now, topic) for topic in topics)
 
 
 def tidy_name(name: str) -> str:
@@ -102,3 +155,10 @@ def tidy_name(name: str) -> str:
     if not 0 < len(name) <= LONGEST_NAME:
         raise InputError(f"Give a name of 1 to {LONGEST_NAME} characters.")
     return name
+
+
+def tidy_description(description: str | None) -> str:
+    description = " ".join(str(description or "").split())
+    if len(description) > LONGEST_DESCRIPTION:
+        raise InputError(f"Give a description of at most {LONGEST_DESCRIPTION:,} characters.")
+    return description

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ntma.analysis import projection
 from ntma.errors import InputError
-from ntma.study.topics import Topics
+from ntma.study.coding import Coding
 
 MAP_LIMIT = 20_000
 
@@ -19,13 +19,17 @@ class DocumentMap:
     n_total: int
 
     @classmethod
-    def named(cls, points: pd.DataFrame, shares: np.ndarray, topics: Topics) -> "DocumentMap":
+    def named(cls, points: pd.DataFrame, coding: Coding) -> "DocumentMap":
         """With each topic's name where its documents lie thickest."""
-        largest = topics.largest(topics.fold(shares[points.index]))["topic"].to_numpy(int, na_value=-1)
+        largest = coding.main["topic"].iloc[points.index].to_numpy(int, na_value=-1)
         shown, coordinates = np.unique(largest[largest >= 0]), points.to_numpy()
         places = [projection.densest_point(coordinates[largest == topic]) for topic in shown]
         x, y = np.reshape(places, (-1, 2)).T
-        return cls(points, topics.table.loc[shown, ["name"]].assign(x=x, y=y), len(_with_topics(shares)))
+        return cls(
+            points,
+            coding.topics.table.loc[shown, ["name"]].assign(x=x, y=y),
+            len(_with_topics(coding.trained_shares)),
+        )
 
     @property
     def sampled(self) -> bool:
@@ -49,6 +53,17 @@ def place(new_shares: np.ndarray, shares: np.ndarray, points: pd.DataFrame) -> p
     rows = _sample(new_shares)
     placed = projection.place(new_shares[rows], shares[points.index], points.to_numpy())
     return pd.DataFrame(placed, rows, points.columns)
+
+
+def extended(points: pd.DataFrame, shares: np.ndarray, n_old: int) -> pd.DataFrame:
+    """With the rows from `n_old` on. Past the limit, old and new rows are thinned alike."""
+    placed = place(shares[n_old:], shares[:n_old], points)
+    parts = [(points, shares[:n_old]), (placed.set_axis(placed.index + n_old), shares[n_old:])]
+    rate = min(1, MAP_LIMIT / len(_with_topics(shares)))
+    kept = [
+        part.sample(min(len(part), int(rate * len(_with_topics(own)))), random_state=0) for part, own in parts
+    ]
+    return pd.concat(kept).sort_index()
 
 
 def _with_topics(shares: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
+from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
-    from ntma.text import Tokens
 
 STATUSES = ("ok", "blank", "non-answer", "no known words", "no topic words")
 MOST_BASELINE_WORDS = 10_000_000  # bounds the memory of its word pairs
@@ -31,6 +31,10 @@ class Results:
 def results_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.ndarray) -> Results:
     """Nothing is invented for rows that the model cannot read."""
     no_terms = inference.n_terms == 0
+    if (
+        features := getattr(inference, "features", None)
+    ) is not None:  # a misspelt word can still raise a topic
+        no_terms[features.passages.rows[inference.strengths.getnnz(axis=1) > 0]] = False
     unknown = no_terms & (inference.n_known == 0) if outcome else no_terms
     readable = np.select([unknown, no_terms], [3, 4], 0)
     status = np.where(corpus_status == "ok", np.array(STATUSES, dtype=object)[readable], corpus_status)
@@ -55,11 +59,21 @@ def _blanked(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return values
 
 
+def count_statuses(rows: pd.DataFrame) -> dict[str, int]:
+    return rows["status"].value_counts().reindex(STATUSES, fill_value=0).to_dict()
+
+
+def tokens_of(corpus: Corpus, model: "TopicModel | None" = None, first_row: int = 0) -> TokenisedTexts:
+    """A trained model cuts words by the rules that it was trained with."""
+    texts = corpus.text_series.iloc[first_row:].tolist()  # `corpus.texts` would keep the list for good
+    return TokenisedTexts.of(texts) if model is None else model.fitted_.tokenise(texts)
+
+
 def labels_at(corpus: Corpus, rows: np.ndarray) -> list[Any]:
     return [None] * len(rows) if corpus.labels is None else corpus.labels[rows].tolist()
 
 
-def fair_sample(tokens: "Tokens", rows: np.ndarray, most_words: int) -> np.ndarray:
+def fair_sample(tokens: TokenisedTexts, rows: np.ndarray, most_words: int) -> np.ndarray:
     """Rows that hold about so many words, the same however the corpus is sorted."""
     rows = rows[np.argsort(tokens.digests[rows], kind="stable")]
     return rows[: 1 + np.searchsorted(np.cumsum(tokens.lengths[rows]), most_words)]
@@ -76,9 +90,9 @@ def judged(rows: pd.DataFrame, outcome: Outcome, labels: list[Any], scores: np.n
 
 
 def held_out_scores(
-    model: "TopicModel", corpus: Corpus, tokens: "Tokens", inference: "Inference", rows: pd.DataFrame
+    model: "TopicModel", corpus: Corpus, tokens: TokenisedTexts, inference: "Inference", rows: pd.DataFrame
 ) -> Scores | None:
-    from ntma.model.baseline import baseline_scores
+    from ntma.model.linear.baseline import baseline_scores
 
     test, train = np.flatnonzero(is_held_out(rows)), np.flatnonzero(rows["split"] == "train")
     if model.outcome_ is None or not len(test):

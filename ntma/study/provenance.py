@@ -4,14 +4,15 @@ import hashlib
 import json
 import platform
 import shlex
+from collections.abc import Collection
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ntma import __version__
 from ntma.corpus import NON_ANSWERS, Corpus
+from ntma.study.edits import Ruling
 from ntma.study.splitting import Split
 from ntma.study.store import Manifest
 from ntma.study.topics import Topics
@@ -38,6 +39,10 @@ def record(corpus: Corpus, model: "TopicModel", split: Split) -> dict[str, Any]:
         "data_hash": data_hash(corpus.table),
         "split": split.description,
         "language": model.language_,
+        "languages": model.languages_,
+        "text_column": corpus.text_column,
+        "question": corpus.descriptions.get(corpus.text_column, corpus.text_column),
+        "method": model.method_,
         "preset": model.preset,
         "seed": model.random_state,
         "labels_shaped_topics": split.shape_topics,
@@ -56,14 +61,14 @@ def data_hash(table: pd.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def findings_basis(split: Split, has_topics: np.ndarray, supervised: bool) -> str:
-    used = has_topics & (split.finding_weights > 0)
+def findings_basis(split: Split, supervised: bool) -> str:
+    used = split.finding_weights > 0
     if not used.any():
         return (
             "Labels shaped this model's topics and it may have trained on these rows, so comparisons would "
             "invent findings. If it did not train on them, apply it again and say so."
         )
-    rows = f"{used.sum():,} rows with topics"
+    rows = f"{used.sum():,} answers"
     if not split.shape_topics:
         return f"All {rows}" + (". No label shaped the topics." if supervised else ".")
     if (split.names[used] == "unlabelled").any():
@@ -74,7 +79,9 @@ def findings_basis(split: Split, has_topics: np.ndarray, supervised: bool) -> st
     return f"The {rows} that were held out: their labels did not shape the topics."
 
 
-def methods(manifest: Manifest, corpus: Corpus, rows: pd.DataFrame, topics: Topics) -> dict[str, Any]:
+def methods(
+    manifest: Manifest, corpus: Corpus, rows: pd.DataFrame, topics: Topics, rulings: Collection[Ruling]
+) -> dict[str, Any]:
     roles, splits = corpus.roles, rows["split"].value_counts()
     return manifest.provenance | {
         "rows": len(rows),
@@ -92,7 +99,13 @@ def methods(manifest: Manifest, corpus: Corpus, rows: pd.DataFrame, topics: Topi
         "options": manifest.options,
         "findings_basis": manifest.findings_basis,
         "merged": [members for members in topics.members.values() if len(members) > 1],
-        "hidden": sorted(topics.curation.hidden),
+        "hidden": sorted(topics.frame.hidden),
+        "added": [topic for topic in topics.frame.made if topic not in topics.frame.parents],
+        "split_topics": sorted({parent[0] for parent in topics.frame.parents.values()}),
+        "n_reviewed": len(rulings),
+        "n_reviewed_at_random": sum(ruling.random for ruling in rulings),
+        "waves": manifest.waves.sizes if manifest.waves else {},
+        "by_passage": manifest.by_passage,
         "device": manifest.device,
         "created": manifest.created,
         "citation": CITATION,
@@ -117,7 +130,7 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
     parts += [[flag, value] for flag, value in single.items() if value not in (None, "auto")]
     several = {
         "--scale": roles.scale,
-        "--missing": roles.missing,
+        "--missing": roles.options().get("missing"),
         "--ignore-words": options.get("ignore_words"),
         "--keep-words": options.get("keep_words"),
     }

@@ -1,4 +1,4 @@
-"""How far to trust the topics: coherence, flags, stability and the choice of their number."""
+"""How far to trust the topics: coherence, flags, matching, stability and the choice of their number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ntma.analysis import flags, stability, sweep
+from ntma.analysis import flags, matching, stability, sweep
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
 from ntma.errors import InputError
-from ntma.study.documents import Coding
+from ntma.model.progress import Reporter
 from ntma.study.predictions import labels_at
-from ntma.study.progress import Reporter
+from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
 
 MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
 FEWEST_TO_REFIT = 20
+SUGGESTED_FROM = 0.4
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,85 @@ class Quality:
     basis: str
 
 
-def topic_stability(coding: Coding) -> np.ndarray:
-    """Of the visible topics, with a merged one's the mean of its parts'. NaN until it is measured."""
-    topics, measured = coding.topics, coding.store.stability
+def topic_stability(snapshot: Snapshot) -> np.ndarray:
+    """Of the visible topics: a merged one's is its parts' mean. NaN if not measured, or not trained."""
+    topics, measured = snapshot.topics, snapshot.store.stability
+    if measured is None:
+        return np.full(len(topics.ids), np.nan)
     sizes = topics.trained.sizes + 1e-12
-    return (topics.fold(sizes * (measured.came_back if measured else np.nan)) / topics.fold(sizes)).round(9)
+    with np.errstate(invalid="ignore"):
+        return (
+            topics.fold(topics.padded(sizes * measured.came_back)) / topics.fold(topics.padded(sizes))
+        ).round(9)
 
 
-def topic_quality(coding: Coding) -> pd.DataFrame:
-    store, topics, table = coding.store, coding.topics, coding.visible_topic_table
-    rows, steadiness = _reference_rows(store)[0], topic_stability(coding)
+def similarities(snapshot: Snapshot) -> np.ndarray:
+    """Between the visible topics, from 0 to 1: high if they mean the same or count the same documents."""
+    store, topics, coding = snapshot.store, snapshot.topics, snapshot.coding
+    if not store.manifest.by_passage:
+        beta = topics.beta.to_numpy()
+        return matching.similarity(beta, beta, topics.trained.overall).clip(max=1)
+
+    def direction(topic: int) -> np.ndarray:
+        if max(members := topics.members[topic]) >= store.manifest.n_topics:
+            return store.scored.direction(coding.counted(topic).passages)
+        mixed = topics.trained.sizes[members] @ store.directions[members]
+        return mixed / (np.linalg.norm(mixed) or 1)
+
+    directions, raised = (
+        np.array([direction(topic) for topic in topics.ids]),
+        coding.mentioned.to_numpy()[store.scored.answered],
+    )
+    return np.maximum(directions @ directions.T, matching.agreement(raised, raised)).clip(0, 1)
+
+
+def merge_suggestions(snapshot: Snapshot, n: int) -> pd.DataFrame:
+    table, alike, raised = snapshot.visible_topics, similarities(snapshot), snapshot.coding.mentioned
+    first, second = np.nonzero(np.triu(alike, 1) >= SUGGESTED_FROM)
+    rows, parents = [], snapshot.curation.frame.parents
+    for pair in np.argsort(-alike[first, second]):
+        a, b = table.iloc[first[pair]], table.iloc[second[pair]]
+        if len(rows) < n and not (
+            a.name in parents and parents[a.name] == parents.get(b.name)
+        ):  # parted on purpose
+            words, documents = (
+                [word for word in a["words"] if word in b["words"]],
+                (raised[a.name] & raised[b.name]).sum(),
+            )
+            rows.append(
+                (
+                    a.name,
+                    b.name,
+                    a["name"],
+                    b["name"],
+                    float(alike[first[pair], second[pair]]),
+                    words,
+                    documents,
+                )
+            )
+    columns = [
+        "first",
+        "second",
+        "first_name",
+        "second_name",
+        "similarity",
+        "shared_words",
+        "shared_documents",
+    ]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def topic_quality(snapshot: Snapshot) -> pd.DataFrame:
+    store, topics, table = snapshot.store, snapshot.topics, snapshot.visible_topics
+    rows, steadiness = _reference_rows(store)[0], topic_stability(snapshot)
     top, sizes = top_terms(topics.beta.to_numpy()), table["share"].to_numpy()
-    counts, shares = store.counts[rows], coding.shares.to_numpy()[rows]
-    repeated = flags.duplicate_of(topics.similarities, sizes)
+    counts, shares = store.counts[rows], snapshot.coding.shares.to_numpy()[rows]
+    repeated = flags.duplicate_of(similarities(snapshot), sizes)
     raised = {
         "duplicate": repeated >= 0,
         "tiny": sizes < flags.TINY_SHARE / store.manifest.n_topics,
         "boilerplate": flags.is_formula(top, counts, shares) | flags.is_filler(shares),
+        "no subject": ~table["is_subject"].to_numpy(),
         "unstable": steadiness < flags.STABLE_FROM,
     }
     return table[["name", "share"]].assign(
@@ -59,15 +122,15 @@ def topic_quality(coding: Coding) -> pd.DataFrame:
     )
 
 
-def overall_quality(coding: Coding) -> Quality:
-    table, measured = topic_quality(coding), coding.store.stability
+def overall_quality(snapshot: Snapshot) -> Quality:
+    table, measured = topic_quality(snapshot), snapshot.store.stability
     return Quality(
         coherence=float(table["coherence"].mean()),
-        diversity=diversity(top_terms(coding.topics.beta.to_numpy())),
-        perplexity=coding.store.manifest.perplexity,
+        diversity=diversity(top_terms(snapshot.topics.beta.to_numpy())),
+        perplexity=snapshot.store.manifest.perplexity,
         stability=float(table["stability"].mean()) if measured else None,
         stability_runs=measured.runs if measured else 0,
-        basis=_reference_rows(coding.store)[1],
+        basis=_reference_rows(snapshot.store)[1],
     )
 
 
@@ -83,8 +146,8 @@ def measure_stability(store: Store, runs: int, report: Reporter) -> stability.St
 
 
 def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> sweep.Sweep:
-    from ntma.model.refit import fit_topics, infer_shares
     from ntma.model.splits import hold_out, linked_rows
+    from ntma.model.start.words import fit_topics, infer_shares
     from ntma.text import tokenize
 
     rows, units, manifest = _fitted_rows(store), store.corpus.units, store.manifest

@@ -1,19 +1,24 @@
-"""Finding documents, and saying what a set of them has in common."""
+"""Finding documents and passages, and saying what a set of them has in common."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ntma.analysis.passages import best_passage, nearly_the_same
+from ntma.analysis import quoting
 from ntma.analysis.words import log_odds_z
 from ntma.errors import InputError
+from ntma.mentions.frame import Counted
 from ntma.outcomes import Outcome
+from ntma.study.coding import Coding, feelings
 from ntma.study.columns import Filters
-from ntma.study.documents import Coding, Rows
+from ntma.study.observations import TONES
+from ntma.study.snapshot import Rows, Snapshot
+from ntma.study.store import Store
+from ntma.text.search import Search
 
 DISTINCTIVE_WORDS = 15
+TELLING_WORDS = 5  # a passage of this many words makes half as good a quote as a long one
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class Query:
     status: str | None = None
     wrong: bool = False
     filters: Filters | None = None
+    heading: str | None = None
+    tone: str | None = None  # of the topic, or of any topic under the heading, or of any at all
+    other: bool = False
+    reviewed: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,62 +51,150 @@ class Selection:
     label_basis: str = ""
 
 
-def find(coding: Coding, query: Query, keep: np.ndarray) -> np.ndarray:
-    """Of the rows in the mask `keep`, which pass the query's filters."""
-    store, outcome = coding.store, coding.store.manifest.outcome
+def find(snapshot: Snapshot, query: Query, passing: np.ndarray) -> np.ndarray:
+    """`passing` marks the rows that pass the query's filters."""
+    store, coding = snapshot.store, snapshot.coding
+    rows = np.flatnonzero(passing & _by_results(store, query) & _by_topics(snapshot, query))
+    if search := Search(query.text):
+        rows = rows[search.matches(store.texts if len(rows) == len(passing) else store.texts.iloc[rows])]
+    if query.topic is None:
+        return rows
+    (passages, strengths), strongest = coding.counted(query.topic), np.zeros(len(passing))
+    np.maximum.at(strongest, store.scored.rows[passages], strengths)
+    return rows[np.argsort(-strongest[rows], kind="stable")]
+
+
+def _by_results(store: Store, query: Query) -> np.ndarray:
+    keep, outcome = np.ones(len(store.rows), bool), store.manifest.outcome
     for column in ("split", "status"):
         if (wanted := getattr(query, column)) is not None:
-            keep = keep & (store.rows[column] == wanted).to_numpy()
+            keep &= (store.rows[column] == wanted).to_numpy()
     if query.wrong or query.label is not None or query.prediction is not None:
         if outcome is None:
             raise InputError("This study has no labels or predictions to search by.")
         for column in ("label", "prediction"):
             if (wanted := getattr(query, column)) is not None:
-                keep = keep & outcome.has_label(store.rows[column], wanted)
+                keep &= outcome.has_label(store.rows[column], wanted)
         if query.wrong:
-            keep = keep & outcome.is_wrong(store.rows)
-    rows = np.flatnonzero(keep if query.topic is None else keep & coding.raises(query.topic))
-    for word in query.text.split():
-        texts = store.texts if len(rows) == len(store.rows) else store.texts.iloc[rows]
-        rows = rows[texts.str.contains(re.escape(word), case=False).to_numpy()]
-    return (
-        rows if query.topic is None else rows[np.argsort(-coding.share_of(query.topic)[rows], kind="stable")]
+            keep &= outcome.is_wrong(store.rows)
+    return keep
+
+
+def _by_topics(snapshot: Snapshot, query: Query) -> np.ndarray:
+    coding, topics = snapshot.coding, snapshot.topics.ids
+    keep = np.ones(len(coding.index), bool)
+    if query.heading is not None:
+        if query.heading not in snapshot.headings.index:
+            raise InputError(f"There is no heading “{query.heading}”. It may have been renamed.")
+        topics = snapshot.headings.at[query.heading, "topics"]
+        keep &= coding.mentioned[topics].any(axis=1).to_numpy()
+    if query.topic is not None:
+        topics = [query.topic]
+        keep &= coding.raises(query.topic)
+    if query.tone is not None:
+        keep &= np.any([_in_tone(coding, topic, query.tone) for topic in topics], axis=0)
+    if query.other:
+        keep &= coding.other.to_numpy()
+    return keep & snapshot.reviewed.to_numpy() if query.reviewed else keep
+
+
+def _in_tone(coding: Coding, topic: int, tone: str) -> np.ndarray:
+    if tone not in TONES:
+        raise InputError(f"There is no tone {tone!r}. Choose one of: {', '.join(TONES)}.")
+    return feelings(coding.tone_of(topic)) == tone
+
+
+def passage_table(store: Store, counted: Counted) -> pd.DataFrame:
+    """Strongest first, and indexed by passage."""
+    (at, strengths), (starts, ends) = counted, store.spans
+    tone = np.full(len(at), np.nan) if store.tone is None else store.tone[at]
+    columns = {"row": store.scored.rows[at], "start": starts[at], "end": ends[at], "strength": strengths}
+    table = pd.DataFrame(columns | {"tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}, at)
+    return table.sort_values("strength", ascending=False, kind="stable")
+
+
+def passages_of(coding: Coding, spans: tuple[np.ndarray, np.ndarray], row: int) -> pd.DataFrame:
+    """The counted passages of one of the coding's texts, in order."""
+    first, last = coding.scored.offsets[row : row + 2]
+    cells = coding.strengths[first:last].tocoo()
+    at = first + cells.row
+    tone = np.full(len(at), np.nan) if coding.passage_tone is None else coding.passage_tone[at]
+    columns = {"topic": coding.topics.index[cells.col], "start": spans[0][at], "end": spans[1][at]}
+    return pd.DataFrame(
+        columns | {"strength": cells.data, "tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}
     )
 
 
-def typical_documents(coding: Coding, topic: int, n: int) -> pd.DataFrame:
-    store = coding.store
-    share, n_terms = coding.share_of(topic), store.rows["n_terms"].to_numpy()
-    support = n_terms / (n_terms + 0.5 * np.median(n_terms[store.has_topics]))
-    best = pd.Series(share * support).dropna().nlargest(50 * n).index
+def _telling_passages(
+    snapshot: Snapshot, topic: int, among: np.ndarray, tone: str | None = None
+) -> pd.DataFrame:
+    """Best first: strong, about this topic and no other, and long enough for that to be no accident."""
+    store, coding = snapshot.store, snapshot.coding
+    table = passage_table(store, coding.counted(topic))
+    table = table[(among if tone is None else among & _in_tone(coding, topic, tone))[table["row"]]]
+    if store.manifest.by_passage:
+        sizes, total = (
+            store.passage_sizes[table.index],
+            np.asarray(coding.strengths[table.index].sum(axis=1)).ravel(),
+        )
+        merit = (
+            sizes
+            / (sizes + TELLING_WORDS)
+            * np.sqrt(table["strength"] / np.maximum(total, table["strength"]))
+        )
+    else:
+        n_terms = store.rows["n_terms"].to_numpy()
+        merit = n_terms[table["row"]] / (n_terms[table["row"]] + 0.5 * np.median(n_terms[store.has_topics]))
+    if tone is not None:
+        merit = (
+            merit * (table["feeling"] == tone) * (1 if tone == "neutral" else np.sqrt(table["tone"].abs()))
+        )
+    best = (table["strength"] * merit).sort_values(ascending=False, kind="stable")
+    return table.loc[best.index].drop_duplicates("row").set_index("row")
+
+
+def typical_documents(snapshot: Snapshot, topic: int, n: int) -> pd.DataFrame:
+    store = snapshot.store
+    best = _telling_passages(snapshot, topic, store.scored.answered).index[: 50 * n]
     distinct = best[~store.texts.iloc[best].str.casefold().duplicated()][:n]
-    return coding.documents.iloc[distinct].assign(share=share[distinct])
+    return snapshot.documents.iloc[distinct].assign(share=snapshot.coding.share_of(topic)[distinct])
 
 
-def quotes(coding: Coding, topic: int, n: int, length: int) -> pd.DataFrame:
-    documents = typical_documents(coding, topic, 4 * n)
-    terms = coding.topics.words(topic, 15, "relevance", 0.6)["term"].tolist()
-    passages: dict[int, str] = {}
-    for row, text in documents["text"].items():
-        passage = best_passage(text, terms, length)
-        if not any(nearly_the_same(passage, other) for other in passages.values()):
-            passages[row] = passage
-        if len(passages) == n:
+def quotes(
+    snapshot: Snapshot, topic: int, n: int, length: int, tone: str | None, passing: np.ndarray
+) -> pd.DataFrame:
+    store, table = snapshot.store, _telling_passages(snapshot, topic, passing, tone).head(100 * n)
+    terms = (
+        None
+        if store.manifest.by_passage
+        else Search.for_terms(snapshot.topics.words(topic, 15, "relevance", 0.6)["term"])
+    )
+    found: dict[int, tuple[str, int, int]] = {}
+    for row, text, start, end in zip(
+        table.index, store.texts.iloc[table.index], table["start"], table["end"], strict=True
+    ):
+        if len(found) == n:
             break
-    return documents.loc[list(passages)].assign(quote=list(passages.values()))[["quote", "share"]]
+        span = (start, end) if terms is None else quoting.densest_span(text, terms.spans(text), length)
+        quote = quoting.quote(text, *span, length)
+        if not any(quoting.nearly_the_same(quote, other[0]) for other in found.values()):
+            found[row] = quote, *span
+    chosen = pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="row"), ["quote", "start", "end"])
+    chosen.insert(1, "share", snapshot.coding.share_of(topic)[chosen.index])
+    return chosen.assign(tone=table["feeling"].reindex(chosen.index))
 
 
-def similar(coding: Coding, row: int, n: int) -> pd.DataFrame:
-    shares = coding.store.shares
-    overlap = pd.Series(np.sqrt(shares) @ np.sqrt(shares[coding.checked_row(row)]))
+def similar(snapshot: Snapshot, row: int, n: int) -> pd.DataFrame:
+    shares = snapshot.store.shares
+    overlap = pd.Series(np.sqrt(shares) @ np.sqrt(shares[snapshot.checked_row(row)]))
     best = overlap.drop(row).dropna().nlargest(n).clip(upper=1)
-    return coding.documents.iloc[best.index].assign(similarity=best)
+    return snapshot.documents.iloc[best.index].assign(similarity=best)
 
 
-def summarise(coding: Coding, rows: Rows) -> Selection:
-    store, manifest, overall = coding.store, coding.store.manifest, coding.visible_topic_table
-    rows = np.unique(np.asarray(rows, dtype=int))
-    shares = coding.mean_shares(rows)
+def summarise(snapshot: Snapshot, rows: Rows) -> Selection:
+    store, coding, overall = snapshot.store, snapshot.coding, snapshot.visible_topics
+    rows, manifest = np.unique(snapshot.checked_rows(rows)), store.manifest
+    shares = coding.mean_shares(np.isin(coding.index, rows), store.weights)
     topics = overall[["name"]].assign(
         mentions=coding.mentioned.iloc[rows].sum(), share=coding.topics.fold(shares), overall=overall["share"]
     )
@@ -105,9 +202,11 @@ def summarise(coding: Coding, rows: Rows) -> Selection:
     score = log_odds_z(inside, store.term_totals - inside)
     words = pd.DataFrame({"term": manifest.terms, "count": inside.astype(int), "score": score})
     words = words[(inside > 0) & (score > 0)].nlargest(DISTINCTIVE_WORDS, "score").reset_index(drop=True)
-    selection = Selection(
-        len(rows), topics.sort_values("share", ascending=False), coding.topics.main(shares), words
-    )
+    topics = topics.sort_values(["mentions", "share"], ascending=False)
+    leader, main = topics.index[0], coding.main_topic(shares)
+    if 2 * topics.at[leader, "mentions"] > len(rows) or (main is not None and topics.at[leader, "mentions"]):
+        main = int(leader)
+    selection = Selection(len(rows), topics, main, words)
     if manifest.outcome is None or manifest.label_column is None:
         return selection
 

@@ -1,6 +1,6 @@
 """A study's folder. Each file has one reader and one writer here, and they alone know the stored keys.
 
-Format 1 had no checksums, outcome, weighted shares or redo. What it lacks is worked out on reading.
+Format 1 had no checksums, outcome, passages, code frame or waves. What it lacks is worked out on reading.
 """
 
 import errno
@@ -10,7 +10,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,7 +21,7 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from ntma.analysis.evaluation import Scores
@@ -30,11 +30,13 @@ from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
+from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
 from ntma.study.topics import TrainedTopics
 
 if TYPE_CHECKING:
+    from ntma.mentions.features import PassageFeatures
     from ntma.model import TopicModel
 
 T = TypeVar("T")
@@ -43,15 +45,24 @@ KIND, FORMAT = "ntma-study", 2
 MANIFEST = "study.json"
 MODEL, ROWS, ARRAYS = "model.ntma", "rows.parquet", "arrays.safetensors"
 CORPUS = ("corpus.parquet", "corpus.json")
-FIXED = (MODEL, ROWS, ARRAYS, *CORPUS)  # written once; the manifest has their sizes and checksums
-EDITS, REPORT_CHOICES = "edits.json", "report_choices.json"
+FEATURES = "features.safetensors"  # absent where the model has no passages
+FIXED = (MODEL, ROWS, ARRAYS, *CORPUS, FEATURES)  # written once; the manifest has their sizes and checksums
+EDITS, TAUGHT, DRAWN, REPORT_CHOICES = "edits.json", "taught.json", "drawn.json", "report_choices.json"
 MAP, STABILITY, SWEEP = "map.parquet", "stability.json", "sweep.json"
 CROSS_VALIDATION, OUT_OF_FOLD = "cross_validation.json", "out_of_fold.parquet"
 RESULTS = (MAP, STABILITY, SWEEP, CROSS_VALIDATION, OUT_OF_FOLD)
-ADDED_LATER = (EDITS, REPORT_CHOICES, *RESULTS)  # each holds its own checksum
+ADDED_LATER = (EDITS, TAUGHT, DRAWN, REPORT_CHOICES, *RESULTS)  # each holds its own checksum
+ENCODERS = ".encoders"  # if this folder lies beside studies, they keep their encoders in it, once
 
 _MARK, _UNSEALED = b"ntma-crc32:", {"checksum": "ntma-crc32:00000000"}
+_MATRIX_PARTS = ("data", "indices", "indptr")
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+@dataclass(frozen=True)
+class Waves:
+    column: str
+    sizes: dict[str, int]  # rows by name, in order
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,8 @@ class Manifest:
     outcome: Outcome | None
     label_column: str | None
     n_topics: int
+    frame: CodeFrame  # before any edit
+    by_passage: bool
     terms: list[str]
     spellings: dict[str, str]
     options: dict[str, Any]
@@ -76,6 +89,8 @@ class Manifest:
     device: str
     created: str
     seconds: float
+    waves: Waves | None = None
+    link: str | None = None  # shared by the studies of one upload's questions
 
 
 # Stored under the names of `Manifest`'s fields. After a rename in the code, the old key stays on the left.
@@ -84,32 +99,60 @@ _MANIFEST_KEYS = {
     for key in (
         *("label_column", "n_topics", "terms", "options", "notes", "summary", "removed_words", "row_counts"),
         *("columns", "perplexity", "findings_basis", "provenance", "device", "created", "seconds"),
+        *("spellings", "by_passage", "link"),
     )
 }
 
 
 def _manifest_from(saved: dict[str, Any]) -> Manifest:
-    outcome = saved.get("outcome")
-    if saved["format"] == 1 and saved["task"]:
-        names = saved["classes"] or ["value"]
-        outcome = {"task": saved["task"], "names": names, "column": saved["label_column"]}
+    if saved["format"] == 1:
+        saved = _from_format_1(saved)
     return Manifest(
-        outcome=outcome and Outcome.from_json(outcome),
+        outcome=saved["outcome"] and Outcome.from_json(saved["outcome"]),
+        frame=CodeFrame.from_json(saved["frame"]),
         scores=saved["scores"] and Scores.from_json(saved["scores"]),
-        spellings=saved.get("spellings", {}),
+        waves=saved["waves"] and Waves(saved["waves"]["column"], saved["waves"]["sizes"]),
         **{name: saved[key] for key, name in _MANIFEST_KEYS.items()},
     )
 
 
-def _saved_manifest(manifest: Manifest, folder: Path) -> dict[str, Any]:
+def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
+    task, provenance = saved["task"], saved["provenance"]
+    is_paper = provenance["preset"] == "paper"
+    method = {
+        "start": "random" if is_paper else "words",
+        "encoder": "a pretrained encoder" if provenance["preset"] == "pretrained" else None,
+        "has_attention": bool(task),
+        "has_word_evidence": bool(task) and not is_paper,
+        "weights": {},
+    }
+    outcome = {"task": task, "names": saved["classes"] or ["value"], "column": saved["label_column"]}
+    return (
+        {"spellings": {}}
+        | saved
+        | {
+            "outcome": outcome if task else None,
+            "frame": CodeFrame.unedited(saved["n_topics"]).to_json(),
+            "by_passage": False,
+            "waves": None,
+            "link": None,
+            "provenance": provenance | {"method": method, "languages": [provenance["language"]]},
+        }
+    )
+
+
+def _saved_manifest(manifest: Manifest, folder: Path, encoder: Path | None) -> dict[str, Any]:
+    paths = [folder / name for name in FIXED if (folder / name).exists()]
     return {
         "kind": KIND,
         "format": FORMAT,
-        "sizes": {name: (folder / name).stat().st_size for name in FIXED},
-        "checksums": {name: _checksum(folder / name) for name in FIXED},
+        "sizes": {path.name: path.stat().st_size for path in paths},
+        "checksums": {path.name: _checksum(path) for path in paths},
         "outcome": manifest.outcome and manifest.outcome.to_json(),
+        "encoder_file": encoder and encoder.name,
+        "frame": manifest.frame.to_json(),
         "scores": manifest.scores and manifest.scores.to_json(),
-        "spellings": manifest.spellings,
+        "waves": manifest.waves and {"column": manifest.waves.column, "sizes": manifest.waves.sizes},
     } | {key: getattr(manifest, name) for key, name in _MANIFEST_KEYS.items()}
 
 
@@ -128,8 +171,14 @@ class Store:
             _check_format(saved, folder)
             _verify(data)
             self.manifest = _manifest_from(saved)
+            shared = saved.get("encoder_file")
+            self.encoder_file: Path | None = shared and folder.parent / ENCODERS / Path(shared).name
             self._unchecked: dict[str, int] = saved["checksums"] if saved["format"] > 1 else {}
-            sizes = {folder / name: saved["sizes"][name] for name in FIXED}
+            sizes = {
+                folder / name: saved["sizes"][name]
+                for name in FIXED
+                if name != FEATURES or self.manifest.by_passage
+            }
         for path, size in sizes.items():
             if not path.is_file() or path.stat().st_size != size:
                 raise damaged(path)
@@ -160,15 +209,16 @@ class Store:
         for name in FIXED:
             with self._reading(name):
                 pass
-        _ = (
-            self.log,
-            self.report_choices,
-            self.stability,
-            self.sweep,
-            self.cross_validated_scores,
-            self.out_of_fold,
+        _ = self.log, self.taught, self.drawn, self.report_choices
+        _ = self.stability, self.sweep, self.cross_validated_scores, self.out_of_fold
+        tables = (
+            self.corpus.table,
+            self.rows,
+            self.shares,
+            self.counts,
+            self.probabilities,
+            self.scored.digests,
         )
-        tables = self.corpus.table, self.rows, self.shares, self.counts, self.probabilities
         if len({table.shape[0] for table in tables if table is not None}) > 1:
             raise damaged(self.folder / ROWS)
 
@@ -190,7 +240,7 @@ class Store:
         from ntma.model import load
 
         with self._reading(MODEL) as path:
-            return load(path, device=self.device)
+            return load(path, device=self.device, encoder_store=_encoder_store(self.folder))
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -224,11 +274,45 @@ class Store:
 
     @cached_property
     def counts(self) -> sparse.csr_matrix:
-        parts = tuple(self._array(f"counts.{part}") for part in ("data", "indices", "indptr"))
-        with reading(self.folder / ARRAYS):
-            counts = sparse.csr_matrix(parts, shape=(len(self.rows), len(self.manifest.terms)))
-            counts.check_format(full_check=True)  # scipy trusts indices, and would read outside the arrays
-        return counts
+        return self._matrix("counts", len(self.rows), len(self.manifest.terms))
+
+    @cached_property
+    def scored(self) -> ScoredPassages:
+        answered = ~self.rows["status"].isin(["blank", "non-answer"]).to_numpy()
+        if not self.manifest.by_passage:
+            return WholeTexts(self.shares, answered)
+        offsets = self._array("passages.offsets")
+        strengths = self._matrix("strengths", offsets[-1], self.manifest.n_topics)
+        return ScoredPassages(offsets, strengths, self._array("digests"), lambda: self._features, answered)
+
+    @cached_property
+    def _features(self) -> "PassageFeatures":
+        from ntma.mentions.features import PassageFeatures
+
+        with self._reading(FEATURES) as path:
+            return PassageFeatures.from_arrays(load_file(path))
+
+    @cached_property
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each passage starts and ends in its text."""
+        if self.manifest.by_passage:
+            return self._array("passages.starts"), self._array("passages.ends")
+        return np.zeros(len(self.texts), int), self.texts.str.len().fillna(0).to_numpy(int)
+
+    @cached_property
+    def passage_sizes(self) -> np.ndarray:
+        return self._array("passages.sizes")
+
+    @cached_property
+    def tone(self) -> np.ndarray | None:
+        """By passage."""
+        tone = self._array("tone") if self.manifest.by_passage else np.empty(0)
+        return tone if len(tone) else None
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """Of the trained topics, in the space of the passages' vectors."""
+        return self._array("directions")
 
     @cached_property
     def term_totals(self) -> np.ndarray:
@@ -239,6 +323,13 @@ class Store:
     def probabilities(self) -> np.ndarray | None:
         outcome = self.manifest.outcome
         return self._array("probabilities") if outcome and outcome.has_classes else None
+
+    def _matrix(self, name: str, *shape: int) -> sparse.csr_matrix:
+        parts = tuple(self._array(f"{name}.{part}") for part in _MATRIX_PARTS)
+        with reading(self.folder / ARRAYS):
+            matrix = sparse.csr_matrix(parts, shape=shape)
+            matrix.check_format(full_check=True)  # scipy trusts indices, and would read outside the arrays
+        return matrix
 
     def _array(self, name: str) -> np.ndarray:
         with self._reading(ARRAYS) as path, safe_open(path, "np") as arrays:
@@ -252,6 +343,16 @@ class Store:
         if log is None:
             raise damaged(self.folder / EDITS)
         return log
+
+    @property
+    def taught(self) -> dict[str, Any]:
+        """Detectors as JSON, by what they were taught from."""
+        return self._read_added(TAUGHT, dict) or {}
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """The rows that were offered for review at random."""
+        return np.array(self._read_added(DRAWN, lambda saved: saved["rows"]) or [], dtype=int)
 
     @property
     def report_choices(self) -> dict[str, Any]:
@@ -324,6 +425,15 @@ class Store:
 
 
 @dataclass(frozen=True)
+class PassageResults:
+    features: "PassageFeatures"
+    strengths: sparse.csr_matrix
+    digests: np.ndarray  # by row
+    tone: np.ndarray | None
+    directions: np.ndarray
+
+
+@dataclass(frozen=True)
 class Contents:
     """A whole study in memory, before any file is written."""
 
@@ -335,25 +445,59 @@ class Contents:
     shares: np.ndarray
     probabilities: np.ndarray | None
     counts: sparse.csr_matrix
+    passages: PassageResults | None
 
-    def save(self, folder: Path, log: Log, overwrite: bool) -> None:
-        arrays = {
-            "beta": self.topics.beta,
-            "term_counts": self.topics.term_counts,
-            "topic_sizes": self.topics.sizes,
-            "shares": self.shares,
-            "probabilities": self.probabilities,
-        } | {f"counts.{part}": getattr(self.counts, part) for part in ("data", "indices", "indptr")}
+    @cached_property
+    def scored(self) -> ScoredPassages:
+        answered, kept = self.corpus.status == "ok", self.passages
+        if kept is None:
+            return WholeTexts(self.shares, answered)
+        return ScoredPassages(
+            kept.features.passages.offsets, kept.strengths, kept.digests, lambda: kept.features, answered
+        )
+
+    def save(self, folder: Path, added: Callable[[], dict[str, Any]], overwrite: bool) -> None:
+        """`added` gives the log and any results by file name. It is asked last, so that no edit is missed."""
         with _creating_study(folder, overwrite) as scratch:
             self.corpus.save(scratch)
-            self.model.save(scratch / MODEL)
+            encoder = self.model.save(scratch / MODEL, encoder_store=_encoder_store(folder))
             with replacing(scratch / ROWS) as path:
                 self.rows.to_parquet(path, index=False)
-            with replacing(scratch / ARRAYS) as path:
-                save_file({key: np.ascontiguousarray(a) for key, a in arrays.items() if a is not None}, path)
-            for name, value in ((EDITS, log), (MANIFEST, _saved_manifest(self.manifest, scratch))):
+            for name, arrays in self._arrays().items():
                 with replacing(scratch / name) as path:
-                    path.write_bytes(_encoded(value))
+                    save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, path)
+            for name, value in (
+                {MANIFEST: _saved_manifest(self.manifest, scratch, encoder)} | added()
+            ).items():
+                if value is not None:
+                    with replacing(scratch / name) as path:
+                        path.write_bytes(_encoded(value))
+
+    def _arrays(self) -> dict[str, dict[str, np.ndarray]]:
+        topics, kept = self.topics, self.passages
+        arrays = {
+            "beta": topics.beta,
+            "term_counts": topics.term_counts,
+            "topic_sizes": topics.sizes,
+            "shares": self.shares,
+        }
+        arrays |= {f"counts.{part}": getattr(self.counts, part) for part in _MATRIX_PARTS}
+        if self.probabilities is not None:
+            arrays["probabilities"] = self.probabilities
+        if kept is None:
+            return {ARRAYS: arrays}
+        # Counts and quotes need only these, so the features are not read until a topic is added or taught.
+        arrays |= {
+            f"passages.{part}": getattr(kept.features.passages, part)
+            for part in ("offsets", "starts", "ends", "sizes")
+        }
+        arrays |= {f"strengths.{part}": getattr(kept.strengths, part) for part in _MATRIX_PARTS}
+        arrays |= {
+            "digests": kept.digests,
+            "directions": kept.directions,
+            "tone": np.empty(0) if kept.tone is None else kept.tone,
+        }
+        return {ARRAYS: arrays, FEATURES: kept.features.arrays()}
 
 
 # Checksums and damage
@@ -434,6 +578,21 @@ def _stamp(path: Path) -> tuple[int, int, bytes] | None:
             return status.st_mtime_ns, status.st_size, file.read()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
+
+
+def _encoder_store(folder: Path) -> Path | None:
+    return shared if (shared := folder.parent / ENCODERS).is_dir() else None
+
+
+def linked_folders(folder: Path, link: str) -> Iterator[tuple[Path, Manifest]]:
+    """The studies beside `folder`, itself included, that share this link."""
+    for path in sorted(folder.parent.glob(f"[!.]*/{MANIFEST}")):
+        with suppress(InputError, OSError):
+            if (
+                to_json(link).encode() in path.read_bytes()
+                and (manifest := Store(path.parent).manifest).link == link
+            ):
+                yield path.parent, manifest
 
 
 # A folder that is whole or absent

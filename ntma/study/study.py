@@ -11,31 +11,35 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ntma.analysis.effects import PassageTones
 from ntma.analysis.evaluation import Scores
 from ntma.analysis.flags import STABLE_FROM
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
+from ntma.mentions.frame import WHOLE_TEXT_SHARE, Detected
+from ntma.model.progress import Callback, Reporter
 from ntma.outcomes import Outcome
 from ntma.study import (
     applying,
+    carrying,
     cross_validation,
     findings,
     mapping,
     predictions,
     provenance,
+    reviewing,
     search,
     store,
     training,
+    waves,
 )
 from ntma.study import mentions as mention_counts
 from ntma.study import quality as quality_checks
 from ntma.study.columns import Columns, Filters
-from ntma.study.documents import Coding, Rows
-from ntma.study.edits import LONGEST_NAME, Curation, Edit, Layout, Log, tidy_name
+from ntma.study.edits import LONGEST_NAME, Edit, Layout, Log, tidy_description, tidy_name
 from ntma.study.observations import Findings, Measure, Observations
-from ntma.study.progress import Callback, Reporter
-from ntma.study.topics import MENTION_THRESHOLD, Topics, carried_edits, unpacked
+from ntma.study.snapshot import Rows, Snapshot
 
 if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel
@@ -56,10 +60,11 @@ class Study:
     def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
         self.folder = Path(folder).absolute()
         self._store = store.Store(self.folder, device)
-        self._latest: tuple[Log, Coding] | None = None
+        self._latest: Snapshot | None = None
         self._observed: tuple[tuple[object, object], Observations] | None = None
-        self.wave_column: str | None = None
         manifest = self._store.manifest
+        self.wave_column = manifest.waves.column if manifest.waves else None
+        self.by_passage = manifest.by_passage  # False for format 1, whose topics a retrain would improve
         self.outcome: Outcome | None = manifest.outcome
         self.task = manifest.outcome.task if manifest.outcome else None
         self.classes = manifest.outcome.classes if manifest.outcome else []
@@ -75,6 +80,8 @@ class Study:
         self.scores: Scores | None = manifest.scores  # on the held-out rows
         self.findings_basis = manifest.findings_basis
         self.language: str = manifest.provenance["language"]
+        self.languages: list[str] = manifest.provenance["languages"]
+        self.blend_weights: dict[str, float] = manifest.provenance["method"]["weights"]
         self.split_description: str = manifest.provenance["split"]
         self.labels_shaped_topics: bool = manifest.provenance["labels_shaped_topics"]
         self.device, self.created, self.seconds = manifest.device, manifest.created, manifest.seconds
@@ -97,21 +104,37 @@ class Study:
         *,
         title: str | None = None,
         names_from: str | Path | None = None,
+        link: str | None = None,
         overwrite: bool = False,
         progress: Callback | None = None,
         **options: Any,
     ) -> "Study":
         """`options` are `TopicModel`'s keywords, and `split_column=name` or `split_by_time=True`.
 
-        The edits of the study `names_from` carry over to the topics that come back.
+        The edits of the study `names_from` carry over to the topics that come back. Studies side by side
+        that share a `link` are the `questions` of one upload.
         """
         folder, report = Path(folder).resolve(), Reporter(progress)
-        earlier = cls(names_from)._coding.topics if names_from else None
+        earlier = cls(names_from) if names_from else None
         store.check_destination(folder, overwrite)
-        contents = training.train(corpus, options, report)
-        edits, lost = carried_edits(earlier, contents.topics) if earlier else ([], [])
-        contents.manifest.notes.extend(lost)
-        return cls._save(contents, folder, title, edits, overwrite, report)
+        contents, edits, drawn = training.train(corpus, options, report), [], None
+        manifest = replace(contents.manifest, link=link)
+        if earlier:
+            carrier = carrying.Carrier(earlier._snapshot, contents)
+            manifest, edits = replace(manifest, notes=manifest.notes + carrier.notes), carrier.edits
+            if carrier.same_texts:
+                manifest, drawn = replace(manifest, waves=earlier._store.manifest.waves), earlier._store.drawn
+        added = {
+            store.EDITS: Log(_title(title, corpus), tuple(edits)),
+            store.DRAWN: None if drawn is None else {"rows": drawn},
+        }
+        return cls._save(replace(contents, manifest=manifest), folder, lambda: added, overwrite, report)
+
+    @staticmethod
+    def check(corpus: Corpus, **options: Any) -> None:
+        """Raise what `train` would raise about its keywords and the data. Trains and writes nothing."""
+        own = ("title", "names_from", "link", "overwrite", "progress")
+        training.check(corpus, {name: value for name, value in options.items() if name not in own})
 
     @classmethod
     def from_model(
@@ -133,25 +156,28 @@ class Study:
         store.check_destination(folder, overwrite)
         loaded = load(model, device=device) if isinstance(model, str | Path) else model
         contents = training.apply_model(loaded, corpus, unseen, report)
-        return cls._save(contents, folder, title, unpacked(loaded)[1], overwrite, report)
+        return cls._save(
+            contents, folder, lambda: {store.EDITS: Log(_title(title, corpus))}, overwrite, report
+        )
 
     def retrain(self, folder: str | Path, **changes: Any) -> "Study":
         """Train again with some of `train`'s keywords changed. `notes` names any edit that is lost."""
-        keywords: dict[str, Any] = self.options | {"title": self.title, "names_from": self.folder}
-        return self.train(self.corpus, folder, **keywords | changes)
+        own = {"title": self.title, "names_from": self.folder, "link": self._store.manifest.link}
+        return self.train(
+            self.corpus, folder, **carrying.with_made_topics(self.options, self._snapshot) | own | changes
+        )
 
     @classmethod
     def _save(
         cls,
         contents: store.Contents,
         folder: Path,
-        title: str | None,
-        edits: list[Edit],
+        added: Callable[[], dict[str, Any]],
         overwrite: bool,
         report: Reporter,
     ) -> "Study":
         report("Saving the study", 0.98)
-        contents.save(folder, Log((title or contents.corpus.name)[:LONGEST_NAME], tuple(edits)), overwrite)
+        contents.save(folder, added, overwrite)
         report("Done", 1)
         return cls(folder)
 
@@ -169,22 +195,14 @@ class Study:
     @property
     def revision(self) -> Revision:
         edits, results = self._store.stamp(store.EDITS), tuple(map(self._store.stamp, store.RESULTS))
-        return Revision(self._store.identity, edits, self._coding.topics.curation.layout, results)
+        return Revision(self._store.identity, edits, self._snapshot.curation.layout, results)
 
     @property
-    def _coding(self) -> Coding:
-        """Kept until the log changes, and then brought up to date from the new edits alone."""
+    def _snapshot(self) -> Snapshot:
         log, latest = self._store.log, self._latest
-        if latest and latest[0] is log:
-            return latest[1]
-        done, curation = 0, Curation.unedited(self.n_topics)
-        if latest and log.edits[: len(latest[0].edits)] == latest[0].edits:
-            done, curation = len(latest[0].edits), latest[1].topics.curation
-        with store.reading(self.folder / store.EDITS):
-            curation = curation.after(log.edits[done:])
-        coding = Coding(self._store, Topics(self._store.topics, curation))
-        self._latest = log, coding
-        return coding
+        if latest is None or latest.log is not log:
+            latest = self._latest = Snapshot(self._store, log, latest)
+        return latest
 
     # The corpus and the model
 
@@ -193,9 +211,34 @@ class Study:
         return self._store.corpus
 
     @property
+    def text_column(self) -> str:
+        return self._store.manifest.provenance.get("text_column") or self.corpus.text_column
+
+    @property
+    def question(self) -> str:
+        """The text column's whole wording."""
+        return self.corpus.descriptions.get(self.text_column, self.text_column)
+
+    @property
+    def questions(self) -> list[tuple[Path, str]]:
+        """The folder and question of each study of this upload, this one too; none if it is alone."""
+        if (link := self._store.manifest.link) is None:
+            return []
+        linked = sorted(store.linked_folders(self.folder, link), key=lambda found: found[1].created)
+        # A retrained study takes its forerunner's place.
+        latest = {m.provenance["text_column"]: (folder, m.provenance["question"]) for folder, m in linked}
+        latest[self.text_column] = self.folder, self._store.manifest.provenance["question"]
+        return list(latest.values()) if len(latest) > 1 else []
+
+    @property
     def model(self) -> "TopicModel":
         """It carries the edits, so a file saved from it scores new texts as the study does."""
-        return self._coding.model
+        return self._snapshot.model
+
+    @property
+    def encoder_file(self) -> Path | None:
+        """Where the model's encoder is, if it is kept once for all the studies of a workspace."""
+        return self._store.encoder_file
 
     def model_file(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -232,116 +275,271 @@ class Study:
 
     @cached_property
     def _columns(self) -> Columns:
-        return Columns(self.corpus)
+        known = self._store.manifest.waves
+        return Columns(self.corpus, {known.column: waves.wave_of_rows(known)} if known else None)
 
     def methods(self) -> dict[str, Any]:
         """The facts behind a methods paragraph, and the command that makes the study again."""
-        return provenance.methods(self._store.manifest, self.corpus, self._store.rows, self._coding.topics)
+        snapshot = self._snapshot
+        return provenance.methods(
+            self._store.manifest,
+            self.corpus,
+            self._store.rows,
+            snapshot.topics,
+            snapshot.curation.rulings.values(),
+        )
 
     # Topics
 
     @property
     def topics(self) -> pd.DataFrame:
         """The visible topics by id."""
-        return self._coding.visible_topic_table
+        return self._snapshot.visible_topics
 
     @property
     def all_topics(self) -> pd.DataFrame:
         """Hidden topics too."""
-        return self._coding.topic_table
+        return self._snapshot.all_topics
 
     @property
     def topic_ids(self) -> list[int]:
         """Of the visible topics. Unlike `topics`, this reads no document."""
-        return self._coding.topics.ids
+        return self._snapshot.curation.frame.visible
 
     @property
     def topic_names(self) -> dict[int, str]:
         """For every id there has been. A merged-away id has the name of its group."""
-        return self._coding.topics.names
+        return self._snapshot.topics.names
 
     @property
     def beta(self) -> pd.DataFrame:
-        return self._coding.topics.beta
+        return self._snapshot.topics.beta
 
     @property
     def shares(self) -> pd.DataFrame:
-        return self._coding.shares
+        return self._snapshot.coding.shares
 
     @property
     def mentioned(self) -> pd.DataFrame:
         """Rows by visible topics: whether the document raises the topic. Every count is a sum of this."""
-        return self._coding.mentioned
+        return self._snapshot.coding.mentioned
 
     @property
     def mention_rule(self) -> str:
-        return f"A document raises a topic when the topic has at least {MENTION_THRESHOLD:.0%} of its text."
+        if self.by_passage:
+            return "A document raises every topic that one of its passages is about, and may raise none."
+        return f"A document raises a topic when the topic has at least {WHOLE_TEXT_SHARE:.0%} of its text."
+
+    @cached_property
+    def answers(self) -> pd.Series:
+        """The rows that counts are out of: all but blanks and non-answers."""
+        return pd.Series(self._store.scored.answered, self._store.rows.index, name="answers")
+
+    @property
+    def other(self) -> pd.Series:
+        """The answers that raise no visible topic."""
+        return self._snapshot.coding.other
+
+    @property
+    def headings(self) -> pd.DataFrame:
+        """By name, largest first. A heading counts a document once."""
+        return self._snapshot.headings
+
+    @property
+    def code_frame(self) -> pd.DataFrame:
+        return self.topics[["name", "description", "heading"]].fillna("")
+
+    @property
+    def has_tone(self) -> bool:
+        return self._store.tone is not None
+
+    @property
+    def tone(self) -> pd.DataFrame | None:
+        """Rows by visible topics, from −1 (complaint) to 1 (praise); NaN where the topic is not raised."""
+        return self._snapshot.coding.tone
+
+    def passages(self, topic: int) -> pd.DataFrame:
+        """The passages that count for the topic, strongest first."""
+        return search.passage_table(self._store, self._snapshot.coding.counted(topic)).reset_index(drop=True)
+
+    def passages_of(self, row: int) -> pd.DataFrame:
+        snapshot = self._snapshot
+        return search.passages_of(snapshot.coding, self._store.spans, snapshot.checked_row(row))
+
+    def passages_in(self, text: str) -> pd.DataFrame:
+        """`passages_of` for a text that is not in the study."""
+        return applying.passages_in(self.model, text)
 
     def topic_words(
         self, topic: int, n: int = 10, by: str = "probability", relevance: float = 0.6
     ) -> pd.DataFrame:
         """`by` is "probability", "relevance" or "frex"."""
-        return self._coding.topics.words(topic, n, by, relevance)
+        return self._snapshot.topics.words(topic, n, by, relevance)
 
     def term_topic(self, term: str) -> int | None:
         """The visible topic that accounts for most uses of the term."""
-        return self._coding.topics.of_term(term)
+        return self._snapshot.topics.of_term(term)
 
     def main_topic(self, shares: np.ndarray) -> int | None:
         """The largest visible topic in an explanation's shares; None if hidden ones hold most of it."""
-        return self._coding.topics.main(shares)
+        snapshot = self._snapshot
+        return snapshot.coding.main_topic(snapshot.topics.padded(shares))
 
     def typical_documents(self, topic: int, n: int = 5) -> pd.DataFrame:
         """Distinct texts that are mostly about the topic, and long enough for that to be no accident."""
-        return search.typical_documents(self._coding, topic, n)
+        return search.typical_documents(self._snapshot, topic, n)
 
-    def quotes(self, topic: int, n: int = 3, length: int = 280) -> pd.DataFrame:
-        """Passages of typical documents, no two of them nearly the same."""
-        return search.quotes(self._coding, topic, n, length)
+    def quotes(
+        self,
+        topic: int,
+        n: int = 3,
+        length: int = 280,
+        *,
+        tone: str | None = None,
+        filters: Filters | None = None,
+    ) -> pd.DataFrame:
+        """Telling passages by row, no two nearly the same. `tone` is "praise", "complaint" or "neutral"."""
+        return search.quotes(self._snapshot, topic, n, length, tone, self._columns.passing(filters))
 
     def merge_suggestions(self, n: int = 5) -> pd.DataFrame:
-        return self._coding.topics.merge_suggestions(n)
+        return quality_checks.merge_suggestions(self._snapshot, n)
 
     # Edits. With `seen`, an earlier `revision`, each refuses if what it acts on has changed since.
 
     def rename(self, topic: int, name: str, *, seen: Revision | None = None) -> None:
-        self._edit(lambda coding: coding.topics.edit("rename", topic, tidy_name(name)), topic, seen)
+        self._edit_topics("rename", topic, seen, tidy_name(name))
+
+    def describe(self, topic: int, description: str | None, *, seen: Revision | None = None) -> None:
+        self._edit_topics("describe", topic, seen, description=tidy_description(description))
 
     def merge(self, topics: Iterable[int], name: str | None = None, *, seen: Revision | None = None) -> int:
         """Join the topics under the smallest of their ids, which is returned."""
-        topics, name = list(topics), tidy_name(name) if name else None
-        return min(self._edit(lambda coding: coding.topics.edit("merge", topics, name), topics, seen).topics)
+        return min(self._edit_topics("merge", topics, seen, tidy_name(name) if name else None))
 
-    def hide(self, topic: int | Sequence[int], *, seen: Revision | None = None) -> None:
+    def hide(self, topic: int | Iterable[int], *, seen: Revision | None = None) -> None:
         """Several topics are hidden as one edit: all of them, or none."""
-        self._edit(lambda coding: coding.topics.edit("hide", topic), topic, seen)
+        self._edit_topics("hide", topic, seen)
 
-    def show(self, topic: int | Sequence[int], *, seen: Revision | None = None) -> None:
-        self._edit(lambda coding: coding.topics.edit("show", topic), topic, seen)
+    def show(self, topic: int | Iterable[int], *, seen: Revision | None = None) -> None:
+        self._edit_topics("show", topic, seen)
+
+    def set_heading(
+        self, topics: int | Iterable[int], name: str | None, *, seen: Revision | None = None
+    ) -> None:
+        self._edit_topics("move", topics, seen, heading=None if name is None else tidy_name(name))
+
+    def preview_topic(
+        self,
+        name: str,
+        description: str | None = None,
+        examples: Iterable[str | int] = (),
+        rows: Iterable[int] = (),
+        query: str | None = None,
+    ) -> pd.DataFrame:
+        """The passages that `add_topic` would catch."""
+        given = reviewing.examples_from(self._snapshot, examples, rows, query)
+        source = self._described(tidy_name(name), tidy_description(description), given)
+        return search.passage_table(self._store, self._store.scored.counted(source)).reset_index(drop=True)
+
+    def add_topic(
+        self,
+        name: str,
+        description: str | None = None,
+        examples: Iterable[str | int] = (),
+        rows: Iterable[int] = (),
+        query: str | None = None,
+        outcome_seen: bool = False,
+    ) -> int:
+        """Returns its id. Examples are texts or rows, and so are the passages that `query` finds.
+
+        Rows chosen with `outcome_seen` stay in the counts, but leave tests against the outcome.
+        """
+        name, description = tidy_name(name), tidy_description(description)
+        given = reviewing.examples_from(self._snapshot, examples, rows, query)
+        source = self._described(name, description, given)
+        before, _ = self._edit(
+            lambda now: reviewing.addition(now, name, description, given, source, outcome_seen)
+        )
+        return len(before.curation.frame.kept_as)
+
+    def _described(self, name: str, description: str, examples: reviewing.Examples) -> Detected:
+        self._store.scored.check_teachable()
+        return reviewing.described(
+            name, description, examples, self._store.model, self._store.scored, self._store.texts
+        )
+
+    def preview_split(self, topic: int, n_parts: int | None = None) -> pd.DataFrame:
+        """The topic's passages, each with the name of the `part` that `split` would put it in."""
+        parts = reviewing.proposed_parts(self._snapshot, topic, n_parts)
+        tables = [
+            search.passage_table(self._store, self._store.scored.counted(part)).assign(part=name)
+            for name, part in parts.items()
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def split(self, topic: int, n_parts: int | None = None, *, seen: Revision | None = None) -> list[int]:
+        """Divide the topic's passages among new topics, which take its place. Returns their ids."""
+        before, after = self._edit(lambda now: reviewing.division(now, topic, n_parts), [topic], seen)
+        return list(range(len(before.curation.frame.kept_as), len(after.curation.frame.kept_as)))
+
+    def to_review(self, n: int = 20) -> np.ndarray:
+        """The rows whose review would teach most. One in five is drawn at random, to measure the error."""
+        return reviewing.to_review(self._snapshot, n)
+
+    def review(
+        self, row: int, topics: Iterable[int], outcome_seen: bool = False, *, seen: Revision | None = None
+    ) -> int:
+        """Rule that this row and its copies raise exactly these topics. Returns how many other rows moved."""
+        topics = _as_list(topics)
+        before, after = self._edit(
+            lambda now: reviewing.ruling(now, row, topics, outcome_seen), self.topic_ids + topics, seen
+        )
+        moved = (before.coding.mentioned.to_numpy() != after.coding.mentioned.to_numpy()).any(axis=1)
+        self._store.save(store.TAUGHT, after.taught_json())
+        return int(moved.sum() - moved[row])
+
+    @property
+    def reviewed(self) -> pd.Series:
+        """The rows that a person has ruled on, and their copies."""
+        return self._snapshot.reviewed
+
+    def checked_counts(self) -> pd.DataFrame:
+        """Precision, recall and a corrected count with its 95% interval, from the rows reviewed at random."""
+        return reviewing.checked_counts(self._snapshot)
 
     def undo(self, *, seen: Revision | None = None) -> str | None:
         """Take back the latest edit, whoever made it, and say what it was."""
         before = self._rewind(Log.after_undo, seen)
-        return before.edits[-1].description if before.edits else None
+        return before.edits[-1].summary if before.edits else None
 
     def redo(self, *, seen: Revision | None = None) -> str | None:
         before = self._rewind(Log.after_redo, seen)
-        return before.undone[0].description if before.undone else None
+        return before.undone[0].summary if before.undone else None
+
+    def _edit_topics(
+        self,
+        action: str,
+        topics: int | Iterable[int],
+        seen: Revision | None,
+        name: str | None = None,
+        **details: Any,
+    ) -> tuple[int, ...]:
+        ids = _as_list(topics)
+        _, after = self._edit(lambda now: now.topics.edit(action, ids, name, **details), ids, seen)
+        return after.log.edits[-1].topics
 
     def _edit(
-        self, make: Callable[[Coding], Edit], topics: int | Iterable[int], seen: Revision | None
-    ) -> Edit:
+        self, make: Callable[[Snapshot], Edit], topics: Sequence[int] = (), seen: Revision | None = None
+    ) -> tuple[Snapshot, Snapshot]:
+        """The study before and after."""
         with self._store.editing() as save:
-            coding = self._coding  # read under the lock, so it includes every other tab's edits
-            if seen is not None and (
-                seen.study != self._store.identity or coding.topics.moved(topics, seen.layout)
-            ):
+            before = self._snapshot  # read under the lock, so it includes every other tab's edits
+            if seen and (seen.study != self._store.identity or before.curation.moved(topics, seen.layout)):
                 raise InputError(
                     "These topics have changed since you saw them, so nothing was done. Look again."
                 )
-            edit = make(coding)
-            save(self._store.log.after(edit))
-        return edit
+            save(before.log.after(make(before)))
+            return before, self._snapshot
 
     def _rewind(self, step: Callable[[Log], Log], seen: Revision | None) -> Log:
         with self._store.editing() as save:
@@ -355,12 +553,12 @@ class Study:
 
     @property
     def history(self) -> list[str]:
-        return [edit.description for edit in self._store.log.edits]
+        return [edit.summary for edit in self._store.log.edits]
 
     @property
     def undone(self) -> list[str]:
         """What `redo` would restore, next first."""
-        return [edit.description for edit in self._store.log.undone]
+        return [edit.summary for edit in self._store.log.undone]
 
     @property
     def title(self) -> str:
@@ -481,30 +679,40 @@ class Study:
 
     @property
     def _observations(self) -> Observations:
-        key, known = (self._coding, self._store.stability), self._observed
+        key, known = (self._snapshot, self._store.stability), self._observed
         if known is None or any(now is not then for now, then in zip(key, known[0], strict=True)):
-            coding = key[0]
-            unstable = quality_checks.topic_stability(coding) < STABLE_FROM
-            known = self._observed = (
-                key,
-                Observations(
-                    columns=self._columns,
-                    results=self._store.rows,
-                    basis=self.findings_basis,
-                    outcome_name=self.label_column,
-                    topics=coding.visible_topic_table,
-                    shares=coding.shares,
-                    mentioned=coding.mentioned,
-                    never_lead=frozenset(coding.topics.index[unstable]),
-                ),
-            )
+            known = self._observed = key, self._observe(key[0])
         return known[1]
+
+    def _observe(self, snapshot: Snapshot) -> Observations:
+        coding, topics, scored, tone = (
+            snapshot.coding,
+            snapshot.visible_topics,
+            self._store.scored,
+            self._store.tone,
+        )
+        is_weak = (quality_checks.topic_stability(snapshot) < STABLE_FROM) | ~topics["is_subject"]
+        saw_outcome = snapshot.curation.saw_outcome
+        return Observations(
+            columns=self._columns,
+            results=self._store.rows,
+            basis=self.findings_basis,
+            outcome_name=self.label_column,
+            topics=topics,
+            shares=coding.shares,
+            mentioned=coding.mentioned,
+            tone=coding.tone,
+            passages=None if tone is None else PassageTones(scored.rows, tone, coding.strengths.astype(bool)),
+            never_lead=frozenset(topics.index[is_weak]),
+            saw_outcome=scored.copies(saw_outcome) if saw_outcome else None,
+            wave_column=self.wave_column,
+        )
 
     # Documents
 
     @property
     def documents(self) -> pd.DataFrame:
-        return self._coding.documents
+        return self._snapshot.documents
 
     def table(
         self, rows: Rows | None = None, columns: Sequence[str] | None = None, *, out_of_fold: bool = False
@@ -513,40 +721,36 @@ class Study:
 
         With `out_of_fold`, the predictions are cross-validation's if it has run, as in `likely_wrong_labels`.
         """
-        return self._coding.export(rows, columns, out_of_fold)
+        return self._snapshot.export(rows, columns, out_of_fold)
 
     def find(self, query: search.Query | None = None) -> np.ndarray:
         """Matching rows: strongest first if the query names a topic, and otherwise in order."""
         query = query or search.Query()
-        return search.find(self._coding, query, self._columns.passing(query.filters))
+        return search.find(self._snapshot, query, self._columns.passing(query.filters))
 
     def similar(self, row: int, n: int = 10) -> pd.DataFrame:
         """The documents nearest in topic shares; none if this one has no topics."""
-        return search.similar(self._coding, row, n)
+        return search.similar(self._snapshot, row, n)
 
     def summarise(self, rows: Rows) -> search.Selection:
-        return search.summarise(self._coding, rows)
+        return search.summarise(self._snapshot, rows)
 
     def explain(self, text: str | int, label: str | None = None) -> "Explanation":
         """Explain a text or a row. Arrays stay indexed by topic id; a merged-away id holds zeros."""
-        coding = self._coding
-        text = text if isinstance(text, str) else str(self._store.texts.iloc[coding.checked_row(text)])
-        return coding.topics.curated(self._store.model.explain(text, label))
+        snapshot = self._snapshot
+        text = text if isinstance(text, str) else str(self._store.texts.iloc[snapshot.checked_row(text)])
+        return snapshot.topics.curated(self._store.model.explain(text, label))
 
     @property
     def map(self) -> mapping.DocumentMap | None:
         """None until the map is built."""
         points = self._store.points
-        return (
-            None
-            if points is None
-            else mapping.DocumentMap.named(points, self._store.shares, self._coding.topics)
-        )
+        return None if points is None else mapping.DocumentMap.named(points, self._snapshot.coding)
 
     def build_map(self) -> mapping.DocumentMap:
         if (points := self._store.points) is None:
             self._store.save(store.MAP, points := mapping.lay_out(self._store.shares))
-        return mapping.DocumentMap.named(points, self._store.shares, self._coding.topics)
+        return mapping.DocumentMap.named(points, self._snapshot.coding)
 
     # Predictions
 
@@ -570,9 +774,8 @@ class Study:
         return not needless and cross_validation.is_advised(self._store.rows)
 
     def cross_validate(self, progress: Callback | None = None) -> Scores:
-        options = self.options | {"shape_topics": self.labels_shaped_topics, "device": self._store.device}
         scores, by_row = cross_validation.cross_validate(
-            self.corpus, self._store.rows, self.outcome, options, Reporter(progress)
+            self.corpus, self._store.rows, self._store.model, self.options, Reporter(progress)
         )
         self._store.save(store.OUT_OF_FOLD, by_row)
         self._store.save(store.CROSS_VALIDATION, scores)
@@ -618,10 +821,10 @@ class Study:
     # Quality
 
     def topic_quality(self) -> pd.DataFrame:
-        return quality_checks.topic_quality(self._coding)
+        return quality_checks.topic_quality(self._snapshot)
 
     def quality(self) -> quality_checks.Quality:
-        return quality_checks.overall_quality(self._coding)
+        return quality_checks.overall_quality(self._snapshot)
 
     def measure_stability(self, runs: int = 10, progress: Callback | None = None) -> pd.Series:
         """For each trained topic, the fraction of refits on half of the documents in which it came back."""
@@ -643,8 +846,35 @@ class Study:
 
     def score_table(self, corpus: Corpus) -> pd.DataFrame:
         """Every row and column of `corpus`, followed by its prediction, evidence words and topics."""
-        return applying.score_table(self._coding, corpus)
+        return applying.score_table(self._snapshot, corpus)
 
     def apply(self, corpus: Corpus) -> applying.Applied:
         """Score new texts, compare their topics with the study's, and place them on its map."""
-        return applying.apply(self._coding, corpus)
+        return applying.apply(self._snapshot, corpus)
+
+    def add_wave(self, corpus: Corpus, name: str | None = None, *, progress: Callback | None = None) -> None:
+        """Score a new file's rows and add them after the study's own. Topics, names and edits stay."""
+        report, device = Reporter(progress), self._store.device
+        contents = waves.with_wave(self._store, corpus, name, report)
+        self._save(
+            contents, self.folder.resolve(), lambda: waves.kept_files(self._snapshot, contents), True, report
+        )
+        self.__dict__ = vars(Study(self.folder, device=device))
+
+    @property
+    def waves(self) -> pd.DataFrame:
+        """The number of rows in each, in order; empty until a wave is added."""
+        sizes = known.sizes if (known := self._store.manifest.waves) else {}
+        return pd.DataFrame({"rows": pd.Series(sizes, dtype=int)}).rename_axis("wave")
+
+    def uncovered(self, wave: str | None = None) -> pd.DataFrame:
+        """Subjects that no topic covers, in one wave or in all, each with rows to give to `add_topic`."""
+        return waves.uncovered(self._snapshot, wave)
+
+
+def _title(given: str | None, corpus: Corpus) -> str:
+    return (given or corpus.name)[:LONGEST_NAME]
+
+
+def _as_list(topics: int | Iterable[int]) -> list[int]:
+    return list(topics) if isinstance(topics, Iterable) else [topics]

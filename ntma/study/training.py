@@ -1,6 +1,7 @@
 """Making a study: split, fit, read every row and judge the model."""
 
 import time
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -12,18 +13,27 @@ from ntma.analysis.naming import usual_spellings
 from ntma.analysis.quality import completion_perplexity
 from ntma.corpus import Corpus
 from ntma.errors import InputError
+from ntma.mentions.frame import ScoredPassages
+from ntma.model.progress import Reporter
+from ntma.model.texts import TokenisedTexts
 from ntma.study import provenance
 from ntma.study.columns import describe_columns
-from ntma.study.predictions import STATUSES, fair_sample, held_out_scores, judged, labels_at, results_of
-from ntma.study.progress import Reporter
+from ntma.study.naming import first_frame, saved_frame
+from ntma.study.predictions import (
+    count_statuses,
+    fair_sample,
+    held_out_scores,
+    judged,
+    labels_at,
+    results_of,
+    tokens_of,
+)
 from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
-from ntma.study.store import Contents, Manifest
+from ntma.study.store import Contents, Manifest, PassageResults
 from ntma.study.topics import TrainedTopics
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
-    from ntma.model.texts import TokenisedTexts
-    from ntma.text import Tokens
 
 FITTED_AT = 0.92  # of the whole job
 SPELLING_SAMPLE = 150_000  # words
@@ -38,53 +48,102 @@ def new_model(corpus: Corpus, options: dict[str, Any], **overrides: Any) -> "Top
     return TopicModel(**keywords | overrides)
 
 
-def tokens_of(corpus: Corpus) -> "TokenisedTexts":
-    from ntma.model.texts import TokenisedTexts
-
-    return TokenisedTexts.of(corpus.text_series.tolist())
-
-
 def supervision_of(corpus: Corpus, rows: np.ndarray) -> tuple[list[Any] | None, np.ndarray | None]:
     """`y` and `groups` for a fit on these rows."""
     labels = None if corpus.labels is None else labels_at(corpus, rows)
     return labels, None if corpus.units is None else corpus.units[rows]
 
 
-def _split(corpus: Corpus, tokens: "Tokens", options: dict[str, Any]) -> Split:
+def _split(corpus: Corpus, tokens: TokenisedTexts, options: dict[str, Any]) -> Split:
     column, by_time = options.get("split_column"), options.get("split_by_time", False)
     seed, may_shape = options.get("random_state", 0), options.get("shape_topics", True)
     return choose_split(corpus, tokens, column, by_time, seed, may_shape)
 
 
+def check(corpus: Corpus, options: dict[str, Any]) -> None:
+    tokens = tokens_of(corpus)
+    rows = _split(corpus, tokens, options).rows("train", "unlabelled")
+    new_model(corpus, options).check(tokens.take(rows), *supervision_of(corpus, rows))
+
+
 def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents:
     started = time.monotonic()
     report("Reading the texts", 0)
-    tokens = tokens_of(corpus)
+    tokens, roles = tokens_of(corpus), corpus.roles
     split = _split(corpus, tokens, options)
     rows = split.rows("train", "unlabelled")
     model = new_model(corpus, options, shape_topics=split.shape_topics)
     inference = model.fit_and_infer(
         tokens, rows, *supervision_of(corpus, rows), progress=report.part(0.02, FITTED_AT)
     )
+    model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
     return _assemble(corpus, model, tokens, inference, split, options, report, started)
+
+
+def as_the_model_reads(corpus: Corpus, model: "TopicModel") -> Corpus:
+    """With the model's own outcome as the label. A column that was only guessed never stands in for it."""
+    outcome = model.outcome_
+    if outcome is None:
+        return corpus.with_roles(label=None) if corpus.roles.label else corpus
+    own = outcome.column
+    is_chosen = corpus.roles.label and not getattr(corpus, "label_guessed", own is not None)
+    return corpus.with_outcome(corpus.roles.label if is_chosen else own, outcome.task, outcome.scale)
 
 
 def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, report: Reporter) -> Contents:
     started = time.monotonic()
     report("Reading the texts", 0)
-    if corpus.roles.label and corpus.roles.task != model.task_:
-        # A 1-5 rating may be read as either kind; the model's kind decides.
-        corpus = corpus.with_roles(task=model.task_) if model.task_ else corpus.with_roles(label=None)
+    corpus = as_the_model_reads(corpus, model)
     split = applied_split(corpus, unseen, bool(model.task_ and model.shape_topics))
-    tokens = tokens_of(corpus)
-    report("Scoring every row", 0.1)
-    return _assemble(corpus, model, tokens, model.infer(tokens), split, {}, report, started)
+    tokens = tokens_of(corpus, model)
+    inference = model.infer(tokens, progress=report.part(0.05, FITTED_AT))
+    return _assemble(corpus, model, tokens, inference, split, {}, report, started)
+
+
+@dataclass(frozen=True)
+class Read:
+    """What a study keeps of each of some rows."""
+
+    rows: pd.DataFrame
+    shares: np.ndarray
+    probabilities: np.ndarray | None
+    counts: sparse.csr_matrix
+    passages: PassageResults | None
+
+
+def read_wave(model: "TopicModel", corpus: Corpus, first_row: int, report: Reporter) -> Read:
+    report("Reading the texts", 0)
+    tokens = tokens_of(corpus, model, first_row)
+    read = _read(model, corpus, tokens, model.infer(tokens, progress=report.part(0.05, FITTED_AT)), first_row)
+    answered = corpus.status[first_row:] == "ok"
+    split = pd.array(np.where(answered, "later wave", "unused"), dtype="str")
+    return replace(read, rows=read.rows.assign(split=split, finding_weight=answered.astype(float)))
+
+
+def _read(
+    model: "TopicModel", corpus: Corpus, tokens: TokenisedTexts, inference: "Inference", first_row: int = 0
+) -> Read:
+    results = results_of(model.outcome_, inference, corpus.status[first_row:])
+    rows, passages = results.rows, None
+    if not (rows["status"] == "ok").any():
+        raise InputError("The model knows no word of these texts. Check the text column and its language.")
+    if model.outcome_:
+        rows = judged(
+            rows, model.outcome_, labels_at(corpus, np.arange(first_row, len(corpus))), inference.scores
+        )
+    if getattr(inference, "features", None) is not None:
+        directions = model.detectors_.directions
+        passages = PassageResults(
+            inference.features, inference.strengths, tokens.digests, inference.tone, directions
+        )
+    counts = sparse.vstack([model.count_terms(block) for block in tokens.blocks()], format="csr")
+    return Read(rows, results.shares, results.probabilities, counts, passages)
 
 
 def _assemble(
     corpus: Corpus,
     model: "TopicModel",
-    tokens: "Tokens",
+    tokens: TokenisedTexts,
     inference: "Inference",
     split: Split,
     options: dict[str, Any],
@@ -92,51 +151,49 @@ def _assemble(
     started: float,
 ) -> Contents:
     """Work out now everything that pages need, so that they never wait for the model."""
-    outcome = model.outcome_
-    results = results_of(outcome, inference, corpus.status)
-    has_topics = (results.rows["status"] == "ok").to_numpy()
-    if not has_topics.any():
-        raise InputError("The model knows no word of these texts. Check the text column and its language.")
-    rows = results.rows.assign(
+    report("Counting the words", FITTED_AT)
+    read = _read(model, corpus, tokens, inference)
+    rows = read.rows.assign(
         split=pd.array(split.names, dtype="str"),
         unit=unit_codes(corpus),
         finding_weight=split.finding_weights,
     )
     scores = None
-    if outcome:
-        rows = judged(rows, outcome, labels_at(corpus, np.arange(len(corpus))), inference.scores)
+    if model.outcome_:
         report("Comparing with the baseline", 0.93)
         scores = held_out_scores(model, corpus, tokens, inference, rows)
 
-    report("Counting the words", 0.96)
-    counts = sparse.vstack([model.count_terms(block) for block in tokens.blocks()], format="csr")
+    report("Naming the topics", 0.96)
+    scored, has_topics = ScoredPassages.of(inference, tokens.digests), (rows["status"] == "ok").to_numpy()
     held_out = has_topics & (split.names == "test")
     sample = fair_sample(tokens, np.flatnonzero(has_topics), SPELLING_SAMPLE)
-    topics = TrainedTopics(
-        model.components_,
-        list(model.terms_),
-        model.term_counts_,
-        results.shares.mean(axis=0, where=has_topics[:, None], dtype=float),
-        usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
+    topics = replace(
+        TrainedTopics.of(model),
+        sizes=read.shares.mean(axis=0, where=has_topics[:, None], dtype=float),
+        spellings=usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
     )
     manifest = Manifest(
-        outcome=outcome,
+        outcome=model.outcome_,
         label_column=corpus.roles.label,
         n_topics=model.n_topics_,
+        frame=saved_frame(model) or first_frame(model, corpus.text_series, scored),
+        by_passage=read.passages is not None,
         terms=topics.terms,
         spellings=topics.spellings,
         options=options,
         notes=[*split.notes, *model.notes_],
         summary=model.summary_,
         removed_words=model.removed_words_,
-        row_counts=rows["status"].value_counts().reindex(STATUSES, fill_value=0).to_dict(),
+        row_counts=count_statuses(rows),
         columns=describe_columns(corpus),
         scores=scores,
-        perplexity=completion_perplexity(counts[held_out], topics.beta) if held_out.any() else None,
-        findings_basis=provenance.findings_basis(split, has_topics, outcome is not None),
+        perplexity=completion_perplexity(read.counts[held_out], topics.beta) if held_out.any() else None,
+        findings_basis=provenance.findings_basis(split, model.outcome_ is not None),
         provenance=provenance.record(corpus, model, split),
         device=str(model.device_),
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         seconds=time.monotonic() - started,
     )
-    return Contents(manifest, corpus, model, rows, topics, results.shares, results.probabilities, counts)
+    return Contents(
+        manifest, corpus, model, rows, topics, read.shares, read.probabilities, read.counts, read.passages
+    )

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ntma.analysis.naming import default_name, usual_spellings
-from ntma.analysis.passages import best_passage, nearly_the_same
 from ntma.analysis.words import frex, log_odds_z, relevance
 
 
@@ -36,25 +33,3 @@ def test_capitals_count_only_inside_a_sentence():
     texts = ["Card lost at an ATM in the United States.", "Card, my card! It states so.", "I HATE FEES"]
     terms = ["card", "atm", "united states", "states", "fees"]
     assert usual_spellings(terms, texts) == {"atm": "ATM", "united states": "United States"}
-
-
-def test_a_quote_starts_at_the_sentence_about_the_topic():
-    text = "Nothing much here. " * 30 + "My Parcel came late and the parcel was wet. " + "More filler. " * 30
-    quote = best_passage(text, ["parcel", "late", "(+"], 80)
-    assert quote == "My Parcel came late and the parcel was wet. More filler. More filler."
-    endless = best_passage(text.replace(".", ","), ["parcel", "late"], 80)
-    assert (endless[0], "My Parcel came late" in endless, endless[-1]) == ("…", True, "…")
-
-
-def test_a_signature_with_another_date_is_the_same_quote():
-    signature = "Written on {}. These opinions are mine and not those of my employer, who has none."
-    assert nearly_the_same(signature.format("3 May"), signature.format("21 June"))
-    assert not nearly_the_same(signature, "My employer was written to in May.")
-
-
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.text("ab .。\n", max_size=200), st.integers(5, 60))
-def test_a_quote_is_a_short_piece_of_its_text(text, length):
-    quote = best_passage(text, ["ab"], length).strip("…")
-    assert len(quote) <= length
-    assert quote in " ".join(text.split())

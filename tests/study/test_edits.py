@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError, Study
+from ntma.mentions.frame import CodeFrame
 from ntma.study import Query
 from ntma.study.edits import Curation, Edit
 from ntma.study.topics import Topics, TrainedTopics
@@ -88,19 +89,12 @@ def trained(beta):
     )
 
 
-def test_only_near_twins_are_suggested_for_merging():
-    twins = trained(np.repeat(np.eye(3)[[0, 1, 2, 1]], 10, axis=1) + 0.01)
-    suggestions = Topics(twins, Curation.unedited(4)).merge_suggestions(5)
-    assert suggestions[["first", "second"]].to_numpy().tolist() == [[1, 3]]
-    assert len(set(twins.names)) == 4
-
-
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.lists(st.integers(0, 5), min_size=1, max_size=3), max_size=6))
 def test_any_merges_keep_shares_and_words_summing_to_one(merges):
     rng = np.random.default_rng(0)
-    curation = Curation.unedited(6).after(Edit("merge", ids, "") for ids in merges)
-    topics = Topics(trained(rng.random((6, 30))), curation)
+    curation = Curation(CodeFrame.unedited(6)).after(Edit("merge", tuple(ids), "") for ids in merges)
+    topics = Topics(trained(rng.random((6, 30))), curation.frame, None)
     np.testing.assert_allclose(topics.fold(rng.dirichlet(np.ones(6), 4)).sum(axis=1), 1)
     np.testing.assert_allclose(topics.beta.sum(axis=1), 1)
     assert all(topic == min(members) for topic, members in topics.members.items())

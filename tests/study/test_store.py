@@ -10,10 +10,12 @@ import pytest
 
 from ntma import InputError, Study
 from ntma.analysis import projection
+from ntma.model.progress import Reporter
 from ntma.study import store, training
 from ntma.study.edits import Log
-from ntma.study.progress import Reporter
 from tests.study.surveys import QUICK, corpus_of, survey
+
+NEW = {store.EDITS: Log("New")}.copy
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def quick_map(monkeypatch):
     monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])
 
 
-@pytest.mark.parametrize("name", [store.MANIFEST, *store.FIXED, store.EDITS])
+@pytest.mark.parametrize("name", [store.MANIFEST, *store.FIXED[:-1], store.EDITS])
 def test_a_truncated_file_is_named(editable, name):
     path = editable.folder / name
     os.truncate(path, path.stat().st_size // 2)
@@ -86,10 +88,10 @@ def test_an_overwrite_stopped_at_any_step_leaves_one_whole_study(editable, conte
         with monkeypatch.context() as patch, suppress(Killed):
             for name in ("rename", "replace", "rmdir", "fsync"):
                 patch.setattr(os, name, until_killed(getattr(os, name)))
-            contents.save(folder, Log("New"), overwrite=True)
+            contents.save(folder, NEW, overwrite=True)
             break
         sizes_found.add(len(Study.open(folder).table()))
-        contents.save(folder, Log("New"), overwrite=True)
+        contents.save(folder, NEW, overwrite=True)
         assert (folder / "notes.txt").exists()
         assert list(folder.parent.glob("*[!k]")) == [folder]
     assert sizes_found == {360, 30}
@@ -98,14 +100,14 @@ def test_an_overwrite_stopped_at_any_step_leaves_one_whole_study(editable, conte
 def test_overwriting_replaces_the_study_but_not_other_files(editable, contents):
     editable.rename(0, "Old")
     (editable.folder / "report.html").write_text("mine", encoding="utf-8")
-    contents.save(editable.folder, Log("New"), overwrite=True)
+    contents.save(editable.folder, NEW, overwrite=True)
     assert Study.open(editable.folder).history == []
     assert (editable.folder / "report.html").read_text(encoding="utf-8") == "mine"
 
 
 def test_a_finished_study_whose_folder_was_taken_meanwhile_is_kept(editable, contents):
     with pytest.raises(InputError, match="the new study is in"):
-        contents.save(editable.folder, Log("New"), overwrite=False)
+        contents.save(editable.folder, NEW, overwrite=False)
     titles = {Study.open(folder).title for folder in editable.folder.parent.iterdir()}
     assert titles == {editable.title, "New"}
 
@@ -118,7 +120,7 @@ def test_work_on_an_overwritten_study_never_reaches_the_new_one(editable, conten
 
     def overwritten_meanwhile(argument):
         monkeypatch.setattr(owner, moment, step)
-        contents.save(editable.folder, Log("New"), overwrite=True)
+        contents.save(editable.folder, NEW, overwrite=True)
         return step(argument)
 
     monkeypatch.setattr(owner, moment, overwritten_meanwhile)

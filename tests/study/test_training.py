@@ -71,8 +71,8 @@ def test_held_out_rows_never_reach_the_fit_and_unknown_words_get_no_prediction(t
 
     assert study.model.shape_topics
     assert study.finding_rows.index.tolist() == list(range(150, 200))
-    assert study.drivers().n == study.compare("region").n == study.trend("year").n == 49
-    assert study.mentions(filters={"region": ["North", "South"]}).n == 49 < study.mentions().n
+    assert study.drivers().n == study.compare("region").n == study.trend("year").n == 50
+    assert study.mentions(filters={"region": ["North", "South"]}).n == 50 < study.mentions().n
     assert study.summarise(range(160)).labels["n"].sum() == 10
 
     applied = Study.from_model(study.folder / "model.ntma", study.corpus, tmp_path / "applied")

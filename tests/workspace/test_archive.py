@@ -27,10 +27,9 @@ def zipped(members):
 
 
 def members_of(study, replaced=()):
-    members = {name: (study.folder / name).read_bytes() for name in (*files.FIXED, files.EDITS)} | dict(
-        replaced
-    )
-    sizes = {name: len(members[name]) for name in files.FIXED}
+    fixed = [name for name in files.FIXED if (study.folder / name).exists()]
+    members = {name: (study.folder / name).read_bytes() for name in (*fixed, files.EDITS)} | dict(replaced)
+    sizes = {name: len(members[name]) for name in fixed}
     manifest = json.loads((study.folder / files.MANIFEST).read_bytes())
     manifest |= {"sizes": sizes, "checksums": {}, "checksum": None}
     return members | {files.MANIFEST: json.dumps(manifest)}

@@ -1,0 +1,1 @@
+"""Which passages of a text raise which topics. NumPy and SciPy only."""

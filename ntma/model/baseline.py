@@ -1,1 +1,0 @@
-from ntma.model.linear.baseline import baseline_scores  # noqa: F401

@@ -1,0 +1,116 @@
+"""The next wave: a new file's rows, scored by the study's model and added after its own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ntma.corpus import Corpus
+from ntma.errors import InputError
+from ntma.model.progress import Reporter
+from ntma.study import mapping, store, training
+from ntma.study.columns import describe_columns
+from ntma.study.edits import tidy_name
+from ntma.study.predictions import count_statuses
+from ntma.study.snapshot import Snapshot
+from ntma.study.splitting import unit_codes
+from ntma.study.store import Contents, PassageResults, Store, Waves
+
+FEWEST_MENTIONS, MOST_PROPOSALS = 3, 8
+
+
+def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> Contents:
+    waves = old.manifest.waves or Waves(_free_column(old.corpus), {"Wave 1": len(old.rows)})
+    name = tidy_name(name or f"Wave {len(waves.sizes) + 1}")
+    if name.casefold() in map(str.casefold, waves.sizes):
+        raise InputError(f"This study already has a wave called “{name}”. Give another name.")
+    corpus = old.corpus.extended(wave, waves.column, (next(iter(waves.sizes)), name))
+    new = training.read_wave(old.model, corpus, len(old.rows), report)
+
+    weights = old.rows[
+        "finding_weight"
+    ]  # held-out rows now stand for their whole wave, beside all of this one
+    if weights.any():
+        weights = weights * (old.rows["split"] != "unused").sum() / weights.sum()
+    rows = pd.concat([old.rows.assign(finding_weight=weights), new.rows], ignore_index=True)
+    basis = f"All {(rows['split'] != 'unused').sum():,} answers of all waves."
+    if old.manifest.provenance["labels_shaped_topics"]:
+        basis = "The later waves, and the rows of the first whose labels did not shape the topics."
+    manifest = replace(
+        old.manifest,
+        waves=Waves(waves.column, waves.sizes | {name: len(wave)}),
+        row_counts=count_statuses(rows),
+        columns=describe_columns(corpus),
+        findings_basis=basis,
+    )
+    return Contents(
+        manifest,
+        corpus,
+        old.model,
+        rows.assign(unit=unit_codes(corpus)),
+        old.topics,
+        np.vstack([old.shares, new.shares]),
+        None if old.probabilities is None else np.vstack([old.probabilities, new.probabilities]),
+        sparse.vstack([old.counts, new.counts], format="csr"),
+        new.passages and _joined(old, new.passages),
+    )
+
+
+def kept_files(snapshot: Snapshot, contents: Contents) -> dict[str, Any]:
+    """The edits and results that outlast a new wave, whose texts go on the map beside their neighbours."""
+    old, points = snapshot.store, snapshot.store.points
+    return {
+        store.EDITS: snapshot.log,
+        store.TAUGHT: snapshot.taught_json(),
+        store.DRAWN: {"rows": old.drawn},
+        store.REPORT_CHOICES: old.report_choices,
+        store.MAP: None if points is None else mapping.extended(points, contents.shares, len(old.rows)),
+        store.STABILITY: old.stability,
+        store.SWEEP: old.sweep,
+        store.CROSS_VALIDATION: old.cross_validated_scores,
+        store.OUT_OF_FOLD: old.out_of_fold,
+    }
+
+
+def _free_column(corpus: Corpus) -> str:
+    name, taken = "Wave", {str(name).casefold() for name in corpus.table.columns}
+    while name.casefold() in taken:
+        name = f"Study {name.lower()}"
+    return name
+
+
+def _joined(old: Store, new: PassageResults) -> PassageResults:
+    scored = old.scored
+    return PassageResults(
+        type(new.features).joined([scored.features, new.features]),
+        sparse.vstack([scored.strengths, new.strengths], format="csr"),
+        np.concatenate([scored.digests, new.digests]),
+        None if old.tone is None or new.tone is None else np.concatenate([old.tone, new.tone]),
+        new.directions,
+    )
+
+
+def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
+    """Topics found among the passages that count for none, not even a hidden one."""
+    old, scored = snapshot.store, snapshot.store.scored
+    features = scored.features
+
+    rows = (
+        scored.answered
+        if wave is None
+        else scored.answered & (wave_of_rows(old.manifest.waves, wave) == wave)
+    )
+    left = rows[scored.rows] & (features.terms.getnnz(axis=1) > 0)
+    for topic in snapshot.topics.listed:
+        left[snapshot.coding.counted(topic).passages] = False
+    proposals = pd.DataFrame({"name": pd.Series(dtype="str"), "mentions": 0, "rows": pd.Series(dtype=object)})
+    return proposals
+
+
+def wave_of_rows(waves: Waves | None, wanted: str | None = None) -> pd.Series:
+    if waves is None or wanted not in (None, *waves.sizes):
+        raise InputError(f"This study has no wave called “{wanted}”.")
+    codes = np.repeat(np.arange(len(waves.sizes)), list(waves.sizes.values()))
+    return pd.Series(pd.Categorical.from_codes(codes, list(waves.sizes), ordered=True), name=waves.column)
