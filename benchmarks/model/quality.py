@@ -108,7 +108,7 @@ def _topic_columns(found: dict[str, float]) -> Row:
 
 
 def topics(bench: Bench) -> Iterator[Row]:
-    from ntma.model.refit import infer_shares
+    from ntma.model.start.words import infer_shares
 
     for name in TOPIC_CORPORA:
         corpus = bench.corpus(name)

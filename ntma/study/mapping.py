@@ -42,8 +42,10 @@ class DocumentMap:
         return f"All {self.n_total:,} documents with topics."
 
 
-def lay_out(shares: np.ndarray) -> pd.DataFrame:
+def lay_out(shares: np.ndarray, ready: pd.DataFrame | None) -> pd.DataFrame:
     rows = _sample(shares)
+    if ready is not None:
+        return ready[["x", "y"]].reindex(rows).dropna()
     if len(rows) < projection.FEWEST_POINTS:
         raise InputError(f"A map needs at least {projection.FEWEST_POINTS} documents with topics.")
     return pd.DataFrame(projection.project(shares[rows]), rows, ["x", "y"])
