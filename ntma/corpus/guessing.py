@@ -70,7 +70,8 @@ class Guesser:
             name
             for name, column in self._columns.items()
             if scores[name] > _LEAST_TEXT_SCORE
-            and not (_is_categorical(column, _MAX_SEGMENT_LEVELS) or _holds_people(column))
+            and len(column.filled) > 0.5 * sum(column.filled.values())
+            and not _holds_people(column)
         ]
         return sorted(worded, key=scores.__getitem__, reverse=True)
 

@@ -125,6 +125,7 @@ def _check_class_count(column: Column, count: int, noun: str) -> None:
     if count > MOST_CLASSES or (noun == "classes" and count > max(20, 0.95 * rows)):
         raise InputError(
             f"{quoted(column.name)} has {count:,} different values in {rows:,} rows, so it looks like an "
-            f"id or free text. The limit is {MOST_CLASSES:,} {noun}, and they must repeat. "
+            f"id or free text. The limit is {MOST_CLASSES:,} {noun}, and above 20 they must "
+            "repeat, so that there are at most 95 for every 100 rows. "
             f"Choose another label{', or treat it as a number' if column.holds_numbers else ''}."
         )

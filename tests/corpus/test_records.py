@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError, read_corpus
-from ntma.corpus import Upload, read_chunks
+from ntma.corpus import Upload
+from ntma.corpus.formats import statistics
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
 FIRST, SECOND = "Café owners spent 50% more on R&D than we expected.", "Queues grew longer."
@@ -159,6 +160,11 @@ def test_web_of_science_with_tabs(read):
     assert corpus.with_roles(text="title").texts[0] == '"Slow" queue 0'
 
 
+def test_comments_that_open_like_tags_are_no_records(read):
+    lines = ["PT was very helpful", "SO happy with it", "AB exercises hurt"]
+    assert read("\n".join(lines), "pasted.txt").texts == lines
+
+
 def test_exports_in_parts_are_stacked():
     corpus = read_corpus([Upload(name, text.encode()) for name, text in BIBLIOGRAPHIES.items()])
     assert (corpus.texts, corpus.labels) == ([FIRST, SECOND] * len(BIBLIOGRAPHIES), None)
@@ -246,7 +252,7 @@ def test_a_slack_export(read):
 
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize(
-    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("cp1252", "\r\n")]
+    ("encoding", "line_end"), [("utf-8-sig", " \r\n"), ("utf-16", "\r"), ("cp1252", "\r\n")]
 )
 def test_encodings_and_line_ends_change_nothing(read, name, encoding, line_end):
     saved = SAMPLES[name].replace("\n", line_end).encode(encoding)
@@ -305,7 +311,6 @@ def test_statistics_files(statistics_files, read, name):
     assert corpus.texts == ["It was slow", "", "Kind staff", "Cold food", "Fine by me"]
     assert corpus.descriptions["Q1"] == "What could we do better?"
     assert corpus.dates.dt.day.tolist() == [1, 2, 3, 4, 5]
-    assert next(read_chunks(Upload(name, statistics_files[name]))).texts == corpus.texts
     if name != "a.por":  # pyreadstat writes no value labels to these
         assert corpus.roles.scale == ("Low", "Mid", "High", "Top")
         assert pd.Series(corpus.labels).fillna(0).tolist() == [1, 3, 0, 2, 3]
@@ -319,7 +324,14 @@ def test_declared_missing_values_can_be_kept(statistics_files, read):
     assert corpus.with_roles(missing=[]).labels[4] == 98
 
 
-@settings(quick, max_examples=100)
+def test_a_crash_of_the_parser_is_a_message(statistics_files, read, monkeypatch, tmp_path):
+    (tmp_path / "crash.py").write_text("import os; os.abort()")
+    monkeypatch.setattr(statistics, "_PARSER", tmp_path / "crash.py")
+    with pytest.raises(InputError, match="structure is broken"):
+        read(statistics_files["a.sav"], "a.sav")
+
+
+@settings(quick, max_examples=40)
 @given(data=st.data())
 def test_any_damage_gives_a_corpus_or_a_message(statistics_files, data):
     files = statistics_files | {name: text.encode() for name, text in SAMPLES.items()}

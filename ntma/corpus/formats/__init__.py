@@ -6,6 +6,7 @@ To add a format, write a function from a `File` to a `Table` in this folder, and
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ from ntma.corpus.formats.frames import parquet_chunks, read_parquet, stack
 from ntma.corpus.formats.grid import read_grid
 from ntma.corpus.formats.nested import holds_json_lines, json_lines_chunks, read_json
 from ntma.corpus.formats.references import BIBTEX, is_tagged, name_tagged_columns, read_bibtex, read_tagged
-from ntma.corpus.formats.statistics import read_portable, read_spss, read_stata
+from ntma.corpus.formats.statistics import read_statistics
 from ntma.corpus.formats.workbooks import read_workbook
 from ntma.corpus.names import SPLIT_VALUES
 from ntma.corpus.sources import File, archive_files, gunzipped, reading
@@ -37,9 +38,9 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), read_workbook),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".sav", ".zsav"), read_spss),
-    ".por": read_portable,
-    ".dta": read_stata,
+    **dict.fromkeys((".sav", ".zsav"), partial(read_statistics, kind="sav")),
+    ".por": partial(read_statistics, kind="por"),
+    ".dta": partial(read_statistics, kind="dta"),
     **dict.fromkeys((".ris", ".nbib", ".ciw", ".enw"), read_tagged),
     **dict.fromkeys((".bib", ".bibtex"), read_bibtex),
     **dict.fromkeys((".vtt", ".srt"), read_subtitles),
@@ -48,8 +49,8 @@ _READERS: dict[str, Reader] = {
 _BY_FIRST_BYTES: dict[bytes, Reader] = {
     **dict.fromkeys((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), read_workbook),
     b"PAR1\x15": read_parquet,
-    **dict.fromkeys((b"$FL2", b"$FL3"), read_spss),
-    b"<stata_dta>": read_stata,
+    **dict.fromkeys((b"$FL2", b"$FL3"), _READERS[".sav"]),
+    b"<stata_dta>": _READERS[".dta"],
 }
 _BY_OPENING: list[tuple[Callable[[str], object], Reader]] = [
     (is_tagged, read_tagged),
@@ -160,7 +161,7 @@ def _reader(file: File) -> Reader:
     unknown_and_binary = file.suffix not in SUFFIXES and b"\0" in file.read(1024) and not has_wide_mark
     if unknown_and_binary or len(_CONTROL_CHARACTER.findall(opening)) > 2 + len(opening) / 100:
         raise file.not_text()
-    if file.suffix in DELIMITED:
+    if file.suffix in (*DELIMITED, ".md", ".markdown"):  # a README may well cite something in BibTeX
         return _read_delimited
     return _record_reader(opening) or (read_json if opening.startswith(('{"', "[{")) else _read_delimited)
 

@@ -14,6 +14,7 @@ import webvtt
 
 from ntma.corpus.sources import File, reading
 from ntma.corpus.table import Table, cell_text
+from ntma.corpus.values import tidy
 from ntma.corpus.wording import counted
 from ntma.errors import InputError
 
@@ -35,7 +36,8 @@ _MORNING = re.compile(r"\ba\.? ?m|vorm|morgens|madrugada|上午|凌晨|午前|�
 _DIRECTION_MARKS = re.compile("[\ufeff\u200e\u200f\u202a-\u202e]")
 # What the app wrote in place of a message or after it. iOS opens that with a left-to-right mark.
 _PLACEHOLDER = re.compile(
-    r"^\u200e.*|\u200e(\S+ ?){1,4}$|\u200e?<[^<>\n]{5,80}>$|^\S+\.\w{3,4} \([^()\n]{5,30}\)$|^null$"
+    r"^\u200e.*|\u200e\S{1,40}( \S{1,40}){0,3}$|\u200e?<[^<>\n]{5,80}>$|^null$"
+    r"|^\S+\.(jpg|webp|mp4|opus|pdf|vcf) \([^()\n]{5,30}\)$"
     r"|^(This message was deleted|You deleted this message|Se eliminó este mensaje|Mensagem apagada"
     r"|Diese Nachricht wurde gelöscht|Ce message a été supprimé|Dit bericht is verwijderd)\.?$",
     re.M,
@@ -75,16 +77,14 @@ def read_subtitles(file: File) -> Table:
 def _cues(text: str) -> Iterator[_Turn]:
     kind = "vtt" if text.startswith("WEBVTT") else "srt"
     cues, previous = [], ""
-    for caption in webvtt.from_buffer(text.split("\n"), format=kind):
-        shown = html.unescape(re.sub(r"\{\\[^{}]*\}", "", caption.text))  # SubRip's positions
+    for caption in webvtt.from_buffer(map(str.rstrip, text.split("\n")), format=kind).captions:
+        shown = _plain(re.sub(r"\{\\[^{}]*\}", "", caption.text))  # SubRip's positions
         lines = list(filter(None, map(str.strip, shown.split("\n"))))
         # Captions that scroll repeat the line before.
         fresh = lines[1:] if lines[:1] == [previous] and "><c>" in text[:5000] else lines
         previous = lines[-1] if lines else previous
         if fresh:
-            cues.append(
-                _Turn(caption.start[:-4], caption.voice and html.unescape(caption.voice), " ".join(fresh))
-            )
+            cues.append(_Turn(caption.start[:-4], caption.voice and _plain(caption.voice), " ".join(fresh)))
     prefixes = [None if cue.speaker else _SPEAKER.match(cue.text) for cue in cues]
     openers = Counter(prefix[1] or prefix[2] for prefix in prefixes if prefix)
     for cue, prefix in zip(cues, prefixes, strict=True):
@@ -95,14 +95,18 @@ def _cues(text: str) -> Iterator[_Turn]:
         yield cue
 
 
+def _plain(text: str) -> str:
+    return tidy(html.unescape(text).replace("\xa0", " "))
+
+
 def is_whatsapp(opening: str) -> bool:
-    stamps = [_stamp(line) for line in opening.strip().split("\n")]
+    stamps = [_stamp(line) for line in map(str.rstrip, opening.strip().split("\n"))]
     return bool(stamps[0]) and any(stamp and stamp["speaker"] for stamp in stamps)
 
 
 def read_whatsapp(file: File) -> Table:
     messages: list[tuple[regex.Match[str], list[str]]] = []
-    for line in file.text().strip().split("\n"):
+    for line in map(str.rstrip, file.text().strip().split("\n")):
         if stamp := _stamp(line):
             # The text is taken from the line as written, where the marks still show what the app added.
             rest = line[line.index(":", len(stamp[0]) - 3) + 1 :] if stamp["speaker"] else ""

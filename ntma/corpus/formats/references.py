@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pandas as pd
 import rispy
@@ -24,17 +25,20 @@ class _Style:
     start: str  # the tag that opens a record
     line: str  # a pattern for a tag and its value
     fields: str  # the tags for each of `_COLUMNS`, best first
+    kind: str = ".*"  # a pattern for the opening tag's value
 
     def records(self, text: str) -> list[str]:
-        starts = [line.start() for line in re.finditer(f"(?m)^{self.line}", text) if line[1] == self.start]
-        return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=False)]
+        lines = re.finditer(f"(?m)^(?={self.start}){self.line}", text)
+        starts = [one.start() for one in lines if one[1] == self.start and re.fullmatch(self.kind, one[2])]
+        return [text[start:end] for start, end in pairwise([*starts, len(text)])]
 
 
-_WEB_OF_SCIENCE = _Style("PT", r"([A-Z][A-Z\d])(?: |$)(.*)", "TI AB PY,EA SO AF,AU DE,ID DT DI")
+_DASHED = r"([A-Z][A-Z\d]{1,3})(?:[ \xa0]{1,2}|(?<=[A-Z]{4}))[-–—](?:[ \xa0]|$)(.*)"
+_WEB_OF_SCIENCE = _Style("PT", r"([A-Z][A-Z\d])(?: |$)(.*)", "TI AB PY,EA SO AF,AU DE,ID DT DI", "[A-Z] *")
 _STYLES = (
-    _Style("PMID", r"([A-Z]{2,4}) {0,2}-(?: |$)(.*)", "TI,BTI AB,OAB DP JT,TA FAU,AU OT,MH PT LID,AID"),
-    _Style("TY", r"([A-Z][A-Z\d]) {1,2}-(?: |$)(.*)", "TI,T1 AB,N2 PY,Y1,DA JF,T2,JO,JA,J2 AU,A1 KW TY DO"),
-    _Style("%0", r"(%\S) (.*)", "%T %X %D %J,%B %A %K %0 %R"),
+    _Style("PMID", _DASHED, "TI,BTI AB,OAB DP JT,TA FAU,AU OT,MH PT LID,AID"),
+    _Style("TY", _DASHED, "TI,T1 AB,N2 PY,Y1,DA JF,T2,JO,JA,J2 AU,A1 KW TY DO"),
+    _Style("%0", r"(%\S)[ \xa0](.*)", "%T %X %D %J,%B %A %K %0 %R"),
     _WEB_OF_SCIENCE,
 )
 
@@ -45,7 +49,7 @@ class _Parser(rispy.RisParser):
     def __init__(self, style: _Style) -> None:
         tags = [style.start, *re.split("[ ,]", style.fields)]
         super().__init__(mapping=dict(zip(tags, tags, strict=True)), list_tags=tags, skip_unknown_tags=True)
-        self.START_TAG, self.END_TAG, self.delimiter_map = style.start, "\0", {}
+        self.START_TAG, self.END_TAG = style.start, "\0"
         self._line = re.compile(style.line)
 
     def parse_line(self, line: str) -> tuple[str | None, str]:
@@ -64,9 +68,8 @@ def read_tagged(file: File) -> Table:
     # Not every style, and no export that was cut short, marks the end of a record.
     records = _Parser(style).parse("".join(f"{record}\n\0\n" for record in style.records(text)))
     for record in records:
-        record[style.start] = (
-            record[style.start] if isinstance(record[style.start], list) else [record[style.start]]
-        )
+        if isinstance(record[style.start], str):  # rispy makes no list of the opening tag
+            record[style.start] = [record[style.start]]
         if style is _WEB_OF_SCIENCE:  # its lists of keywords wrap like prose
             record.update({tag: [" ".join(record[tag])] for tag in ("DE", "ID") if tag in record})
     return _table(records, style.fields, [])
@@ -93,7 +96,7 @@ def read_bibtex(file: File) -> Table:
             record = {key: [plain(value)] for key, value in fields.items() if key in wanted}
             records.append(record | {"author": record.get("author", [""])[0].split(" and ")})
         elif entry is None:
-            broken.append(str(block.start_line + 1))
+            broken.append(str((block.start_line or 0) + 1))
     left_out = (
         f"Left out, as not valid BibTeX: {counted(len(broken), 'record')} (line {', '.join(broken[:10])})."
     )
@@ -116,7 +119,7 @@ def _style_of(opening: str) -> _Style | None:
     for style in _STYLES:
         if (records := style.records(opening)) and opening[: opening.index(records[0])].count("\n") < 20:
             tags = {line[1] for line in re.finditer(f"(?m)^{style.line}", records[0])}
-            if len(tags.intersection(re.split("[ ,]", style.fields)) - {style.start}) >= 1:
+            if tags.intersection(re.split("[ ,]", style.fields)) - {style.start}:
                 return style
     return None
 

@@ -1,65 +1,58 @@
 """SPSS and Stata files, with their variable labels, value labels and declared missing values."""
 
-from collections.abc import Callable
+import json
+import subprocess
+import sys
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyreadstat
 
-from ntma.corpus.formats.frames import read_frame
 from ntma.corpus.names import RATING, VERDICT, mentions
 from ntma.corpus.ratings import worded_scale
 from ntma.corpus.sources import File
-from ntma.corpus.table import Table, as_text, cell_text, check_size
-from ntma.corpus.values import is_number
+from ntma.corpus.table import MAX_CELLS, Table, cell_text, check_size, typed_column, unique_names
+from ntma.corpus.values import fold, is_number
+
+_PARSER = Path(__file__).with_name("readstat_process.py")
 
 
-def read_spss(file: File) -> Table:
-    return _read(file, pyreadstat.read_sav, user_missing=True)
-
-
-def read_portable(file: File) -> Table:
-    return _read(file, pyreadstat.read_por)
-
-
-def read_stata(file: File) -> Table:
-    return _read(file, pyreadstat.read_dta)
-
-
-def _read(file: File, parse: Callable[..., tuple[pd.DataFrame, Any]], **options: bool) -> Table:
-    with file.open() as stream:
-        _, about = parse(stream, metadataonly=True)
-        check_size(about.number_rows or 0, about.number_columns)
-        stream.seek(0)
-        frame, about = parse(stream, **options)
-    table = read_frame(frame.replace("", None))
-    for variable, name in zip(frame, list(table.frame), strict=True):
-        if question := " ".join((about.column_names_to_labels.get(variable) or "").split()):
-            table.descriptions[name] = question
-        declared = _declared_missing(table.frame[name], about.missing_ranges.get(variable, []))
-        labels = about.variable_value_labels.get(variable, {})
-        words = {code: label.strip() for code, label in labels.items() if label.strip()}
-        answers = set(table.frame[name].dropna()) - declared if words else set()
-        # Where only its ends have words, a scale keeps its numbers.
-        if answers and answers <= words.keys() and not any(is_number(words[code]) for code in answers):
-            spelled = {cell_text(code): word for code, word in words.items()}
-            table.frame[name] = as_text(table.frame[name]).replace(spelled | {"": None}).astype("str")
-            is_ordinal = about.variable_measure.get(variable) == "ordinal"
-            steps = _steps({code: word for code, word in words.items() if code not in declared})
-            is_rating = mentions(f"{name} {question}", (*RATING, *VERDICT)) or worded_scale(steps)
-            if len(set(map(str.casefold, steps))) == len(steps) > 2 and (is_ordinal or is_rating):
-                table.scales[name] = steps
-        else:
-            words = {}
-        if declared:
-            table.missing_codes[name] = [words.get(code) or cell_text(code) for code in sorted(declared)]
+def read_statistics(file: File, kind: str) -> Table:
+    """`kind` is "sav", "por" or "dta"."""
+    command = [sys.executable, "-P", str(_PARSER), kind, str(MAX_CELLS)]
+    child = subprocess.run(command, input=file.read(), capture_output=True, check=False)
+    if child.returncode:
+        last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(last_line.partition(": ")[2] or "its structure is broken")
+    parsed = json.loads(child.stdout)
+    check_size(*parsed["shape"])
+    table = Table(pd.DataFrame())
+    names = unique_names(variable["name"] for variable in parsed["variables"])
+    pairs = zip(names, parsed["variables"], strict=True)
+    table.frame = pd.DataFrame({name: _column(name, variable, table) for name, variable in pairs})
     return table
 
 
-def _declared_missing(cells: pd.Series, ranges: list[dict[str, Any]]) -> set[Any]:
-    values = cells.dropna().unique().tolist() if ranges and cells.dtype.kind != "M" else []
-    return {value for value in values for span in ranges if span["lo"] <= value <= span["hi"]}
+def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
+    """The cells. The variable's question, scale and missing codes are entered in `table`."""
+    cells = variable["cells"]
+    if question := " ".join(variable["question"].split()):
+        table.descriptions[name] = question
+    values = set(filter(cell_text, set(cells))) if variable["missing"] or variable["value_labels"] else set()
+    declared = {value for value in values for low, high in variable["missing"] if low <= value <= high}
+    words = {code: label.strip() for code, label in variable["value_labels"] if label.strip()}
+    answers = values - declared
+    # Where only its ends have words, a scale keeps its numbers.
+    if not answers <= words.keys() or any(is_number(words[code]) for code in answers):
+        words = {}
+    if declared:
+        table.missing_codes[name] = [words.get(code) or cell_text(code) for code in sorted(declared)]
+    steps = _steps({code: word for code, word in words.items() if code not in declared})
+    is_rating = variable["is_ordinal"] or mentions(f"{name} {question}", (*RATING, *VERDICT))
+    if len(set(map(fold, steps))) == len(steps) > 2 and (is_rating or worded_scale(steps)):
+        table.scales[name] = steps
+    return typed_column([words.get(cell, cell) for cell in cells])
 
 
 def _steps(words: dict[Any, str]) -> list[str]:
