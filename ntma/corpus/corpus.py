@@ -41,7 +41,8 @@ _ROLE_KEYS = {
     "non_answers": "non_answers",
     "day_first": "day_first",
     "decimal": "decimal",
-    "missing_guessed": "missing_guessed",  # from format 2
+    "missing_guessed": "missing_guessed",  # from format 2, as is the next
+    "label_guessed": "label_guessed",
 }
 _SOURCE_KEYS = {
     "notes": "notes",
@@ -118,7 +119,10 @@ class Corpus:
         kept["segments"] = [name for name in self.roles.segments if name not in claimed]
         if text and LANGUAGE_COLUMN not in self.table:
             kept["segments"].insert(0, LANGUAGE_COLUMN)  # in case the new text is in several
-        return Corpus.from_table(self.name, self._source, cast(RoleOptions, {**kept, **options}))
+        changed = Corpus.from_table(self.name, self._source, cast(RoleOptions, {**kept, **options}))
+        if "label" not in options:
+            changed.roles = replace(changed.roles, label_guessed=self.roles.label_guessed)
+        return changed
 
     def with_outcome(self, name: str | None, task: str | None, scale: Sequence[str] | None) -> "Corpus":
         """Make a trained model's outcome the label, read as the model's was. No other column stands in."""
@@ -169,6 +173,10 @@ class Corpus:
         return (
             f"Corpus({self.name!r}, rows={len(self)}, text={self.text_column!r}, label={self.roles.label!r})"
         )
+
+    @property
+    def label_guessed(self) -> bool:
+        return self.roles.label is not None and self.roles.label_guessed
 
     @property
     def text_column(self) -> str:

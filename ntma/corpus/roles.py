@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from typing import Any, TypedDict
 
@@ -57,10 +57,12 @@ class Roles:
     day_first: bool | None = None
     decimal: str | None = None
     missing_guessed: bool = False  # then each code counts only in the columns where it is plainly one
+    label_guessed: bool = field(default=False, compare=False)
 
     def options(self) -> dict[str, Any]:
         """The keywords of `read_corpus` that give these roles again."""
         options = asdict(self)
+        del options["label_guessed"]
         if options.pop("missing_guessed"):
             del options["missing"]
         return options
@@ -124,6 +126,7 @@ def assign_roles(table: Table, options: RoleOptions) -> tuple[Roles, list[str]]:
         weight=weight,
         missing=() if missing is GUESS else _texts(missing),
         missing_guessed=missing is GUESS,
+        label_guessed=options.get("label", GUESS) is GUESS,
         non_answers=_texts(options.get("non_answers", NON_ANSWERS)),
         day_first=options.get("day_first"),
         decimal=options.get("decimal"),

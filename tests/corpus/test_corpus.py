@@ -82,6 +82,12 @@ def test_format_1_is_read_by_its_keys():
     }
 
 
+def test_a_guessed_label_stays_known_as_one_until_it_is_chosen(survey, tmp_path):
+    read_corpus(survey).with_roles(date=None).save(tmp_path)
+    corpus = Corpus.load(tmp_path)
+    assert corpus.label_guessed and not corpus.with_roles(label="rating").label_guessed
+
+
 def test_roles_survive_json(survey):
     corpus = read_corpus(survey.assign(rating=[1, 2, 3, 99] * 10))
     assert (
