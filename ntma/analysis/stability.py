@@ -1,16 +1,16 @@
 """Whether topics come back when the documents are resampled."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ntma.analysis.matching import SAME_TOPIC_FROM, match, similarity
+from ntma.analysis.matching import SAME_TOPIC_FROM, agreement, match, similarity
 
+SAME_DOCUMENTS_FROM = 0.5  # a Matthews correlation
 NOISE_QUANTILE = 0.9
 NOISE_TOPICS, MOST_NOISE_REFITS = 40, 5
 
@@ -28,41 +28,52 @@ class Stability:
         return cls(saved["runs"], np.array(saved["came_back"]))
 
 
-def refits(
-    counts: sparse.csr_matrix, beta: np.ndarray, targets: np.ndarray | None, units: np.ndarray, runs: int
-) -> Iterator[np.ndarray]:
-    """For each refit in turn, which rows of `beta` found a partner in it that is closer than chance gives.
+Fit = Callable[
+    [sparse.csr_matrix, np.ndarray, int], np.ndarray
+]  # β from word counts, a mask of them and a seed
 
-    A refit sees a random half of the units. Another seed alone would prove nothing, as the fit's start is
-    nearly deterministic, and a bootstrap's repeated documents would make topics of their own.
 
-    The half shares its documents' accidents with the whole. How much likeness that alone brings is measured
-    by doing the same to the corpus with its words shuffled.
+def half_of(units: np.ndarray, seed: int) -> np.ndarray:
+    """A mask of the rows of a random half of the units.
+
+    Another seed alone would prove nothing, as a fit's start is nearly deterministic, and a bootstrap's
+    repeated documents would make topics of their own.
     """
-    from ntma.model.start.words import fit_topics
-    from ntma.network.hardware import side_by_side
-
-    overall = np.asarray(counts.sum(axis=0)).ravel() / counts.sum()
     codes = np.unique(units, return_inverse=True)[1]
     if codes.max() < 3:  # too few units to halve
         codes = np.arange(len(codes))
+    return np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % 2 == 0
 
-    def likeness(words: sparse.csr_matrix, topics: np.ndarray, seed: int) -> np.ndarray:
-        half = np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % 2 == 0
-        labels = None if targets is None else targets[half]
-        alike = similarity(topics, fit_topics(words[half], len(topics), targets=labels, seed=seed), overall)
-        return np.array([alike[pair] for pair in match(alike, least=0).items()])
 
-    def by_chance() -> float:
-        noise = _shuffled(counts)
-        topics = fit_topics(noise, len(beta), targets=targets)
-        seeds = range(1, 1 + min(math.ceil(NOISE_TOPICS / len(beta)), MOST_NOISE_REFITS))
-        return float(np.quantile([likeness(noise, topics, seed) for seed in seeds], NOISE_QUANTILE))
+def _best_partners(alike: np.ndarray) -> np.ndarray:
+    """Each row's likeness to the column that it is paired with."""
+    found = np.zeros(len(alike))
+    for row, column in match(alike, least=0).items():
+        found[row] = alike[row, column]
+    return found
 
-    with side_by_side() as pool:
-        chance = pool.submit(by_chance)
-        for found in pool.map(partial(likeness, counts, beta), range(1, runs + 1)):
-            yield found > max(SAME_TOPIC_FROM, chance.result())
+
+def came_back_by_documents(raised: np.ndarray, refitted: np.ndarray) -> np.ndarray:
+    """Which topics a refit counts alike, in documents that it was not fitted on. Both are rows by topics."""
+    return _best_partners(agreement(raised, refitted)) >= SAME_DOCUMENTS_FROM
+
+
+def likeness_by_words(
+    counts: sparse.csr_matrix, beta: np.ndarray, units: np.ndarray, fit: Fit, seed: int
+) -> np.ndarray:
+    """How alike each row of `beta` and its partner in a refit on half of the units are."""
+    overall = np.asarray(counts.sum(axis=0)).ravel() / counts.sum()
+    return _best_partners(similarity(beta, fit(counts, half_of(units, seed), seed), overall))
+
+
+def likeness_by_chance(counts: sparse.csr_matrix, units: np.ndarray, fit: Fit) -> float:
+    """What a topic must exceed. The half shares its documents' accidents with the whole, and how much
+    likeness that alone brings is measured on the corpus with its words shuffled."""
+    noise = _shuffled(counts)
+    beta = fit(noise, np.ones(len(units), bool), 0)
+    seeds = range(1, 1 + min(math.ceil(NOISE_TOPICS / len(beta)), MOST_NOISE_REFITS))
+    found = [likeness_by_words(noise, beta, units, fit, seed) for seed in seeds]
+    return max(SAME_TOPIC_FROM, float(np.quantile(found, NOISE_QUANTILE)))
 
 
 def _shuffled(counts: sparse.csr_matrix) -> sparse.csr_matrix:

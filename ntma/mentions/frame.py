@@ -97,6 +97,10 @@ class ScoredPassages:
         raised[self.rows[self.counted(source).passages]] = True
         return raised
 
+    def raised_as_trained(self) -> np.ndarray:
+        """Rows by trained topics, whatever was edited."""
+        return np.array([self.raised(Trained((topic,))) for topic in range(self.strengths.shape[1])]).T
+
     def copies(self, digests: Iterable[int]) -> np.ndarray:
         """A mask of the rows whose texts have these digests."""
         wanted, order = np.fromiter(digests, np.uint64), self._digest_order

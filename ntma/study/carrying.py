@@ -8,7 +8,6 @@ import pandas as pd
 
 from ntma.analysis import matching
 from ntma.errors import InputError
-from ntma.mentions.frame import ScoredPassages, Trained
 from ntma.study import reviewing
 from ntma.study.edits import Curation, Edit
 from ntma.study.snapshot import Snapshot
@@ -73,7 +72,9 @@ class Carrier:
             before / before.sum(axis=1, keepdims=True).clip(1e-12), new.beta, new.overall
         )
         if self.same_texts:
-            shared = matching.agreement(_raised(self._old.store.scored), _raised(self._new.scored))
+            shared = matching.agreement(
+                self._old.store.scored.raised_as_trained(), self._new.scored.raised_as_trained()
+            )
             alike = np.maximum(alike, shared) + 0.01 * np.minimum(alike, shared)
         alike[[topic for topic in {*by_name, *old.frame.retired} if topic < len(alike)]] = 0
         alike[:, list(by_name.values())] = 0
@@ -153,7 +154,3 @@ class Carrier:
             self.lost.append(
                 f"{n_lost:,} of {len(old.curation.rulings):,} rulings lost their text or a topic"
             )
-
-
-def _raised(scored: ScoredPassages) -> np.ndarray:
-    return np.array([scored.raised(Trained((topic,))) for topic in range(scored.strengths.shape[1])]).T

@@ -1,10 +1,14 @@
 """How far to trust the topics: coherence, flags, matching, stability and the choice of their number."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ntma.analysis import flags, matching, stability, sweep
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
@@ -13,6 +17,11 @@ from ntma.model.progress import Reporter
 from ntma.study.predictions import labels_at
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
+from ntma.text import tokenize
+
+if TYPE_CHECKING:
+    from ntma.mentions.detectors import Detectors
+    from ntma.mentions.features import PassageFeatures
 
 MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
@@ -135,45 +144,105 @@ def overall_quality(snapshot: Snapshot) -> Quality:
 
 
 def measure_stability(store: Store, runs: int, report: Reporter) -> stability.Stability:
-    rows = _fitted_rows(store)
-    units = store.rows["unit"].to_numpy()[rows]
-    found: list[np.ndarray] = []
+    from ntma.network.hardware import side_by_side
+
+    if runs < 1:
+        raise InputError("Stability needs at least one refit.")
+    refits, found = _Refits(store), []
     report("Refitting", 0)
-    for refit in stability.refits(store.counts[rows], store.topics.beta, _shaping(store, rows), units, runs):
-        found.append(refit)
-        report("Refitting", len(found) / runs)
-    return stability.Stability(runs, np.mean(found, axis=0))
+    with side_by_side() as pool:
+        for came_back in refits.came_back(range(1, runs + 1), pool):
+            found.append(came_back)
+            report("Refitting", len(found) / runs)
+    rates = np.mean(found, axis=0)
+    rates[: len(store.manifest.options.get("code_frame") or ())] = np.nan  # given, so not found by chance
+    return stability.Stability(runs, rates)
 
 
 def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> sweep.Sweep:
     from ntma.model.splits import hold_out, linked_rows
-    from ntma.model.start.words import fit_topics, infer_shares
-    from ntma.text import tokenize
+    from ntma.model.start.words import infer_shares
 
-    rows, units, manifest = _fitted_rows(store), store.corpus.units, store.manifest
+    refits, units, manifest = _Refits(store), store.corpus.units, store.manifest
+    rows, counts = refits.rows, refits.counts
     digests = tokenize(store.texts.iloc[rows]).digests
     validation = hold_out(linked_rows(digests, None if units is None else units[rows]), None)
     if not validation.any():
         raise InputError("These rows are all of one unit or one text, so none can be set aside to judge by.")
     values = sorted(set(values or sweep.default_values(len(rows), len(manifest.terms), manifest.n_topics)))
     outcome, labels = manifest.outcome if manifest.label_column else None, labels_at(store.corpus, rows)
-    counts, shaping = store.counts[rows], _shaping(store, rows[~validation])
     measured: list[dict[str, float]] = []
     for n_topics in values:
         report(f"Trying {n_topics} topics", sum(values[: len(measured)]) / sum(values))
-        beta = fit_topics(counts[~validation], n_topics, targets=shaping)
+        beta = refits.beta(~validation, n_topics)
+        score = (
+            sweep.label_score(outcome, infer_shares(counts, beta), labels, validation) if outcome else np.nan
+        )
         measured.append(
             {
                 "n_topics": n_topics,
                 "coherence": float(coherence(top_terms(beta), counts[validation]).mean()),
                 "diversity": diversity(top_terms(beta)),
                 "perplexity": completion_perplexity(counts[validation], beta),
-                "label_score": sweep.label_score(outcome, infer_shares(counts, beta), labels, validation)
-                if outcome
-                else np.nan,
+                "label_score": score,
             }
         )
     return sweep.Sweep.recommend(pd.DataFrame(measured), outcome.metric_name if outcome else None)
+
+
+class _Refits:
+    """Topics alone, fitted again by the study's own method on some of its `rows`. No text is encoded again."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.rows = store, _fitted_rows(store)
+        self.counts, self.labels = store.counts[self.rows], _shaping(store, self.rows)
+        self.units = store.rows["unit"].to_numpy()[self.rows]
+        from_passages = store.manifest.provenance["method"]["start"] in ("meaning", "characters")
+        self.features = (
+            store.scored.features.take(self.rows) if from_passages and store.manifest.by_passage else None
+        )
+
+    def beta(self, kept: np.ndarray, n_topics: int) -> np.ndarray:
+        if self.features is None:
+            return self._from_words(n_topics, self.counts, kept, 0)
+        return self._from_passages(self.features, kept, n_topics, 0)[1]
+
+    def came_back(self, seeds: Sequence[int], pool: Executor) -> Iterator[np.ndarray]:
+        """For each seed, which trained topics a refit on half of the documents finds again."""
+        beta = self.store.topics.beta
+        if self.features is not None:
+            raised = self.store.scored.raised_as_trained()[self.rows]
+            return pool.map(partial(self._counts_alike, self.features, raised), seeds)
+        fit = partial(self._from_words, len(beta))
+        chance = pool.submit(stability.likeness_by_chance, self.counts, self.units, fit)
+        likeness = partial(stability.likeness_by_words, self.counts, beta, self.units, fit)
+        return (found > chance.result() for found in pool.map(likeness, seeds))
+
+    def _counts_alike(self, features: "PassageFeatures", raised: np.ndarray, seed: int) -> np.ndarray:
+        from ntma.mentions import detectors
+
+        half = stability.half_of(self.units, seed)
+        found, rest = self._from_passages(features, half, raised.shape[1], seed)[0], features.take(~half)
+        refitted = detectors.raised(rest.passages, found.strengths(rest)).toarray()
+        return stability.came_back_by_documents(raised[~half], refitted)
+
+    def _from_passages(
+        self, features: "PassageFeatures", kept: np.ndarray, n_topics: int, seed: int
+    ) -> tuple["Detectors", np.ndarray]:
+        from ntma.model.start.passage_topics import refit_topics
+
+        return refit_topics(
+            features.take(kept), n_topics, seed, None if self.labels is None else self.labels[kept]
+        )
+
+    def _from_words(
+        self, n_topics: int, counts: sparse.csr_matrix, kept: np.ndarray, seed: int
+    ) -> np.ndarray:
+        from ntma.model.start.words import fit_topics
+
+        return fit_topics(
+            counts[kept], n_topics, targets=None if self.labels is None else self.labels[kept], seed=seed
+        )
 
 
 def _reference_rows(store: Store) -> tuple[np.ndarray, str]:

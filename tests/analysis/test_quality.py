@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
-from ntma.analysis.stability import refits
+from ntma.analysis.stability import came_back_by_documents, likeness_by_chance, likeness_by_words
 from ntma.analysis.sweep import default_values
 from ntma.model.start.words import fit_topics
 
@@ -30,26 +30,36 @@ def test_perplexity_is_the_vocabulary_size_for_flat_topics_and_lower_for_true_on
     assert completion_perplexity(counts, beta) < 60
 
 
+def stability(counts, n_topics):
+    def fit(words, kept, seed):
+        return fit_topics(words[kept], n_topics, seed=seed)
+
+    counts, units = sparse.csr_matrix(counts, dtype=np.float32), np.arange(len(counts))
+    beta, chance = fit_topics(counts, n_topics), likeness_by_chance(counts, units, fit)
+    return np.mean([likeness_by_words(counts, beta, units, fit, seed) > chance for seed in range(1, 5)])
+
+
+def test_a_topic_comes_back_only_if_a_refit_counts_the_same_documents():
+    raised, unrelated = np.random.default_rng(0).random((2, 500, 3)) < 0.2
+    refitted = np.column_stack([unrelated[:, 0], raised[:, 2], raised[:, 0] & ~unrelated[:, 1]])
+    assert came_back_by_documents(raised, refitted).tolist() == [True, False, True]
+
+
 @pytest.mark.parametrize("length", [10, 80])
 def test_planted_topics_are_stable_and_their_shuffled_words_are_not(length):
     rng = np.random.default_rng(0)
     counts = planted(600, length, rng)[1]
     shuffled = rng.multinomial(length, counts.sum(axis=0) / counts.sum(), size=600)
 
-    def stability(counts):
-        counts = sparse.csr_matrix(counts, dtype=np.float32)
-        return np.mean(list(refits(counts, fit_topics(counts, 8), None, np.arange(600), 4)))
-
-    assert stability(counts) > 0.85
-    assert stability(shuffled) < 0.2
+    assert stability(counts, 8) > 0.85
+    assert stability(shuffled, 8) < 0.2
 
 
 @pytest.mark.parametrize(("n", "n_terms"), [(200, 300), (1500, 600), (400, 40)])
 def test_short_noise_is_unstable_though_each_frequent_word_leads_a_topic(n, n_terms):
     frequencies = 1 / np.arange(1, n_terms + 1)
     counts = np.random.default_rng(0).multinomial(5, frequencies / frequencies.sum(), size=n)
-    counts = sparse.csr_matrix(counts, dtype=np.float32)
-    assert np.mean(list(refits(counts, fit_topics(counts, 10), None, np.arange(n), 4))) < 0.3
+    assert stability(counts, 10) < 0.3
 
 
 def test_the_sweep_tries_ten_sizes_around_the_current_one():
