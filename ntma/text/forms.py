@@ -49,7 +49,9 @@ def lemmas(words: Sequence[str], languages: Sequence[str]) -> list[str]:
         return list(words)
     # Unpacked, any dictionary but the English one takes hundreds of megabytes.
     lemmatise = partial(simplemma.lemmatize, lang=supported, low_memory=supported != ("en",))
-    return [lemmatise(word).lower() if len(word) > 2 and word.isalpha() else word for word in words]
+    found = [lemmatise(word).lower() if len(word) > 2 and word.isalpha() else word for word in words]
+    attested = set(found)  # in small letters "haus" looks like a verb, but "häuser" shows it to be a lemma
+    return [word if word in attested else lemma for word, lemma in zip(words, found, strict=True)]
 
 
 def _without_particles(words: Sequence[str], known: set[str]) -> dict[str, str]:

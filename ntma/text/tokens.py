@@ -24,7 +24,7 @@ from ntma.errors import InputError
 from ntma.text.contacts import NUMBER_MASK, find_contacts
 from ntma.text.markup import blank_markup, unescape
 
-TOKENISER_VERSION = 1
+TOKENISER_VERSION = 2
 LONGEST_WORD = 48  # longer tokens are told apart by their first characters
 # No model may hold a contact. Yet who wrote can predict well, so each piece of an e-mail address becomes one
 # of this many stand-ins, far too few to tell what it was. The pieces of numbers all become the last one.
@@ -180,7 +180,7 @@ def tokenize(texts: Texts, version: int = TOKENISER_VERSION) -> Tokens:
 
 def find_words(texts: Iterable[str | None]) -> Tokens:
     """The words as written, which is quicker: contacts stay, and markup is not looked for."""
-    return _tokenize(as_strings(texts), 2, for_model=False)
+    return _tokenize(as_strings(texts), TOKENISER_VERSION, for_model=False)
 
 
 def word_lists(texts: Iterable[str]) -> list[list[str]]:

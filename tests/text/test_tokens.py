@@ -66,8 +66,8 @@ def test_missing_texts_are_empty_and_one_string_is_refused():
         tokenize("one text")
 
 
-def latest(text):
-    tokens = tokenize([text], 2)
+def prose_words(text):
+    tokens = tokenize([text])
     return [tokens.words[word] for word in tokens.ids[~tokens.in_markup]]
 
 
@@ -83,7 +83,7 @@ def latest(text):
     ],
 )
 def test_compounds_stay_whole_and_markup_is_marked(text, expected):
-    assert latest(text) == expected.split()
+    assert prose_words(text) == expected.split()
 
 
 def test_the_first_rules_are_unchanged():
@@ -95,5 +95,5 @@ def test_the_first_rules_are_unchanged():
 
 def test_an_escaped_word_spans_its_original():
     text = r"caf&eacute;\nlate"
-    tokens = tokenize([text], 2)
+    tokens = tokenize([text])
     assert [text[a:b] for a, b in zip(tokens.starts, tokens.ends, strict=True)] == ["caf&eacute;", "late"]

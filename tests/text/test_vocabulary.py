@@ -15,7 +15,7 @@ TEXTS = [
 
 def chosen(texts=TEXTS, language="auto", ignored=None, kept=None, seeds=None, vocabulary=None):
     return choose_words(
-        tokenize(texts, 2), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000
+        tokenize(texts), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000
     )
 
 
