@@ -15,8 +15,12 @@ EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
-def test_a_format_1_model_predicts_as_it_did(name):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_format_1_model_predicts_as_it_did(name, saved_again, tmp_path):
     model, expected = ntma.load(FORMAT_1 / f"{name}.ntma"), EXPECTED["models"][name]
+    if saved_again:
+        model.save(tmp_path / "again.ntma")
+        model = ntma.load(tmp_path / "again.ntma")
     inference = model.infer(EXPECTED["texts"])
     np.testing.assert_allclose(inference.scores, expected["scores"], atol=1e-3)
     np.testing.assert_allclose(inference.shares, expected["shares"], atol=1e-4)

@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.model.bench import PEERS, Bench, fit
 from benchmarks.model.corpora import Reference
 from ntma import TopicModel, TrainingError
+from ntma.model.start.words import infer_shares
 
 Row = dict[str, Any]
 CORPORA = ("20ng", "20ng_clean", "banking77", "moviescale", "reuters", "zh_chnsenticorp")
@@ -108,8 +109,6 @@ def _topic_columns(found: dict[str, float]) -> Row:
 
 
 def topics(bench: Bench) -> Iterator[Row]:
-    from ntma.model.start.words import infer_shares
-
     for name in TOPIC_CORPORA:
         corpus = bench.corpus(name)
         for system, labelled in (("ntma", True), ("ntma without labels", False)):

@@ -117,9 +117,9 @@ class TopicModel(BaseEstimator):
         texts = TokenisedTexts.of(texts)
         report("Choosing the vocabulary", 0.03)
         data = prepare(texts, y, groups, parameters, seed, rows)
-        data.facts["notes"] += notes
         with naming_device_faults(), side_by_side(device) as pool, torch.enable_grad():
             fit = Fit(texts, data, parameters, seed, device, report, pool)
+            self._device_notes = notes
             self._adopt(fit.run())
         self.curation_: dict[str, Any] = {}
         return fit.all_texts
@@ -155,7 +155,7 @@ class TopicModel(BaseEstimator):
             np.array(facts["topic_shares"]),
         )
         self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
-        self.notes_, self.summary_ = facts["notes"], facts["summary"]
+        self.notes_, self.summary_ = [*facts["notes"], *self._device_notes], facts["summary"]
         self.text_columns_ = facts.get("text_columns", [])
         encoder = fitted.pretrained or fitted.fine_tuned
         self.languages_, self.encoder_ = (
@@ -275,13 +275,12 @@ def load(
     """Open a saved model on any device, wherever it was trained."""
 
     def build(saved: Saved) -> TopicModel:
-        model = TopicModel(**saved.parameters).set_params(device=device)._adopt(saved.fitted)
-        model.curation_ = saved.curation
-        return model
+        model = TopicModel(**saved.parameters).set_params(device=device)
+        model.curation_, model._device_notes = saved.curation, notes
+        return model._adopt(saved.fitted)
 
     check_device(device)
-    (chosen, notes), model = pick_device(device), read_model(source, build, encoder_store)
+    chosen, notes = pick_device(device)
+    model = read_model(source, build, encoder_store)
     with naming_device_faults():
-        fitted = model.fitted_.on(chosen)
-    model._adopt(fitted).notes_ = [*model.notes_, *notes]
-    return model
+        return model._adopt(model.fitted_.on(chosen))

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from ntma import InputError
+from ntma import InputError, TopicModel
+from ntma.model import inference
 from tests.corpora import THEMES
+from tests.model.conftest import QUICK
 
 WORDS = [*" ".join(THEMES.values()).split(), "the", "not", "parcell", "新词", "😀", "!", "\n", "<b>"]
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=50).map(" ".join)
@@ -75,3 +78,32 @@ def test_a_notebook_shows_the_text_as_text(trained):
     shown = trained("themes").explain("<script>parcel</script> & van")._repr_html_()
     assert "&lt;script&gt;" in shown
     assert "<script>" not in shown
+
+
+@pytest.mark.parametrize("outcome", ["themes", "ratings"])
+def test_a_long_text_is_read_in_pieces_with_the_same_result(trained, unseen, monkeypatch, outcome):
+    model, text, sizes = trained(outcome), " ".join(unseen.texts), []
+    whole, explained = model.infer([text], evidence_words=3), model.explain(text)
+    monkeypatch.setitem(inference._BATCH_TOKENS, model.fitted_.device.type, 100)
+    hook = model.fitted_.network.predictor.register_forward_pre_hook(
+        lambda _, given: sizes.append(given[0].words.numel())
+    )
+    in_pieces, explained_in_pieces = model.infer([text], evidence_words=3), model.explain(text)
+    hook.remove()
+    assert max(sizes) <= 100
+    np.testing.assert_allclose(in_pieces.parts["attention"], whole.parts["attention"], atol=1e-4)
+    assert in_pieces.evidence_words == whole.evidence_words
+    pd.testing.assert_frame_equal(explained_in_pieces.tokens, explained.tokens, atol=1e-5)
+
+
+def test_attention_adds_up_to_one_as_published_too(trained, unseen):
+    attention = trained("themes", "paper").explain(unseen.texts[0]).tokens["attention"]
+    assert attention.min() >= 0 and attention.sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_prediction_stays_in_range_though_its_score_may_not(corpus):
+    ratings = np.round(corpus.ratings).clip(1, 5)
+    model = TopicModel(4, preset="offline", settings=QUICK).fit(corpus.texts, ratings)
+    found = model.infer(corpus.texts)
+    assert found.scores.max() > 5 or found.scores.min() < 1
+    np.testing.assert_array_equal(found.predictions, found.scores[:, 0].clip(1, 5))

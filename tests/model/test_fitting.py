@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 from ntma import InputError, TopicModel, TrainingError
+from ntma.model import inference
+from ntma.model.settings import check_parameters
 from ntma.text import tokenize
 from tests.corpora import THEMES, planted
 from tests.model.conftest import QUICK
@@ -156,6 +160,8 @@ def test_collapse_is_an_error(corpus, monkeypatch):
 def test_mistakes_are_named(options, texts, labels, message):
     with pytest.raises(InputError, match=message):
         TopicModel(**{"preset": "offline"} | options).fit(texts, labels)
+    with pytest.raises(InputError, match=message):
+        TopicModel(**options).check(texts, labels)
 
 
 def test_the_level_of_a_held_out_group_does_not_shift_every_prediction():
@@ -172,3 +178,18 @@ def test_answers_that_mostly_repeat_are_learned_and_counted_fairly():
     model = quick().fit(words[picks], ratings)
     assert model.score(words[picks], ratings) > 0.9
     np.testing.assert_allclose(model.topic_shares_, model.transform(words[picks]).mean(0), atol=0.02)
+
+
+def test_progress_goes_on_while_every_row_is_scored(corpus, monkeypatch):
+    monkeypatch.setitem(inference._BLOCK_TOKENS, "cpu", 1_000)
+    seen = []
+    quick(device="cpu").fit_and_infer(corpus.texts, np.arange(100), corpus.themes[:100], progress=seen.append)
+    fractions = [step.fraction for step in seen]
+    assert fractions == sorted(fractions) and fractions[-1] == 1
+    assert sum(step.stage == "Scoring every row" for step in seen) == 5
+
+
+def test_every_setting_is_in_the_manual_with_its_usual_value():
+    manual = (Path(__file__).parents[2] / "docs" / "model.md").read_text("utf-8")
+    for name, value in check_parameters(preset="offline").settings.flat().items():
+        assert f"| `{name}` | `{value!r}`" in manual

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
-from ntma import InputError, TopicModel
+from ntma import InputError, TopicModel, read_corpus
 from ntma.model.labels import as_labels, task_of
 from tests.model.conftest import QUICK
 
@@ -53,3 +53,11 @@ def test_tags_work_in_cross_validation(corpus):
     model = TopicModel(4, preset="offline", task="multilabel", settings=QUICK)
     assert cross_val_score(model, corpus.texts, table, cv=2, scoring="f1_micro").min() > 0.8
     assert cross_val_score(model, corpus.texts, corpus.tags, cv=2).min() > 0.8
+
+
+def test_one_blank_rating_does_not_turn_a_number_into_classes(corpus):
+    ratings = np.round(corpus.ratings).clip(1, 5)
+    table = pd.DataFrame({"text": corpus.texts, "rating": [np.nan, *ratings[1:]]})
+    read, model = read_corpus(table), TopicModel(4, preset="offline", settings={"max_steps": 2})
+    assert model.fit(read.texts, read.labels).task_ == read.roles.task == "regression"
+    assert model.fit(read.texts, table["rating"].rename("label")).task_ == "classification"

@@ -1,8 +1,11 @@
 import numpy as np
 import torch
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+from ntma.model.linear.baseline import baseline_scores
 from ntma.model.linear.solver import fit_dual
 
 rng = np.random.default_rng(0)
@@ -29,3 +32,19 @@ def test_the_svm_agrees_with_scikit_learn():
     np.testing.assert_allclose(
         fitted(signs, penalty=0.5, hinge=True), reference.decision_function(X), atol=1e-2
     )
+
+
+def test_the_baseline_is_a_plain_scikit_learn_pipeline(trained, corpus, unseen):
+    model, margins = trained("themes"), []
+    for longest in (1, 2):
+        counter = CountVectorizer(ngram_range=(1, longest)).fit(corpus.texts)
+        uses = zip(counter.get_feature_names_out(), counter.transform(corpus.texts).sum(0).A1, strict=True)
+        terms = [term for term, count in uses if count > 1]
+        weigher = TfidfVectorizer(vocabulary=terms, ngram_range=(1, longest), sublinear_tf=True)
+        margins.append(
+            make_pipeline(weigher, LinearSVC())
+            .fit(corpus.texts, corpus.themes)
+            .decision_function(unseen.texts)
+        )
+    found = baseline_scores(model, corpus.texts, corpus.themes, unseen.texts)["tfidf"]
+    np.testing.assert_allclose(found, np.mean(margins, axis=0), atol=0.02)

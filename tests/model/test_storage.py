@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ntma
@@ -83,3 +84,15 @@ def test_sets_of_words_survive_and_long_numbers_are_left_out(corpus, tmp_path):
     assert ntma.load(tmp_path / "m.ntma").ignore_words == ["box", "van"]
     assert "password" in model.top_words()[0]
     assert b"4111111111111111" not in (tmp_path / "m.ntma").read_bytes()
+
+
+def test_a_model_carries_its_outcomes_name_and_scale_and_a_studys_edits(corpus, tmp_path):
+    model = ntma.TopicModel(4, preset="offline", settings={"max_steps": 2})
+    assert model.fit(corpus.texts, pd.Series(corpus.ratings, name="Stars")).outcome_.column == "Stars"
+    model.describe(column="Verdict", scale=("poor", "good"), text_columns=("Why?",))
+    model.curation_ = {"names": ["Delivery"], "weights": np.arange(3.0)}
+    model.save(tmp_path / "m.ntma")
+    loaded = ntma.load(tmp_path / "m.ntma")
+    assert (loaded.outcome_.column, loaded.outcome_.scale) == ("Verdict", ["poor", "good"])
+    assert loaded.text_columns_ == ["Why?"]
+    np.testing.assert_equal(loaded.curation_, model.curation_)

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from ntma.model.linear.features import choose_pairs, count_features, most_linear_rows, table_size
 from ntma.model.splits import fair_order
-from ntma.model.texts import TokenisedTexts
+from ntma.model.texts import Texts
 from ntma.network.hardware import side_by_side
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def baseline_scores(
-    model: "TopicModel", train: TokenisedTexts, labels: list[Any], test: TokenisedTexts
+    model: "TopicModel", train: Texts, labels: list[Any], test: Texts
 ) -> dict[str, np.ndarray]:
     """Scores of the test rows, on the model's scale. Only the counting of words is shared with the model.
 
@@ -29,7 +29,7 @@ def baseline_scores(
     """
     outcome, vocabulary = model.outcome_, model.fitted_.vocabulary
     assert outcome is not None
-    train, test = map(model.fitted_.tokenise, (train, test))
+    train, test = model.fitted_.tokenise(train), model.fitted_.tokenise(test)
     rows = fair_order(train.digests)
     rows = rows[: most_linear_rows(train.lengths[rows], len(outcome.names))]
     targets = outcome.standardise(outcome.encode([labels[row] for row in rows.tolist()])[0])
