@@ -29,19 +29,16 @@
 }
 
 #let paragraph(it) = {
-  if it.tone == "lead" { block(sticky: true, text(11.5pt, it.text)) }
-  else if it.tone == "note" { block(above: 9pt, par(leading: 0.55em, note(it.text))) }
-  else if it.tone == "warning" {
+  if it.style == "lead" { block(sticky: true, text(11.5pt, it.text)) }
+  else if it.style == "note" { block(above: 9pt, par(leading: 0.55em, note(it.text))) }
+  else if it.style == "warning" {
     block(width: 100%, inset: 10pt, fill: rgb("#fdf3ec"), stroke: (left: 3pt + rgb("#d55e00")), it.text)
   }
-  else if it.tone == "code" {
+  else if it.style == "code" {
     block(width: 100%, inset: 10pt, fill: wash, text(8.5pt, font: "DejaVu Sans Mono", it.text))
   }
   else { par(it.text) }
 }
-
-#let headlines(it) = grid(columns: it.figures.map(_ => 1fr), column-gutter: 8pt, fill: wash, inset: 10pt,
-  ..it.figures.map(((number, meaning)) => stack(spacing: 8pt, text(18pt, weight: "bold", number), note(meaning))))
 
 #let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 14, {
   set text(9pt)
@@ -67,25 +64,25 @@
   ..it.panels.map(panel => stack(spacing: 4pt, pad(right: 8pt, text(8.5pt, panel.title)),
     image(bytes(panel.svg), format: "svg", width: 100%, alt: panel.title)))))
 
-#let card(it) = block(breakable: false, width: 100%, spacing: 8pt, inset: (x: 10pt, y: 9pt), fill: wash,
-  stroke: (left: 3pt + rgb(it.colour)), {
-  set par(leading: 0.55em)
-  block(below: 7pt, grid(columns: (1fr, auto), gutter: 10pt, strong(it.title), strong(it.share)))
-  directed(it.words, text(9.5pt, it.words))
-  block(spacing: 6pt, {
-    note(it.facts.join(" · "))
-    for flag in it.flags [ #highlight(fill: rgb("#fbe3d1"), extent: 2pt, text(8.5pt, fill: rgb("#8a3d00"), flag)) #h(3pt)]
-  })
-  for (quote, source) in it.quotes {
-    block(above: 6pt, below: 0pt, width: 100%, inset: (top: 6pt), stroke: (top: 0.4pt + rule),
-      directed(quote, [#text(9.5pt, font: ("Libertinus Serif", ..report.han), quote) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
-  }
-})
-
 #let shaded(piece) = if piece.fill == none { piece.text } else {
   let words = if piece.against { underline(stroke: (dash: "dotted"), offset: 2pt, piece.text) } else { piece.text }
   highlight(fill: rgb(piece.fill), radius: 1.5pt, extent: 0.5pt, top-edge: 0.9em, bottom-edge: -0.28em, words)
 }
+
+#let card(it) = block(breakable: false, width: 100%, spacing: 8pt, inset: (x: 10pt, y: 9pt), fill: wash,
+  stroke: (left: 3pt + rgb(it.colour)), {
+  set par(leading: 0.55em)
+  block(below: 7pt, grid(columns: (1fr, auto), gutter: 10pt, strong(it.title), strong(it.count)))
+  block(spacing: 6pt, {
+    note(it.facts.join(" · "))
+    for flag in it.flags [ #highlight(fill: rgb("#fbe3d1"), extent: 2pt, text(8.5pt, fill: rgb("#8a3d00"), flag)) #h(3pt)]
+  })
+  for (pieces, source) in it.quotes {
+    block(above: 6pt, below: 0pt, width: 100%, inset: (top: 6pt), stroke: (top: 0.4pt + rule),
+      directed(pieces.map(piece => piece.text).join(), [#text(10pt, font: ("Libertinus Serif", ..report.han), pieces.map(shaded).join()) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
+  }
+  block(above: 8pt, directed(it.words, emph(note(it.words))))
+})
 
 #let example(it) = {
   let words = it.pieces.map(piece => piece.text).join()
@@ -102,22 +99,33 @@
   heading: it => heading(level: 2, outlined: false, it.text),
   paragraph: paragraph,
   bullets: it => list(..it.items),
-  headlines: headlines,
   table: listing,
   figure: chart,
   panels: panels,
-  cards: it => it.cards.map(card).join(),
+  cards: it => {
+    heading(level: 2, outlined: false)[Topic by topic]
+    block(sticky: true, note(it.guide))
+    it.cards.map(card).join()
+  },
   example: example,
 )
 
 #block(below: 10pt, text(9pt, fill: muted, report.byline))
 #text(24pt, weight: "bold", report.title)
 
+#if report.scope != "" { par(strong(report.scope)) }
+
+#let body = report.sections.position(section => section.key not in ("summary", "conclusion"))
+#let appendix = report.sections.position(section => section.appendix)
 #for (place, section) in report.sections.enumerate() {
-  if place == 1 and report.sections.len() > 4 {
+  if place == body and place > 0 and report.sections.len() > 4 {
     pagebreak(weak: true)
     heading(level: 2, outlined: false)[Contents]
     outline(title: none, depth: 1)
+  }
+  if place == appendix and place > 0 {
+    pagebreak(weak: true)
+    text(18pt, weight: "bold")[Appendix: the model's checks and the methods]
   }
   heading(level: 1, section.title)
   for part in section.blocks { renderers.at(part.kind)(part) }

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ntma.commands.terminal import show, warn
+from ntma.commands.terminal import progress_bar, show, warn
 from ntma.files import check_output
 
 SUMMARY = "write a study's report"
@@ -9,14 +9,13 @@ SUMMARY = "write a study's report"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("study", type=Path, metavar="STUDY", help="a study's folder")
-    add("--out", required=True, type=Path, help="a .html, .pdf, .xlsx or .zip file")
+    add("studies", nargs="+", type=Path, metavar="STUDY", help="a study's folder, or one for each question")
+    add("--out", required=True, type=Path, help="a .html, .pdf, .pptx, .xlsx or .zip file")
     add("--overwrite", action="store_true", help="replace a file that is already there")
     add("--title", help="default: the study's title")
+    add("--conclusion", metavar="TEXT", help="your own words, after the summary (default: the app's)")
     add("--sections", nargs="+", metavar="NAME", help="only these, such as: summary topics methods")
-    add(
-        "--columns", nargs="*", metavar="COL", help="the columns it may hold (default: id, date and segments)"
-    )
+    add("--columns", nargs="*", metavar="COL", help="the columns it may hold (default: date and segments)")
     add("--no-text", action="store_true", help="leave out all document text")
     add("--no-mask", action="store_true", help="keep e-mail addresses and phone numbers in quoted text")
 
@@ -33,9 +32,11 @@ def run(arguments: Namespace) -> None:
         include_text=not arguments.no_text,
         mask_contacts=not arguments.no_mask,
         title=arguments.title,
+        conclusion=arguments.conclusion,
     )
-    study = Study.open(arguments.study)
-    warn("Writing the report. A study's first takes longer than the rest.")
-    for warning in write_report(study, arguments.out, options):
+    studies = [Study.open(folder) for folder in arguments.studies]
+    with progress_bar() as progress:
+        warnings = write_report(studies, arguments.out, options, progress=progress)
+    for warning in warnings:
         warn(f"Warning: {warning}")
     show(f"Wrote {arguments.out}.")

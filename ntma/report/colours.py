@@ -25,6 +25,7 @@ INK = Colour("#1f2933", "#e6e9ee")
 MUTED = Colour("#5f6b7a", "#a3adba")
 NEUTRAL = Colour("#a9b2bd", "#66717f")
 GRID = Colour("#e4e8ec", "#2a303a")
+WASH = Colour("#f4f6f8", "#1a1f28")
 ACCENT = Colour(shading.TOWARD, "#56b4e9")
 AGAINST = Colour(shading.AGAINST, "#f0914a")
 

@@ -10,14 +10,13 @@ import numpy as np
 from ntma.errors import InputError
 from ntma.report.charts.explanations import directions
 from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic
-from ntma.report.contacts import find_contacts, mask_contacts
 from ntma.report.wording import number, percent, topic_titles
-from ntma.text.shading import STYLE as STYLE
+from ntma.study import Study
+from ntma.text.contacts import find_contacts, mask_contacts
 from ntma.text.shading import Highlight, Piece, shaded_words
 
 if TYPE_CHECKING:
     from ntma.model import Explanation
-    from ntma.study import Study
 
 Mode = Literal["evidence", "attention", "topic"]
 
@@ -28,11 +27,11 @@ _AMOUNTS = {"evidence": "Evidence", "attention": "Attention", "topic": "Weight"}
 
 
 def _reading(
-    study: "Study", explanation: "Explanation", mode: Mode, topic: int | None
+    study: Study, explanation: "Explanation", mode: Mode, topic: int | None
 ) -> tuple[np.ndarray, Colour, list[Piece]]:
     """Each word's weight, with the colour and the key that go with it."""
     if mode == "evidence":
-        toward, away = directions(study, explanation)
+        toward, away = directions(explanation)
         return explanation.tokens["contribution"].to_numpy(), ACCENT, [Piece(toward, 0.7), Piece(away, -0.7)]
     if mode == "attention":
         key = [Piece("Little attention", 0.2), Piece("Much attention", 1)]
@@ -56,7 +55,7 @@ def _masked(pieces: list[Piece]) -> list[Piece]:
 
 
 def highlight(
-    study: "Study",
+    study: Study,
     explanation: "Explanation",
     mode: Mode = "evidence",
     topic: int | None = None,

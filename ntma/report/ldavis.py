@@ -2,16 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ntma.report.typesetting import fill
 from ntma.report.wording import percent, topic_titles
+from ntma.study import Study
 
-if TYPE_CHECKING:
-    from ntma.study import Study
-
+MOST_CIRCLES = 60  # more would hide each other, and take many seconds
 # LDAvis needs its topics counted from 1 without gaps. These edits change only what it displays.
 _RELABELLING = {
     "return d.topics;": "return d.id;",
@@ -27,11 +26,11 @@ def _layout(beta: Any) -> np.ndarray:
     return directions[:, [-1, -2]] * np.sqrt(np.maximum(variances[[-1, -2]], 1e-12))
 
 
-def _prepared(study: "Study", titles: list[str]) -> dict[str, Any]:
+def _prepared(study: Study, ids: list[int]) -> dict[str, Any]:
     import pyLDAvis
 
-    beta = np.maximum(study.beta.to_numpy(dtype=float), 1e-12)
-    shares = np.maximum(study.topics["share"].to_numpy(dtype=float), 1e-9)
+    beta = np.maximum(study.beta.loc[ids].to_numpy(dtype=float), 1e-12)
+    shares = np.maximum(study.topics["share"][ids].to_numpy(dtype=float), 1e-9)
     prepared = pyLDAvis.prepare(
         beta / beta.sum(axis=1, keepdims=True),
         # One document of average shares gives circles of the sizes that every other view reports.
@@ -45,12 +44,13 @@ def _prepared(study: "Study", titles: list[str]) -> dict[str, Any]:
         sort_topics=False,
     )
     data: dict[str, Any] = json.loads(prepared.to_json())
-    data["mdsDat"]["id"] = study.topics.index.tolist()
+    data["mdsDat"]["id"] = ids
+    titles = map(topic_titles(study).get, ids)
     data["mdsDat"]["title"] = [f"{t} ({percent(s)} of text)" for t, s in zip(titles, shares, strict=True)]
     return data
 
 
-def ldavis_page(study: "Study", topic: int | None = None) -> str:
+def ldavis_page(study: Study, topic: int | None = None) -> str:
     from pyLDAvis.urls import D3_LOCAL, LDAVIS_CSS_LOCAL, LDAVIS_LOCAL
 
     d3, script, style = (
@@ -58,11 +58,12 @@ def ldavis_page(study: "Study", topic: int | None = None) -> str:
     )
     for theirs, ours in _RELABELLING.items():
         script = script.replace(theirs, ours)
-    ids, titles = study.topics.index.tolist(), topic_titles(study)
+    largest, titles = study.topics["share"].nlargest(MOST_CIRCLES).index, topic_titles(study)
+    ids = [shown for shown in study.topics.index.sort_values().tolist() if shown in largest or shown == topic]
     names = [f"{titles[shown]} (circle {shown})" for shown in ids]
     return fill(
         "ldavis.html",
-        data=_prepared(study, [titles[shown] for shown in ids]) if len(ids) > 1 else None,
+        data=_prepared(study, ids) if len(ids) > 1 else None,
         names=names,
         chosen=ids.index(topic) + 1 if topic in ids else 0,
         scripts=f"{d3};\n{script}",

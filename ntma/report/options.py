@@ -1,7 +1,7 @@
-"""What the user chooses to put in a report."""
+"""What the user chooses to put in a report, and which columns that lets out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ntma.errors import InputError
@@ -10,19 +10,21 @@ from ntma.study import Filters, Study
 
 SECTIONS = {
     "summary": "Summary",
-    "data": "The data",
-    "scores": "How well the model predicts",
     "topics": "The topics",
     "drivers": "What goes with the outcome",
     "groups": "Differences between groups",
     "trends": "Change over time",
     "map": "Map of the documents",
     "ldavis": "Topic explorer",
+    "scores": "How well the model predicts",
     "examples": "Highlighted examples",
+    "data": "The data",
     "documents": "Table of all documents",
     "methods": "Methods",
 }
+MOST_QUOTES = 3  # of one topic
 ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid)$)|[a-z](?:ID|Id)$")
+_CODE = r"\S*[\d@]\S*"  # a number, an id or an address
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,22 +35,38 @@ class ReportOptions:
     mask_contacts: bool = True
     title: str | None = None
     filters: Filters | None = None
+    # For these two, None means what was saved on the study's Export page.
+    conclusion: str | None = None
+    quotes: Mapping[int, Sequence[int]] | None = None  # for a topic, the rows to quote
 
     def __post_init__(self) -> None:
         if unknown := [repr(section) for section in self.sections if section not in SECTIONS]:
             raise InputError(f"A report has no section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
         if not self.sections:
             raise InputError("The report would be empty. Choose at least one section.")
+        if any(len(rows) > MOST_QUOTES for rows in (self.quotes or {}).values()):
+            raise InputError(f"A report has room for {MOST_QUOTES} quotes of a topic. Choose fewer.")
 
 
-def default_columns(study: "Study") -> list[str]:
+def default_columns(study: Study) -> list[str]:
     """The date and the segments. Document numbers link back to the rest."""
     roles = study.corpus.roles
     shown = {roles.date, *roles.segments} - {*roles.text, roles.label}
     return [name for name in study.corpus.table.columns if name in shown]
 
 
-def chosen_columns(study: "Study", options: ReportOptions) -> list[str]:
+def holds_open_answers(study: Study, name: str) -> bool:
+    """Words that one row alone has are somebody's own, where a category's are shared."""
+    roles = study.corpus.roles
+    if name in (roles.label, roles.date) or study.columns["kind"].get(name, "category") != "category":
+        return False
+    cells = study.corpus.table[name].dropna().astype("str").str.strip()
+    cells = cells[cells != ""]
+    own = cells[~cells.duplicated(keep=False) & ~cells.str.fullmatch(_CODE)]
+    return len(own) > 0.1 * len(cells) or bool((own.str.len() > 40).any())
+
+
+def chosen_columns(study: Study, options: ReportOptions) -> list[str]:
     """Every corpus column that the report may hold, in the corpus's order."""
     names, roles = list(study.corpus.table.columns), study.corpus.roles
     chosen = default_columns(study) if options.columns is None else options.columns
@@ -56,8 +74,7 @@ def chosen_columns(study: "Study", options: ReportOptions) -> list[str]:
         raise InputError(
             f"The study has no column {listed(unknown)}. Its columns are {listed(map(repr, names))}."
         )
-    return [
-        name
-        for name in names
-        if (options.include_text if name in roles.text else name in (*chosen, roles.label))
-    ]
+    allowed = [name for name in names if name in (*chosen, *roles.text, roles.label)]
+    if options.include_text:
+        return allowed
+    return [name for name in allowed if name not in roles.text and not holds_open_answers(study, name)]

@@ -336,11 +336,7 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
         "trend": "changed over time",
     }[found.question]
     if tables[0]["p"].isna().all():
-        why = (
-            "too few independent units"
-            if found.n_units < found.n
-            else "too few answers"
-        )
+        why = "too few independent units" if found.n_units < found.n else "too few answers"
         if found.question == "groups" and tables[0]["group"].nunique() == 1:
             why = "these answers are all in one group"
         return Sentence(f"Whether any topic {about} could not be tested: {why}.")

@@ -32,7 +32,7 @@ _SIGNED_NUMBER = r"\s*[+-](?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)?%?\s*"
 _PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,10})(?:\.0|\.\d*[1-9])?"
 
 
-def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(level=named) if named else frame
 
@@ -244,7 +244,7 @@ def table_writer(path: str | Path) -> Iterator[Write]:
     """Yield a function that appends rows. The file appears only once the block succeeds."""
     path = check_output(path, suffixes=list(_WRITERS))
     with replacing(path) as scratch, scratch.open("wb") as file, _WRITERS[path.suffix.lower()](file) as write:
-        yield lambda chunk: write(_with_named_index(chunk))
+        yield lambda chunk: write(with_named_index(chunk))
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -255,7 +255,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     file = io.BytesIO()
     with _delimited(file) as write:
-        write(_with_named_index(frame))
+        write(with_named_index(frame))
     return file.getvalue()
 
 
@@ -263,5 +263,5 @@ def xlsx_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     file = io.BytesIO()
     with _workbook(file) as book:
         for name, frame in sheets.items():
-            book.append(name, _with_named_index(frame), wrap=frame.shape[1] <= 2)
+            book.append(name, with_named_index(frame), wrap=frame.shape[1] <= 2)
     return file.getvalue()

@@ -71,6 +71,11 @@ def numbered(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.set_axis((rows.index + 1).rename("ntma_document" if "document" in rows else "document"))
 
 
+def predicting_is_the_aim(study: "Study") -> bool:
+    """People bring queues or tags to have them predicted, and a rating to have it explained."""
+    return study.outcome is not None and study.outcome.has_classes and study.outcome.scale is None
+
+
 def topic_titles(study: "Study") -> dict[int, str]:
     """Names, with the id only where two topics share one: before a name it would read as a rank."""
     names, uses = study.topic_names, Counter(study.topics["name"])

@@ -1,29 +1,39 @@
+"""A study's report in each format."""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from ntma.errors import InputError
 from ntma.files import check_output, replacing
+from ntma.model.progress import Callback, Reporter
 from ntma.report.content import describe
-from ntma.report.formats import page, pdf, sheets
-from ntma.report.options import ReportOptions
+from ntma.report.content.blocks import Contents
+from ntma.report.formats import page, pdf, sheets, slides
+from ntma.report.options import SECTIONS, ReportOptions
 from ntma.report.wording import safe_stem
+from ntma.study import Study
 
-if TYPE_CHECKING:
-    from ntma.study import Study
 
-FORMATS = {
-    "html": "text/html",
-    "pdf": "application/pdf",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "zip": "application/zip",
+class _Format(NamedTuple):
+    mime: str
+    render: Callable[[Contents], bytes]
+    left_out: set[str]  # the sections that it cannot show
+
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_PICTURES = {"map", "ldavis", "examples"}
+_FORMATS = {
+    "html": _Format("text/html", page.render, {"documents"}),
+    "pdf": _Format("application/pdf", pdf.render, {"documents", "ldavis"}),
+    "pptx": _Format(
+        f"{_OFFICE}.presentationml.presentation", slides.render, {"data", "documents", *_PICTURES}
+    ),
+    "xlsx": _Format(f"{_OFFICE}.spreadsheetml.sheet", sheets.render_workbook, _PICTURES),
+    "zip": _Format("application/zip", sheets.render_zip, _PICTURES),
 }
-_RENDERERS = {
-    "html": page.render,
-    "pdf": pdf.render,
-    "xlsx": sheets.render_workbook,
-    "zip": sheets.render_zip,
-}
+FORMATS = {name: format.mime for name, format in _FORMATS.items()}
 _DEFAULTS = ReportOptions()
 
 
@@ -35,18 +45,37 @@ class Report:
     warnings: list[str]
 
 
-def render_report(study: "Study", format: str, options: ReportOptions = _DEFAULTS) -> Report:
+def render_report(
+    study: Study | Sequence[Study],
+    format: str,
+    options: ReportOptions = _DEFAULTS,
+    *,
+    progress: Callback | None = None,
+) -> Report:
+    """Several studies, such as the questions of one survey, make one report."""
     if format not in FORMATS:
         raise InputError(f"There is no report format {format!r}. Choose from {', '.join(FORMATS)}.")
-    document = describe(study, options, format)
-    data, warnings = _RENDERERS[format](document)
-    return Report(data, f"{safe_stem(document.title)}-report.{format}", FORMATS[format], warnings)
+    mime, render, left_out = _FORMATS[format]
+    studies, report = [study] if isinstance(study, Study) else list(study), Reporter(progress)
+    sections = [key for key in SECTIONS if key in options.sections and key not in left_out]
+    contents = describe(studies, options, sections, Reporter(report.part(0, 0.8)))
+    if not contents.sections:
+        raise InputError(f"The chosen sections have nothing to show here as {format}. Choose more of them.")
+    report("Writing the file", 0.8)
+    data = render(contents)
+    return Report(data, f"{safe_stem(contents.title)}-report.{format}", mime, contents.warnings)
 
 
-def write_report(study: "Study", path: str | Path, options: ReportOptions = _DEFAULTS) -> list[str]:
+def write_report(
+    study: Study | Sequence[Study],
+    path: str | Path,
+    options: ReportOptions = _DEFAULTS,
+    *,
+    progress: Callback | None = None,
+) -> list[str]:
     """Write the format that the path's suffix names, and return any warnings for the user."""
     path = check_output(path, suffixes=[f".{format}" for format in FORMATS])
-    report = render_report(study, path.suffix.lower().lstrip("."), options)
+    report = render_report(study, path.suffix.lower().lstrip("."), options, progress=progress)
     with replacing(path) as scratch:
         scratch.write_bytes(report.data)
     return report.warnings

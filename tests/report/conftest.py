@@ -13,6 +13,7 @@ THEMES = [
     ["screen", "battery", "crash", "update", "button", "login"],
     ["staff", "friendly", "helpful", "queue", "manager", "smile"],
 ]
+WHY = [f"matter{letter}{other}" for letter in "abcdef" for other in "abcdefghij"]
 MARKUP = '=1+1 </script><img src="http://127.0.0.1:9/a" onerror="window.ran=1"> ![m](x) #panic() *b* $x$ <r>'
 
 
@@ -26,14 +27,15 @@ def survey(n=240):
     ]
     return pd.DataFrame(
         {
-            "id": [f"{number:04}" for number in range(n)],
+            "id": [f"ID-{number:04}" for number in range(n)],
             "text": [*texts[:-2], "", "n/a"],
             "kind": np.array(["Delivery", "Money", "App", "People"])[theme],
-            "score": np.clip(np.array([2, 5, 7, 10])[theme] + random.integers(-1, 2, n), 0, 10),
+            "score": np.clip(np.array([1, 5, 7, 10])[theme] + random.integers(-1, 2, n), 0, 10),
             "tags": np.array(["slow", "slow|costly", "broken", "kind"])[theme],
             "region": np.where(random.random(n) < np.where(theme == 1, 0.9, 0.3), "North", "South"),
             "year": np.where(theme == 2, random.integers(2019, 2022, n), random.integers(2016, 2022, n)),
             "private": "Confidential remark",
+            "why": [f"Because of {WHY[number % 4]} and {WHY[number // 4 % 60]}" for number in range(n)],
         }
     )
 

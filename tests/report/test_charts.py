@@ -62,7 +62,9 @@ def test_topic_bars_follow_edits(editable):
     editable.hide(0)
     editable.rename(2, "Renamed")
     chart = charts.topic_sizes(editable)
-    assert {topic: x for topic, (x, _, _) in clickable(chart).items()} == editable.topics["share"].to_dict()
+    assert {topic: x for topic, (x, _, _) in clickable(chart).items()} == (
+        editable.mentioned.sum() / 238
+    ).to_dict()
     figure = chart.figure()
     assert figure.layout.yaxis.ticktext[1] == "Renamed"
     assert list(figure.data[0].marker.color) == [topic_colour(1), topic_colour(2)]
@@ -132,3 +134,14 @@ def test_training_charts():
 def test_a_chart_that_cannot_exist_says_why(unlabelled):
     with pytest.raises(InputError, match="no scores"):
         charts.scores(unlabelled)
+
+
+def test_the_map_by_label_leaves_out_rows_that_their_label_placed(editable):
+    points = editable.map.points
+    editable.finding_rows = editable.finding_rows.iloc[::3]
+    fair = points.index.intersection(editable.finding_rows.index).tolist()
+    for colour_by in ("label", ("column", "kind")):
+        chart = charts.document_map(editable, points, colour_by)
+        assert sorted(clickable(chart)) == fair
+        assert f"Left out: {len(points) - len(fair)} documents" in chart.caption
+    assert len(clickable(charts.document_map(editable, points, "label", shaped=True))) == len(points)

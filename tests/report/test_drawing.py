@@ -12,7 +12,6 @@ from ntma.report import charts, wording
 from ntma.report.colours import PAPER, of_label, of_topic, topic_colour
 from ntma.report.drawing import Axis, Bars, Chart, Plot
 from ntma.report.drawing.lettering import FONT_SIZE, place_labels, text_width
-from ntma.report.drawing.vector import round_ticks
 from ntma.report.typesetting import fonts_for, unprintable
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -72,7 +71,7 @@ def test_picked_reads_ids_from_a_selection():
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6))
 def test_ticks_lie_on_the_axis(low, width):
-    ticks = round_ticks(Axis(), (low, low + width), 8)
+    ticks = Axis().round_ticks((low, low + width), 8)
     assert 2 <= len(ticks) == len(set(ticks.values())) <= 9
     assert all(low - width * 1e-6 <= tick <= low + width * (1 + 1e-6) for tick in ticks)
 

@@ -1,12 +1,13 @@
 import html
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError
-from ntma.report.highlight import highlight
+from ntma.report.highlight import excerpt, highlight
 
 TEXT = "  The PARCEL was <b>late</b> &\n\n\tthe refund… 遅い 😀!  "
 
@@ -57,3 +58,28 @@ def test_a_contact_is_masked_across_pages(classified):
 def test_the_topic_mode_needs_a_topic(classified):
     with pytest.raises(InputError, match="from 0 to 3"):
         highlight(classified, classified.explain(0), "topic")
+
+
+def test_attention_is_shown_as_a_share_whatever_its_scale(classified):
+    explanation = classified.explain("parcel refund")
+    unbounded = replace(explanation, tokens=explanation.tokens.assign(attention=[3.0, -1.0]))
+    tooltips = [piece.tooltip for piece in highlight(classified, unbounded, "attention").pieces[::2]]
+    assert [tooltip.split(" | ")[0] for tooltip in tooltips] == ["Attention 75.0%", "Attention 25.0%"]
+
+
+def test_an_excerpt_lights_its_passage_within_whole_sentences():
+    text = "Filler words here. " * 30 + "The food was <cold>,\nbut cheap. " + "More of it. " * 30
+    start = text.index("The food")
+    lit = excerpt(text, [(start, start + 20)], length=80)
+    assert [piece.text for piece in lit.pieces if piece.shade] == ["The food was <cold>,"]
+    assert (
+        shown(lit.inline) == "… Filler words here. The food was <cold>, but cheap. More of it. More of it. …"
+    )
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(st.integers(0, 60), st.integers(1, 30), st.integers(5, 70))
+def test_no_edge_of_an_excerpt_or_its_passage_lets_a_contact_out(start, size, length):
+    text = "Please ring (212) 555-0123 soon or write to jo@zulu.org about the late parcel, today if you can"
+    lit = excerpt(text, [(start, start + size)], length=length, mask=True)
+    assert not re.search(r"[\d@]|zulu|jo", lit.text)

@@ -1,4 +1,5 @@
 import pytest
+from ntma.report.sentences import out_of
 
 from ntma.report import wording, write_report
 from ntma.report.ldavis import ldavis_page
@@ -29,12 +30,13 @@ def test_the_page_is_offline_shows_the_studys_numbers_and_keeps_markup_as_text(
     write_report(hostile, tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
     assert page.title() == page.locator("h1").text_content() == markup[:76]
-    assert page.locator(".headlines strong").nth(2).text_content() == wording.percent(hostile.scores.value)
     cards = zip(
-        page.locator(".card h3").all_text_contents(), page.locator(".share").all_text_contents(), strict=True
+        page.locator(".card h3").all_text_contents(), page.locator(".count").all_text_contents(), strict=True
     )
     titles = wording.topic_titles(hostile)
-    assert dict(cards) == {titles[topic]: wording.percent(s) for topic, s in hostile.topics["share"].items()}
+    assert dict(cards) == {
+        titles[topic]: out_of(n, hostile.n_answers) for topic, n in hostile.mentioned.sum().items()
+    }
 
     text = page.locator("main").text_content()
     assert all(f"{markup} {source}" in text for source in ("label", "outcome", "column"))

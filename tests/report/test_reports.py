@@ -1,15 +1,16 @@
-import io
+import errno
+import os
 import re
-import zipfile
+import time
 
 import numpy as np
 import pandas as pd
 import pypdfium2
 import pytest
 import typst
-from python_calamine import CalamineWorkbook
 
 from ntma import InputError, Study, read_corpus
+from ntma.analysis import projection
 from ntma.report import (
     FORMATS,
     ReportOptions,
@@ -19,35 +20,10 @@ from ntma.report import (
     wording,
     write_report,
 )
-from tests.report.conftest import survey
+from tests.report.conftest import survey, train
+from tests.report.reading import contents, files, sheets
 
 QUOTED = "THAT of these"
-
-
-def sheets(data):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    rows = {
-        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
-    }
-    return {name: pd.DataFrame(cells[1:], columns=cells[0]) for name, cells in rows.items()}
-
-
-def files(data, **options):
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    return {name: pd.read_csv(archive.open(name), **options) for name in archive.namelist()}
-
-
-def contents(study, format, **options):
-    """Everything in the file, hidden or not, with its spaces evened out."""
-    data = render_report(study, format, ReportOptions(**options)).data
-    if format == "pdf":
-        text = " ".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data))
-    elif format == "html":
-        text = data.decode()
-    else:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        text = " ".join(archive.read(name).decode() for name in archive.namelist())
-    return " ".join(text.split())
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -55,14 +31,17 @@ def contents(study, format, **options):
 def test_by_default_text_is_quoted_and_contacts_and_other_columns_are_not(kind, format, request):
     text = contents(request.getfixturevalue(kind), format)
     assert all(shown in text for shown in (QUOTED, "[e-mail]", "[phone]", "North"))
-    assert not any(hidden in text for hidden in ("jo@", "555-0123", "(212)", "Confidential remark"))
+    assert not any(
+        hidden in text for hidden in ("jo@", "555-0123", "(212)", "Confidential remark", "ID-0007")
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_without_text_none_is_in_the_file(classified, format):
-    text = contents(classified, format, include_text=False, columns=["text", "id"])
+    text = contents(classified, format, include_text=False, columns=["text", "id", "why"])
     assert not any(
-        hidden in text for hidden in (QUOTED, "[e-mail]", "jo@", "document,term_id", ">North<", ",North")
+        hidden in text
+        for hidden in (QUOTED, "[e-mail]", "jo@", '"document","term_id"', ">North<", '"North"', "Because of")
     )
     assert "parcel" in text
 
@@ -71,28 +50,139 @@ def test_chosen_sections_columns_and_no_masking(classified):
     options = ReportOptions(sections=["documents"], columns=["private"], mask_contacts=False)
     found = sheets(render_report(classified, "xlsx", options).data)
     assert list(found) == ["About", "Documents"]
-    assert list(found["Documents"].columns[:5]) == ["document", "text", "kind", "private", "status"]
+    assert list(found["Documents"].columns[:5]) == ["Document", "text", "kind", "private", "Status"]
     assert found["Documents"]["text"][0] == classified.corpus.texts[0]
     page = contents(classified, "html", sections=["methods", "topics"])
     assert re.findall(r'<section id="(\w+)"', page) == ["topics", "methods"]
     assert len(page) < 100_000
 
 
-def test_the_workbook_holds_the_studys_numbers(classified):
+def test_a_column_of_open_answers_goes_with_the_text_and_ids_stay(classified):
+    options = ReportOptions(sections=["documents"], columns=["id", "why", "region"], include_text=False)
+    report = render_report(classified, "zip", options)
+    assert list(files(report.data)["documents.csv"].columns[:5]) == [
+        "document",
+        "id",
+        "kind",
+        "region",
+        "status",
+    ]
+    assert report.warnings == ["Left out with the text, as open answers: “why”."]
+
+
+def test_the_workbook_holds_the_studys_numbers_under_plain_headings(classified):
     found = sheets(render_report(classified, "xlsx").data)
-    documents, shares = found["Documents"], classified.shares.to_numpy()
-    assert "id" not in documents
-    assert list(documents["status"][-2:]) == ["blank", "non-answer"]
-    written = documents.filter(regex=r"^topic_\d").replace("", np.nan).to_numpy(float)
-    np.testing.assert_allclose(written, shares, atol=1e-5)
-    assert list(found["Topics"]["share"]) == pytest.approx(list(classified.topics["share"]))
-    assert list(found["Drivers"]["estimate"]) == pytest.approx(list(classified.drivers().table["estimate"]))
-    assert list(found["Groups by region"]["high"]) == pytest.approx(
-        list(classified.compare("region").table["high"])
-    )
-    assert found["Metrics"]["score"][0] == pytest.approx(classified.scores.value)
-    frex = found["Topic words"].query("topic == 2 and ranked_by == 'frex'")["term"]
+    documents, topics = found["Documents"], found["Topics"].set_index("Topic number")
+    assert not [name for table in found.values() for name in table.columns if "_" in name]
+    assert list(documents["Status"][-2:]) == ["blank", "non-answer"]
+    for topic, name in classified.topics["name"].items():
+        shares = documents[f"Share of text: {name}"].replace("", np.nan).to_numpy(float)
+        np.testing.assert_allclose(shares, classified.shares[topic], atol=1e-5)
+        assert list(documents[f"Raises: {name}"][:-2]) == list(classified.mentioned[topic][:-2].astype(int))
+    assert topics["Raised by"].to_dict() == classified.mentioned.sum().to_dict()
+    assert list(found["Drivers"]["Estimate"]) == pytest.approx(list(classified.drivers().table["estimate"]))
+    highs = list(classified.compare("region").table["high"])
+    assert list(found["Groups by region"]["95% interval to"]) == pytest.approx(highs)
+    assert found["Metrics"]["Score"][0] == pytest.approx(classified.scores.value)
+    words = found["Topic words"]
+    frex = words["Term"][(words["Topic number"] == 2) & (words["Ranked by"] == "frex")]
     assert list(frex[:5]) == list(classified.topic_words(2, 5, by="frex")["term"])
+
+
+def test_a_class_named_label_keeps_the_confusion_tables_row_names(tmp_path):
+    study = train(tmp_path, survey().replace({"kind": {"App": "label"}}), label="kind")
+    table = files(render_report(study, "zip", ReportOptions(sections=["scores"])).data)["confusion.csv"]
+    assert list(table["label"]) == list(study.confusion().index)
+    assert list(table["Predicted label"]) == list(study.confusion()["label"])
+
+
+def test_a_filter_holds_for_every_figure_and_is_stated(scored):
+    north = scored.corpus.table["region"] == "North"
+    options = {"filters": {"region": ["North"]}}
+    found = files(render_report(scored, "zip", ReportOptions(**options)).data)
+    rows = set(np.flatnonzero(north) + 1)
+    assert (
+        set(found["documents.csv"]["document"]) == rows >= set(found["document_term_matrix.csv"]["document"])
+    )
+    assert (
+        found["topics.csv"].set_index("topic")["mentions"].to_dict()
+        == scored.mentioned[north].sum().to_dict()
+    )
+    assert list(found["drivers.csv"]["estimate"]) == pytest.approx(
+        list(scored.drivers(**options).table["estimate"])
+    )
+    assert "North" in found["about.csv"]["description"][0]
+    page = contents(scored, "html", sections=["summary", "topics", "examples"], **options)
+    assert f"Of {(north & scored.answers).sum()} answers" in page
+    assert {int(number) for number in re.findall(r"Document (\d+)", page)} <= rows
+
+
+def test_a_segment_that_cannot_be_compared_gets_a_note(tmp_path):
+    study = train(tmp_path, survey(), segments=("id", "private"), label=None)
+    page = contents(study, "html", sections=["groups"])
+    assert "“id” could not be compared" in page
+    assert "“private”" in page
+
+
+def test_people_come_first_and_the_models_checks_last(scored, classified):
+    page = contents(scored, "html", conclusion="Fix the parcels.\n\nThen the bills.")
+    assert re.findall(r'<section id="(\w+)"', page) == [
+        *("summary", "conclusion", "topics", "drivers", "groups", "trends", "map", "ldavis"),
+        *("scores", "examples", "data", "methods"),
+    ]
+    assert 'Fix the parcels.</p> <p class="plain">Then the bills.' in page
+    summaries = [contents(study, "html", sections=["summary"]) for study in (scored, classified)]
+    assert ["This study predicts" in summary for summary in summaries] == [False, True]
+    assert "no person has checked the counts" in summaries[0]
+
+
+def quoted_under(page, title):
+    card = page.split(f"<h3>{title}</h3>")[1].split("</article>")[0]
+    return [int(number) - 1 for number in re.findall(r"Document (\d+)", card)]
+
+
+def test_the_user_chooses_quotes_and_a_choice_that_no_longer_holds_lapses(editable):
+    title, raising = editable.topic_names[1], np.flatnonzero(editable.mentioned[1]).tolist()
+    stranger = int(np.flatnonzero(~editable.mentioned[1])[0])
+    page = contents(editable, "html", sections=["topics"], quotes={1: [raising[9], raising[2]]})
+    assert quoted_under(page, title) == [raising[9], raising[2]]
+    with pytest.raises(InputError, match=f"Row {stranger} is not counted"):
+        contents(editable, "html", sections=["topics"], quotes={1: [stranger]})
+    editable.save_report_choices({"quotes": {"1": [stranger, raising[5]]}, "conclusion": "Saved words."})
+    page = contents(Study.open(editable.folder), "html", sections=["topics"])
+    assert quoted_under(page, title) == [raising[5]]
+    assert "Saved words." in page
+
+
+def test_one_report_covers_several_questions(scored, tmp_path):
+    other = train(tmp_path, survey().rename(columns={"text": "else"}).head(200), text="else", label="score")
+    options = {"sections": ["summary", "topics", "methods"]}
+    page = contents([scored, other], "html", **options)
+    titles = [
+        f"{title}: {asked}" for title in ("Summary", "The topics", "Methods") for asked in ("text", "else")
+    ]
+    assert re.findall("<h2>(.*?)</h2>", page) == titles
+    assert re.findall(r"Of (\d+) answers", page) == ["238", "200"]
+    found = sheets(render_report([scored, other], "xlsx", ReportOptions(**options)).data)
+    assert [set(found[f"({number}) Topics"]["Out of"]) for number in (1, 2)] == [{238}, {200}]
+
+
+def test_a_read_only_study_gets_its_map_and_progress_is_shown(editable, monkeypatch):
+    def refuse(*args, **keywords):  # permissions would not stop a test that runs as root
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    for name in ("map.parquet", "stability.json"):
+        (editable.folder / name).unlink(missing_ok=True)
+    before, steps = sorted(editable.folder.iterdir()), []
+    monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])
+    monkeypatch.setattr(os, "replace", refuse)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    report = render_report(Study.open(editable.folder), "html", progress=steps.append)
+    assert all(words in report.data for words in (b"Coloured by topic", b"Stability "))
+    assert sorted(editable.folder.iterdir()) == before
+    fractions = [step.fraction for step in steps]
+    assert fractions == sorted(fractions)
+    assert max(np.diff([0, *fractions, 1])) < 0.25
 
 
 def test_the_zip_holds_beta_and_the_counts(classified):
@@ -108,9 +198,9 @@ def test_the_zip_holds_beta_and_the_counts(classified):
 
 def test_the_pdf_holds_the_studys_numbers_and_only_vector_figures(scored):
     text = contents(scored, "pdf")
-    assert f"{wording.score('r2', scored.scores.value)} R² on unseen documents" in text
-    for topic, title in wording.topic_titles(scored).items():
-        assert f"{title} {wording.percent(scored.topics['share'][topic])}" in text
+    assert f"This model {scored.outcome.write_score(scored.scores.value)}" in text
+    for topic, count in scored.mentioned.sum().items():
+        assert f"{scored.topic_names[topic]} {count} of 238" in text
     pages = pypdfium2.PdfDocument(render_report(scored, "pdf").data)
     assert not any(isinstance(item, pypdfium2.PdfImage) for page in pages for item in page.get_objects())
 
@@ -139,7 +229,7 @@ def test_edits_reach_the_report_and_its_methods(editable):
     editable.merge([1, 3], "Both together")
     editable.hide(2)
     page = contents(editable, "html", sections=["topics"])
-    assert re.findall(r"<h3>(.*?)</h3>", page) == ["Both together", editable.topic_names[0]]
+    assert re.findall(r"<header><h3>(.*?)</h3>", page) == ["Both together", editable.topic_names[0]]
     paragraph, facts = methods_paragraph(editable), editable.methods()
     for expected in ("merged topics 1 and 3.", "hid topic 2.", "seed 0", "240 rows", "1 blank", "torch "):
         assert expected in paragraph
@@ -154,9 +244,7 @@ def test_cards_show_stability_without_being_asked(editable):
 def test_the_summary_warns_of_an_unstable_topic_that_it_names(editable):
     (editable.folder / "stability.json").write_text('{"runs": 10, "came_back": [1, 0.2, 1, 1]}', "utf-8")
     editable.rename(1, "Shaky")
-    assert "1 of 4. Of those named above, read “Shaky” with care." in contents(
-        editable, "html", sections=["summary"]
-    )
+    assert "Read “Shaky” with care" in contents(editable, "html", sections=["summary"])
 
 
 def test_right_to_left_names_leave_the_numbers_after_them_in_place():
@@ -178,7 +266,7 @@ def test_a_missing_font_is_named(editable, monkeypatch):
 def test_the_suffix_picks_the_format(classified, tmp_path):
     assert write_report(classified, tmp_path / "Report.PDF", ReportOptions(sections=["summary"])) == []
     assert (tmp_path / "Report.PDF").read_bytes().startswith(b"%PDF")
-    with pytest.raises(InputError, match=r"\.html, \.pdf, \.xlsx, \.zip"):
+    with pytest.raises(InputError, match=r"\.html, \.pdf, \.pptx, \.xlsx, \.zip"):
         write_report(classified, tmp_path / "report.docx")
 
 

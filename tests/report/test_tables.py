@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from python_calamine import CalamineWorkbook
 
 from ntma import InputError
 from ntma.report import tables
 from ntma.report.tables import csv_bytes, table_writer, write_table, xlsx_bytes
+from tests.report.reading import sheet_rows
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "  =1+1", "{=1+1}", "- a bullet"]
 
@@ -20,15 +20,8 @@ def csv_rows(data):
     return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
 
 
-def sheets(data):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    return {
-        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
-    }
-
-
 def read_sheet(path):
-    header, *rows = sheets(path.read_bytes())["Table"]
+    header, *rows = sheet_rows(path.read_bytes())["Table"]
     return pd.DataFrame(rows, columns=header)
 
 
@@ -62,7 +55,7 @@ def test_xlsx_holds_text_as_text():
         "_x0041_ & co",
     ]
     data = xlsx_bytes({"a/b: c": pd.DataFrame({"=1+1": texts})})
-    assert sheets(data) == {"a b  c": [["=1+1"], *([text] for text in texts)]}
+    assert sheet_rows(data) == {"a b  c": [["=1+1"], *([text] for text in texts)]}
     assert b"<f>" not in zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml")
 
 
@@ -78,7 +71,7 @@ def test_xlsx_keeps_types():
             "flag": [True, False],
         }
     ).rename_axis("row")
-    header, first, second = sheets(xlsx_bytes({"t": frame}))["t"]
+    header, first, second = sheet_rows(xlsx_bytes({"t": frame}))["t"]
     assert header == ["row", *frame.columns]
     assert first == [0, -3, "007", 0.1, "a|b", pd.Timestamp("2020-01-02").date(), "", True]
     assert second == [1, 2.5, "12", "", "", "", "1790-01-08", False]
@@ -86,7 +79,7 @@ def test_xlsx_keeps_types():
 
 def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 3)
-    found = sheets(xlsx_bytes({"T": pd.DataFrame({"text": ["😀" * 20_000, "b", "c"]})}))
+    found = sheet_rows(xlsx_bytes({"T": pd.DataFrame({"text": ["😀" * 20_000, "b", "c"]})}))
     assert found["T"][1][0].endswith("[cut to fit an Excel cell]")
     assert len(found["T"][1][0].encode("utf-16-le")) <= 2 * 32_767
     assert found["T 2"] == [["text"], ["c"]]

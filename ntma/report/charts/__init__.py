@@ -16,7 +16,14 @@ from ntma.report.charts.findings import (
     waves,
 )
 from ntma.report.charts.predictions import calibration, confusion, residuals, scores
-from ntma.report.charts.topics import share_comparison, topic_quality, topic_sizes, topic_words
+from ntma.report.charts.topics import (
+    share_comparison,
+    topic_counts,
+    topic_quality,
+    topic_sizes,
+    topic_tone,
+    topic_words,
+)
 from ntma.report.charts.training import loss_curve, sweep
 from ntma.report.drawing import Chart
 from ntma.report.drawing.interactive import PLOTLY_CONFIG
@@ -41,8 +48,10 @@ __all__ = [
     "scores",
     "share_comparison",
     "sweep",
+    "topic_counts",
     "topic_quality",
     "topic_sizes",
+    "topic_tone",
     "topic_words",
     "trends",
     "waves",

@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ntma.report import colours
 from ntma.report.colours import ACCENT, AGAINST, INK, NEUTRAL, Colour
-from ntma.report.contacts import mask_contacts
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
 from ntma.report.drawing.lettering import place_labels, shorten
 from ntma.report.drawing.marks import SYMBOLS
 from ntma.report.wording import counted, number, numbered, topic_titles
-
-if TYPE_CHECKING:
-    from ntma.study import Study
+from ntma.study import Study
+from ntma.text.contacts import mask_contacts
 
 ColourBy = str | tuple[str, str]
 Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the groups' colours in legend order
@@ -37,8 +34,8 @@ def _by_rank(groups: pd.Series) -> Colouring:
     return groups, {name: colours.of_rank(place / max(len(names) - 1, 1)) for place, name in enumerate(names)}
 
 
-def _by_error(study: "Study", errors: pd.Series) -> Colouring:
-    if study.task == "regression":
+def _by_error(study: Study, errors: pd.Series) -> Colouring:
+    if not study.classes:
         typical = errors.abs().median()
         sides = np.sign(errors).where(errors.abs() > typical, errors * 0)
         names = {-1: "Too low", 0: f"Within {number(typical)}", 1: "Too high"}
@@ -47,14 +44,14 @@ def _by_error(study: "Study", errors: pd.Series) -> Colouring:
     return verdicts, {"Right": NEUTRAL, "Partly right": ACCENT, "Wrong": AGAINST}
 
 
-def _colouring(study: "Study", documents: pd.DataFrame, colour_by: ColourBy) -> Colouring:
+def _colouring(study: Study, documents: pd.DataFrame, colour_by: ColourBy) -> Colouring:
     if colour_by == "topic":
         titles = topic_titles(study)
         return documents["topic"].map(titles), {titles[t]: colours.of_topic(t) for t in study.topics.index}
     if colour_by == "error":
         return _by_error(study, documents["error"])
     column = str(study.label_column) if colour_by == "label" else colour_by[1]
-    if column == study.label_column and study.task != "regression":
+    if column == study.label_column and study.classes:
         labels = documents["label"]
         return _by_names(labels, dict.fromkeys([*study.classes, *labels.dropna().unique()]))
     levels = study.levels(column).loc[documents.index]
@@ -76,9 +73,9 @@ def _first_terms(name: str, limit: int) -> str:
 
 
 def _names(
-    study: "Study", names: pd.DataFrame, corner: np.ndarray, extent: np.ndarray, height: int
+    study: Study, names: pd.DataFrame, corner: np.ndarray, extent: np.ndarray, height: int
 ) -> list[Mark]:
-    names = names.loc[study.topics["share"].reindex(names.index).sort_values(ascending=False).index]
+    names = names.loc[study.topics["mentions"].reindex(names.index).sort_values(ascending=False).index]
     x, y = ((names[["x", "y"]].to_numpy() - corner) / extent).T
     wordings = [[_first_terms(name, limit) for limit in (28, 16)] for name in names["name"]]
     placed = place_labels(x, y, wordings, (_WIDTH, height))
@@ -87,7 +84,7 @@ def _names(
 
 
 def document_map(
-    study: "Study",
+    study: Study,
     points: pd.DataFrame,
     colour_by: ColourBy = "topic",
     *,

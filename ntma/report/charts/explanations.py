@@ -10,15 +10,15 @@ from ntma.report.charts.rows import bar_rows
 from ntma.report.colours import NEUTRAL, of_label, of_topic
 from ntma.report.drawing import Axis, Chart
 from ntma.report.wording import number, percent, points, quoted, topic_titles
+from ntma.study import Study
 
 if TYPE_CHECKING:
     from ntma.model import Explanation
-    from ntma.study import Study
 
 
-def directions(study: "Study", explanation: "Explanation") -> tuple[str, str]:
+def directions(explanation: "Explanation") -> tuple[str, str]:
     """What a positive and a negative contribution do, in words."""
-    if study.task == "regression":
+    if explanation.label is None:
         return "Raises the prediction", "Lowers the prediction"
     return f"Pushes toward {quoted(explanation.label)}", "Pushes away from it"
 
@@ -48,7 +48,7 @@ def probabilities(explanation: "Explanation", before: "Explanation | None" = Non
     return Chart("Label probabilities", caption, data, plot)
 
 
-def evidence_by_topic(study: "Study", explanation: "Explanation", top: int = 10) -> Chart:
+def evidence_by_topic(study: Study, explanation: "Explanation", top: int = 10) -> Chart:
     evidence = pd.Series(np.asarray(explanation.by_topic, dtype=float))
     strongest = evidence[evidence != 0].abs().nlargest(top).index
     evidence = evidence[strongest].sort_values(ascending=False)
@@ -67,5 +67,5 @@ def evidence_by_topic(study: "Study", explanation: "Explanation", top: int = 10)
     plot = bar_rows(
         list(data["name"]), values, list(data["text"]), colours, Axis("Evidence"), ids=[*ids, None]
     )
-    toward, away = directions(study, explanation)
+    toward, away = directions(explanation)
     return Chart("Evidence by topic", f"Above zero: {toward}. Below zero: {away}.", data, plot)

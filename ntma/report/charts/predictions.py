@@ -1,34 +1,30 @@
 """How well the model predicts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ntma.errors import InputError
+from ntma.outcomes import Outcome
 from ntma.report import wording
 from ntma.report.charts.rows import interval_rows
 from ntma.report.colours import ACCENT, MUTED
 from ntma.report.drawing import Axis, Cells, Chart, Line, Plot, Points
-
-if TYPE_CHECKING:
-    from ntma.study import Scores, Study
+from ntma.study import Scores, Study
 
 _RESIDUALS_DRAWN = 5000
 
 
-def _scores_of(study: "Study") -> "Scores":
-    if study.best_scores is None:
+def _scores_of(study: Study) -> tuple[Scores, Outcome]:
+    if study.best_scores is None or study.outcome is None:
         raise InputError("This study has no labelled rows that the model never saw, so it has no scores.")
-    return study.best_scores
+    return study.best_scores, study.outcome
 
 
-def scores(study: "Study") -> Chart:
-    result = _scores_of(study)
+def scores(study: Study) -> Chart:
+    result, outcome = _scores_of(study)
     table = result.table
     shown = table[table.index.isin(["model", "tfidf", "constant"])]
     score, low, high = (
-        [wording.score(result.metric, value) for value in shown[column]]
-        for column in ("score", "low", "high")
+        [outcome.write_score(value) for value in shown[column]] for column in ("score", "low", "high")
     )
     rows = shown[["name", "low", "high"]].assign(
         value=shown["score"],
@@ -43,7 +39,7 @@ def scores(study: "Study") -> Chart:
     return Chart(f"{result.metric_name} beside the baselines", caption, table.reset_index(drop=True), plot)
 
 
-def confusion(study: "Study") -> Chart:
+def confusion(study: Study) -> Chart:
     table = study.confusion()
     counts, labels, predictions = table.to_numpy(), list(table.index), list(table.columns)
     y, x = np.nonzero(counts)
@@ -72,7 +68,7 @@ def confusion(study: "Study") -> Chart:
     return Chart("What gets confused", caption, data, plot)
 
 
-def residuals(study: "Study") -> Chart:
+def residuals(study: Study) -> Chart:
     data = study.residuals()[["label", "prediction", "error"]]
     shown = data.sample(min(len(data), _RESIDUALS_DRAWN), random_state=0).astype(float)
     hover = [
@@ -89,10 +85,10 @@ def residuals(study: "Study") -> Chart:
     return Chart("Where the predictions miss", caption, wording.numbered(data), plot)
 
 
-def calibration(study: "Study") -> Chart:
-    result = _scores_of(study)
+def calibration(study: Study) -> Chart:
+    result, outcome = _scores_of(study)
     data = result.calibration
-    if study.task == "regression":
+    if not outcome.has_classes:
         written = [data[column].map(wording.number) for column in ("predicted", "observed")]
         x, y = Axis("Mean prediction"), Axis("Mean label")
         ends = [data["predicted"].min(), data["predicted"].max()]

@@ -1,32 +1,65 @@
 """What the topics are."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
-from ntma.report.charts.rows import bar_rows
-from ntma.report.colours import ACCENT, MUTED, of_topic
+from ntma.report.charts.rows import bar_rows, stacked_rows
+from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, of_topic
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
-from ntma.report.wording import decimal, percent, points, topic_titles
-
-if TYPE_CHECKING:
-    from ntma.study import Study
+from ntma.report.wording import counted, decimal, percent, points, topic_titles
+from ntma.study import Filters, Query, Study
 
 SHARE_AXIS = Axis("Share of text", percent=True)
+_TONES = {"complaint": ("Complaint", AGAINST), "neutral": ("Neutral", NEUTRAL), "praise": ("Praise", ACCENT)}
 
 
-def topic_sizes(study: "Study", top: int | None = None) -> Chart:
-    data = study.topics[["name", "share"]].sort_values("share", ascending=False, kind="stable").iloc[:top]
-    titles, ids = topic_titles(study), data.index.tolist()
-    texts = [percent(share) for share in data["share"]]
-    plot = bar_rows(
-        [titles[t] for t in ids], data["share"], texts, [of_topic(t) for t in ids], SHARE_AXIS, ids=ids
+def topic_counts(study: Study, filters: Filters | None = None) -> pd.DataFrame:
+    """`Study.topics`, counted in the rows that pass the filters, the most raised first."""
+    found = study.mentions(filters=filters)
+    counts = found.table.join(study.topics.drop(columns=found.table.columns, errors="ignore"))
+    counts = (
+        counts.assign(estimate_basis=found.estimated) if found.estimated else counts.drop(columns="estimate")
     )
-    title = "Topics by size" if len(data) == len(study.topics) else f"The {len(data)} largest topics"
-    return Chart(title, "A document can mix several topics; each bar is the average share.", data, plot)
+    return counts.sort_values("mentions", ascending=False, kind="stable")
 
 
-def topic_words(study: "Study", topic: int, relevance: float = 0.6, n: int = 15) -> Chart:
+def topic_sizes(
+    study: Study, top: int | None = None, *, filters: Filters | None = None, subjects_only: bool = False
+) -> Chart:
+    counts, titles = topic_counts(study, filters), topic_titles(study)
+    tones = list(_TONES) if study.has_tone else []
+    shown = counts[counts["is_subject"]] if subjects_only else counts
+    data, n_answers = shown[["name", "mentions", "rate", *tones]].iloc[:top], counts["out_of"].iloc[0]
+    n_other = int(study.other.iloc[study.find(Query(filters=filters))].sum())
+    ids = data.index.tolist()
+    names, texts = (
+        [titles[topic] for topic in ids],
+        [f"{n:,} ({n / n_answers:.0%})" for n in data["mentions"]],
+    )
+    axis = Axis(f"Share of {counted(n_answers, 'answer')}", percent=True)
+    if tones:
+        series = {name: (data[tone] / n_answers, colour) for tone, (name, colour) in _TONES.items()}
+        plot = stacked_rows(names, series, axis, texts, ids=ids)
+    else:
+        plot = bar_rows(names, data["rate"], texts, [of_topic(topic) for topic in ids], axis, ids=ids)
+    title = "How many raise each topic"
+    if len(data) < len(counts):
+        title = f"The {len(data)} most raised of {len(counts)} topics"
+    caption = (
+        f"An answer can raise several topics. Other, with no topic: {n_other:,} ({n_other / n_answers:.0%})."
+    )
+    return Chart(title, caption, data, plot)
+
+
+def topic_tone(counts: pd.Series) -> Chart:
+    """From one row of `topic_counts`."""
+    data = counts[list(_TONES)].astype(int).rename_axis("tone").to_frame("mentions")
+    texts = [f"{n:,} ({n / max(counts['mentions'], 1):.0%})" for n in data["mentions"]]
+    names, colours = zip(*_TONES.values(), strict=True)
+    plot = bar_rows(names, data["mentions"], texts, colours, Axis("Answers"))
+    return Chart("How those who raise it feel", "", data, plot)
+
+
+def topic_words(study: Study, topic: int, relevance: float = 0.6, n: int = 15) -> Chart:
     data = study.topic_words(topic, n, by="relevance", relevance=relevance)
     terms = list(data["term"])
     plot = bar_rows(
@@ -45,7 +78,7 @@ def topic_words(study: "Study", topic: int, relevance: float = 0.6, n: int = 15)
     return Chart(f"Words of {topic_titles(study)[topic]}", caption, data, plot)
 
 
-def share_comparison(study: "Study", comparison: pd.DataFrame, top: int = 20) -> Chart:
+def share_comparison(study: Study, comparison: pd.DataFrame, top: int = 20) -> Chart:
     shown = comparison.loc[comparison["difference"].abs().nlargest(top).index]
     shown = shown.sort_values("difference", ascending=False)
     titles = topic_titles(study)
@@ -63,7 +96,7 @@ def share_comparison(study: "Study", comparison: pd.DataFrame, top: int = 20) ->
     return Chart("Topic shares in the new texts", caption, comparison, plot)
 
 
-def topic_quality(study: "Study") -> Chart:
+def topic_quality(study: Study) -> Chart:
     data, titles = study.topic_quality(), topic_titles(study)
     marks: list[Mark] = []
     for topic, row in zip(data.index.tolist(), data.itertuples(), strict=True):

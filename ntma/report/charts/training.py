@@ -1,16 +1,13 @@
 """How training went, and how many topics to ask for."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ntma.report.colours import ACCENT, AGAINST
 from ntma.report.drawing import Axis, Chart, Line, Plot, Points
 from ntma.report.wording import number
-
-if TYPE_CHECKING:
-    from ntma.study import Sweep
+from ntma.study import Sweep
 
 _SWEEP_MEASURES = {
     "coherence": ("Coherence", "How often a topic's top words occur together. Higher is better."),
@@ -30,7 +27,7 @@ def loss_curve(losses: Sequence[tuple[float, float]]) -> Chart:
     )
 
 
-def sweep(sweep: "Sweep") -> list[Chart]:
+def sweep(sweep: Sweep) -> list[Chart]:
     charts = []
     for measure, (title, caption) in _SWEEP_MEASURES.items():
         data = sweep.table[["n_topics", measure]].dropna()

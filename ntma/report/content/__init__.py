@@ -1,47 +1,82 @@
-"""The one description of a report's content, which every format renders."""
+"""The one description of a report's content, which every format renders.
 
-from collections.abc import Callable, Iterator
+A section is a function that yields blocks. To add one, name it in `options.SECTIONS` and in `_BUILDERS`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from typing import TYPE_CHECKING
 
 from ntma import __version__
 from ntma.errors import InputError
+from ntma.model.progress import Reporter
 from ntma.report.content import data, findings, methods, scores, summary, topics, views
-from ntma.report.content.blocks import Block, Document, Section
+from ntma.report.content.blocks import Block, Contents, Paragraph, Section
 from ntma.report.content.material import Material
 from ntma.report.options import SECTIONS, ReportOptions
+from ntma.report.sentences import filters_in_words
+from ntma.study import Study
 
-if TYPE_CHECKING:
-    from ntma.study import Study
-
-_PAGES, _SHEETS = {"html", "pdf"}, {"xlsx", "zip"}
-_BUILDERS: dict[str, tuple[Callable[[Material], Iterator[Block]], set[str]]] = {
-    "summary": (summary.summary, _PAGES | _SHEETS),
-    "data": (data.data, _PAGES | _SHEETS),
-    "scores": (scores.scores, _PAGES | _SHEETS),
-    "topics": (topics.topics, _PAGES | _SHEETS),
-    "drivers": (findings.drivers, _PAGES | _SHEETS),
-    "groups": (findings.groups, _PAGES | _SHEETS),
-    "trends": (findings.trends, _PAGES | _SHEETS),
-    "map": (views.document_map, _PAGES),
-    "ldavis": (views.explorer, {"html"}),
-    "examples": (views.examples, _PAGES),
-    "documents": (data.documents, _SHEETS),
-    "methods": (methods.methods, _PAGES | _SHEETS),
+_BUILDERS: dict[str, Callable[[Material], Iterator[Block]]] = {
+    "summary": summary.summary,
+    "topics": topics.topics,
+    "drivers": findings.drivers,
+    "groups": findings.groups,
+    "trends": findings.trends,
+    "map": views.document_map,
+    "ldavis": views.explorer,
+    "scores": scores.scores,
+    "examples": views.examples,
+    "data": data.data,
+    "documents": data.documents,
+    "methods": methods.methods,
 }
+_APPENDIX = {"scores", "examples", "data", "documents", "methods"}
+_NEED_STABILITY = {"summary", "topics", "drivers", "groups", "trends"}  # an unstable topic leads no finding
 
 
-def describe(study: "Study", options: ReportOptions, format: str) -> Document:
-    material = Material(study, options)
-    sections = [
-        Section(key, SECTIONS[key], blocks)
-        for key, (build, formats) in _BUILDERS.items()
-        if key in options.sections and format in formats and (blocks := list(build(material)))
-    ]
-    if not sections:
+def _questions(studies: Sequence[Study]) -> list[str]:
+    """What tells several studies apart: their questions, or else their titles, or else their order."""
+    asked = [study.question for study in studies]
+    titles = [study.title for study in studies]
+    numbered = [f"{title} ({number})" for number, title in enumerate(titles, 1)]
+    return next(names for names in (asked, titles, numbered) if len(set(names)) == len(names))
+
+
+def _sections(material: Material, keys: Sequence[str], question: str, report: Reporter) -> Iterator[Section]:
+    if _NEED_STABILITY.intersection(keys):
+        material.measure_stability(report.part(0, 0.5, "Checking how stable the topics are"))
+    for done, key in enumerate(keys):
+        report(SECTIONS[key], 0.5 + 0.5 * done / len(keys))
+        if blocks := list(_BUILDERS[key](material)):
+            yield Section(key, SECTIONS[key], blocks, question, key in _APPENDIX)
+
+
+def describe(
+    studies: Sequence[Study], options: ReportOptions, keys: Sequence[str], report: Reporter
+) -> Contents:
+    if not studies:
+        raise InputError("A report needs at least one study.")
+    first, several = studies[0], len(studies) > 1
+    if several and options.quotes:
         raise InputError(
-            f"The chosen sections have nothing to show for this study as {format}. Choose more of them."
+            "Topic numbers differ between studies, so choose each one's quotes on its Export page."
         )
+    materials = [Material(study, options) for study in studies]
+    sections: list[Section] = []
+    for done, question in enumerate(_questions(studies) if several else [""]):
+        part = Reporter(report.part(done / len(studies), (done + 1) / len(studies)))
+        sections += _sections(materials[done], keys, question, part)
+    written = first.report_choices.get("conclusion", "") if options.conclusion is None else options.conclusion
+    if conclusion := [Paragraph(line.strip()) for line in written.splitlines() if line.strip()]:
+        sections.insert(0, Section("conclusion", "Conclusion", conclusion))
+    sections.sort(key=lambda section: (section.key != "summary", section.appendix))
+
     today = date.today()
-    byline = f"Topic analysis · {today.day} {today:%B %Y} · ntma {__version__}"
-    return Document(options.title or study.title, byline, study.language, sections)
+    return Contents(
+        title=options.title or (first.corpus.name if several else first.title),
+        byline=f"Topic analysis · {today.day} {today:%B %Y} · ntma {__version__}",
+        scope=f"Only rows with {filters_in_words(options.filters)}." if options.filters else "",
+        language=first.language,
+        sections=sections,
+        warnings=list(dict.fromkeys(warning for material in materials for warning in material.warnings)),
+    )

@@ -1,4 +1,7 @@
-"""What a report is made of. All text is plain; a format escapes it, and skips what it cannot show."""
+"""What a report is made of. All text is plain; a format escapes it, and skips what it cannot show.
+
+On slides, a "lead" paragraph titles the chart or table after it, and "note" paragraphs are its footer.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,17 +27,12 @@ class Heading(Block):
 @dataclass(frozen=True)
 class Paragraph(Block):
     text: str
-    tone: Literal["plain", "lead", "note", "warning", "code"] = "plain"
+    style: Literal["plain", "lead", "note", "warning", "code"] = "plain"
 
 
 @dataclass(frozen=True)
 class Bullets(Block):
     items: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Headlines(Block):
-    figures: Sequence[tuple[str, str]]  # a number, and what it is
 
 
 @dataclass(frozen=True)
@@ -69,19 +67,31 @@ class Panels(Block):
 
 
 @dataclass(frozen=True)
+class Quote:
+    highlight: Highlight
+    source: str
+
+
+@dataclass(frozen=True)
 class Card:
     title: str
     colour: str
-    share: str
+    count: str
     words: str
     facts: Sequence[str]
     flags: Sequence[str]
-    quotes: Sequence[tuple[str, str]]  # a passage, and where it is from
+    quotes: Sequence[Quote]
+    chart: Callable[[], Chart]  # for a format that gives the topic a page of its own
 
 
 @dataclass(frozen=True)
 class Cards(Block):
-    cards: Callable[[], Sequence[Card]]  # made only for formats that show them
+    """Quotes take time to find, so a format makes only the cards that it shows."""
+
+    topics: Sequence[int]
+    card: Callable[[int], Card]
+    main: Sequence[int]  # those that earn a slide
+    guide: str  # how to read a card
 
 
 @dataclass(frozen=True)
@@ -104,6 +114,7 @@ class Data(Block):
     description: str
     frame: Callable[[], pd.DataFrame]
     zip_only: bool = False
+    own_columns: Sequence[str] = ()  # the user's, whose headings stay as typed
 
 
 @dataclass(frozen=True)
@@ -111,11 +122,19 @@ class Section:
     key: str
     title: str
     blocks: Sequence[Block]
+    question: str = ""  # in a report of several studies
+    appendix: bool = False
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.title}: {self.question}" if self.question else self.title
 
 
 @dataclass(frozen=True)
-class Document:
+class Contents:
     title: str
     byline: str
+    scope: str  # the filter, in words
     language: str  # of the documents
     sections: Sequence[Section]
+    warnings: list[str]  # for whoever makes the report; a format may add its own

@@ -7,11 +7,11 @@ from functools import partial
 import pandas as pd
 
 from ntma.corpus.wording import quoted as cited
-from ntma.report.contacts import mask_contacts
 from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
 from ntma.report.content.material import Material
 from ntma.report.options import ID_NAME
 from ntma.report.wording import counted, listed, numbered, percent, quoted
+from ntma.text.contacts import mask_contacts
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _STATUSES = {
@@ -21,18 +21,13 @@ _STATUSES = {
     "non-answer": "Non-answers, such as “n/a”",
     "blank": "Blank",
 }
-_KINDS = {
-    "classification": "one class a document",
-    "regression": "a number",
-    "multilabel": "any number of tags",
-}
 
 
 def _roles(material: Material) -> Table:
     study, roles = material.study, material.study.corpus.roles
     uses: list[tuple[str | None, str]] = [(name, "The text") for name in roles.text]
-    if study.task:
-        uses.append((study.label_column, f"The outcome to predict: {_KINDS[study.task]}"))
+    if study.outcome:
+        uses.append((study.label_column, f"The outcome to predict: {study.outcome.description}"))
     uses += [
         (roles.unit, "Rows that share it stay together in splits and intervals"),
         (roles.weight, "Survey weight"),
@@ -67,8 +62,8 @@ def data(material: Material) -> Iterator[Block]:
         )
     counts = pd.Series({name: study.row_counts[status] for status, name in _STATUSES.items()})
     found = counts[counts > 0]
-    yield Paragraph(opening + " Every row was analysed." * (len(found) == 1), "lead")
-    if len(found) > 1:
+    yield Paragraph(opening, "lead")
+    if list(found.index) != [_STATUSES["ok"]]:
         yield Table.of(
             {"Rows": found.index, "Number": found.map("{:,}".format), "Share": (found / total).map(percent)}
         )
@@ -91,7 +86,7 @@ def _masked_cell(cell: object, is_id: bool) -> object:
 
 def _document_table(material: Material) -> pd.DataFrame:
     study = material.study
-    table = numbered(study.table(columns=material.columns))
+    table = numbered(study.table(material.rows, columns=material.columns))
     if material.options.mask_contacts:
         for name in material.columns:
             if name in study.corpus.roles.text:
@@ -103,17 +98,18 @@ def _document_table(material: Material) -> pd.DataFrame:
 
 
 def _term_counts(material: Material) -> pd.DataFrame:
-    counts = material.study.counts.tocoo()
-    return pd.DataFrame(
-        {"document": counts.row + 1, "term_id": counts.col + 1, "count": counts.data.astype(int)}
-    )
+    counts = material.study.counts[material.rows].tocoo()
+    documents = material.rows[counts.row] + 1
+    return pd.DataFrame({"document": documents, "term_id": counts.col + 1, "count": counts.data.astype(int)})
 
 
 def documents(material: Material) -> Iterator[Block]:
     description = (
-        "Every row of the data, counted from 1, with its status, split, prediction and topic shares."
+        "Each row of the data, counted from 1, with a 1 for each topic that it raises and its shares."
     )
-    yield Data("Documents", description, partial(_document_table, material))
+    if (scores := material.study.best_scores) and scores.verdict != "better":
+        description += f" Of the predictions: {scores.verdict_text}"
+    yield Data("Documents", description, partial(_document_table, material), own_columns=material.columns)
     if material.options.include_text:  # a short text can be read from its word counts
         description = (
             "The document-term matrix, one line for each count above zero. term_id is as in beta.csv."

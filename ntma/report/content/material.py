@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
-from ntma.report.contacts import mask_contacts
-from ntma.report.options import ReportOptions, chosen_columns
-from ntma.report.wording import topic_titles
+from ntma.model.progress import Callback
+from ntma.report.charts.topics import topic_counts
+from ntma.report.options import ReportOptions, chosen_columns, default_columns
+from ntma.report.wording import listed, quoted, topic_titles
+from ntma.study import Findings, Query, Study
+from ntma.text.contacts import mask_contacts
 
-if TYPE_CHECKING:
-    from ntma.study import Findings, Study
-
-_MOST_GROUPS = 30  # in a chosen column that is not a segment
+MOST_TOPICS_REFITTED = 100  # with more, ten refits would take longer than the rest of the report
 
 
-def _attempt(question: Callable[[], "Findings"]) -> "Findings | str":
+def _attempt(question: Callable[[], Findings]) -> Findings | str:
     try:
         return question()
     except InputError as reason:
@@ -31,60 +31,55 @@ class Material:
     In place of a finding that the study cannot give stands the reason, as a string.
     """
 
-    def __init__(self, study: "Study", options: ReportOptions) -> None:
-        self.study, self.options = study, options
-        self.columns = chosen_columns(study, options)
-        self.filters = options.filters
-        self.titles = topic_titles(study)
-        self.largest = study.topics.sort_values("share", ascending=False, kind="stable")
+    def __init__(self, study: Study, options: ReportOptions) -> None:
+        self.study, self.options, self.filters = study, options, options.filters
+        self.columns, self.titles = chosen_columns(study, options), topic_titles(study)
+        self.rows: np.ndarray = study.find(Query(filters=self.filters))
+        if not len(self.rows):
+            raise InputError("No row passes the filter. Loosen it.")
+        self.warnings: list[str] = []
+        asked = default_columns(study) if options.columns is None else options.columns
+        if withheld := [name for name in asked if name not in (*self.columns, *study.corpus.roles.text)]:
+            self.warnings.append(f"Left out with the text, as open answers: {listed(map(quoted, withheld))}.")
+
+    def measure_stability(self, progress: Callback) -> None:
+        if self.study.quality().stability is None and len(self.study.topics) <= MOST_TOPICS_REFITTED:
+            with suppress(InputError):  # too few documents to refit
+                self.study.measure_stability(progress=progress)
+
+    @cached_property
+    def largest(self) -> pd.DataFrame:
+        """The topics with their counts, the most raised first."""
+        return topic_counts(self.study, self.filters)
 
     @cached_property
     def topic_quality(self) -> pd.DataFrame:
-        """With stability, measured now if the report has topic cards and nobody has yet."""
-        if "topics" in self.options.sections and self.study.quality().stability is None:
-            with suppress(InputError):  # too few documents to refit
-                self.study.measure_stability()
         return self.study.topic_quality()
 
     @cached_property
-    def drivers(self) -> "Findings | str | None":
-        if self.study.task is None or "drivers" not in self.options.sections:
+    def drivers(self) -> Findings | str | None:
+        if self.study.outcome is None or "drivers" not in self.options.sections:
             return None
-        return _attempt(self.study.drivers)
+        return _attempt(partial(self.study.drivers, filters=self.filters))
 
     @cached_property
-    def comparisons(self) -> "dict[str, Findings | str]":
+    def comparisons(self) -> dict[str, Findings | str]:
+        """By every segment, even one unfit to compare by, so that none goes missing without a word."""
         if "groups" not in self.options.sections:
             return {}
+        columns, segments = self.study.columns, self.study.corpus.roles.segments
+        categories = columns.index[(columns["kind"] == "category") & (columns["role"] == "")]
         return {
-            name: _attempt(partial(self.study.compare, name))
-            for name, column in self.study.columns.iterrows()
-            if name in self.columns
-            if column["role"] == "segment"
-            or (not column["role"] and column["kind"] == "category" and column["n_values"] <= _MOST_GROUPS)
+            name: _attempt(partial(self.study.compare, name, filters=self.filters))
+            for name in self.columns
+            if name in segments or name in categories
         }
 
     @cached_property
-    def trend(self) -> "Findings | str | None":
+    def trend(self) -> Findings | str | None:
         if self.study.corpus.roles.date not in self.columns or "trends" not in self.options.sections:
             return None
-        return _attempt(self.study.trend)
+        return _attempt(partial(self.study.trend, filters=self.filters))
 
     def masked(self, text: str) -> str:
         return mask_contacts(text) if self.options.mask_contacts else text
-
-    def quotes(self, topic: int, n: int) -> list[tuple[str, str]]:
-        if not self.options.include_text:
-            return []
-        quotes = self.study.quotes(topic, n)["quote"]
-        return [(self._passage(row, quote), f"Document {row + 1:,}") for row, quote in quotes.items()]
-
-    def _passage(self, row: int, quote: str) -> str:
-        if not self.options.mask_contacts:
-            return quote
-        # Masked within its document, since the quote's edge may cut through a phone number.
-        text, passage = " ".join(self.study.documents["text"].iloc[row].split()), quote.strip("… ")
-        start = text.find(passage)
-        if start < 0:
-            return mask_contacts(quote)
-        return quote.replace(passage, mask_contacts(text, start, start + len(passage)), 1)

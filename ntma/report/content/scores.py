@@ -1,8 +1,7 @@
 """How far the predictions can be trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -10,9 +9,7 @@ from ntma.report import charts, wording
 from ntma.report.content.blocks import Block, Data, Figure, Heading, Paragraph, Table
 from ntma.report.content.material import Material
 from ntma.report.wording import decimal, percent
-
-if TYPE_CHECKING:
-    from ntma.study import Scores, Study
+from ntma.study import Scores, Study
 
 _FURTHER_METRICS = {
     "macro_f1": "Macro-F1",
@@ -27,8 +24,8 @@ _MEANINGS = {
 _CLASSES_IN_A_GRID, _CLASSES_LISTED = 20, 25
 
 
-def _comparison(result: "Scores") -> Table:
-    table, written = result.table, partial(wording.score, result.metric)
+def _comparison(result: Scores, written: Callable[[float], str]) -> Table:
+    table = result.table
     columns = {
         "Predictor": table["name"],
         result.metric_name: table["score"].map(written),
@@ -42,7 +39,7 @@ def _comparison(result: "Scores") -> Table:
     return Table.of(columns | further)
 
 
-def _per_class(result: "Scores") -> Iterator[Block]:
+def _per_class(result: Scores) -> Iterator[Block]:
     table = result.per_class
     if table.empty:
         return
@@ -59,11 +56,12 @@ def _per_class(result: "Scores") -> Iterator[Block]:
     )
 
 
-def _mistakes(study: "Study") -> Iterator[Block]:
-    if study.scores is None or study.task == "multilabel":
+def _mistakes(study: Study) -> Iterator[Block]:
+    if study.scores is None or study.outcome is None:
         return
-    if study.task == "regression":
+    if not study.outcome.has_classes:
         yield Figure(charts.residuals(study))
+    if not study.outcome.exclusive:
         return
     confusion = charts.confusion(study)
     yield Data(
@@ -77,20 +75,24 @@ def _mistakes(study: "Study") -> Iterator[Block]:
         yield Table.of({"Label": pairs["label"], "Predicted": pairs["prediction"], **counts}, worded=2)
 
 
-def _metrics(study: "Study") -> pd.DataFrame:
+def _metrics(study: Study) -> pd.DataFrame:
     results = [result for result in (study.cross_validated_scores, study.scores) if result]
     return pd.concat([r.table.assign(metric=r.metric, basis=r.basis) for r in results], ignore_index=True)
 
 
 def scores(material: Material) -> Iterator[Block]:
     study, result = material.study, material.study.best_scores
-    if result is None:
+    if result is None or study.outcome is None:
         return
-    yield Paragraph(result.verdict_text, "lead" if result.verdict == "better" else "warning")
+    yield Paragraph(f"Predicting {wording.quoted(study.label_column)}: {result.verdict_text}", "lead")
     yield Figure(charts.scores(study))
-    yield _comparison(result)
+    yield Heading("The model, its parts and the baselines")
+    yield _comparison(result, study.outcome.write_score)
     note = _MEANINGS[result.metric]
-    note += " Macro-F1 counts every label alike, however rare." * ("macro_f1" in result.table)
+    if "macro_f1" in result.table:
+        note += " Macro-F1 counts every label alike, however rare."
+    if material.filters:
+        note += " Scores are of the whole study, with no filter."
     if "attention" in result.table.index:
         note += " The model adds up two parts, which are also shown alone."
     if "tfidf" in result.table.index:

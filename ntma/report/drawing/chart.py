@@ -8,7 +8,7 @@ from ntma.report.drawing.interactive import figure_spec
 from ntma.report.drawing.marks import Plot
 from ntma.report.tables import csv_bytes
 from ntma.report.typesetting import svg_to_png
-from ntma.report.wording import safe_stem as safe_stem
+from ntma.report.wording import safe_stem
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

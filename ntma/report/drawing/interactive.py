@@ -152,7 +152,7 @@ def _slanted_names_height(axis: Axis) -> float:
 
 
 def figure_spec(plot: Plot, dark: bool) -> Spec:
-    webgl = sum(len(mark.x) for mark in plot.marks if isinstance(mark, Points)) >= _WEBGL_FROM
+    webgl = sum(len(mark.x) for mark in plot.of_kind(Points)) >= _WEBGL_FROM
     named = sum(bool(mark.name) for mark in plot.marks)
     above = 0 < named <= _LEGEND_ABOVE_UP_TO
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"} if above else {}

@@ -18,6 +18,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def runs_leftward(text: str) -> bool:
+    """A paragraph runs in the direction of its first letter."""
+    directions = map(unicodedata.bidirectional, text)
+    return next((way for way in directions if way in ("L", "R", "AL")), "L") != "L"
+
+
 def _letter_width(letter: str) -> float:
     if unicodedata.east_asian_width(letter) in "WF":
         return 1.0

@@ -1,8 +1,9 @@
 """What a chart is made of. All text here is plain; each renderer escapes it for its own format."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ntma.report.colours import INK, NEUTRAL, Colour
 from ntma.report.drawing.lettering import shorten
 
 Numbers = Any  # a list, an array or a Series
+Kind = TypeVar("Kind", bound="Mark")
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down")
 
 
@@ -39,6 +41,21 @@ class Axis:
             if not ticks or day - max(ticks) >= (last - first) * (len(periods[day]) + 3) / 70:
                 ticks[day] = periods[day].removeprefix("Week of ") if ends_only else periods[day]
         return cls(ticks=ticks, periods=periods)
+
+    def round_ticks(self, span: tuple[float, float], most: float) -> Mapping[float, str]:
+        if not self.visible:
+            return {}
+        if self.ticks is not None:
+            return self.ticks
+        low, high = sorted(span)
+        least_step = (high - low) / max(most, 3)
+        power = 10 ** math.floor(math.log10(least_step))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
+        values = [
+            count * step for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+        ]
+        names = (f"{value * 100:.6g}%" if self.percent else f"{value:,.12g}" for value in values)
+        return {value: name.replace("-", "−") for value, name in zip(values, names, strict=True)}
 
 
 @dataclass(frozen=True)
@@ -122,6 +139,9 @@ class Plot:
     height: int = 300  # of the area inside the axes, in pixels
     lasso: bool = False
 
+    def of_kind(self, kind: type[Kind]) -> list[Kind]:
+        return [mark for mark in self.marks if isinstance(mark, kind)]
+
     def span(self, along: Literal["x", "y"]) -> tuple[float, float]:
         axis: Axis = getattr(self, along)
         if axis.span:
@@ -129,12 +149,10 @@ class Plot:
         values = np.concatenate([[], *(np.asarray(getattr(mark, along), dtype=float) for mark in self.marks)])
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-        from_zero = along == "x" and any(isinstance(mark, Bars) for mark in self.marks)
+        from_zero = along == "x" and self.of_kind(Bars)
         if from_zero:
             low, high = min(low, 0), max(high, 0)
         width = high - low or abs(high) or 1
-        sides = {
-            mark.side for mark in self.marks if isinstance(mark, Labels) and len(mark.x) and along == "x"
-        }
+        sides = {mark.side for mark in self.of_kind(Labels) if len(mark.x) and along == "x"}
         before = 0.16 if "left" in sides else 0 if low == 0 else 0.04
-        return low - before * width, high + (0.16 if "right" in sides else 0.04) * width
+        return low - before * width, high + (0.2 if "right" in sides else 0.04) * width

@@ -1,7 +1,6 @@
 """A plot as SVG, for reports and downloads."""
 
 import html
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -107,6 +106,7 @@ def _draw(mark: Mark, frame: _Frame) -> Iterator[str]:
             dashes = ' stroke-dasharray="5 4"' if mark.dashed else ""
             yield f'<path d="{_outline(places)}" fill="none" {pen}{dashes}/>'
         case Band():
+            places = [(i, x, min(max(y, frame.top), frame.top + frame.height)) for i, x, y in places]
             yield f'<path d="{_outline(places)}" fill="{mark.colour.light}" fill-opacity="0.16"/>'
         case Labels():
             anchor, gap = {"left": ("end", -7), "centre": ("middle", 0), "right": ("start", 7)}[mark.side]
@@ -124,22 +124,6 @@ def _draw(mark: Mark, frame: _Frame) -> Iterator[str]:
                 )
                 if text_width(mark.texts[i]) <= across + 2 and down >= FONT_SIZE:
                     yield _lettered(mark.texts[i], x, y, anchor="middle")
-
-
-def round_ticks(axis: Axis, span: tuple[float, float], most: float) -> Mapping[float, str]:
-    if not axis.visible:
-        return {}
-    if axis.ticks is not None:
-        return axis.ticks
-    low, high = sorted(span)
-    least_step = (high - low) / max(most, 3)
-    power = 10 ** math.floor(math.log10(least_step))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
-    values = [
-        count * step for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-    ]
-    names = (f"{value * 100:.6g}%" if axis.percent else f"{value:,.12g}" for value in values)
-    return {value: name.replace("-", "−") for value, name in zip(values, names, strict=True)}
 
 
 def _legend(plot: Plot, width: int, top: float) -> tuple[list[str], float]:
@@ -178,7 +162,7 @@ def _y_axis(axis: Axis, ticks: Mapping[float, str], frame: _Frame) -> Iterator[s
 
 def _x_axis(axis: Axis, frame: _Frame) -> tuple[list[str], float]:
     """The axis, and where the drawing ends."""
-    ticks = round_ticks(axis, frame.x_span, frame.width / 70)
+    ticks = axis.round_ticks(frame.x_span, frame.width / 70)
     widest = max(map(text_width, ticks.values()), default=0)
     slanted = axis.ticks is not None and (widest + 6) * len(ticks) > frame.width
     parts, bottom = [], frame.top + frame.height
@@ -202,7 +186,7 @@ def svg(plot: Plot, width: int = WIDTH, title: str = "") -> str:
     legend, top = _legend(plot, width, _LINE + 8 if title else 0)
     if title:
         legend.append(f'<g font-weight="bold">{_lettered(shorten(title, width // 7), 4, _LINE / 2 + 2)}</g>')
-    y_ticks = round_ticks(plot.y, plot.span("y"), plot.height / 40)
+    y_ticks = plot.y.round_ticks(plot.span("y"), plot.height / 40)
     left = max(map(text_width, y_ticks.values()), default=0) + 14 + (_LINE if plot.y.title else 0)
     left = min(left, width * 0.6)
     frame = _Frame(left, top, width - left - _MARGIN, plot.height, plot.span("x"), plot.span("y"))

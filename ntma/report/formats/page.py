@@ -2,7 +2,7 @@
 
 import json
 
-from ntma.report.content.blocks import Document, Figure
+from ntma.report.content.blocks import Contents, Figure
 from ntma.report.drawing import Chart
 from ntma.report.drawing.interactive import PLOTLY_CONFIG
 from ntma.report.typesetting import fill
@@ -18,16 +18,16 @@ def _figure_json(chart: Chart) -> str:
     return json.dumps(spec, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def render(document: Document) -> tuple[bytes, list[str]]:
+def render(contents: Contents) -> bytes:
     from plotly.offline import get_plotlyjs
 
-    blocks = [block for section in document.sections for block in section.blocks]
+    blocks = [block for section in contents.sections for block in section.blocks]
     interactive = any(isinstance(block, Figure) and block.interactive for block in blocks)
     page = fill(
         "report.html",
-        document=document,
+        contents=contents,
         highlight_style=STYLE,
         plotly=get_plotlyjs() if interactive else "",
         figure_json=_figure_json,
     )
-    return page.encode("utf-8", errors="replace"), []
+    return page.encode("utf-8", errors="replace")

@@ -8,7 +8,7 @@ from typing import Any
 from ntma.errors import InputError
 from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
-from ntma.report.content.blocks import Block, Cards, Data, Document, Example, Figure, Panels
+from ntma.report.content.blocks import Block, Card, Cards, Contents, Data, Example, Figure, Panels
 from ntma.report.drawing.lettering import FONTS, printable
 from ntma.report.wording import listed
 from ntma.text.shading import Highlight, Piece
@@ -35,12 +35,17 @@ def _pieces(highlight: Highlight, pieces: list[Piece]) -> list[dict[str, Any]]:
     ]
 
 
+def _card(card: Card) -> dict[str, Any]:
+    quotes = [(_pieces(quote.highlight, quote.highlight.pieces), quote.source) for quote in card.quotes]
+    return vars(card) | {"quotes": quotes, "chart": None}
+
+
 def _plain(block: Block) -> dict[str, Any]:
     match block:
         case Figure(chart):
             return {"title": chart.title, "caption": chart.caption, "svg": chart.svg(titled=False)}
-        case Cards(cards):
-            return {"cards": [asdict(card) for card in cards()]}
+        case Cards(topics, card, _, guide):
+            return {"cards": [_card(card(topic)) for topic in topics], "guide": guide}
         case Panels(charts, width):
             return {"panels": [{"title": c.title, "svg": c.svg(width, titled=False)} for c in charts]}
         case Example(title, note, highlight):
@@ -64,17 +69,19 @@ def _words(value: Any) -> str:
     return "".join(map(_words, value)) if isinstance(value, list) else value if isinstance(value, str) else ""
 
 
-def render(document: Document) -> tuple[bytes, list[str]]:
+def render(contents: Contents) -> bytes:
     sections = [
         {
-            "title": section.title,
+            "title": section.full_title,
+            "key": section.key,
+            "appendix": section.appendix,
             "blocks": [_plain(b) | {"kind": b.kind} for b in section.blocks if not isinstance(b, Data)],
         }
-        for section in document.sections
+        for section in contents.sections
     ]
-    data = _cleaned({"title": document.title, "byline": document.byline, "sections": sections}, {})
+    opening = {"title": contents.title, "byline": contents.byline, "scope": contents.scope}
+    data = _cleaned(opening | {"sections": sections}, {})
     fonts, letters = typesetting.installed_fonts(), Counter(_words(data))
-    warnings = []
     if missing := typesetting.unprintable("".join(letters), fonts):
         remedy = f"Install {listed(typesetting.fonts_for(missing))} (free from Google Fonts) and export again"
         examples = " ".join(sorted(missing, key=lambda letter: -letters[letter])[:5])
@@ -82,11 +89,11 @@ def render(document: Document) -> tuple[bytes, list[str]]:
             raise InputError(
                 f"No font on this computer can print characters such as {examples}. {remedy}, or use HTML."
             )
-        warnings.append(
+        contents.warnings.append(
             f"No font here can print {examples}, so the PDF gives such characters by code. {remedy}."
         )
         data = _cleaned(data, {ord(letter): f"[U+{ord(letter):04X}]" for letter in missing})
     source = (typesetting.TEMPLATES / "report.typ").read_bytes()
     return typesetting.typeset(
-        source, data | {"fonts": FONTS, "han": _HAN_FONTS.get(document.language, ())}, fonts
-    ), warnings
+        source, data | {"fonts": FONTS, "han": _HAN_FONTS.get(contents.language, ())}, fonts
+    )

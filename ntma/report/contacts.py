@@ -1,3 +1,0 @@
-"""Moved to `ntma.text.contacts`."""
-
-from ntma.text.contacts import *  # noqa: F403

@@ -1,0 +1,266 @@
+"""Marks as PowerPoint's own charts, each with the workbook that "Edit Data" opens."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pptx.chart.data import CategoryChartData, XyChartData
+from pptx.dml.color import RGBColor
+from pptx.enum.chart import (
+    XL_CHART_TYPE,
+    XL_LABEL_POSITION,
+    XL_LEGEND_POSITION,
+    XL_MARKER_STYLE,
+    XL_TICK_LABEL_POSITION,
+    XL_TICK_MARK,
+)
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
+from pptx.util import Pt
+
+from ntma.report.colours import GRID, INK, MUTED, NEUTRAL, PAPER, Colour, mix
+from ntma.report.drawing.lettering import FONT_SIZE, printable, text_width
+from ntma.report.drawing.marks import Axis, Band, Bars, Labels, Line, Plot, Points
+from ntma.report.tables import xlsx_bytes
+
+_SHEET = "Sheet1"  # as python-pptx names it in its references
+
+
+# python-pptx's own workbooks would run a name that starts with "=" as a formula.
+class _CategoryData(CategoryChartData):
+    xlsx_blob = b""
+
+
+class _XyData(XyChartData):
+    xlsx_blob = b""
+
+
+def rgb(colour: str) -> RGBColor:
+    return RGBColor.from_string(colour[1:])
+
+
+def paint(fill: Any, colour: str) -> None:
+    fill.solid()
+    fill.fore_color.rgb = rgb(colour)
+
+
+def is_drawable(plot: Plot) -> bool:
+    """Rows, periods and named points are; a cloud of documents is not."""
+    return any(len(mark.x) for mark in plot.marks) and bool(
+        plot.y.ticks or plot.x.periods or (plot.y.visible and plot.of_kind(Labels))
+    )
+
+
+def add_chart(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
+    """Returns the shape. `size` is that of the lettering, in points."""
+    add = _rows if plot.y.ticks else _periods if plot.x.periods else _scatter
+    shape = add(shapes, plot, box, size)
+    chart = shape.chart
+    chart.has_title = False
+    chart.font.size, chart.font.color.rgb = Pt(size), rgb(INK.light)
+    chart.has_legend = len(chart.series) > 1
+    if chart.has_legend:
+        chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.TOP, False
+    return shape
+
+
+def _style(native: Any, axis: Axis, size: float, span: tuple[float, float] | None = None) -> None:
+    """An axis with a `span` holds numbers, and one without holds names."""
+    native.major_tick_mark, native.tick_label_position = XL_TICK_MARK.NONE, XL_TICK_LABEL_POSITION.LOW
+    native.format.line.color.rgb = rgb((GRID if span else NEUTRAL).light)
+    if axis.title:
+        _write(native.axis_title.text_frame, axis.title, size)
+    if span:
+        ticks = list(axis.round_ticks(span, 7))
+        step = ticks[1] - ticks[0]
+        # PowerPoint counts its ticks from the minimum, so that must be a round number.
+        native.minimum_scale, native.maximum_scale = np.floor(span[0] / step + 1e-9) * step, span[1]
+        native.major_unit, native.has_major_gridlines = step, True
+        native.major_gridlines.format.line.color.rgb = rgb(GRID.light)
+        native.tick_labels.number_format = ("0%" if step > 0.009 else "0.0%") if axis.percent else "General"
+
+
+def _write(frame: Any, text: str, size: float, colour: Colour = MUTED) -> None:
+    run = frame.paragraphs[0].add_run()
+    run.text = printable(text)
+    run.font.size, run.font.bold, run.font.color.rgb = Pt(size), False, rgb(colour.light)
+
+
+def _add_categories(shapes: Any, kind: XL_CHART_TYPE, values: pd.DataFrame, box: tuple[int, ...]) -> Any:
+    values = values.rename(index=printable, columns=printable).astype(float)
+    data = _CategoryData()
+    data.categories = list(values.index)
+    for name, column in values.items():
+        data.add_series(name, [None if np.isnan(value) else value for value in column])
+    data.xlsx_blob = xlsx_bytes({_SHEET: values.reset_index(names=" ")})
+    return shapes.add_chart(kind, *box, data)
+
+
+def _add_intervals(series: Any, low: np.ndarray, high: np.ndarray, colour: str, width: float) -> None:
+    """python-pptx has no error bars, so they go in as XML."""
+    values = np.array(series.values, dtype=float)
+
+    def numbers(lengths: np.ndarray) -> str:
+        points = (f'<c:pt idx="{i}"><c:v>{v:.6g}</c:v></c:pt>' for i, v in enumerate(np.nan_to_num(lengths)))
+        return f'<c:numLit><c:ptCount val="{len(lengths)}"/>{"".join(points)}</c:numLit>'
+
+    series._element.cat.addprevious(
+        parse_xml(
+            f'<c:errBars {nsdecls("c", "a")}><c:errDir val="y"/><c:errBarType val="both"/>'
+            '<c:errValType val="cust"/><c:noEndCap val="1"/>'
+            f"<c:plus>{numbers(high - values)}</c:plus><c:minus>{numbers(values - low)}</c:minus>"
+            f'<c:spPr><a:ln w="{Pt(width)}"><a:solidFill><a:srgbClr val="{colour[1:]}"/></a:solidFill>'
+            "</a:ln></c:spPr></c:errBars>"
+        )
+    )
+
+
+def _dots(plot: Plot) -> pd.DataFrame:
+    """Every bar's length and every point's place, with its series and its look."""
+    parts = [
+        pd.DataFrame(
+            {"x": np.asarray(mark.x) - mark.start, "y": np.asarray(mark.y), "series": mark.name}
+        ).assign(colour=[colour.light for colour in mark.colours], hollow=False)
+        for mark in plot.of_kind(Bars)
+    ]
+    parts += [
+        pd.DataFrame({"x": np.asarray(mark.x), "y": np.asarray(mark.y), "series": mark.name}).assign(
+            colour=mark.colour.light, hollow=mark.hollow
+        )
+        for mark in plot.of_kind(Points)
+    ]
+    return pd.concat(parts, ignore_index=True).astype({"x": float, "y": float}).dropna()
+
+
+def _rows(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
+    """Bars, which also stand in for points with intervals."""
+    names, dots = list((plot.y.ticks or {}).values()), _dots(plot)
+    dots = dots.assign(row=dots["y"].round().astype(int)).replace({"series": {"": plot.x.title or "Value"}})
+    texts = {
+        round(y): text for mark in plot.of_kind(Labels) for y, text in zip(mark.y, mark.texts, strict=True)
+    }
+    intervals = {
+        round(y): (low, high)
+        for line in plot.of_kind(Line)
+        if not line.dashed
+        for (low, high, _), y in zip(np.reshape(line.x, (-1, 3)), line.y[::3], strict=True)
+    }
+    stacked = any(np.any(mark.start) for mark in plot.of_kind(Bars))
+    if intervals or stacked:  # there is no room at the end of such a bar
+        names, texts = [f"{name}   {texts.get(row, '')}" for row, name in enumerate(names)], {}
+    values = dots.pivot_table("x", "row", "series", sort=False).reindex(range(len(names))).set_axis(names)
+    kind = XL_CHART_TYPE.BAR_STACKED if stacked else XL_CHART_TYPE.BAR_CLUSTERED
+    shape = _add_categories(shapes, kind, values, box)
+    chart = shape.chart
+    chart.plots[0].gap_width, chart.plots[0].vary_by_categories = 45, False
+    for series, name in zip(chart.series, values, strict=True):
+        own = dots[dots["series"] == name]
+        series.invert_if_negative = False
+        paint(series.format.fill, own["colour"].iloc[0])
+        for dot in own.itertuples():
+            bar = series.points[dot.row].format
+            paint(
+                bar.fill, PAPER.light if dot.hollow else mix(dot.colour, PAPER.light, 0.3 if intervals else 0)
+            )
+            bar.line.color.rgb = rgb(dot.colour)
+            # Or PowerPoint would paint a negative bar white, whatever its series says.
+            bar._element.idx.addnext(parse_xml(f'<c:invertIfNegative {nsdecls("c")} val="0"/>'))
+    first = chart.series[0]
+    for row, text in texts.items():
+        _write(first.points[row].data_label.text_frame, text, size, INK)
+        first.points[row].data_label.position = XL_LABEL_POSITION.OUTSIDE_END
+    if texts:
+        first.data_labels.show_value = False
+    if intervals:
+        low, high = np.array([intervals.get(row, (np.nan, np.nan)) for row in range(len(names))]).T
+        _add_intervals(first, low, high, INK.light, 1.25)
+    low, high = plot.span("x")
+    _style(chart.value_axis, plot.x, size, (min(low, 0), max(high, 0)))
+    _style(chart.category_axis, plot.y, size)
+    chart.category_axis.reverse_order = True
+    chart.value_axis.tick_label_position = XL_TICK_LABEL_POSITION.HIGH  # below, as the names run downward
+    _show_every_name(chart, max(map(text_width, names)) * size / FONT_SIZE, box, size)
+    return shape
+
+
+def _show_every_name(chart: Any, widest: float, box: tuple[int, ...], size: float) -> None:
+    """Left to themselves, office programs wrap long names and then drop every other one."""
+    width, height = box[2] / Pt(1), box[3] / Pt(1)
+    left = min((1.12 * widest + 16) / width, 0.6)
+    top, bottom = (2.4 * size if len(chart.series) > 1 else 4) / height, 4.2 * size / height
+    edges = {"x": left, "y": top, "w": 0.97 - left, "h": 1 - top - bottom}
+    layout = "".join(f'<c:{name} val="{value:.4f}"/>' for name, value in edges.items())
+    axis, area = chart.category_axis._element, chart._chartSpace.chart.plotArea
+    area.insert(
+        0,
+        parse_xml(
+            f'<c:layout {nsdecls("c")}><c:manualLayout><c:layoutTarget val="inner"/><c:xMode val="edge"/>'
+            f'<c:yMode val="edge"/>{layout}</c:manualLayout></c:layout>'
+        ),
+    )
+    chart.category_axis.tick_labels.font.size = Pt(size)
+    axis.txPr[0].set("rot", "0")
+    chart.category_axis.tick_labels.offset = 60
+    axis.lblOffset.addnext(parse_xml(f'<c:tickLblSkip {nsdecls("c")} val="1"/>'))
+
+
+def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
+    periods = plot.x.periods or {}
+
+    def by_period(x: Any, y: Any) -> pd.Series:
+        return pd.Series(np.asarray(y, dtype=float), np.asarray(x, dtype=float)).reindex(list(periods))
+
+    lines = [line for line in plot.of_kind(Line) if not line.dashed]
+    named = {mark.colour: mark.name for mark in (*plot.of_kind(Points), *lines) if mark.name}
+    names = [named.get(line.colour, plot.y.title or "Value") for line in lines]
+    values = pd.concat([by_period(line.x, line.y) for line in lines], axis=1, keys=names)
+    shape = _add_categories(shapes, XL_CHART_TYPE.LINE_MARKERS, values.set_axis(list(periods.values())), box)
+    chart, dots = shape.chart, _dots(plot)
+    bands = {band.colour: band for band in plot.of_kind(Band)}
+    for series, line in zip(chart.series, lines, strict=True):
+        colour = line.colour.light
+        series.smooth, series.format.line.width, series.format.line.color.rgb = False, Pt(2), rgb(colour)
+        _mark(series.marker, colour, 6, hollow=False)
+        for day in dots["x"][dots["hollow"] & (dots["colour"] == colour)]:
+            _mark(series.points[list(periods).index(day)].marker, colour, 6, hollow=True)
+        if band := bands.get(line.colour):
+            (days, _), (low, high) = np.split(np.asarray(band.x), 2), np.split(np.asarray(band.y), 2)
+            ends = by_period(days, low).to_numpy(), by_period(days, high[::-1]).to_numpy()
+            _add_intervals(series, *ends, mix(colour, PAPER.light, 0.55), 1.5)
+    _style(chart.value_axis, plot.y, size, plot.span("y"))
+    _style(chart.category_axis, plot.x, size)
+    return shape
+
+
+def _mark(marker: Any, colour: str, size: int, *, hollow: bool) -> None:
+    marker.style, marker.size = XL_MARKER_STYLE.CIRCLE, size
+    paint(marker.format.fill, PAPER.light if hollow else colour)
+    marker.format.line.color.rgb = rgb(colour)
+
+
+def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
+    """Each label goes to the nearest point that has none, on the side where it stood."""
+    dots, extent = _dots(plot).reset_index(drop=True), np.ptp([plot.span("x"), plot.span("y")], axis=1)
+    labels: dict[int, tuple[str, str]] = {}
+    for mark in plot.of_kind(Labels):
+        for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
+            distances = (((dots[["x", "y"]] - np.array([x, y])) / extent) ** 2).sum(axis=1)
+            nearest = distances.drop(list(labels)).idxmin()
+            level = "ABOVE" if y >= dots["y"][nearest] else "BELOW"
+            labels[nearest] = text, level if mark.side == "centre" else mark.side.upper()
+    data = _XyData()
+    points = data.add_series(printable(plot.y.title))
+    for x, y in zip(dots["x"], dots["y"], strict=True):
+        points.add_data_point(x, y)
+    table = dots[["x", "y"]].assign(name=pd.Series({dot: text for dot, (text, _) in labels.items()}))
+    data.xlsx_blob = xlsx_bytes({_SHEET: table.set_axis([plot.x.title, plot.y.title, "Name"], axis=1)})
+    shape = shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, *box, data)
+    series = shape.chart.series[0]
+    for dot in dots.itertuples():
+        _mark(series.points[dot.Index].marker, dot.colour, 10, hollow=dot.hollow)
+    for place, (text, side) in labels.items():
+        _write(series.points[place].data_label.text_frame, text, size - 1, INK)
+        series.points[place].data_label.position = XL_LABEL_POSITION[side]
+    _style(shape.chart.category_axis, plot.x, size, plot.span("x"))
+    _style(shape.chart.value_axis, plot.y, size, plot.span("y"))
+    return shape

@@ -1,0 +1,56 @@
+import numpy as np
+from playwright.sync_api import expect
+from pptx import Presentation
+
+
+def slide_words(path):
+    with path.open("rb") as file:
+        shapes = [shape for slide in Presentation(file).slides for shape in slide.shapes]
+    return " ".join(shape.text_frame.text for shape in shapes if shape.has_text_frame)
+
+
+def test_no_text_stays_off_after_leaving_and_reloading(visitor, add_study):
+    study = add_study()
+    visitor.open("export", study=study.folder.name)
+    visitor.toggle("Include document text")
+    visitor.see("no text")
+    visitor.open("topics", study=study.folder.name)
+    visitor.menu("Export")
+    visitor.page.reload()
+    visitor.arrive("export")
+    expect(visitor.page.get_by_label("Include document text", exact=True)).not_to_be_checked()
+    assert "comment" not in visitor.download_table("Download the table")
+
+
+def test_slides_hold_the_conclusion_and_the_quote_that_was_ticked(visitor, add_study):
+    study = add_study()
+    visitor.open("export", study=study.folder.name)
+    visitor.toggle("Slides")
+    visitor.see("PowerPoint")
+    visitor.type("Your conclusion", "Hire more couriers.")
+    visitor.toggle("Choose the quotes")
+    visitor.see("Tick up to")
+    row = study.quotes(study.topics.index[0], 12).index[-1]
+    visitor.main.locator(
+        "label", has=visitor.page.get_by_label(f"Quote document {row + 1}", exact=True)
+    ).click()
+    visitor.settle()
+    visitor.press("Make the report")
+    words = slide_words(visitor.download("Download the report"))
+    assert "Hire more couriers." in words
+    assert f"Document {row + 1} " in words
+    assert list(visitor.download_table("Download the frame")["name"]) == list(study.code_frame["name"])
+
+
+def test_the_filter_holds_on_export(visitor, add_study):
+    study = add_study()
+    visitor.open("export", study=study.folder.name)
+    visitor.press("Filter")
+    visitor.choose("Filter by", "region")
+    visitor.choose("Keep", "North")
+    visitor.page.keyboard.press("Escape")
+    visitor.see("The rows that pass the filter")
+    north = np.flatnonzero(study.corpus.table["region"] == "North")
+    assert list(visitor.download_table("Download the table")["document"]) == list(north + 1)
+    visitor.press("Make the report")
+    assert "Only rows with region" in visitor.download("Download the report").read_text(encoding="utf-8")
