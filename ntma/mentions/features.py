@@ -1,0 +1,195 @@
+"""What a topic can see of a passage: a vector for its meaning, and its terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ntma.text.passages import Passages
+from ntma.text.subwords import character_grams
+from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up
+
+SHARED_TERMS = 0.25  # their weight in the nearness of two passages, beside the cosine of the vectors
+_PASSAGE_FIELDS = [field.name for field in fields(Passages)]
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows of length one, in float32. A row of zeros stays so."""
+    vectors = np.asarray(vectors, dtype=np.float32)
+    return vectors / np.maximum(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)), 1e-12)[..., None]
+
+
+def summing(offsets: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_matrix:
+    """The matrix that adds up each run of rows from one offset to the next."""
+    n = int(offsets[-1])
+    weights = np.ones(n, np.float32) if weights is None else weights.astype(np.float32)
+    return sparse.csr_matrix((weights, np.arange(n), offsets), shape=(len(offsets) - 1, n))
+
+
+def unit_tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
+    values = (1 + np.log(counts.data)) * idf[counts.indices]
+    norms = np.sqrt(summing(counts.indptr) @ values**2).clip(min=1e-12)
+    values = (values / np.repeat(norms, np.diff(counts.indptr))).astype(np.float32)
+    return sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class PassageFeatures:
+    passages: Passages
+    vectors: np.ndarray  # (P, D) float16, of length one, or zero where the passage says nothing
+    terms: sparse.csr_matrix  # (P, V) TF-IDF, of length one
+
+    @cached_property
+    def exact_vectors(self) -> np.ndarray:
+        """In float32, which multiplies a hundred times faster."""
+        return self.vectors.astype(np.float32)
+
+    @cached_property
+    def has_content(self) -> np.ndarray:
+        """False for boilerplate, markup and words that nothing is known of. These raise no topic."""
+        return self.vectors.view(np.uint16).any(axis=1)
+
+    def passages_of(self, rows: np.ndarray | Sequence[int]) -> np.ndarray:
+        """The places of these documents' passages."""
+        offsets, rows = self.passages.offsets, np.arange(len(self.passages))[np.asarray(rows, dtype=int)]
+        lengths = offsets[rows + 1] - offsets[rows]
+        return np.repeat(offsets[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+    def take(self, rows: np.ndarray | Sequence[int]) -> Self:
+        """The documents picked by an index or a mask."""
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        places = self.passages_of(rows)
+        return type(self)(self.passages.take(rows), self.vectors[places], self.terms[places])
+
+    def document_vectors(self) -> np.ndarray:
+        weights = np.sqrt(self.passages.sizes)
+        return unit(summing(self.passages.offsets, weights) @ self.vectors.astype(np.float32))
+
+    def closeness(self, vectors: np.ndarray, terms: sparse.csr_matrix) -> np.ndarray:
+        """(P, n): how near other passages are to each of these texts, in meaning and in their terms."""
+        own_terms = unit((summing(self.passages.offsets) @ self.terms).toarray())
+        return vectors @ self.document_vectors().T + SHARED_TERMS * (terms @ own_terms.T)
+
+    @classmethod
+    def joined(cls, parts: Sequence["PassageFeatures"]) -> Self:
+        offsets = np.cumsum(np.concatenate([[0], *(part.passages.lengths for part in parts)]))
+        columns = (
+            np.concatenate([getattr(part.passages, name) for part in parts]) for name in _PASSAGE_FIELDS[1:]
+        )
+        return cls(
+            Passages(offsets, *columns),
+            np.concatenate([part.vectors for part in parts]),
+            sparse.vstack([part.terms for part in parts], format="csr"),
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return (
+            {name: getattr(self.passages, name) for name in _PASSAGE_FIELDS}
+            | {f"terms.{part}": getattr(self.terms, part) for part in _SPARSE_PARTS}
+            | {"terms.shape": np.array(self.terms.shape), "vectors": self.vectors}
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        parts = tuple(arrays[f"terms.{part}"] for part in _SPARSE_PARTS)
+        terms = sparse.csr_matrix(parts, shape=tuple(arrays["terms.shape"]))
+        terms.check_format(full_check=True)  # scipy trusts indices, and would read outside the arrays
+        return cls(Passages(*(arrays[name] for name in _PASSAGE_FIELDS)), arrays["vectors"], terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """How passages become vectors: from an encoder's states, from character n-grams, or from terms."""
+
+    word_weights: np.ndarray  # of each known word in its passage; a new word weighs 1
+    idf: np.ndarray  # by term
+    boilerplate: np.ndarray  # sorted hashes of the passages that are not read
+    centre: np.ndarray  # of the corpus, which says nothing about any one passage
+    context: np.ndarray  # one number: the weight of the whole text beside the passage
+    grams: np.ndarray | None = None  # sorted hashes
+    table: np.ndarray | None = None  # a vector for each gram or, with no grams, for each term
+
+    @property
+    def reads_states(self) -> bool:
+        return self.table is None
+
+    def features(self, encoded: Encoded, passages: Passages, words: Sequence[str]) -> PassageFeatures:
+        """`words` are the vocabulary's. No text has any effect on another's features."""
+        terms = unit_tfidf(self.term_counts(encoded, passages), self.idf)
+        sums = self.sums(encoded, passages, words)
+        texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
+        vectors = unit(self.centred(sums) + self.context * texts * sums.any(axis=1)[:, None])
+        return PassageFeatures(passages, vectors.astype(np.float16), terms)
+
+    def centred(self, sums: np.ndarray) -> np.ndarray:
+        return unit(unit(sums) - self.centre * sums.any(axis=1)[:, None])
+
+    def term_counts(self, encoded: Encoded, passages: Passages) -> sparse.csr_matrix:
+        counted = encoded.counted & self._read(encoded, passages)
+        return count_ids(np.where(counted, encoded.terms, NONE), passages.token_offsets, encoded.n_terms)
+
+    def sums(self, encoded: Encoded, passages: Passages, words: Sequence[str]) -> np.ndarray:
+        """Each passage's own vector, which grows with its length."""
+        if self.table is None:
+            assert encoded.states is not None
+            pooling = summing(passages.token_offsets, self._token_weights(encoded, passages))
+            return _times(pooling, encoded.states)
+        table = self.table.astype(np.float32)
+        if self.grams is None:
+            return self.term_counts(encoded, passages) @ table
+        word_counts, hashes, offsets = self.spelled(encoded, passages, words)
+        return word_counts @ (count_ids(look_up(self.grams, hashes), offsets, len(table)) @ table)
+
+    def spelled(
+        self, encoded: Encoded, passages: Passages, words: Sequence[str]
+    ) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
+        """The weights of the words in use by passage, and those words' `character_grams`."""
+        used, columns = np.unique(encoded.words, return_inverse=True)
+        parts = self._token_weights(encoded, passages), columns, passages.token_offsets
+        counts = sparse.csr_matrix(parts, shape=(len(passages.sizes), len(used)))
+        counts.eliminate_zeros()
+        spellings = [
+            words[word] if word < len(words) else encoded.new_words[word - len(words)]
+            for word in used.tolist()
+        ]
+        return counts, *character_grams(spellings)
+
+    def _token_weights(self, encoded: Encoded, passages: Passages) -> np.ndarray:
+        weights = np.pad(self.word_weights, (0, len(encoded.new_words)), constant_values=1)
+        return (weights[encoded.words] * self._read(encoded, passages)).astype(np.float32)
+
+    def _read(self, encoded: Encoded, passages: Passages) -> np.ndarray:
+        if not len(self.boilerplate):
+            return ~encoded.in_markup
+        is_boilerplate = np.isin(passage_hashes(encoded, passages), self.boilerplate)
+        return ~encoded.in_markup & ~np.repeat(is_boilerplate, passages.sizes)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(**{field.name: arrays[field.name] for field in fields(cls) if field.name in arrays})
+
+
+def passage_hashes(encoded: Encoded, passages: Passages) -> np.ndarray:
+    """Equal for passages of the same words, whatever their order, case and markup."""
+    mixed = pd.util.hash_array(encoded.words.astype(np.uint64) + np.uint64(1)) * ~encoded.in_markup
+    totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
+    return np.diff(totals[passages.token_offsets]).view(np.int64)
+
+
+def _times(pooling: sparse.csr_matrix, states: np.ndarray) -> np.ndarray:
+    """A few rows at a time, since the states of a corpus would take twice the memory in float32."""
+    sums = np.zeros((pooling.shape[0], states.shape[1]), np.float32)
+    for first in range(0, len(sums), 500):
+        block = pooling[first : first + 500]
+        tokens = slice(block.indices[0], block.indices[-1] + 1)
+        sums[first : first + 500] = block[:, tokens] @ states[tokens].astype(np.float32)
+    return sums

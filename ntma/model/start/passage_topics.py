@@ -1,0 +1,217 @@
+"""First topics from passages: clusters of passages that mean the same, each made into a detector."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from ntma.mentions.clusters import gather, join_alike, neighbour_graph, one_hot, spectral_clusters
+from ntma.mentions.detectors import Detectors, fit_detectors, raised
+from ntma.mentions.features import PassageFeatures, Space, unit, unit_tfidf
+from ntma.mentions.shares import topic_words
+from ntma.model.start.spaces import fit_space
+from ntma.network.sparse import inverse_document_frequency
+from ntma.text.passages import Passages
+from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
+
+SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
+_SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
+_SPARE = 1.2  # clusters to a topic, so that a broad theme is joined again and a small one is not lost
+_TWINS = 0.5  # the cosine from which two clusters are one theme
+_MOST_HEADINGS, _UNDER_ONE_HEADING = 8, 0.15
+_LABEL_WEIGHT = 0.5
+_SEED_SHARE = 0.15
+_WINDOW, _SHORT_TEXT_TERMS, _LONG_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 120, 4.0
+
+
+@dataclass(frozen=True)
+class FoundTopics:
+    space: Space
+    detectors: Detectors
+    beta: np.ndarray  # (K, V)
+    headings: np.ndarray  # the heading of each topic, from 0
+
+
+def find_topics(
+    encoded: Encoded,
+    passages: Passages,
+    vocabulary: Vocabulary,
+    n_topics: int | None,
+    *,
+    most_topics: int,
+    labels: np.ndarray | None = None,
+    seeds: Sequence[Sequence[int]] = (),
+    frame: Callable[[Space], PassageFeatures] | None = None,
+    ignored: Collection[str] = (),
+    cheap: bool = False,
+    seed: int = 0,
+) -> FoundTopics:
+    """The code frame's topics come first, then the seeded ones, and then the rest from the largest.
+
+    `labels` are `Outcome.as_words` columns, zero for a row whose label must stay unseen. `frame` reads one text
+    for each named topic. Without `n_topics`, there are as many as the texts have themes, up to `most_topics`.
+    """
+    with threadpool_limits(1):  # one thread sums in one order
+        space = fit_space(encoded, passages, vocabulary, ignored=ignored, cheap=cheap, seed=seed)
+        features = space.features(encoded, passages, vocabulary.words)
+        names = frame(space) if frame else None
+        detectors = _detect(features, n_topics, most_topics, labels, names, seeds, seed)
+        beta = topic_words(features, detectors.scores(features))
+    for topic, terms in enumerate(seeds, len(names.passages) if names else 0):
+        beta[topic] *= 1 - _SEED_SHARE
+        beta[topic, list(terms)] += _SEED_SHARE / max(len(terms), 1)
+    beta /= beta.sum(axis=1, keepdims=True)
+    return FoundTopics(space, detectors, beta, headings_of(detectors.directions))
+
+
+def refit_topics(
+    features: PassageFeatures, n_topics: int, seed: int = 0, labels: np.ndarray | None = None
+) -> tuple[Detectors, np.ndarray]:
+    """Detectors and β from passages that are already read: the quick fit behind stability and the sweep."""
+    with threadpool_limits(1):
+        detectors = _detect(features, n_topics, n_topics, labels, None, (), seed)
+        return detectors, topic_words(features, detectors.scores(features))
+
+
+def topics_from_beta(
+    beta: np.ndarray, encoded: Encoded, passages: Passages, vocabulary: Vocabulary
+) -> FoundTopics:
+    """For topics that were found from whole documents. A term's vector is then p(k | term)."""
+    with threadpool_limits(1):
+        space = fit_space(encoded, passages, vocabulary, term_vectors=(beta / beta.sum(axis=0).clip(1e-30)).T)
+        features = space.features(encoded, passages, vocabulary.words)
+        sample = _sample(features, _MOST_PASSAGES, 0)
+        vectors = features.exact_vectors[sample]
+        members = one_hot(vectors.argmax(axis=1), len(beta))
+        members[vectors.argmax(axis=0), np.arange(len(beta))] = 1
+        detectors = fit_detectors(vectors, sparse.csr_matrix((len(sample), beta.shape[1])), members)
+    words = np.sqrt(beta)
+    return FoundTopics(space, detectors, beta, headings_of(unit(words - words.mean(axis=0))))
+
+
+def is_by_document(encoded: Encoded) -> bool:
+    """Whether the texts are long and each keeps to one subject, as posts and abstracts do and reviews do not.
+
+    Words that occur together then tell the subjects well. The test is how many more terms the opening of a text
+    shares with its own ending than with another text's.
+    """
+    encoded = encoded.take(np.arange(min(len(encoded), 3_000)))
+    sizes = np.diff(encoded.term_counts.indptr)
+    median = np.median(sizes[sizes > 0])
+    if not _SHORT_TEXT_TERMS < median <= _LONG_TEXT_TERMS:
+        return bool(median > _LONG_TEXT_TERMS)
+    lengths, terms = encoded.total(encoded.counted), encoded.terms[encoded.counted]
+    ends = np.cumsum(lengths)[lengths >= 2 * _WINDOW]
+    idf = inverse_document_frequency(encoded.term_counts)
+    openings, endings = (
+        unit_tfidf(count_ids(terms[places].ravel(), np.arange(len(ends) + 1) * _WINDOW, len(idf)), idf)
+        for places in (
+            (ends - lengths[lengths >= 2 * _WINDOW])[:, None] + np.arange(_WINDOW),
+            ends[:, None] - 1 - np.arange(_WINDOW),
+        )
+    )
+    by_chance = float(openings.sum(axis=0).dot(endings.sum(axis=0).T)[0, 0]) / max(len(ends), 1)
+    return bool(openings.multiply(endings).sum() > _ONE_SUBJECT * by_chance)
+
+
+def headings_of(directions: np.ndarray) -> np.ndarray:
+    most = min(_MOST_HEADINGS + len(directions) // 25, len(directions))
+    return join_alike(directions, most=most, least=min(3, most), alike=_UNDER_ONE_HEADING)
+
+
+def _detect(
+    features: PassageFeatures,
+    n_topics: int | None,
+    most_topics: int,
+    labels: np.ndarray | None,
+    names: PassageFeatures | None,
+    seeds: Sequence[Sequence[int]],
+    seed: int,
+) -> Detectors:
+    wanted = np.clip(_PASSAGES_A_TOPIC * (n_topics or 0), _SAMPLE_PASSAGES, _MOST_PASSAGES)
+    sample = _sample(features, int(wanted), seed)
+    vectors, terms, rows = (
+        features.exact_vectors[sample],
+        features.terms[sample],
+        features.passages.rows[sample],
+    )
+    most = n_topics or min(most_topics, _most_themes(len(features.passages), len(sample)))
+    n_clusters = min(round(_SPARE * most), len(sample))
+    graph = neighbour_graph(vectors, terms, rows, n_clusters, _label_vectors(labels, rows))
+    clusters = spectral_clusters(graph, n_clusters, seed)
+
+    def joined(clusters: np.ndarray, most: int, least: int) -> np.ndarray:
+        members = one_hot(clusters)
+        members = members[:, members.any(axis=0)]
+        groups = join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS)
+        return members @ one_hot(groups)
+
+    members = joined(clusters, most, n_topics or 2)
+    closeness = _closeness(vectors, terms, names, seeds)
+    if n_named := closeness.shape[1]:
+        themes = unit(members.T @ vectors)
+        first = one_hot(gather(vectors, closeness, themes[:0]), n_named)
+        unnamed = (themes @ unit(first.T @ vectors).T).max(axis=1) < _TWINS
+        given = gather(vectors, closeness, themes[unnamed])
+        n_more = max(n_topics - n_named, 0) if n_topics else int(min(unnamed.sum(), most_topics - n_named))
+        left = np.where(given < 0, members.argmax(axis=1), -1)
+        # The themes that the names leave most of come first.
+        kept = np.argsort(-(one_hot(left, len(themes)).sum(axis=0) * (1 + 9 * unnamed)), kind="stable")[
+            :n_more
+        ]
+        members = np.hstack([one_hot(given, n_named), one_hot(left, len(themes))[:, kept]])
+    members = np.pad(members, ((0, 0), (0, max((n_topics or 0) - members.shape[1], 0))))
+    detectors = fit_detectors(vectors, terms, members)
+    sizes = np.asarray(raised(features.passages, detectors.strengths(features)).sum(axis=0), float).ravel()
+    sizes[:n_named] = np.inf
+    return detectors.take(np.argsort(-sizes, kind="stable"))
+
+
+def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
+    """Passages with content. Copies of one count as the root of their number, or they would swamp the rest."""
+    places = np.flatnonzero(features.has_content)
+    if len(places) < 2:
+        return np.arange(min(len(features.vectors), n))
+    rng = np.random.default_rng(seed)
+    places = rng.permutation(places)[: 4 * n]
+    marks = features.terms[places] @ np.random.default_rng(0).random(features.terms.shape[1])
+    marks = np.where(marks > 0, marks, -1 - np.arange(len(places))) + 1000 * features.passages.sizes[places]
+    _, kinds, copies = np.unique(marks, return_inverse=True, return_counts=True)
+    order = np.argsort(kinds, kind="stable")
+    ranks = np.empty(len(places), int)
+    ranks[order] = np.arange(len(places)) - np.repeat(np.cumsum(copies) - copies, copies)
+    return places[ranks < np.round(copies[kinds] ** _COPIES)][:n]
+
+
+_COPIES = 0.5
+
+
+def _most_themes(n_texts: int, n_passages: int) -> int:
+    """A theme needs passages enough to be found, and a reader wants few unless the corpus is large."""
+    return int(max(min(np.sqrt(n_passages) * 0.6, np.clip(np.sqrt(n_texts) / 2, 25, 60)), 2))
+
+
+def _label_vectors(labels: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """Many classes are subjects themselves. A rating is not, and would part each subject's praise from its blame."""
+    if labels is None or not labels.any():
+        return None
+    directions = unit(labels[labels.any(axis=1)]).mean(axis=0)
+    return _LABEL_WEIGHT * (1 - directions @ directions) ** 2 * unit(labels[rows])
+
+
+def _closeness(
+    vectors: np.ndarray,
+    terms: sparse.csr_matrix,
+    names: PassageFeatures | None,
+    seeds: Sequence[Sequence[int]],
+) -> np.ndarray:
+    """(P, F): how near each passage is to each name, and then to each list of seed terms."""
+    columns = [np.zeros((len(vectors), 0), np.float32)]
+    if names is not None:
+        columns.append(names.closeness(vectors, terms))
+    for seeded in seeds:
+        holds = np.asarray(terms[:, list(seeded)].sum(axis=1)).ravel()
+        columns.append(((vectors @ unit(holds @ vectors) + (holds > 0)) / 2)[:, None])
+    return np.hstack(columns, dtype=np.float32)

@@ -1,0 +1,146 @@
+"""Fitting the space in which passages are compared: an encoder's, or one made from the corpus's spellings."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.utils.extmath import randomized_svd
+
+from ntma.mentions.features import Space, passage_hashes, summing, unit, unit_tfidf
+from ntma.network.sparse import inverse_document_frequency
+from ntma.text.passages import Passages
+from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
+
+_FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
+_DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
+_MOST_GRAMS = 40_000
+_LEAST_CONTEXT, _LEAST_SPELLING_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
+_CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
+_BOILERPLATE_SHARE, _BOILERPLATE_TEXTS, _MOST_BOILERPLATE = 0.03, 10, 12
+
+
+def fit_space(
+    encoded: Encoded,
+    passages: Passages,
+    vocabulary: Vocabulary,
+    *,
+    ignored: Collection[str] = (),
+    cheap: bool = False,
+    term_vectors: np.ndarray | None = None,
+    seed: int = 0,
+) -> Space:
+    """Of `term_vectors` if given, else of the states if there are any, else of character n-grams.
+
+    With `cheap`, the n-grams learn to imitate the states, so that the space needs no encoder.
+    """
+    words = vocabulary.words
+    heeded = np.array([word not in ignored for word in words], dtype=np.float32)
+    zero = np.zeros(1, np.float32)
+    idf = inverse_document_frequency(encoded.term_counts)
+    space = Space(heeded * vocabulary.content, idf, _boilerplate(encoded, passages), zero, zero)
+    least_context = _LEAST_SPELLING_CONTEXT
+    if term_vectors is not None:
+        space, least_context = replace(space, table=term_vectors.astype(np.float16)), 1.0
+    elif encoded.states is None:
+        space = _with_spellings(space, encoded, passages, words, None, seed)
+    else:
+        of_states = replace(space, word_weights=heeded * np.where(vocabulary.content, 1, _FUNCTION_WORD))
+        sums = of_states.sums(encoded, passages, words) if cheap else None
+        space = _with_spellings(space, encoded, passages, words, sums, seed) if cheap else of_states
+        least_context = _LEAST_CONTEXT
+    sums = space.sums(encoded, passages, words)
+    space = replace(space, centre=_centre(sums))
+    context = least_context + _CONTEXT_GAIN * max(_coherence(space, sums, passages) - _CHANCE_COHERENCE, 0)
+    return replace(space, context=zero + min(context, _MOST_CONTEXT))
+
+
+def _centre(sums: np.ndarray) -> np.ndarray:
+    """Short of the whole mean, so that something is left of a passage where all are alike."""
+    return 0.98 * unit(sums).sum(axis=0) / np.float32(max(sums.any(axis=1).sum(), 1))
+
+
+def _coherence(space: Space, sums: np.ndarray, passages: Passages) -> float:
+    """The cosine of two sentences of one text: near 0 in reviews, which go from subject to subject.
+
+    Where texts keep to one subject, as abstracts do, the whole text says what a passage is about.
+    """
+    firsts = np.flatnonzero(passages.opens)
+    sentences = space.centred(summing(np.append(firsts, len(sums))) @ sums)
+    texts = summing(np.searchsorted(firsts, passages.offsets))
+    n_sentences = texts @ sentences.any(axis=1).astype(np.float32)
+    cosines = (((texts @ sentences) ** 2).sum(axis=1) - n_sentences) / (n_sentences**2 - n_sentences).clip(1)
+    # A text of one sentence says nothing either way, so where most are such, the few others count for little.
+    return float(cosines[n_sentences > 1].sum() / max(np.count_nonzero(n_sentences), 1))
+
+
+def _boilerplate(encoded: Encoded, passages: Passages) -> np.ndarray:
+    """Passages that many different texts repeat in one place, and that hardly ever stand alone."""
+    hashes, rows = passage_hashes(encoded, passages), passages.rows
+    places = np.arange(len(rows)) - passages.offsets[rows]
+    texts = np.diff(np.concatenate([[0], np.cumsum(hashes)])[passages.offsets])
+    table = pd.DataFrame({"hash": hashes, "text": texts[rows], "place": places})
+    table["from_end"], table["alone"] = passages.lengths[rows] - places, passages.lengths[rows] == 1
+    n_alone = table.groupby("hash")["alone"].sum()
+    table = table[~table["alone"]].drop_duplicates(["hash", "text"])
+    uses = table["hash"].value_counts()
+    common = uses[uses >= max(_BOILERPLATE_TEXTS, _BOILERPLATE_SHARE * len(np.unique(texts)))]
+    is_repeated = table["hash"].isin(common.index)
+    if (
+        len(common) > _MOST_BOILERPLATE or is_repeated.mean() > 0.6
+    ):  # the answers are themselves stock phrases
+        return np.zeros(0, np.int64)
+    found = [
+        passage
+        for passage, seen in table[is_repeated].groupby("hash")
+        if max(seen[side].value_counts().iloc[:2].sum() for side in ("place", "from_end")) >= 0.95 * len(seen)
+        and n_alone[passage] <= 0.02 * len(seen)
+    ]
+    return np.array(found, dtype=np.int64)
+
+
+def _with_spellings(
+    space: Space, encoded: Encoded, passages: Passages, words: list[str], goal: np.ndarray | None, seed: int
+) -> Space:
+    """A vector for each common n-gram: by latent semantic analysis, or so as to add up to `goal`."""
+    word_counts, hashes, offsets = space.spelled(encoded, passages, words)
+    grams, columns = np.unique(hashes, return_inverse=True)
+    by_text = summing(passages.offsets) @ word_counts
+    word_uses = np.bincount(by_text.indices, minlength=word_counts.shape[1])
+    uses = np.bincount(columns, np.repeat(word_uses, np.diff(offsets)), len(grams))
+    common = np.argsort(-uses, kind="stable")[: np.clip(np.count_nonzero(uses > 1), 1, _MOST_GRAMS)]
+    grams = grams[np.sort(common)]
+    spellings = count_ids(look_up(grams, hashes), offsets, len(grams))
+    counts = sparse.csr_matrix(by_text @ spellings)
+    idf = inverse_document_frequency(counts)
+    if goal is None:
+        both = sparse.vstack(
+            [unit_tfidf(counts, idf), unit_tfidf(word_counts @ spellings, idf)], format="csr"
+        )
+        _, sizes, directions = randomized_svd(
+            both, min(_DIMENSIONS, *both.shape), n_iter=2, random_state=seed
+        )
+        table = idf[:, None] * directions.T * np.sqrt(sizes / max(sizes[0], 1e-9))
+    else:
+        table = _imitation(word_counts, spellings, goal)
+    return replace(space, grams=grams, table=(table / np.abs(table).max(initial=1e-9)).astype(np.float16))
+
+
+def _imitation(word_counts: sparse.csr_matrix, spellings: sparse.csr_matrix, goal: np.ndarray) -> np.ndarray:
+    """Ridge regression from a passage's n-grams to the main directions of the encoder's vector for it."""
+    goal = unit(goal) - _centre(goal) * goal.any(axis=1)[:, None]
+    goal = goal @ np.linalg.eigh(goal.T @ goal)[1][:, -_IMITATED_DIMENSIONS:]
+    lengths = np.sqrt(np.asarray(word_counts.sum(axis=1)).ravel().clip(min=1))
+    word_counts = sparse.csr_matrix(sparse.diags(1 / lengths) @ word_counts, dtype=np.float32)
+    products, shape = sparse.csr_matrix(word_counts.T @ word_counts), (spellings.shape[1], goal.shape[1])
+    penalty = 20.0
+    diagonal = np.repeat(spellings.T @ products.diagonal() + penalty, shape[1]).astype(np.float32)
+
+    def normal(table: np.ndarray) -> np.ndarray:
+        return (spellings.T @ (products @ (spellings @ table.reshape(shape)))).ravel() + penalty * table
+
+    system = LinearOperator((len(diagonal), len(diagonal)), normal, dtype=np.float32)
+    wanted = (spellings.T @ (word_counts.T @ goal)).ravel()
+    return cg(system, wanted, maxiter=25, M=sparse.diags(1 / diagonal))[0].reshape(shape)
