@@ -191,7 +191,7 @@ def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> s
 
 
 class _Refits:
-    """Topics alone, fitted again by the study's own method on some of its `rows`. No text is encoded again."""
+    """Topics alone, fitted again by the study's own method on some of its `rows`, with no encoder."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.rows = store, _fitted_rows(store)

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from ntma import InputError, Study
+from ntma.outcomes import Classes, Number
 from ntma.study import Query, mapping, score_with_model
+from ntma.study.predictions import confident_disagreements
 from tests.study.surveys import BLANK, QUICK, THEMES, corpus_of, survey, topic_of
 
 
@@ -15,8 +17,12 @@ def test_search_conditions_combine(by_theme, by_tags):
     wanted = documents["text"].str.contains("refund") & documents["text"].str.contains("fee")
     wanted &= (documents["label"] == "billing") & (survey()["region"] == "North")
     assert sorted(rows) == documents.index[wanted].tolist()
-    assert by_theme.shares[billing][rows].is_monotonic_decreasing
-    assert not len(by_theme.find(Query(text=".* (")))
+    assert by_theme.passages(billing).groupby("row")["strength"].max()[rows].is_monotonic_decreasing
+    assert not len(by_theme.find(Query(text="fund")))
+    assert len(by_theme.find(Query(text="refu*"))) == documents["text"].str.contains("refund").sum()
+    assert (
+        len(by_theme.find(Query(text='"fee refund"'))) == documents["text"].str.contains("fee refund").sum()
+    )
     assert by_theme.find(Query(status="blank")).tolist() == [BLANK]
     assert len(by_tags.find(Query(label="south"))) == survey(200)["tags"].str.contains("south").sum()
 
@@ -62,7 +68,34 @@ def test_wrong_labels_are_the_most_doubted_and_their_words_are_named(tmp_path):
     assert set(words["term"]) == {"parcel", "courier", "van"}
     assert study.misleading_words("billing", "nothing").empty
     study.cross_validate()
-    assert set(study.likely_wrong_labels(2).index) == {10, 90}
+    doubted = study.likely_wrong_labels()
+    assert set(doubted.index) == {10, 90}
+    shown = ["prediction", "confidence"]
+    pd.testing.assert_frame_equal(study.table(doubted.index, out_of_fold=True)[shown], doubted[shown])
+
+
+def test_an_ordinary_miss_or_an_unsure_guess_is_no_reason_to_doubt_a_label():
+    errors = np.append(np.random.default_rng(0).uniform(-1, 1, 500), 4)
+    numbers = pd.DataFrame(
+        {"prediction": 5.0, "confidence": np.nan, "error": errors, "doubt": np.abs(errors)}
+    )
+    assert confident_disagreements(Number(), numbers, numbers).index.tolist() == [500]
+    classes = pd.DataFrame(
+        {"prediction": "a", "confidence": [0.36, 0.9, 0.95], "error": [1, 1, 0], "doubt": [0.1, 0.8, 0]}
+    )
+    assert confident_disagreements(Classes(), classes, classes).index.tolist() == [1]
+
+
+def test_a_weighted_study_has_one_share(by_rating):
+    rows = np.flatnonzero(by_rating.has_topics)
+    expected = np.average(by_rating.shares.iloc[rows], axis=0, weights=survey()["weight"][rows])
+    for table in (
+        by_rating.topics,
+        by_rating.mentions().table,
+        by_rating.topic_quality(),
+        by_rating.summarise(rows).topics,
+    ):
+        np.testing.assert_allclose(table["share"].sort_index(), expected, rtol=1e-5)
 
 
 def test_new_texts_come_back_whole_with_predictions_and_flags(editable):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ntma import InputError, Study, TopicModel
+from ntma import InputError, Study, TopicModel, read_corpus
 from ntma.cli import main
 from ntma.study import splitting
 from tests.study.conftest import NO_LABEL
@@ -149,3 +149,31 @@ def test_reading_a_study_needs_no_torch(by_theme):
         "s.methods(), s.table(), s.quotes(0); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, by_theme.folder]).returncode == 0
+
+
+def test_a_saved_model_is_scored_only_against_its_own_outcome(by_theme, tmp_path):
+    new = survey(60, 1)[["comment", "theme", "rating"]]
+    own = Study.from_model(by_theme.model, read_corpus(new), tmp_path / "own", unseen=True)
+    unrelated = Study.from_model(
+        by_theme.model, read_corpus(new.drop(columns="theme")), tmp_path / "other", unseen=True
+    )
+    assert (own.label_column, own.scores.value > 0.9) == ("theme", True)
+    assert (unrelated.label_column, unrelated.scores, unrelated.outcome.column) == (None, None, "theme")
+
+
+def test_the_questions_of_one_upload_find_each_other(tmp_path):
+    table = survey(60).assign(Why=survey(60, 1)["comment"])
+    first, second, alone = (
+        Study.train(corpus_of(table, text=text), tmp_path / name, link=link, n_topics=2, **QUICK)
+        for text, name, link in [("comment", "b", "upload"), ("Why", "a", "upload"), ("Why", "c", "another")]
+    )
+    assert first.questions == second.questions == [(first.folder, "comment"), (second.folder, "Why")]
+    assert alone.questions == []
+
+
+def test_a_check_refuses_what_training_would():
+    corpus = corpus_of(survey(60), label="theme")
+    Study.check(corpus, title="Fine", **QUICK)
+    for options, cause in [({"split_by_time": True}, "needs a date"), ({"n_topics": 0}, "number of topics")]:
+        with pytest.raises(InputError, match=cause):
+            Study.check(corpus, **options)
