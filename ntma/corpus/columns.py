@@ -45,7 +45,8 @@ class Column:
         self.stores_numbers = cells.dtype.kind in "iuf"  # and so need not be spelled out to be read
         self._cells = cells
         self.missing = missing
-        self._codes, self._distinct = pd.factorize(cells, use_na_sentinel=False)
+        plain = cells.to_numpy() if cells.dtype == object else cells  # spares an Index for each column
+        self._codes, self._distinct = pd.factorize(plain, use_na_sentinel=False)
         self.counts = np.bincount(self._codes, minlength=len(self._distinct))
 
     def without(self, codes: Collection[str]) -> "Column":

@@ -59,7 +59,7 @@ class Guesser:
         columns = {}
         for name, cells in sample.items():
             texts = [cell_text(cell)[:_SAMPLE_CHARACTERS] for cell in cells.tolist()]
-            column = Column(pd.Series(texts, name=name, dtype=object))
+            column = Column(pd.Series(texts, name=name, dtype=object, copy=False))
             columns[name] = column.without(missing_codes(column, self._table))
         return columns
 

@@ -38,12 +38,12 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     _merge_tag_columns(cells, wanted, notes)
     if repeated := [names[i] for i in cells if wanted[i] and names[i].startswith(f"{wanted[i]} (")]:
         notes.append(f"Columns with a repeated name were numbered: {listed(repeated)}.")
-    frame = pd.DataFrame({names[i]: column for i, column in cells.items()})
+    frame = pd.DataFrame({names[i]: column for i, column in cells.items()}, copy=False)
     if len(cells) > 1:  # in a single column an empty row is somebody's blank answer
         named = np.array([bool(wanted[i]) or not layout.header for i in cells])
         frame = _data_rows(frame, named, _header_repeats(layout.header, columns), notes)
         emptied = [names[i] for i in cells if not (wanted[i] or i in keep or frame[names[i]].count())]
-        frame = frame.drop(columns=emptied)
+        frame = frame.drop(columns=emptied) if emptied else frame
     descriptions = {
         name: text for name, text in layout.descriptions.items() if name in frame and text != name
     }
