@@ -117,11 +117,11 @@ def test_a_filter_holds_for_every_figure_and_is_stated(scored):
     assert {int(number) for number in re.findall(r"Document (\d+)", page)} <= rows
 
 
-def test_a_segment_that_cannot_be_compared_gets_a_note(tmp_path):
+def test_no_segment_goes_missing_without_a_word(tmp_path):
     study = train(tmp_path, survey(), segments=("id", "private"), label=None)
     page = contents(study, "html", sections=["groups"])
-    assert "“id” could not be compared" in page
-    assert "“private”" in page
+    assert "“id”" in page
+    assert "“private” could not be tested" in page
 
 
 def test_people_come_first_and_the_models_checks_last(scored, classified):
