@@ -89,18 +89,22 @@ def language_name(code: str) -> str:
 
 def stop_words(languages: str | Iterable[str]) -> set[str]:
     """Words that stay out of the topics, though the predictor reads them. Some languages have none."""
-    words: set[str] = set()
+    words = word_class("stop", languages)
     for code in split_words(languages):
-        listed = _languages().get(code, {})
-        words.update(listed.get("words", "").split())
-        if "except" in listed:
-            words |= stopwordsiso.stopwords(code) - set(listed["except"].split())
-    return set(map(normalise, words))
+        if (exceptions := _languages().get(code, {}).get("stock_stop_except")) is not None:
+            words.update(map(normalise, stopwordsiso.stopwords(code) - set(exceptions.split())))
+    return words
+
+
+def word_class(name: str, languages: str | Iterable[str]) -> set[str]:
+    """One of the lists in `languages.toml`, for all of these languages that have it."""
+    listed = (_languages().get(code, {}).get(name, "") for code in split_words(languages))
+    return {normalise(word) for words in listed for word in words.split()}
 
 
 @cache
 def _languages() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_name("stop_words.toml").read_text("utf-8"))
+    return tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
 
 
 @cache

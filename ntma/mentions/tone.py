@@ -1,0 +1,117 @@
+"""Praise and complaint, read from an encoder's vectors. It is learned from made-up sentences, never from labels."""
+
+import json
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from ntma.mentions.features import unit
+from ntma.text.language import stop_words, word_class
+
+PRAISE_FROM, COMPLAINT_UP_TO = 0.35, -0.35
+LEARNED = Path(__file__).with_name("tone.json")  # for the default encoders, so that no fit spends time on it
+_SUBJECTS_A_TEMPLATE = 5
+_PENALTY = 0.015  # for each sentence. With less, the direction fits the templates' wording
+_OPINION_SHARE = 0.3
+_TOP_TERMS, _EMPTY_SHARE = 10, 0.6
+
+Embed = Callable[[list[str]], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Tone:
+    """Two linear probes. Vectors are the encoder's own pooled ones, of any length, with no centring."""
+
+    weights: np.ndarray  # (2, D): praise against complaint, and opinion against fact
+    bias: np.ndarray  # (2,)
+
+    @classmethod
+    def for_encoder(cls, name: str, embed: Embed) -> Self:
+        learned = json.loads(LEARNED.read_text("utf-8")).get(name)
+        return cls.from_arrays(learned) if learned else cls.learn(embed)
+
+    @classmethod
+    def learn(cls, embed: Embed) -> Self:
+        praise, complaint, neutral, factual = (unit(embed(texts)) for texts in _sentences())
+        tone, tone_bias = _probe([(praise, 1, 1.0), (complaint, -1, 1.0), (neutral, 0, 0.5)])
+        scale = (praise @ tone).mean() / 2 - (complaint @ tone).mean() / 2  # encoders differ in it
+        opinion, opinion_bias = _probe([(np.vstack([praise, complaint]), 1, 1.0), (factual, -1, 1.0)])
+        return cls.from_arrays(
+            {"weights": [tone / scale, opinion], "bias": [tone_bias / scale, opinion_bias]}
+        )
+
+    def of(self, vectors: np.ndarray) -> np.ndarray:
+        """From −1, a complaint, to 1, praise. A vector of zeros gets 0."""
+        return np.tanh(self._scores(vectors)[:, 0]) * np.any(vectors, axis=1)
+
+    def opinion_share(self, vectors: np.ndarray) -> float:
+        """The share of these passages that read more like an opinion than like a report."""
+        is_opinion = self._scores(vectors)[np.any(vectors, axis=1), 1] > 0
+        return float(is_opinion.mean()) if len(is_opinion) else 0.0
+
+    def holds_opinions(self, vectors: np.ndarray) -> bool:
+        """Of a fair sample of a corpus's passages. Abstracts and news have warm words, but no praise."""
+        return self.opinion_share(vectors) >= _OPINION_SHARE
+
+    def _scores(self, vectors: np.ndarray) -> np.ndarray:
+        return unit(vectors) @ self.weights.T + self.bias
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"weights": self.weights, "bias": self.bias}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray | list]) -> Self:
+        return cls(np.array(arrays["weights"], np.float32), np.array(arrays["bias"], np.float32))
+
+
+def is_subject(beta: np.ndarray, terms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
+    """(K,): False for a topic whose top words are mostly bare sentiment or filler, as "great" and "overall" are."""
+    empty = word_class("empty", languages) | stop_words(languages)
+    top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
+    weights = np.take_along_axis(beta, top, axis=1)
+    says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
+    return (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
+
+
+def _probe(groups: list[tuple[np.ndarray, int, float]]) -> tuple[np.ndarray, float]:
+    """Ridge regression on groups of vectors, each with its target and its weight as a whole."""
+    vectors = np.vstack([group for group, _, _ in groups]).astype(np.float64)
+    sizes = [len(group) for group, _, _ in groups]
+    targets = np.repeat([target for _, target, _ in groups], sizes)
+    weights = np.repeat([weight / len(group) for group, _, weight in groups], sizes)
+    weights /= weights.sum()
+    centre = weights @ vectors
+    weighted = (vectors - centre).T * weights
+    gram = weighted @ (vectors - centre) + _PENALTY * np.eye(len(centre))
+    direction = linalg.solve(gram, weighted @ targets, assume_a="pos")
+    return direction, float(weights @ targets - centre @ direction)
+
+
+def _sentences() -> tuple[list[str], list[str], list[str], list[str]]:
+    """Praise, the complaints that mirror it, neutral remarks, and factual sentences."""
+    source = tomllib.loads(Path(__file__).with_name("tone.toml").read_text("utf-8"))
+    lists = {
+        name: [entry.strip() for entry in text.strip().replace("\n", "|").split("|")]
+        for name, text in source.items()
+    }
+
+    def filled(templates: list[str]) -> list[str]:
+        subjects = cycle(lists["subjects"])
+        return [
+            template.format(the=subject, a=subject.split()[-1])
+            for template in templates
+            for subject in islice(subjects, _SUBJECTS_A_TEMPLATE)
+        ]
+
+    def side(index: int) -> list[str]:
+        qualities = [pair.split(" / ")[index] for pair in lists["qualities"]]
+        framed = [frame.replace("{it}", quality) for quality in qualities for frame in lists["frames"]]
+        return filled(framed + [pair.split(" / ")[index] for pair in lists["contrasts"]] * 3)
+
+    return side(0), side(1), filled(lists["neutral"] * 2) + lists["empty"] * 3, lists["factual"]
