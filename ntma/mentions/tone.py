@@ -1,4 +1,4 @@
-"""Praise and complaint, read from an encoder's vectors. It is learned from made-up sentences, never from labels."""
+"""Praise and complaint, read from an encoder. They are learned from made-up sentences, never from labels."""
 
 import json
 import tomllib
@@ -71,7 +71,7 @@ class Tone:
 
 
 def is_subject(beta: np.ndarray, terms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
-    """(K,): False for a topic whose top words are mostly bare sentiment or filler, as "great" and "overall" are."""
+    """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great"."""
     empty = word_class("empty", languages) | stop_words(languages)
     top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
     weights = np.take_along_axis(beta, top, axis=1)
