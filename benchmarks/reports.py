@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ntma.report import FORMATS
 
-OPTIONS = "--text text --label label --split-column split --topics 50"
+OPTIONS = "--text text --label label --split-column split --preset offline"
 
 
 def seconds(*arguments: object) -> float:
@@ -25,10 +25,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--corpus", default="20ng")
+    parser.add_argument("--topics", type=int, default=50, help="500 tests the bound on a report's cost")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         study, corpus = Path(folder, "study"), arguments.data / f"{arguments.corpus}.parquet"
-        seconds("train", corpus, *OPTIONS.split(), "--out", study)
+        seconds("train", corpus, *OPTIONS.split(), "--topics", arguments.topics, "--out", study)
         print("| Report | Seconds | MB |\n|---|---|---|")
         runs = {"The first html, with the map and stability": "html"} | {name: name for name in FORMATS}
         for name, format in runs.items():

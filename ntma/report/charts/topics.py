@@ -29,7 +29,7 @@ def topic_sizes(
     tones = list(_TONES) if study.has_tone else []
     shown = counts[counts["is_subject"]] if subjects_only else counts
     data, n_answers = shown[["name", "mentions", "rate", *tones]].iloc[:top], counts["out_of"].iloc[0]
-    n_other = int(study.other.iloc[study.find(Query(filters=filters))].sum())
+    n_other = len(study.find(Query(other=True, filters=filters)))
     ids = data.index.tolist()
     names, texts = (
         [titles[topic] for topic in ids],

@@ -14,7 +14,7 @@ from ntma.report.highlight import excerpt
 from ntma.report.options import MOST_QUOTES
 from ntma.report.sentences import out_of
 from ntma.report.wording import listed, number, percent, quoted
-from ntma.study import FLAG_MEANINGS, Study
+from ntma.study import FLAG_MEANINGS, Query, Study
 
 _SLIDES, _CHARTED, _CARDS = 8, 20, 60
 _WORDS_EXPORTED, _QUOTE_LENGTH = 30, 260
@@ -98,33 +98,19 @@ def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
 
 
 def _headings(material: Material) -> Iterator[Block]:
-    study, counts = material.study, material.largest
-    mentioned = study.mentioned.iloc[material.rows]
-    table = pd.DataFrame(
-        [
-            (heading, int(mentioned[under.index].any(axis=1).sum()), list(under["name"]))
-            for heading, under in counts.groupby("heading")
-        ],
-        columns=["heading", "mentions", "topics"],
-    ).sort_values("mentions", ascending=False, kind="stable")
-    if 1 < len(table) < len(counts):
-        shown, n_answers = table.head(_CHARTED), counts["out_of"].iloc[0]
-        yield Heading("The topics under their headings")
-        yield Table.of(
-            {
-                "Heading": shown["heading"],
-                "Topics": [
-                    listed(names[:6]) + (f" ({len(names) - 6} more)" if names[6:] else "")
-                    for names in shown["topics"]
-                ],
-                "Answers": [f"{n:,} ({n / n_answers:.0%})" for n in shown["mentions"]],
-            },
-            worded=2,
-        )
-        yield Paragraph(
-            "A heading counts an answer once, however many of its topics the answer raises.", "note"
-        )
-        yield Data("Headings", "Each heading, with the answers that raise any of its topics.", lambda: table)
+    counts = material.largest
+    names = counts.groupby("heading")["name"].agg(list)
+    if not 1 < len(names) < len(counts):
+        return
+    sizes = [len(material.study.find(Query(heading=name, filters=material.filters))) for name in names.index]
+    table = pd.DataFrame({"mentions": sizes, "topics": names}).sort_values("mentions", ascending=False)
+    shown, n_answers = table.head(_CHARTED), counts["out_of"].iloc[0]
+    under = [[*names[:5], f"{len(names) - 5} more"] if names[6:] else names for names in shown["topics"]]
+    answers = [f"{n:,} ({n / n_answers:.0%})" for n in shown["mentions"]]
+    yield Heading("The topics under their headings")
+    yield Table.of({"Heading": shown.index, "Topics": map("; ".join, under), "Answers": answers}, worded=2)
+    yield Paragraph("A heading counts an answer once, however many of its topics the answer raises.", "note")
+    yield Data("Headings", "Each heading, with the answers that raise any of its topics.", lambda: table)
 
 
 def _checked(material: Material) -> Iterator[Block]:
@@ -184,7 +170,10 @@ def _guide(material: Material) -> Iterator[str]:
 def topics(material: Material) -> Iterator[Block]:
     study, counts = material.study, material.largest
     table = counts.join(material.topic_quality.drop(columns=counts.columns, errors="ignore"))
-    n_answers, n_other = counts["out_of"].iloc[0], int(study.other.iloc[material.rows].sum())
+    n_answers, n_other = (
+        counts["out_of"].iloc[0],
+        len(study.find(Query(other=True, filters=material.filters))),
+    )
     yield Paragraph(
         f"Answers that raise at least one of the topics: {out_of(n_answers - n_other, n_answers)}.",
         "lead",

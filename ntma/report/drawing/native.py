@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pptx.chart.data import CategoryChartData, XyChartData
+from pptx.chart.series import LineSeries
 from pptx.dml.color import RGBColor
 from pptx.enum.chart import (
     XL_CHART_TYPE,
@@ -99,6 +100,7 @@ def _add_categories(shapes: Any, kind: XL_CHART_TYPE, values: pd.DataFrame, box:
 def _add_intervals(series: Any, low: np.ndarray, high: np.ndarray, colour: str, width: float) -> None:
     """python-pptx has no error bars, so they go in as XML."""
     values = np.array(series.values, dtype=float)
+    direction = '<c:errDir val="y"/>' if isinstance(series, LineSeries) else ""  # bars have only one
 
     def numbers(lengths: np.ndarray) -> str:
         points = (f'<c:pt idx="{i}"><c:v>{v:.6g}</c:v></c:pt>' for i, v in enumerate(np.nan_to_num(lengths)))
@@ -106,7 +108,7 @@ def _add_intervals(series: Any, low: np.ndarray, high: np.ndarray, colour: str, 
 
     series._element.cat.addprevious(
         parse_xml(
-            f'<c:errBars {nsdecls("c", "a")}><c:errDir val="y"/><c:errBarType val="both"/>'
+            f'<c:errBars {nsdecls("c", "a")}>{direction}<c:errBarType val="both"/>'
             '<c:errValType val="cust"/><c:noEndCap val="1"/>'
             f"<c:plus>{numbers(high - values)}</c:plus><c:minus>{numbers(values - low)}</c:minus>"
             f'<c:spPr><a:ln w="{Pt(width)}"><a:solidFill><a:srgbClr val="{colour[1:]}"/></a:solidFill>'
@@ -211,7 +213,7 @@ def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
         return pd.Series(np.asarray(y, dtype=float), np.asarray(x, dtype=float)).reindex(list(periods))
 
     lines = [line for line in plot.of_kind(Line) if not line.dashed]
-    named = {mark.colour: mark.name for mark in (*plot.of_kind(Points), *lines) if mark.name}
+    named = {mark.colour: mark.name for mark in plot.marks if isinstance(mark, Points | Line) and mark.name}
     names = [named.get(line.colour, plot.y.title or "Value") for line in lines]
     values = pd.concat([by_period(line.x, line.y) for line in lines], axis=1, keys=names)
     shape = _add_categories(shapes, XL_CHART_TYPE.LINE_MARKERS, values.set_axis(list(periods.values())), box)
@@ -260,7 +262,7 @@ def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
         _mark(series.points[dot.Index].marker, dot.colour, 10, hollow=dot.hollow)
     for place, (text, side) in labels.items():
         _write(series.points[place].data_label.text_frame, text, size - 1, INK)
-        series.points[place].data_label.position = XL_LABEL_POSITION[side]
+        series.points[place].data_label.position = getattr(XL_LABEL_POSITION, side)
     _style(shape.chart.category_axis, plot.x, size, plot.span("x"))
     _style(shape.chart.value_axis, plot.y, size, plot.span("y"))
     return shape
