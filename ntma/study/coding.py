@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ntma.mentions.frame import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
 from ntma.outcomes import Outcome
-from ntma.study.observations import CLEAR_TONE
+from ntma.mentions.tone import COMPLAINT_UP_TO, PRAISE_FROM
 from ntma.study.topics import Topics
 
 MOST_PROBABILITY_COLUMNS = 30
@@ -17,7 +17,7 @@ ADDED_WEIGHT = 2  # against trained topics in one passage: a person asked for th
 
 def feelings(tone: np.ndarray) -> np.ndarray:
     """Each tone as a word; None where there is none."""
-    kinds = [tone <= -CLEAR_TONE, tone >= CLEAR_TONE, ~np.isnan(tone)]
+    kinds = [tone <= COMPLAINT_UP_TO, tone >= PRAISE_FROM, ~np.isnan(tone)]
     return np.array([None, "complaint", "praise", "neutral"])[np.select(kinds, [1, 2, 3])]
 
 

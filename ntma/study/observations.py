@@ -14,13 +14,13 @@ from ntma.analysis.effects import PassageTones
 from ntma.analysis.regression import Sample
 from ntma.corpus.wording import counted, listed, quoted
 from ntma.errors import InputError
+from ntma.study.coding import feelings
 from ntma.study.columns import Columns, Filters
 
 Measure = Literal["mentions", "share"]
 Question = Literal["mentions", "drivers", "groups", "waves", "trend"]
 
 MOST_ROWS = 100_000
-CLEAR_TONE = 0.2
 TONES = ("complaint", "neutral", "praise")
 
 
@@ -85,7 +85,7 @@ class Observations:
             return {}
         at = self.raised.nonzero()
         tone = self.tone.to_numpy()[at]
-        kinds = np.select([tone <= -CLEAR_TONE, tone >= CLEAR_TONE], ["complaint", "praise"], "neutral")
+        kinds = feelings(tone)
         return {name: sparse.csr_matrix((kinds == name, at), self.raised.shape, np.int32) for name in TONES}
 
     @cached_property

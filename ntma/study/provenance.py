@@ -135,6 +135,8 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         "--keep-words": options.get("keep_words"),
     }
     parts += [[flag, *values] for flag, values in several.items() if values]
+    if not roles.missing and not roles.missing_guessed:
+        parts.append(["--missing"])
     if roles.non_answers != NON_ANSWERS:
         parts.append(["--non-answers", *roles.non_answers])
     if roles.day_first is not None:
