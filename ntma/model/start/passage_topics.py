@@ -23,7 +23,7 @@ _TWINS = 0.5  # the cosine from which two clusters are one theme
 _MOST_HEADINGS, _UNDER_ONE_HEADING = 8, 0.15
 _LABEL_WEIGHT = 0.5
 _SEED_SHARE = 0.15
-_WINDOW, _SHORT_TEXT_TERMS, _LONG_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 120, 4.0
+_WINDOW, _SHORT_TEXT_TERMS, _LONG_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 100, 6.0
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,10 @@ def _detect(
         return members @ one_hot(groups)
 
     members = joined(clusters, most, n_topics or 2)
+    purity = ((graph @ members) * members).sum(axis=1) / np.asarray(graph.sum(axis=1)).ravel()
+    cosines = ((vectors @ unit(members.T @ vectors).T) * members).sum(axis=1)
+    typical = members @ (members.T @ cosines / members.sum(axis=0))
+    members = members * ((purity >= _PURITY) & (cosines >= _COS) & (cosines >= _REL * typical))[:, None]
     closeness = _closeness(vectors, terms, names, seeds)
     if n_named := closeness.shape[1]:
         themes = unit(members.T @ vectors)
@@ -186,6 +190,7 @@ def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
 
 
 _COPIES = 0.5
+_PURITY=_COS=_REL=0
 
 
 def _most_themes(n_texts: int, n_passages: int) -> int:
