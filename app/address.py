@@ -59,10 +59,16 @@ def chosen(name: str, options: Sequence[Option]) -> Option:
 
 
 def select(
-    label: str, name: str, options: Sequence[Option], show: Callable[[Any], str] = str, **widget: Any
+    label: str,
+    name: str,
+    options: Sequence[Option],
+    show: Callable[[Any], str] = str,
+    *,
+    current: Option | None = None,
+    **widget: Any,
 ) -> Option:
     """A select box kept in the address by value. Streamlit's own binding stores the shown text instead."""
-    current = chosen(name, options)
+    current = chosen(name, options) if current is None else current
     # A changed name or option needs a fresh widget, since the browser remembers the shown text.
     key = f"{name}-{hash(tuple(map(show, options)))}"
     st.session_state[key] = current
@@ -70,6 +76,14 @@ def select(
         widget["placeholder"] = show(None)
     st.selectbox(label, options, format_func=show, key=key, on_change=keep, args=(name, key), **widget)
     return current
+
+
+def toggle(label: str, name: str, **widget: Any) -> bool:
+    key = f"address-{name}"
+    st.session_state[key] = name in st.query_params
+    return st.toggle(
+        label, key=key, on_change=lambda: change(**{name: st.session_state[key] or None}), **widget
+    )
 
 
 def search_box(label: str, name: str, **widget: Any) -> str:

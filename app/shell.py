@@ -12,6 +12,8 @@ from markupsafe import Markup
 from app import state
 from app.address import href, run_script
 from app.parts import clicks
+from app.parts.coding import correct_if_asked
+from app.parts.names import question_links
 from app.parts.text import draw, empty, icon, joined, link, mistakes_noted, note
 from app.views import (
     apply,
@@ -23,6 +25,7 @@ from app.views import (
     groups,
     overview,
     quality,
+    review,
     setup,
     start,
     studies,
@@ -63,20 +66,30 @@ STEPS = [
     Page("setup", "Set up", "tune", setup.show),
     Page("training", "Training", "hourglass", training.show),
 ]
-STUDY_MENU = [
-    Page("overview", "Overview", "dashboard", overview.show),
-    Page("topics", "Topics", "category", topics.show),
-    Page("drivers", "Drivers", "swap_vert", drivers.show),
-    Page("groups", "Groups", "groups", groups.show),
-    Page("trends", "Over time", "timeline", trends.show),
-    Page("map", "Map", "scatter_plot", topic_map.show),
-    Page("documents", "Documents", "article", documents.show),
-    Page("explain", "Explain", "ink_highlighter", explain.show),
-    Page("errors", "Errors", "rule", errors.show),
-    Page("quality", "Quality", "verified", quality.show),
-    Page("apply", "Apply", "input", apply.show),
-    Page("export", "Export", "download", export.show),
-]
+STUDY_MENU = {
+    "": [Page("overview", "Overview", "dashboard", overview.show)],
+    "What was said": [
+        Page("topics", "Topics", "category", topics.show),
+        Page("documents", "Documents", "article", documents.show),
+        Page("map", "Map", "scatter_plot", topic_map.show),
+        Page("review", "Review", "checklist", review.show),
+    ],
+    "What stands out": [
+        Page("drivers", "Drivers", "swap_vert", drivers.show),
+        Page("groups", "Groups", "groups", groups.show),
+        Page("trends", "Over time", "timeline", trends.show),
+    ],
+    "Check the model": [
+        Page("explain", "Explain", "ink_highlighter", explain.show),
+        Page("errors", "Errors", "rule", errors.show),
+        Page("quality", "Quality", "verified", quality.show),
+    ],
+    "Use it": [
+        Page("apply", "Apply", "input", apply.show),
+        Page("export", "Export", "download", export.show),
+    ],
+}
+STUDY_PAGES = [page for pages in STUDY_MENU.values() for page in pages]
 
 
 def draw_page() -> None:
@@ -90,7 +103,7 @@ def draw_page() -> None:
             url_path=page.path or "start",
             default=not page.path,
         )
-        for page in MENU + STEPS + STUDY_MENU
+        for page in MENU + STEPS + STUDY_PAGES
     ]
     st.navigation(routes, position="hidden").run()
 
@@ -103,12 +116,13 @@ def _run(page: Page) -> None:
     try:
         # Keyed by page, so that nothing of the last page lingers in this one's place.
         with st.container(key=f"page-{page.path}"), mistakes_noted():
-            if page not in STUDY_MENU:
+            if page not in STUDY_PAGES:
                 page.show()
             elif study is None:
                 empty("No study is open", problem, link("See your studies", "studies", study=None))
             else:
                 page.show(study)
+                correct_if_asked(study)
                 state.preload_model_code()
                 run_script(PRELOAD_CHARTS)
     except OSError as error:
@@ -139,7 +153,19 @@ def _sidebar(current: Page, study: Study | None) -> None:
 
     menu = entries(MENU)
     if study is not None:
-        menu += Markup('<p dir="auto" title="{0}">{0}</p>').format(study.title) + entries(STUDY_MENU)
+        menu += _study_title(study, current if current in STUDY_PAGES else STUDY_PAGES[0])
+        for job, pages in STUDY_MENU.items():
+            menu += (Markup("<h3>{}</h3>").format(job) if job else "") + entries(pages)
     st.logo(LOGO, icon_image=ICON, size="large")
     with st.sidebar:
         draw(Markup('<nav class="n-menu" aria-label="Pages">{}</nav>').format(menu))
+
+
+def _study_title(study: Study, page: Page) -> Markup:
+    """Where the upload had several questions, it opens into links to the same page of the others."""
+    title = Markup('<p dir="auto" title="{0}">{0}</p>').format(study.title)
+    if not (questions := question_links(study, page.path)):
+        return title
+    return Markup("<details><summary>{}{}</summary>{}</details>").format(
+        title, icon("unfold_more"), questions
+    )

@@ -50,6 +50,11 @@ def turn() -> int:
     return _clicks().turn
 
 
+def waiting() -> bool:
+    """Whether the last click's result has yet to be shown, which takes a run of the whole page."""
+    return _clicks().result is not None
+
+
 def once(action: Action, working: str = "") -> Callable[[], None]:
     """A widget's callback. Of all the callbacks in one drawing of a page, only one can succeed."""
     clicks = _clicks()
@@ -67,9 +72,9 @@ def button(label: str, action: Action, *, key: str, working: str = "", **options
     st.button(label, key=f"{key}-{turn()}", on_click=once(action, working), **options)
 
 
-def submit_button(label: str, action: Action, *, key: str, **options: Any) -> None:
+def submit_button(label: str, action: Action, *, key: str, working: str = "", **options: Any) -> None:
     """The action runs before the page is drawn again, so it reads the form from `st.session_state`."""
-    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action, working), **options)
 
 
 def show_result() -> None:

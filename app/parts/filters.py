@@ -95,10 +95,6 @@ def show_filters(filters: dict[str, Any] | None, controls: tuple[str, ...] = ())
         draw(line.format("Adjusted", f"for {wording.listed(controls)}", address.here(adjust=None)))
 
 
-def clearest_first(tests: Any) -> Any:  # TEMPORARY
-    return tests.sort_values(["significant", "estimate"], key=abs, ascending=False)
-
-
 def mean_score(value: float, n: int) -> Markup:
     return Markup(wording.number(value)) + (FEW if 0 < n < SMALL_BASE else "")
 

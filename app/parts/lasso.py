@@ -1,7 +1,8 @@
 """A chart to draw around. The selection is kept under a key in the address, so Back and a reload keep it."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -21,7 +22,8 @@ Outline = dict[str, Any]  # one of Plotly's `layout.selections`
 @dataclass(frozen=True)
 class Lasso:
     rows: np.ndarray
-    outlines: list[Outline]
+    outlines: Sequence[Outline] = ()
+    outcome_seen: bool = False  # whether the chart ever showed these rows' outcomes while they were selected
 
 
 @dataclass
@@ -39,7 +41,15 @@ def selected(study: Study) -> Lasso | None:
     return state.selections(study).get(st.query_params.get("selection", ""))
 
 
-def lasso_chart(study: Study, chart: Chart, height: int) -> None:
+def keep_selection(study: Study, lasso: Lasso) -> str:
+    """Returns the key for the address."""
+    key, selections = hashlib.sha256(lasso.rows.tobytes()).hexdigest()[:10], state.selections(study)
+    seen_before = key in selections and selections[key].outcome_seen
+    state.keep_recent(selections, key, replace(lasso, outcome_seen=lasso.outcome_seen or seen_before))
+    return key
+
+
+def lasso_chart(study: Study, chart: Chart, *, height: int, outcome_seen: bool) -> None:
     selection, dark = st.query_params.get("selection"), state.dark()
     drawing: _Drawing | None = st.session_state.get("lasso")
     if (
@@ -56,17 +66,17 @@ def lasso_chart(study: Study, chart: Chart, height: int) -> None:
         theme=None,
         config=charts.PLOTLY_CONFIG,
         key=drawing.key,
-        on_select=partial(_keep, state.selections(study), drawing),
+        on_select=partial(_keep, study, drawing, outcome_seen),
         alt=chart.title,
     )
 
 
-def _keep(selections: dict[str, Any], drawing: _Drawing) -> None:
+def _keep(study: Study, drawing: _Drawing, outcome_seen: bool) -> None:
     event = st.session_state[drawing.key]["selection"]
     rows = np.unique(charts.picked(event["points"]))
-    drawing.selection = hashlib.sha256(rows.tobytes()).hexdigest()[:10] if len(rows) else None
-    if drawing.selection:
-        state.keep_recent(selections, drawing.selection, Lasso(rows, _outlines(event)))
+    drawing.selection = (
+        keep_selection(study, Lasso(rows, _outlines(event), outcome_seen)) if len(rows) else None
+    )
     if drawing.selection != st.query_params.get("selection"):
         address.change(selection=drawing.selection)
 

@@ -1,7 +1,6 @@
-"""A table of documents. Every row opens in Explain."""
+"""A table of documents. Every row opens in Explain, and its topics can be corrected in place."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,15 @@ from markupsafe import Markup
 
 from app.address import here, href, number
 from app.parts.figures import download_table
-from app.parts.names import label_name, topic_links
-from app.parts.text import draw, joined, small, table
-from ntma.report.drawing.lettering import shorten
+from app.parts.names import label_name, raised_links
+from app.parts.passages import correct_link, lit
+from app.parts.text import draw, flag, joined, small, table
 from ntma.report.wording import numbered
 from ntma.study import Study
+from ntma.text.search import Search
 
 PAGE_SIZE = 20
-EXCERPT_LENGTH = 200
+TOPICS_LISTED = 4  # beside a document
 SPLITS = {
     "train": "Trained on",
     "test": "Held out",
@@ -27,18 +27,38 @@ SPLITS = {
 
 
 def document_table(
-    study: Study, rows: pd.DataFrame, extra: Mapping[str, Iterable[object]] | None = None, search: str = ""
+    study: Study,
+    rows: pd.DataFrame,
+    extra: Mapping[str, Iterable[object]] | None = None,
+    *,
+    search: str = "",
+    topics: Sequence[int] = (),
+    outcome: bool = True,
 ) -> Markup:
-    """`rows` come from `Study.documents`. People count documents from 1, so links do too."""
-    passage = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>{}')
+    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`."""
+    words, outcome = Search(search), outcome and study.outcome is not None
+    cell = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>{}')
+
+    def shown(row: int, text: str) -> Markup:
+        if words or not topics or not study.by_passage:
+            return lit(text, words.spans(text) if words else [])
+        passages = study.passages_of(row).sort_values("strength", ascending=False)
+        spans = passages.loc[passages["topic"].isin(topics), ["start", "end"]].to_numpy().tolist()
+        return lit(text, spans, topics[0] if len(topics) == 1 else None)
+
     columns: dict[str, Iterable[object]] = {
         "Document": [
-            passage.format(href("explain", document=row + 1), row + 1, excerpt(text, search), flag(status))
+            cell.format(href("explain", document=row + 1), row + 1, shown(row, text), status_flag(status))
             for row, text, status in rows[["text", "status"]].itertuples()
         ],
-        "Main topic": topic_links(rows, "topic_name"),
+        "Topics": [
+            topic_cell(study, study.mentioned.iloc[row]) + correct_link(study, row, outcome_seen=outcome)
+            if study.answers.iloc[row]
+            else ""
+            for row in rows.index
+        ],
     }
-    if study.task:
+    if outcome:
         columns["Label"] = [
             label_name(study, label) + small(SPLITS[split])
             for _, label, split in rows[["label", "split"]].itertuples()
@@ -47,20 +67,10 @@ def document_table(
     return table(columns | dict(extra or {}), numbers=extra or (), kind="documents")
 
 
-def excerpt(text: str, search: str = "") -> Markup:
-    """The start of a text, or the part around the words searched for, which are marked."""
-    words = re.compile(f"({'|'.join(map(re.escape, search.split()))})", re.IGNORECASE)
-    found = words.search(text) if search.strip() else None
-    if found is None:
-        return Markup("{}").format(shorten(text, EXCERPT_LENGTH))
-    start = 0
-    if found.end() > EXCERPT_LENGTH * 0.8:
-        start = max(found.start() - EXCERPT_LENGTH // 3, 0)
-        start = text.find(" ", start, found.start()) + 1 or start
-    pieces = words.split("…" * bool(start) + shorten(text[start:], EXCERPT_LENGTH))
-    return joined(
-        Markup("<mark>{}</mark>").format(piece) if place % 2 else piece for place, piece in enumerate(pieces)
-    )
+def topic_cell(study: Study, raised: pd.Series) -> Markup:
+    topics = raised_links(study, raised)
+    more = small(f"and {len(topics) - TOPICS_LISTED} more") if len(topics) > TOPICS_LISTED else ""
+    return joined([*map(Markup('<p class="n-line">{}</p>').format, topics[:TOPICS_LISTED]), more])
 
 
 def predictions(study: Study, rows: pd.DataFrame) -> list[Markup]:
@@ -74,14 +84,19 @@ def confidence(probability: float) -> str:
     return "over 99% sure" if probability > 0.99 else f"{probability:.0%} sure"
 
 
-def flag(status: str) -> Markup:
-    return Markup() if status == "ok" else Markup('<span class="n-flag">{}</span>').format(status)
+def status_flag(status: str) -> Markup:
+    return Markup() if status == "ok" else flag(status)
 
 
 def paged_documents(
-    study: Study, rows: np.ndarray, stem: str, *, search: str = "", source: pd.DataFrame | None = None
+    study: Study,
+    rows: np.ndarray,
+    stem: str,
+    *,
+    source: pd.DataFrame | None = None,
+    draw_table: Callable[[Study, pd.DataFrame], Markup] = document_table,
 ) -> None:
-    """`source` stands in for `Study.documents`."""
+    """`source` stands in for `Study.documents`, with out-of-fold predictions where there are any."""
     last = max(1, -(-len(rows) // PAGE_SIZE))
     page = min(number("page") or 1, last)
     step = Markup('<a href="{}">{}</a>')
@@ -93,8 +108,7 @@ def paged_documents(
     shown = (study.documents if source is None else source).loc[
         rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     ]
-    draw(
-        document_table(study, shown, search=search),
-        Markup('<div class="n-pager">{}</div>').format(joined(pager)),
+    draw(draw_table(study, shown), Markup('<div class="n-pager">{}</div>').format(joined(pager)))
+    download_table(
+        "Download these documents", lambda: numbered(study.table(rows, out_of_fold=source is not None)), stem
     )
-    download_table("Download these documents", lambda: numbered(study.table(rows)), stem)

@@ -1,16 +1,21 @@
 """Topics and labels as they appear everywhere: one colour each, always with a name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 from markupsafe import Markup
 
+from app import address
 from app.address import href
 from app.parts.bars import Bar, bars, coloured
-from app.parts.text import joined, link
-from ntma.report.colours import of_label, of_topic
-from ntma.report.wording import number, percent, topic_titles
+from app.parts.text import flag, joined
+from ntma.report.colours import NEUTRAL, Colour, of_label, of_topic
+from ntma.report.wording import number, topic_titles
 from ntma.study import Study
+
+OTHER = "other"  # in the address, in place of a topic's id
+TONES = {"complaint": "Complaint", "neutral": "Neutral", "praise": "Praise"}
+NO_SUBJECT = flag("no subject", "It holds only sentiment or filler, so it stays out of headlines.")
 
 
 def topic_namer(study: Study) -> Callable[[int | None], str]:
@@ -19,10 +24,21 @@ def topic_namer(study: Study) -> Callable[[int | None], str]:
     return lambda topic: "Any topic" if topic is None else titles[topic]
 
 
-def topic_name(topic: int, name: str) -> Markup:
-    return Markup('<span class="n-id"><i class="n-dot" style="{}"></i>{}</span><bdi>{}</bdi>').format(
-        coloured(of_topic(int(topic))), topic, name
+def topic_in_address(study: Study) -> int | None:
+    """A link to a topic that has since been merged leads to the merged topic. It may be hidden."""
+    wanted = address.number("topic")
+    return next(
+        (int(topic) for topic, members in study.all_topics["members"].items() if wanted in members), None
     )
+
+
+def dotted(name: object, colour: Colour) -> Markup:
+    return Markup('<i class="n-dot" style="{}"></i><bdi>{}</bdi>').format(coloured(colour), name)
+
+
+def topic_name(topic: int, name: str) -> Markup:
+    """Without its id, which in a sorted list would read as a broken rank."""
+    return dotted(name, of_topic(int(topic)))
 
 
 def topic_link(topic: int, name: str) -> Markup:
@@ -39,13 +55,18 @@ def topic_links(frame: pd.DataFrame, name: str = "name") -> list[Markup]:
     return [topic_link(*pair) for pair in zip(ids, frame[name], strict=True)]
 
 
+def raised_links(study: Study, raised: pd.Series) -> list[Markup]:
+    """The topics of one answer, from its row of `mentioned`."""
+    names = study.topic_names
+    return [topic_link(topic, names[topic]) for topic in raised.index[raised]] or [dotted("Other", NEUTRAL)]
+
+
 def label_name(study: Study, label: object) -> Markup:
     """A class, several tags or a number, as a label or a prediction holds it."""
-    if pd.isna(label) or label == "":
+    if study.outcome is None or pd.isna(label) or label == "":
         return Markup("–")
-    if study.task == "regression":
-        return Markup("{}").format(number(float(label)))  # type: ignore[arg-type]
-    names = str(label).split("|") if study.task == "multilabel" else [str(label)]
+    if not study.outcome.has_classes:
+        return Markup("{}").format(_amount(float(label), study.outcome.scale))  # type: ignore[arg-type]
     dot = Markup('<i class="n-dot label" style="{}"></i>')
     return joined(
         (
@@ -53,41 +74,43 @@ def label_name(study: Study, label: object) -> Markup:
                 dot.format(coloured(of_label(study.classes.index(name)))) if name in study.classes else "",
                 Markup("_<wbr>").join(name.split("_")),  # so that a long code can wrap
             )
-            for name in names
+            for name in study.outcome.labels_in(label)
         ),
         ", ",
     )
 
 
-def topic_bar(topic: int, name: str, value: float, written: str, *, current: bool = False) -> Bar:
+def _amount(value: float, scale: list[str] | None) -> str:
+    """On a worded scale, with the nearest step."""
+    if not scale:
+        return number(value)
+    step = scale[min(max(round(value), 1), len(scale)) - 1]
+    return step if value.is_integer() else f"{step} ({number(value)})"
+
+
+def topic_bar(topic: int, name: str, value: float, written: object, **style: object) -> Bar:
     to = href("topics", topic=topic)
-    return Bar(topic_name(topic, name), value, written, of_topic(topic), to, name, current=current)
+    return Bar(topic_name(topic, name), value, written, of_topic(topic), to, name, **style)  # type: ignore[arg-type]
 
 
-def ranking(topics: pd.DataFrame, *, current: int | None = None) -> Markup:
-    """Topics with a bar for their share of text. With a `current` topic it is a menu, without bars."""
-    rows = (
-        topic_bar(topic, name, share, percent(share), current=topic == current)
-        for topic, name, share in topics[["name", "share"]].itertuples()
+def ranking(topics: pd.DataFrame) -> Markup:
+    """Topics with a bar for the number of documents that raise each."""
+    counts = topics[["name", "mentions"]].itertuples()
+    return bars(topic_bar(topic, name, count, f"{count:,}") for topic, name, count in counts)
+
+
+def tone_key(words: Iterable[tuple[str, object]]) -> Markup:
+    """Each tone's colour, with words that go with it."""
+    entry = Markup('<span><i class="n-dot label {}"></i>{}</span>')
+    return Markup('<div class="n-links n-small n-key">{}</div>').format(
+        joined(entry.format(*pair) for pair in words)
     )
-    return bars(rows, "" if current is None else "menu")
 
 
-def quotes(study: Study, topic: int, found: pd.DataFrame, *, named: bool = False) -> Markup:
-    """Passages from `Study.quotes`, each leading to its explanation."""
-    quote = Markup(
-        '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
-        '<footer class="n-small">{}</footer></blockquote>'
-    )
-    labels = study.documents["label"].loc[found.index].dropna() if study.task else pd.Series()
+def question_links(study: Study, page: str) -> Markup:
+    """To one page of each study that was made from the same upload. Nothing for a study on its own."""
+    entry = Markup('<a dir="auto" href="{0}" title="{1}" aria-current="{2}">{1}</a>')
     return joined(
-        quote.format(
-            coloured(of_topic(topic)),
-            passage,
-            link(f"Document {row + 1}", "explain", document=row + 1, topic=topic)
-            + f" · {share:.0%} "
-            + (topic_link(topic, study.topic_names[topic]) if named else "this topic")
-            + (" · " + label_name(study, labels[row]) if row in labels.index else ""),
-        )
-        for row, passage, share in found[["quote", "share"]].itertuples()
+        entry.format(href(page, study=folder.name), question, "page" if folder == study.folder else "false")
+        for folder, question in study.questions
     )

@@ -78,6 +78,10 @@ def bullets(items: Iterable[object]) -> Markup:
     return Markup('<ul class="n-list n-small">{}</ul>').format(rows)
 
 
+def flag(words: object, meaning: str = "") -> Markup:
+    return Markup('<span class="n-flag" title="{}">{}</span>').format(meaning, words)
+
+
 def chips(items: Iterable[object]) -> Markup:
     return Markup('<div class="n-chips">{}</div>').format(
         joined(map(Markup("<span>{}</span>").format, items))

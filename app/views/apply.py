@@ -1,41 +1,64 @@
-"""What does the model make of new texts?"""
+"""What does the model make of new texts, and what is new in the next wave?"""
 
 from functools import partial
 from typing import Any
 
+import numpy as np
 import streamlit as st
 from markupsafe import Markup
 
-from app import state
+from app import address, state
+from app.address import Link, href
+from app.parts import clicks
 from app.parts.draft import Draft, file_box, paste_box, uploads_of
 from app.parts.figures import download, download_table, show_chart
-from app.parts.listing import excerpt, flag, predictions
-from app.parts.names import topic_link, topic_links
-from app.parts.text import answer, draw, empty, heading, link, note, small, table, tabs
-from ntma.corpus import Corpus, Upload, read_corpus
+from app.parts.findings import show_headlines
+from app.parts.lasso import Lasso, keep_selection
+from app.parts.listing import predictions, status_flag, topic_cell
+from app.parts.names import topic_link
+from app.parts.passages import lit
+from app.parts.scores import warn_if_failed
+from app.parts.text import answer, draw, empty, flag, heading, link, links, note, section, small, table, tabs
+from ntma.corpus import Corpus, Roles, Upload, read_corpus
 from ntma.report import charts, wording
+from ntma.report.sentences import out_of
 from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
 
-TABS = {"files": "Upload files", "paste": "Paste text"}
-RESULTS = {"rows": "Rows", "shares": "Topic shares", "map": "On the map"}
+TABS = {"files": "Upload files", "paste": "Paste text", "waves": "Waves"}
+RESULTS = {"rows": "Rows", "shares": "Topics", "map": "On the map"}
 ROWS_SHOWN = 20
+EXAMPLES_SHOWN = 3
 
 
 def show(study: Study) -> None:
-    slot = f"apply/{state.study_id()}"
-    draft: Draft | None = st.session_state.get(slot)
-    if draft is None:
-        heading(
-            "Apply",
-            "Score new texts with the same topics. Every row and column comes back, with results added.",
-        )
-        uploads = paste_box("Score these") if tabs(TABS) == "paste" else uploads_of(file_box("drop"))
-        if uploads:
-            st.session_state[slot] = Draft(uploads, partial(_read_like, study.corpus))
-            st.rerun()
+    study_id, draft = st.session_state.get("apply", (None, None))
+    if study_id == state.study_id() and st.query_params.get("tab") != "waves":
+        _results(study, draft)
         return
+    heading("Apply", "Score new texts with the same topics, and download them or add them as the next wave.")
+    tab = tabs(TABS)
+    if tab == "waves":
+        _waves(study)
+    elif uploads := paste_box("Score these") if tab == "paste" else uploads_of(file_box("drop")):
+        st.session_state["apply"] = state.study_id(), Draft(uploads, partial(_read_like, study.corpus.roles))
+        st.rerun()
 
+
+def _read_like(roles: Roles, uploads: list[Upload], **options: Any) -> Corpus:
+    """Only the text is needed, and most likely it is in the column that the study read."""
+    corpus = read_corpus(
+        uploads, label=None, date=None, unit=None, segments=None, non_answers=roles.non_answers, **options
+    )
+    return corpus.with_roles(text=roles.text) if set(roles.text) <= set(corpus.table) else corpus
+
+
+def _forget() -> None:
+    for key in ("apply", "applied"):
+        st.session_state.pop(key, None)
+
+
+def _results(study: Study, draft: Draft) -> None:
     heading("Apply")
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -50,29 +73,20 @@ def show(study: Study) -> None:
             f"{stem}.xlsx",
             icon=":material/download:",
         )
-        if st.button("Use other texts"):
-            del st.session_state[slot]
-            st.rerun()
+        _wave_menu(study, draft)
+        st.button("Use other texts", on_click=_forget)
     if draft.problem:
         note(draft.problem, "warning")
     with summary:
         draw(answer(_in_words(applied)), small(" ".join(draft.corpus.notes)))
-    tab = tabs(RESULTS) if applied.documents["topic"].notna().any() else "rows"
+    warn_if_failed(study)
+    tab = tabs(RESULTS) if (applied.documents["status"] == "ok").any() else "rows"
     if tab == "shares":
         show_chart(charts.share_comparison(study, applied.comparison), "comparison")
     elif tab == "map":
         _on_the_map(study, applied)
     else:
         _rows(study, applied)
-
-
-def _read_like(trained: Corpus, uploads: list[Upload], **options: Any) -> Corpus:
-    """Only the text is needed, and most likely it is in the column that the study read."""
-    roles = trained.roles
-    corpus = read_corpus(
-        uploads, label=None, date=None, unit=None, segments=None, non_answers=roles.non_answers, **options
-    )
-    return corpus.with_roles(text=roles.text) if set(roles.text) <= set(corpus.table) else corpus
 
 
 def _scored(study: Study, draft: Draft) -> Applied:
@@ -89,23 +103,18 @@ def _in_words(applied: Applied) -> Markup:
     if applied.n_unfamiliar:
         verb = "is" if applied.n_unfamiliar == 1 else "are"
         words += f" {applied.n_unfamiliar:,} {verb} unlike anything the model saw."
-    if (gains := applied.comparison["difference"].dropna()).size and gains.max() > 0:
-        top = applied.comparison.loc[gains.idxmax()]
-        words += Markup(" {} gained most: {} of the new text, against {} before.").format(
-            topic_link(gains.idxmax(), top["name"]),
-            wording.percent(top["new_share"]),
-            wording.percent(top["study_share"]),
+    topic = applied.comparison["new_mentions"].idxmax()
+    if (top := applied.comparison.loc[topic])["new_mentions"]:
+        words += Markup(" Most raised is {}: {:,} of them ({:.0%}), against {:.0%} in this study.").format(
+            topic_link(topic, top["name"]), top["new_mentions"], top["new_rate"], top["study_rate"]
         )
     return words
 
 
 def _on_the_map(study: Study, applied: Applied) -> None:
     if study.map is None or applied.points is None:
-        empty(
-            "No map yet",
-            "Once the study's map is drawn, the new texts appear on it.",
-            link("Open the map", "map"),
-        )
+        why = "Once the study's map is drawn, the new texts appear on it."
+        empty("No map yet", why, link("Open the map", "map"))
         return
     placed = applied.points.join(applied.documents["text"])
     show_chart(
@@ -122,18 +131,73 @@ def _rows(study: Study, applied: Applied) -> None:
         "Text": [
             text.format(
                 row.Index + 1,
-                excerpt(row.text),
-                flag(row.status),
+                lit(row.text, []),
+                status_flag(row.status),
                 flag("unfamiliar") if row.unfamiliar else "",
             )
             for row in rows.itertuples()
         ],
-        "Main topic": topic_links(rows, "topic_name"),
+        "Topics": [
+            Markup() if status in ("blank", "non-answer") else topic_cell(study, applied.mentioned.loc[row])
+            for row, status in rows["status"].items()
+        ],
     }
-    if study.task:
-        columns["Prediction"] = predictions(study, rows)
+    if study.outcome:
+        columns[f"Predicted “{study.label_column}”"] = predictions(study, rows)
         columns["Evidence"] = [small(words) for words in rows["evidence_words"].fillna("")]
     draw(
         small(f"Up to {ROWS_SHOWN} rows, unfamiliar ones first. The download has them all."),
         table(columns, kind="documents"),
     )
+
+
+def _wave_menu(study: Study, draft: Draft) -> None:
+    key, to = f"wave-{draft.id}", href("apply", tab="waves")
+
+    def add() -> Link:
+        study.add_wave(draft.corpus, st.session_state[key].strip() or None)
+        _forget()
+        return Link(to, words=f"Added {wording.counted(len(draft.corpus.table), 'row')} as the next wave.")
+
+    with (
+        st.popover("Add as the next wave", icon=":material/playlist_add:"),
+        st.form("wave", border=False, width=340),
+    ):
+        draw(small("The rows join this study for good, and every count includes them. Your edits stay."))
+        st.text_input("Name of the wave", placeholder="Optional, such as Spring", max_chars=60, key=key)
+        clicks.submit_button("Add the wave", add, key="add-wave", working="Adding the wave", type="primary")
+
+
+def _waves(study: Study) -> None:
+    if len(study.waves) < 2:
+        why = "Upload the next round of answers and add it as a wave, to see what changed and what is new."
+        empty("This study has one wave", why, link("Upload files", "apply"))
+        return
+    waves = study.waves["rows"]
+    wave = address.select(
+        "Wave",
+        "wave",
+        list(waves.index[:0:-1]),
+        lambda name: f"{name} ({wording.counted(waves[name], 'row')})",
+        width=320,
+    )
+    show_headlines(state.remember(study, study.compare_waves))
+    draw(links(link("Compare the waves, with intervals →", "trends", tab="waves")))
+    if not study.by_passage:
+        return
+    with st.spinner("Looking for new themes"):
+        themes = state.remember(study, study.uncovered, wave)
+    nothing = "" if len(themes) else "No theme stands out among its texts that raise no topic."
+    draw(section("What no topic covers", nothing))
+    texts = study.documents["text"]
+    for name, count, rows in themes[["name", "mentions", "rows"]].to_numpy():
+        selection = keep_selection(study, Lasso(np.sort(rows)))
+        with st.container(border=True, gap="xsmall"):
+            draw(
+                section(name, f"{out_of(count, waves[wave])} of this wave's rows"),
+                *(
+                    Markup('<p dir="auto"><q>{}</q></p>').format(lit(texts.iloc[row], []))
+                    for row in rows[:EXAMPLES_SHOWN]
+                ),
+                links(link("Make it a topic →", "topics", tab="add", name=name, selection=selection)),
+            )

@@ -1,48 +1,147 @@
-"""Renaming, merging and hiding topics. Every edit is saved at once and can be undone."""
+"""Renaming, merging, splitting, grouping and hiding topics. Every edit is saved at once and can be undone."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
 
-from app import state
-from app.parts.names import topic_link, topic_namer
-from app.parts.text import bullets, draw, mistakes_noted, section, small
+from app import address, state
+from app.address import Link, href
+from app.parts import clicks
+from app.parts.coding import needs_retraining
+from app.parts.figures import download_table
+from app.parts.names import topic_link, topic_name, topic_namer
+from app.parts.passages import quotes, strongest_by_document
+from app.parts.text import answer, bullets, draw, link, links, section, small
+from ntma.report.wording import counted
 from ntma.study import Study
 
-
-def _edits_here() -> int:
-    """In each form's key, so that an edit clears it. To count other tabs' edits would lose this tab's."""
-    return int(st.session_state.get("edits", 0))
-
-
-def _edited() -> None:
-    st.session_state["edits"] = _edits_here() + 1
-    st.rerun()
+EDITS_LISTED = 12
+LONGEST_NAME = 100
+PARTS = [None, 2, 3, 4, 5, 6]
 
 
-def undo_button(study: Study) -> None:
-    if not study.history:
-        return
+class _Form:
+    """Fields that a saved edit clears, and whose values an action can read before the page is drawn again."""
+
+    def __init__(self, name: str) -> None:
+        self.name = f"{name}-{state.study_id()}-{clicks.turn()}"
+
+    def key(self, field: str) -> str:
+        return f"{self.name}-{field}"
+
+    def __getitem__(self, field: str) -> Any:
+        return st.session_state[self.key(field)]
+
+
+def _reported(study: Study, edit: Callable[[], object]) -> clicks.Action:
+    def act() -> str:
+        edit()
+        return study.history[-1]
+
+    return act
+
+
+def undo_and_redo(study: Study) -> None:
+    history, undone, seen = study.history, study.undone, study.revision
     with st.container(horizontal=True, width="content", vertical_alignment="center", wrap=False):
-        st.html(str(small(study.history[-1])), width="content")
-        # Keyed by the log, so that a stale tab cannot undo an edit that it has not shown.
-        if st.button("Undo", icon=":material/undo:", size="small", key=f"undo-{len(study.history)}"):
-            study.undo()
-            _edited()
+        if history:
+            st.html(str(Markup('<p class="n-small n-last-edit">{}</p>').format(history[-1])), width="content")
+        if history or undone:
+            for label, step, done, possible in (
+                ("Undo", study.undo, "Undone", history),
+                ("Redo", study.redo, "Redone", undone),
+            ):
+                action = partial(lambda step, done: f"{done}: {step(seen=seen)}", step, done)
+                icon = f":material/{label.lower()}:"
+                clicks.button(label, action, key=label, icon=icon, size="small", disabled=not possible)
 
 
-def edit_menu(study: Study, topic: int) -> None:
-    name = study.topic_names[topic]
-    edition = f"{state.study_id()}-{topic}-{_edits_here()}"
-    menu = st.popover("Rename", icon=":material/edit:", size="small", key=f"rename-{edition}")
-    with menu.form(f"name-{edition}", border=False, width=320), mistakes_noted():
-        typed = st.text_input("Topic name", name, max_chars=100, key=f"typed-{edition}")
-        if st.form_submit_button("Save name", type="primary"):
-            study.rename(topic, typed)
-            _edited()
-    if st.button("Hide", icon=":material/visibility_off:", size="small"):
-        study.hide(topic)
-        st.query_params.pop("topic", None)
-        _edited()
+def topic_buttons(study: Study, topic: int) -> None:
+    _edit_menu(study, topic)
+    seen, page = study.revision, href("topics", topic=topic)
+    if study.by_passage:
+        preview = Link(href("topics", topic=topic, split="yes"))
+        clicks.button("Split", lambda: preview, key="split", icon=":material/call_split:", size="small")
+
+    def hide() -> Link:
+        study.hide(topic, seen=seen)
+        return Link(page, replace=True)  # stay, so that no other topic moves under the pointer
+
+    clicks.button("Hide", hide, key="hide", icon=":material/visibility_off:", size="small")
+
+
+def _edit_menu(study: Study, topic: int) -> None:
+    row, form, seen = study.topics.loc[topic], _Form(f"edit-{topic}"), study.revision
+
+    def save() -> None:
+        if form["name"] != row["name"]:
+            study.rename(topic, form["name"], seen=seen)
+        if form["description"] != (row["description"] or ""):
+            study.describe(topic, form["description"], seen=seen)
+        if form["heading"] != row["heading"]:
+            study.set_heading([topic], form["heading"], seen=seen)
+
+    menu = st.popover("Edit", icon=":material/edit:", size="small", key=form.key("menu"))
+    with menu.form(form.name, border=False, width=340):
+        st.text_input("Topic name", row["name"], max_chars=LONGEST_NAME, key=form.key("name"))
+        st.text_input(
+            "Description", row["description"] or "", placeholder="Optional", key=form.key("description")
+        )
+        _heading_box(study, form, row["heading"])
+        clicks.submit_button("Save topic", save, key="save-topic", type="primary")
+
+
+def _heading_box(study: Study, form: _Form, current: str | None = None) -> None:
+    names = list(study.headings.index)
+    st.selectbox(
+        "Heading",
+        names,
+        names.index(current) if current in names else None,
+        placeholder="Choose one, or type a new one",
+        accept_new_options=True,
+        key=form.key("heading"),
+    )
+
+
+def _topics_box(study: Study, form: _Form, label: str, placeholder: str) -> None:
+    topics, namer = study.topics.index, topic_namer(study)
+    st.multiselect(label, topics, format_func=namer, placeholder=placeholder, key=form.key("topics"))
+
+
+def split_preview(study: Study, topic: int) -> None:
+    if not study.by_passage:
+        needs_retraining("splitting")
+        return
+    back = link("← Keep it whole", "topics", topic=topic)
+    draw(
+        Markup('<h2 class="n-large">Split {}</h2>').format(topic_name(topic, study.topic_names[topic])),
+        links(back),
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        n_parts = address.select(
+            "Parts", "parts", PARTS, lambda n: "As the data suggest" if n is None else str(n), width=200
+        )
+        with st.spinner("Looking for parts"):
+            parts = state.remember(study, study.preview_split, topic, n_parts).groupby("part", sort=False)
+        seen = study.revision
+
+        def split() -> Link:
+            first, *_ = study.split(topic, n_parts, seen=seen)
+            return Link(href("topics", topic=first), replace=True, words=study.history[-1])
+
+        clicks.button(f"Split into these {parts.ngroups}", split, key="do-split", type="primary")
+    draw(answer("Each of its passages goes to one part. You can rename the parts, or merge some again."))
+    for place, (name, passages) in enumerate(parts):
+        if place % 2 == 0:
+            columns = st.columns(2, gap="medium")
+        found = strongest_by_document(passages)
+        with columns[place % 2]:
+            draw(
+                section(name, counted(len(found), "document")), quotes(study, None, found.head(3), length=140)
+            )
 
 
 def show(study: Study) -> None:
@@ -50,30 +149,42 @@ def show(study: Study) -> None:
     with left:
         _merge(study)
         _suggestions(study)
+        _move(study)
     with right:
-        _hidden(study)
-        if study.history:
+        _hide(study)
+        draw(
+            section(
+                "The code frame", "Names, descriptions and headings. A new study can start from this file."
+            )
+        )
+        download_table("Download the code frame", lambda: study.code_frame, "code-frame")
+        if history := study.history:
+            earlier = len(history) - EDITS_LISTED
             draw(
                 section("Your edits", "Newest first. Undo takes back the newest."),
-                bullets(reversed(study.history)),
+                bullets(history[: -EDITS_LISTED - 1 : -1]),
+                small(f"And {earlier:,} before those." if earlier > 0 else ""),
             )
 
 
 def _merge(study: Study) -> None:
-    draw(section("Merge topics", "Their shares add up and their words mix. No prediction changes."))
-    with st.form(f"merge-{_edits_here()}", border=False), mistakes_noted():
-        chosen = st.multiselect(
-            "Topics to merge",
-            study.topics.index,
-            format_func=topic_namer(study),
-            placeholder="Choose two or more",
-            key=f"to-merge-{_edits_here()}",
-        )
+    draw(
+        section("Merge topics", "A document that raises several of them counts once. No prediction changes.")
+    )
+    form, seen = _Form("merge"), study.revision
+    with st.form(form.name, border=False):
+        _topics_box(study, form, "Topics to merge", "Choose two or more")
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.text_input("Name for the merged topic", placeholder="Optional", max_chars=100)
-            if st.form_submit_button("Merge", type="primary"):
-                study.merge(chosen, name.strip() or None)
-                _edited()
+            st.text_input(
+                "Name for the merged topic",
+                placeholder="Optional",
+                max_chars=LONGEST_NAME,
+                key=form.key("name"),
+            )
+            merge = _reported(
+                study, lambda: study.merge(form["topics"], form["name"].strip() or None, seen=seen)
+            )
+            clicks.submit_button("Merge", merge, key="merge", type="primary")
 
 
 def _suggestions(study: Study) -> None:
@@ -81,39 +192,39 @@ def _suggestions(study: Study) -> None:
     draw(section("Suggested merges", "" if len(pairs) else "No two topics are alike enough to suggest one."))
     for pair in pairs.itertuples():
         with st.container(horizontal=True, border=True, vertical_alignment="center", wrap=False):
+            shared = f" Both use: {', '.join(pair.shared_words)}" if pair.shared_words else ""
             draw(
                 topic_link(pair.first, pair.first_name)
                 + Markup("<br>")
                 + topic_link(pair.second, pair.second_name),
-                small(f"{pair.similarity:.0%} alike. Both use: {', '.join(pair.shared_words)}"),
+                small(f"{pair.similarity:.0%} alike.{shared}"),
             )
-            if st.button("Merge these", key=f"merge-{pair.first}-{pair.second}", size="small"):
-                study.merge([pair.first, pair.second])
-                _edited()
+            merge = _reported(study, partial(study.merge, [pair.first, pair.second], seen=study.revision))
+            clicks.button("Merge these", merge, key=f"merge-{pair.first}-{pair.second}", size="small")
 
 
-def _hidden(study: Study) -> None:
-    draw(section("Hide topics", "A hidden topic leaves every view and export. The others keep their shares."))
-    with (
-        st.form(f"hide-{_edits_here()}", border=False),
-        mistakes_noted(),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        chosen = st.multiselect(
-            "Topics to hide",
-            study.topics.index,
-            format_func=topic_namer(study),
-            placeholder="Choose topics",
-            key=f"to-hide-{_edits_here()}",
+def _move(study: Study) -> None:
+    draw(section("Put topics under a heading", "They stay apart, and the heading counts each document once."))
+    form, seen = _Form("move"), study.revision
+    with st.form(form.name, border=False):
+        _topics_box(study, form, "Topics to move", "Choose topics")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _heading_box(study, form)
+            move = _reported(study, lambda: study.set_heading(form["topics"], form["heading"], seen=seen))
+            clicks.submit_button("Move", move, key="move")
+
+
+def _hide(study: Study) -> None:
+    draw(section("Hide topics", "A hidden topic leaves every view and export. The others keep their counts."))
+    form, seen = _Form("hide"), study.revision
+    with st.form(form.name, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        _topics_box(study, form, "Topics to hide", "Choose topics")
+        clicks.submit_button(
+            "Hide", _reported(study, lambda: study.hide(form["topics"], seen=seen)), key="hide"
         )
-        if st.form_submit_button("Hide") and chosen:
-            for topic in chosen:
-                study.hide(topic)
-            _edited()
     everything = study.all_topics
     for topic, name in everything.loc[everything["hidden"], "name"].items():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            draw(small(f"{topic} · {name}"))
-            if st.button("Show again", key=f"show-{topic}", size="small"):
-                study.show(topic)
-                _edited()
+            draw(topic_link(topic, name))
+            show_again = _reported(study, partial(study.show, topic, seen=seen))
+            clicks.button("Show again", show_again, key=f"show-{topic}", size="small")

@@ -10,6 +10,7 @@ from app.parts.figures import show_block, show_chart
 from app.parts.jobs import study_job
 from app.parts.listing import paged_documents
 from app.parts.names import label_name
+from app.parts.scores import warn_if_failed
 from app.parts.text import answer, draw, empty, heading, link, links, section, small, table, tabs
 from ntma.report import charts, wording
 from ntma.report.colours import AGAINST
@@ -20,12 +21,14 @@ TABS = {"mistakes": "Mistakes", "labels": "Labels to check"}
 
 def show(study: Study) -> None:
     heading("Errors")
-    if study.scores is None:
+    if study.scores is None or study.outcome is None:
         why = "Errors are counted on labelled rows that the model never saw, and this study has none."
         empty("Nothing to check against", why, link("Browse the documents", "documents"))
-    elif tabs(TABS) == "labels":
+        return
+    warn_if_failed(study)
+    if tabs(TABS) == "labels":
         _doubted_labels(study)
-    elif study.task != "classification":
+    elif not study.outcome.exclusive:
         _largest_errors(study)
     elif {"label", "prediction"} <= set(st.query_params):
         _cell(study, st.query_params["label"], st.query_params["prediction"])
@@ -103,7 +106,7 @@ def _error_sizes(study: Study) -> pd.Series:
 def _largest_errors(study: Study) -> None:
     errors = state.remember(study, _error_sizes, study)
     rows = errors.index[errors > 0].to_numpy()
-    if study.task == "multilabel":
+    if study.classes:
         draw(answer(f"{len(rows):,} of {len(errors):,} held-out rows have a tag too many or too few."))
     else:
         assert study.scores is not None

@@ -1,7 +1,6 @@
 """Why did the model read this text as it did?"""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 import streamlit as st
@@ -12,8 +11,10 @@ from app import address, state
 from app.parts.bars import Bar, bars
 from app.parts.figures import show_block
 from app.parts.listing import confidence, document_table
-from app.parts.names import label_name, ranking, topic_bar, topic_links, topic_namer
-from app.parts.text import answer, draw, empty, heading, link, note, section, small, table, tabs
+from app.parts.names import label_name, raised_links, topic_bar, topic_link, topic_namer
+from app.parts.passages import coded_text, correct_link
+from app.parts.scores import warn_if_failed
+from app.parts.text import answer, chips, draw, empty, heading, link, note, section, small, table, tabs
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL, of_label
 from ntma.report.highlight import Mode, highlight
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 TABS = {"document": "A document", "typed": "Your own text"}
 ROWS_SHOWN = 5
-MODES: dict[Mode, str] = {"evidence": "Evidence", "attention": "Attention", "topic": "One topic"}
+MODES = {"evidence": "Evidence", "passages": "Passages", "attention": "Attention", "topic": "One topic"}
 SPLIT_NOTES = {
     "train": "The model trained on this document, so it has seen the answer.",
     "test": "Held out: the model never saw this document.",
@@ -47,7 +48,7 @@ def show(study: Study) -> None:
     )
     st.button("Explain", type="primary")  # leaving the box is what sends the text
     if typed.strip():
-        _explanation(study, st.container(), typed, typed, "")
+        _explanation(study, st.container(), typed, None)
 
 
 def _document(study: Study) -> None:
@@ -82,15 +83,12 @@ def _document(study: Study) -> None:
             text = st.text_area("Text", text, label_visibility="collapsed", **state.kept(f"text/{row}"))
             st.button("Update")
     if not text.strip() or (text == document["text"] and document["status"] not in ("ok", "no topic words")):
-        empty("Nothing to explain", f"This row has no topics and no prediction ({document['status']}).")
+        empty("Nothing to explain", f"The model read nothing in this row ({document['status']}).")
         draw(Markup('<p class="n-text" dir="auto">{}</p>').format(text))
+        _raised(study, row)
         return
-    given = ""
-    if study.task and not pd.isna(document["label"]):
-        lead = " It is tagged " if study.task == "multilabel" else " Its label is "
-        given = lead + label_name(study, document["label"]) + "."
-    _explanation(study, summary, text, document["text"], given)
-    if study.task:
+    _explanation(study, summary, text, row)
+    if study.outcome:
         with summary:
             draw(small(SPLIT_NOTES[document["split"]]))
     _context(study, row)
@@ -105,31 +103,68 @@ def _first_to_show(study: Study) -> int:
     return int((lengths - lengths.median()).abs().idxmin())
 
 
-def _explanation(study: Study, summary: DeltaGenerator, text: str, original: str, given: str) -> None:
+def _explanation(study: Study, summary: DeltaGenerator, text: str, row: int | None) -> None:
+    """`row` is the document that the text is, or was edited from."""
     with st.spinner("Loading the model"):
         predicted = state.remember(study, study.explain, text)
+    original = text if row is None else study.documents["text"].iloc[row]
     before = state.remember(study, study.explain, original) if text != original else None
-    topics = _topics_of(study, predicted)
+    unedited = None if before else row
     known = (predicted.tokens["topic"] >= 0).any()
     with summary:
-        if study.task:
-            earlier = " Before your edit: " + _prediction(study, before) if before else given
+        if study.outcome:
+            earlier = " Before your edit: " + _prediction(study, before) if before else _label(study, row)
             draw(answer(_prediction(study, predicted) + earlier))
         elif known:
-            draw(answer("Its main topic is " + topic_links(topics.head(1))[0] + "."))
+            draw(answer(_main_topic(study, predicted)))
+    warn_if_failed(study)
     if not known:
         note("This text has no word that belongs to a topic.")
 
     left, right = st.columns([3, 2], gap="large")
     with left:
-        explanation = _highlights(study, predicted)
+        explanation = _highlights(study, predicted, unedited)
     with right:
+        if unedited is not None:
+            _raised(study, unedited)
         if study.classes:
             _probabilities(study, explanation, before)
-        if study.task:
+        if study.outcome:
             _evidence(study, explanation)
         if known:
-            show_block("its-topics", "Its topics", ranking(topics.head(ROWS_SHOWN)))
+            _mix(study, predicted)
+
+
+def _label(study: Study, row: int | None) -> Markup:
+    if row is None or study.outcome is None or pd.isna(label := study.documents["label"].iloc[row]):
+        return Markup()
+    return f" {study.outcome.label_lead} " + label_name(study, label) + "."
+
+
+def _main_topic(study: Study, explanation: "Explanation") -> Markup:
+    if (main := study.main_topic(explanation.shares)) is None:
+        return Markup("The largest part of it belongs to a topic that has been hidden or split.")
+    return "Its main topic is " + topic_link(main, study.topic_names[main]) + "."
+
+
+def _raised(study: Study, row: int) -> None:
+    if study.answers.iloc[row]:
+        correct = correct_link(study, row, outcome_seen=study.outcome is not None)
+        show_block(
+            "raised", "It is counted under", chips([*raised_links(study, study.mentioned.iloc[row]), correct])
+        )
+
+
+def _trained_shares(study: Study, explanation: "Explanation") -> pd.Series:
+    """Of the visible topics that the model itself has, largest first."""
+    trained = study.topics.index[study.topics["origin"] == "trained"]
+    return pd.Series(explanation.shares[trained], trained).sort_values(ascending=False)
+
+
+def _mix(study: Study, explanation: "Explanation") -> None:
+    shares, names = _trained_shares(study, explanation).head(ROWS_SHOWN), study.topic_names
+    rows = (topic_bar(topic, names[topic], share, wording.percent(share)) for topic, share in shares.items())
+    show_block("its-topics", "Shares of its text", bars(rows, full=1))
 
 
 def _probabilities(study: Study, explanation: "Explanation", before: "Explanation | None") -> None:
@@ -141,7 +176,7 @@ def _probabilities(study: Study, explanation: "Explanation", before: "Explanatio
             row["probability"],
             wording.percent(row["probability"]),
             of_label(study.classes.index(label)),
-            address.here(label=label),
+            address.here(label=label, mode="evidence"),
             f"Show the evidence for and against {label}",
             row.get("before"),
         )
@@ -152,56 +187,57 @@ def _probabilities(study: Study, explanation: "Explanation", before: "Explanatio
 
 
 def _evidence(study: Study, explanation: "Explanation") -> None:
-    evidence = explanation.by_topic[study.topics.index]
-    strongest = evidence[evidence[evidence != 0].abs().nlargest(ROWS_SHOWN).index].sort_values(
-        ascending=False
-    )
-    rest, names = explanation.tokens["contribution"].sum() - strongest.sum(), study.topic_names
-    written = partial(wording.number, signed=True) if study.task == "regression" else _signed
-    rows = [topic_bar(topic, names[topic], value, written(value)) for topic, value in strongest.items()]
-    rows.append(Bar("All other words", rest, written(rest), NEUTRAL))
-    toward = "raises the prediction" if study.task == "regression" else f"pushes toward “{explanation.label}”"
     chart = charts.evidence_by_topic(study, explanation, top=ROWS_SHOWN)
-    show_block("evidence", chart.title, bars(rows), small(f"Above zero {toward}."), chart=chart)
-
-
-def _signed(value: float) -> str:
-    return ("+" if value >= 0.005 else "") + wording.decimal(value)
+    rows = (
+        Bar(name, value, written, NEUTRAL) if pd.isna(topic) else topic_bar(topic, name, value, written)
+        for topic, name, value, written in chart.data[["topic", "name", "evidence", "text"]].to_numpy()
+    )
+    show_block("evidence", chart.title, bars(rows), small(chart.caption), chart=chart)
 
 
 def _prediction(study: Study, explanation: "Explanation") -> Markup:
-    prediction = explanation.prediction
-    if study.task == "multilabel":
-        return Markup("Predicted tags: {}.").format(
-            label_name(study, "|".join(prediction)) if len(prediction) else "none"
-        )
-    chances = explanation.probabilities
-    sure = "" if chances is None else f", {confidence(chances[prediction])}"
-    return Markup("Predicted {}{}.").format(label_name(study, prediction), sure)
+    assert study.outcome is not None
+    cell = study.outcome.cells([explanation.prediction]).iloc[0]
+    if cell == "":
+        return Markup("Predicted no tag.")
+    chances = explanation.probabilities if study.outcome.exclusive else None
+    sure = "" if chances is None else f", {confidence(chances[explanation.prediction])}"
+    return Markup("Predicted {}{}.").format(label_name(study, cell), sure)
 
 
-def _topics_of(study: Study, explanation: "Explanation") -> pd.DataFrame:
-    return study.topics.assign(share=explanation.shares[study.topics.index]).sort_values(
-        "share", ascending=False
-    )
+def _modes(study: Study, explanation: "Explanation") -> list[str]:
+    """Those that are true of this model and this text."""
+    possible = {
+        "evidence": study.outcome is not None,
+        "passages": study.by_passage,
+        "attention": study.outcome is not None and explanation.tokens["attention"].any(),
+        "topic": len(_trained_shares(study, explanation)) > 0,
+    }
+    return [mode for mode in MODES if possible[mode]]
 
 
-def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
+def _highlights(study: Study, explanation: "Explanation", row: int | None) -> "Explanation":
     """Returns the explanation for the label that the user asks about."""
-    mode: Mode = "topic"
-    topic = None
+    modes, topic = _modes(study, explanation), None
+    if not modes:
+        return explanation
+    # A link from a topic's quote asks where in the text that topic is.
+    linked = "passages" if "passages" in modes and "topic" in st.query_params else modes[0]
+    mode = st.query_params["mode"] if st.query_params.get("mode") in modes else linked
     with st.container(horizontal=True, vertical_alignment="center"):
-        if study.task:
-            mode = st.segmented_control(
-                "Highlight",
-                list(MODES),
-                default="evidence",
-                required=True,
-                format_func=MODES.__getitem__,
-                label_visibility="collapsed",
-            )
-        if mode == "topic" and len(study.topics):
-            topics = list(_topics_of(study, explanation).index)
+        st.session_state["mode"] = mode
+        st.segmented_control(
+            "Highlight",
+            modes,
+            key="mode",
+            on_change=address.keep,
+            args=("mode", "mode"),
+            required=True,
+            format_func=MODES.__getitem__,
+            label_visibility="collapsed",
+        )
+        if mode == "topic":
+            topics = list(_trained_shares(study, explanation).index)
             topic = address.select("Topic", "topic", topics, topic_namer(study), label_visibility="collapsed")
         elif mode == "evidence" and explanation.probabilities is not None:
             labels = list(explanation.probabilities.sort_values(ascending=False).index)
@@ -210,14 +246,26 @@ def _highlights(study: Study, explanation: "Explanation") -> "Explanation":
             )
             if label != explanation.label:
                 explanation = state.remember(study, study.explain, explanation.text, label)
+    if mode == "passages":
+        text = explanation.text
+        passages = state.remember(study, study.passages_in, text) if row is None else study.passages_of(row)
+        draw(coded_text(study, text, passages), small("Lit passages are those that count for a topic."))
+    else:
+        _shaded_words(study, explanation, cast(Mode, mode), topic)
+    return explanation
+
+
+def _shaded_words(study: Study, explanation: "Explanation", mode: Mode, topic: int | None) -> None:
     marked = highlight(study, explanation, mode, topic, dark=state.dark())
     if marked.pages > 1:
         note("This text is long, so it comes in pages. It opens at the most strongly marked one.")
         page = st.pagination(marked.pages, default=marked.strongest_page + 1)
         marked = highlight(study, explanation, mode, topic, dark=state.dark(), page=page - 1)
     draw(Markup(marked.legend), Markup('<div class="n-reading">{}</div>').format(Markup(marked.html)))
-    draw(small("Point at a word for its numbers. Click it to open its topic."))
-    return explanation
+    words = "Point at a word for its numbers. Click it to open its topic."
+    if (study.topics["origin"] != "trained").any() or study.reviewed.any():
+        words += " These are the topics as trained: your additions and corrections join them at a retrain."
+    draw(small(words))
 
 
 def _context(study: Study, row: int) -> None:

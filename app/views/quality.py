@@ -6,14 +6,17 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.figures import download_table, show_chart
+from app.parts.bars import Bar, bars
+from app.parts.figures import download_table, show_block, show_chart
 from app.parts.jobs import study_job
 from app.parts.names import label_name, topic_links
+from app.parts.scores import score_cards, show_verdict
 from app.parts.text import (
     answer,
     bullets,
     draw,
     empty,
+    flag,
     heading,
     joined,
     link,
@@ -24,7 +27,6 @@ from app.parts.text import (
     tabs,
 )
 from app.views import retrain
-from app.views.overview import score_cards, show_verdict
 from ntma.report import charts, wording
 from ntma.study import FLAG_MEANINGS, Study
 
@@ -74,7 +76,6 @@ def _topics(study: Study) -> None:
         )
         download_table("Download", lambda: topics, "topic-quality")
     rows = topics.sort_values(order, ascending=order != "share")
-    flag = Markup('<span class="n-flag" title="{}">{}</span>')
     figures = {
         "Share": map(wording.percent, rows["share"]),
         "Coherence": [wording.decimal(value) for value in rows["coherence"]],
@@ -84,7 +85,10 @@ def _topics(study: Study) -> None:
         figures["Came back"] = map(wording.percent, rows["stability"])
     flags = [
         joined(
-            flag.format(FLAG_MEANINGS[name], f"duplicate of {twin}" if name == "duplicate" else name)
+            flag(
+                f"duplicate of {study.topic_names[twin]}" if name == "duplicate" else name,
+                FLAG_MEANINGS[name],
+            )
             for name in names
         )
         for names, twin in zip(rows["flags"], rows["duplicate_of"], strict=True)
@@ -106,10 +110,11 @@ def _scores(study: Study) -> None:
         empty("No predictions to score", why, link("Check the topics", "quality"))
         return
     show_verdict(scores)
-    score_cards(scores)
+    score_cards(study, scores)
     left, right = st.columns(2, gap="large")
     with left:
         show_chart(charts.scores(study), "scores")
+        _blend(study)
     with right:
         show_chart(charts.calibration(study), "calibration")
 
@@ -128,6 +133,13 @@ def _scores(study: Study) -> None:
         names = [label_name(study, label) for label in rows["label"]]
         detail = "Weakest first. Precision is how often it is right; recall, how much of it is found."
         draw(section("Label by label", detail), table({"Label": names, **figures}, numbers=figures))
+
+
+def _blend(study: Study) -> None:
+    if weights := study.blend_weights:
+        rows = (Bar(part, weight, f"{weight:.0%}") for part, weight in weights.items())
+        why = small("A prediction blends these, each by how well it did on rows set aside in training.")
+        show_block("blend", "What makes the prediction", bars(rows, "words", full=1), why)
 
 
 def _sweep(study: Study) -> None:

@@ -1,19 +1,23 @@
 """How do the documents lie in relation to each other?"""
 
-import numpy as np
+from functools import partial
+
 import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import chart_downloads
 from app.parts.jobs import study_job
-from app.parts.lasso import lasso_chart, selected
-from app.parts.listing import paged_documents
-from app.parts.names import label_name, ranking, topic_links
-from app.parts.text import answer, chips, draw, heading, section, small, table
+from app.parts.lasso import Lasso, lasso_chart, selected
+from app.parts.listing import document_table, paged_documents
+from app.parts.names import label_name, ranking, topic_link
+from app.parts.scores import warn_if_failed
+from app.parts.text import answer, chips, draw, heading, link, links, section, small, table
 from ntma.report import charts, wording
 from ntma.report.charts import Chart
 from ntma.study import DocumentMap, Query, Selection, Study
+
+OUTCOME_COLOURS = {"label": "label", "error": "error"}
 
 
 def show(study: Study) -> None:
@@ -39,29 +43,34 @@ def show(study: Study) -> None:
         search = address.search_box(
             "Search", "q", placeholder="Light up texts with these words", label_visibility="collapsed"
         )
-        held_out = study.scores is not None and st.toggle(
-            "Held-out rows only",
-            **state.kept("held-out"),
-            help="The model never saw these, so clusters of a label here are real.",
-        )
-        chart, n_shown, n_lit = state.remember(study, _chart, study, colour, search, held_out)
-        chart_downloads(chart, "map")
-    lasso_chart(study, chart, height=520)
-    draw(small(chart.caption))
-    rows = lasso.rows if (lasso := selected(study)) else np.array([])
-    with summary:
-        if len(rows):
-            selection = study.summarise(rows)
-            words: str = Markup("{} selected, most of all about {}. They are listed below.").format(
-                wording.counted(len(rows), "document"), topic_links(selection.topics.head(1))[0]
+        by_outcome = colour in OUTCOME_COLOURS
+        trained_on = (
+            by_outcome
+            and (study.labels_shaped_topics or colour == "error")
+            and address.toggle(
+                "Add the rows trained on",
+                "trained",
+                help="The model has seen their labels, so they make it look better than it is.",
             )
+        )
+        chart, n_lit = state.remember(study, _chart, study, colour, search, trained_on)
+        chart_downloads(chart, "map")
+    if colour == "error":
+        warn_if_failed(study)
+    lasso_chart(study, chart, height=520, outcome_seen=by_outcome)
+    draw(small(chart.caption))
+    lasso = selected(study)
+    selection = study.summarise(lasso.rows) if lasso else None
+    with summary:
+        if selection:
+            words: object = _in_words(study, selection)
         elif search:
-            words = f"{n_lit:,} of the {n_shown:,} documents shown hold those words."
+            words = f"{n_lit:,} of the {len(chart.data):,} documents shown hold those words."
         else:
             words = "Documents about the same things lie close together. Draw around some to read them."
         draw(answer(words), small(drawn.note if drawn.sampled else ""))
-    if len(rows):
-        _selection(study, rows, selection)
+    if lasso and selection:
+        _selection(study, lasso, selection, by_outcome)
 
 
 def _drawn(study: Study) -> DocumentMap | None:
@@ -69,52 +78,65 @@ def _drawn(study: Study) -> DocumentMap | None:
 
 
 def _colourings(study: Study) -> dict[str, str]:
-    fixed = {"topic": "topic"} | ({"label": "label", "error": "error"} if study.task else {})
+    fixed = {"topic": "topic"} | (OUTCOME_COLOURS if study.outcome else {})
     return fixed | {
         f"column:{name}": f"“{name}”" for name in study.columns.index if name != study.label_column
     }
 
 
-def _chart(study: Study, colour: str, search: str, held_out: bool) -> tuple[Chart, int, int]:
-    """With the number of documents shown, and of those that the search lights up."""
+def _chart(study: Study, colour: str, search: str, trained_on: bool) -> tuple[Chart, int]:
+    """With the number of documents that the search lights up."""
     drawn = state.remember(study, _drawn, study)
     assert drawn is not None
-    points = drawn.points
-    if held_out:
-        points = points[points.index.isin(study.find(Query(split="test")))]
-    matches = points.index.intersection(study.find(Query(text=search))) if search else None
+    matches = study.find(Query(text=search)) if search else None
     colour_by = ("column", colour.removeprefix("column:")) if colour.startswith("column:") else colour
-    return (
-        charts.document_map(study, points, colour_by, matches=matches),
-        len(points),
-        0 if matches is None else len(matches),
-    )
+    points = drawn.points
+    if colour == "error" and not trained_on:
+        points = points[~points.index.isin(study.find(Query(split="train")))]
+    chart = charts.document_map(study, points, colour_by, matches=matches, shaped=trained_on)
+    return chart, 0 if matches is None else int(chart.data.index.isin(matches + 1).sum())
 
 
-def _selection(study: Study, rows: np.ndarray, selection: Selection) -> None:
+def _in_words(study: Study, selection: Selection) -> Markup:
+    words = Markup("{} selected, and listed below.").format(wording.counted(selection.n, "document"))
+    top = selection.topics["mentions"].idxmax()
+    if count := selection.topics.at[top, "mentions"]:
+        words += f" {count:,} of them raise " + topic_link(top, study.topic_names[top]) + "."
+    return words
+
+
+def _selection(study: Study, lasso: Lasso, selection: Selection, by_outcome: bool) -> None:
+    """The outcome shows only if the map is coloured by it, so a topic made from here need not lean on it."""
+    add = link("Make a topic from these →", "topics", tab="add", selection=st.query_params["selection"])
     draw(
         section(
             f"Your selection: {wording.counted(selection.n, 'document')}", "Double-click the map to clear it."
-        )
+        ),
+        links(add) if study.by_passage else "",
     )
-    topics, words, outcome = st.columns([4, 3, 3], gap="large")
+    topics, words, *outcome = st.columns([4, 3, 3] if by_outcome else [4, 6], gap="large")
     with topics:
-        draw(small("Topics"), ranking(selection.topics.head(5)))
+        draw(
+            small("Documents that raise each topic"),
+            ranking(selection.topics.query("mentions > 0").nlargest(5, "mentions")),
+        )
     with words:
-        draw(small("Distinctive words"), chips(selection.words["term"].head(15)))
-    with outcome:
-        if selection.labels is not None:
-            labels = selection.labels.head(5)
-            columns = {
-                "Label": [label_name(study, label) for label in labels["label"]],
-                "Here": map(wording.percent, labels["share"]),
-                "Overall": map(wording.percent, labels["overall"]),
-            }
-            draw(table(columns, numbers=["Here", "Overall"]), small(selection.label_basis))
-        elif selection.mean_score is not None:
-            scores = map(wording.number, (selection.mean_score, selection.overall_score or 0))
-            draw(
-                Markup("Mean score <b>{}</b>, against {} overall").format(*scores),
-                small(selection.label_basis),
-            )
-    paged_documents(study, rows, "selection")
+        draw(small("Distinctive words"), chips(selection.words["term"]))
+    if by_outcome:
+        with outcome[0]:
+            _outcome(study, selection)
+    paged_documents(study, lasso.rows, "selection", draw_table=partial(document_table, outcome=by_outcome))
+
+
+def _outcome(study: Study, selection: Selection) -> None:
+    if selection.labels is not None:
+        labels = selection.labels.head(5)
+        columns = {
+            "Label": [label_name(study, label) for label in labels["label"]],
+            "Here": map(wording.percent, labels["share"]),
+            "Overall": map(wording.percent, labels["overall"]),
+        }
+        draw(table(columns, numbers=["Here", "Overall"]), small(selection.label_basis))
+    elif selection.mean_score is not None:
+        scores = map(wording.number, (selection.mean_score, selection.overall_score or 0))
+        draw(Markup("Mean score <b>{}</b>, against {} overall").format(*scores), small(selection.label_basis))

@@ -50,7 +50,9 @@ def trained(tmp_path_factory):
             corpus = read_corpus(table, text="comment", label=label, date="year", segments=["region"])
         folder = tmp_path_factory.mktemp("trained") / "study"
         title = HOSTILE if label == HOSTILE else "Survey"
-        study = Study.train(corpus, folder, title=title, n_topics=4, preset="offline", settings={"max_steps": 60})
+        study = Study.train(
+            corpus, folder, title=title, n_topics=4, preset="offline", settings={"max_steps": 60}
+        )
         # Importing UMAP takes longer than most tests. The test that starts from an upload draws a real map.
         with patch("ntma.analysis.projection.project", lambda shares: shares[:, :2] - shares[:, 2:]):
             study.build_map()

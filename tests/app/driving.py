@@ -113,3 +113,17 @@ class Visitor:
         expect(chart.locator(".nsewdrag")).to_have_count(1)  # a replaced chart lingers for a moment
         chart.first.evaluate("chart => chart.scrollIntoView({block: 'center'})")
         return chart
+
+
+def draw_around(visitor: Visitor, right: float = 0.99) -> None:
+    """Lasso the map, from its left edge to a fraction of its width."""
+    box, mouse = visitor.chart("map").locator(".nsewdrag").bounding_box(), visitor.page.mouse
+    first, *rest = (
+        (box["x"] + box["width"] * x, box["y"] + box["height"] * y)
+        for x, y in ((0.01, 0.01), (0.01, 0.99), (right, 0.99), (right, 0.01))
+    )
+    mouse.move(*first)
+    mouse.down()
+    for corner in rest:
+        mouse.move(*corner, steps=4)
+    mouse.up()

@@ -5,13 +5,14 @@ import re
 from playwright.sync_api import expect
 
 from ntma.study import Query
+from tests.app.driving import draw_around
 from tests.app.survey import survey
 
 
-def click_point(visitor, point):
+def click_point(visitor, point, at=0.5):
     """Plotly listens on a layer above its points, so click where the point is."""
     box = point.bounding_box()
-    visitor.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    visitor.page.mouse.move(box["x"] + box["width"] * at, box["y"] + box["height"] * at, steps=3)
     expect(visitor.main.locator(".hovertext")).to_be_attached()
     visitor.page.mouse.down()
     visitor.page.mouse.up()
@@ -25,19 +26,21 @@ def test_search_filters_and_pages(visitor, add_study):
     visitor.type("Search", "REFUND")
     has_word = survey()["comment"].str.contains("refund")
     visitor.see(f"{has_word.sum()} of 240 documents")
-    expect(visitor.main.locator("mark").first).to_have_text("refund")
+    expect(visitor.main.locator(".n-passage span[style]").first).to_have_text("refund")
     visitor.choose("Label", "billing")
     wanted = survey()[has_word & (survey()["team"] == "billing")]
     visitor.see(f"{len(wanted)} of 240 documents")
     assert list(visitor.download_table("Download these documents")["comment"]) == list(wanted["comment"])
-    visitor.type("Search", "zebra")
+    visitor.type("Search", "fund")  # inside a word
     visitor.see("No document matches")
+    visitor.type("Search", "refu*")
+    visitor.see(f"{len(wanted)} of 240 documents")
 
 
 def test_a_confusion_cell_opens_its_documents(visitor, add_study):
     study = add_study()
     visitor.open("errors", study=study.folder.name)
-    click_point(visitor, visitor.chart("chart-confusion").locator(".points .point").first)
+    click_point(visitor, visitor.chart("chart-confusion").locator(".points .point").first, at=0.1)
     visitor.see("and read as")
     rows = study.find(
         Query(label=visitor.params["label"], prediction=visitor.params["prediction"], split="test")
@@ -73,10 +76,14 @@ def test_editing_a_text_moves_the_prediction(visitor, add_study):
     visitor.type("Text", edited)
     visitor.see(re.compile("Predicted billing.*Before your edit: Predicted staff"))
     assert visitor.main.locator(".ntma-text").text_content() == edited
+    visitor.main.locator(".n-passage").first.click()
+    visitor.see("It is counted under")
+    visitor.page.go_back()
+    expect(visitor.main.locator(".ntma-text")).to_have_text(edited)
     visitor.toggle("Attention")
     visitor.see("Little attention")
     visitor.toggle("One topic")
-    visitor.see("Much attention from")
+    visitor.see("Much weight in")
 
 
 def test_arabic_reads_from_the_right(visitor, add_study):
@@ -94,22 +101,12 @@ def test_map_colours_search_and_lasso(visitor, add_study):
     visitor.see(f"{len(study.find(Query(text='refund')))} of the 238 documents shown")
     visitor.type("Search", "")
     visitor.see("Draw around some")
-    visitor.toggle("Held-out rows only")
+    visitor.choose("Colour by", "error")
     held_out = study.documents.query("split == 'test' and status == 'ok'")
     expect(visitor.main.locator(".scatterlayer .point")).to_have_count(len(held_out))
     visitor.settle()
 
-    box, mouse = visitor.chart("map").locator(".nsewdrag").bounding_box(), visitor.page.mouse
-    corners = [
-        (box["x"] + box["width"] * x, box["y"] + box["height"] * y)
-        for x in (0.01, 0.99)
-        for y in (0.01, 0.99)
-    ]
-    mouse.move(*corners[0])
-    mouse.down()
-    for corner in (1, 3, 2):
-        mouse.move(*corners[corner], steps=4)
-    mouse.up()
+    draw_around(visitor)
     visitor.see(f"Your selection: {len(held_out)} documents")
     visitor.see("Distinctive words")
     assert list(visitor.download_table("Download these documents")["comment"]) == list(held_out["text"])
@@ -132,10 +129,28 @@ def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):
     visitor.upload(("new.csv", "\n".join(rows).encode()))
     visitor.see("Scored 2 of 3 rows")
     visitor.see("unfamiliar")
-    visitor.follow("Topic shares")
+    visitor.follow("Topics")
     expect(visitor.chart("chart-comparison")).to_contain_text("This study")
     visitor.follow("On the map")
     expect(visitor.chart("chart-placed")).to_contain_text("New texts")
     scored = visitor.download("Download CSV").read_text(encoding="utf-8-sig").splitlines()
     assert scored[1].startswith("007,invoice refund payment,ok,billing,")
     assert scored[2].startswith("008,,blank,,")
+
+
+def test_adding_the_next_wave_shows_what_no_topic_covers(visitor, add_study):
+    study = add_study()
+    visitor.open("apply", study=study.folder.name)
+    new = [
+        f"The violin {word} was out of tune" for word in ["oboe", "cello", "flute", "harp", "drum", "viola"]
+    ] * 4
+    rows = ["comment", *(f"{text} {n}" for n, text in enumerate(new)), *["invoice refund payment"] * 6]
+    visitor.upload(("spring.csv", "\n".join(rows).encode()))
+    visitor.press("Add as the next wave")
+    visitor.type("Name of the wave", "Spring")
+    visitor.button("Add the wave").dblclick()
+    visitor.see("What no topic covers")
+    visitor.follow("Make it a topic")
+    visitor.see("would catch")
+    visitor.menu("Documents")
+    visitor.see("All 270 documents")

@@ -1,5 +1,7 @@
 """Curating topics, and finding one's way between pages."""
 
+import re
+
 from playwright.sync_api import expect
 
 from ntma.workspace import Workspace
@@ -9,9 +11,9 @@ from tests.app.survey import topic_about
 
 
 def rename(visitor, name):
-    visitor.press("Rename")
+    visitor.press("Edit")
     visitor.type("Topic name", name)
-    visitor.press("Save name")
+    visitor.press("Save topic")
     expect(visitor.main.get_by_role("heading", name=name)).to_be_visible()
 
 
@@ -19,21 +21,78 @@ def test_rename_merge_hide_and_undo(visitor, add_study):
     study = add_study()
     visitor.open("topics", study=study.folder.name, topic=1)
     rename(visitor, "Money")
-    visitor.follow("Merge and hide")
+    visitor.follow("Organise")
     visitor.choose("Topics to merge", "Money", study.topic_names[3])
     visitor.type("Name for the merged topic", "Both")
     visitor.press("Merge")
     wait_until(lambda: study.topic_names[3] == "Both")
 
     visitor.open("topics", study=study.folder.name, topic=3)
-    visitor.see("merged from topics 1, 3")
+    visitor.see("merged from 2 topics")
+    listed = visitor.main.locator(".n-ranking.menu a[href*='topics?']")  # with Other
     visitor.press("Hide")
-    expect(visitor.main.locator(".n-ranking.menu a")).to_have_count(2)
-    visitor.press("Undo")
-    expect(visitor.main.locator(".n-ranking.menu a")).to_have_count(3)
+    expect(listed).to_have_count(3)
+    for button, left in (("Undo", 4), ("Redo", 3), ("Show again", 4)):
+        visitor.press(button)
+        expect(listed).to_have_count(left)
+        visitor.settle()
     visitor.menu("Overview")
     visitor.see("Both")
     assert list(study.topics.index) == [0, 1, 2]
+
+
+def test_a_double_click_acts_once(visitor, add_study):
+    study = add_study()
+    study.rename(0, "First")
+    visitor.open("topics", study=study.folder.name, topic=2)
+    visitor.button("Hide").dblclick(delay=100)
+    visitor.see("This topic is left out")
+    assert list(study.topics.index) == [0, 1, 3]
+    visitor.button("Undo").evaluate("button => (button.click(), setTimeout(() => button.click(), 5))")
+    visitor.see("Undone: Hid")
+    assert len(study.history) == 1
+
+
+def test_a_stale_tab_touches_nothing_that_it_has_not_shown(visitor, add_study):
+    study = add_study()
+    study.rename(0, "First")
+    visitor.open("topics", study=study.folder.name, topic=3)
+    study.merge([1, 3])
+    visitor.press("Hide")
+    expect(visitor.main.get_by_role("alert")).to_be_visible()
+    visitor.see("merged from 2 topics")
+    study.rename(2, "Second")
+    visitor.press("Undo")
+    visitor.see("Second")
+    assert len(study.history) == 3
+
+
+def test_hiding_every_topic_hides_none(visitor, add_study):
+    study = add_study()
+    visitor.open("topics", study=study.folder.name, tab="curate")
+    visitor.choose("Topics to hide", *study.topics["name"])
+    visitor.press("Hide")
+    visitor.see("must stay visible")
+    assert study.history == []
+
+
+def test_one_count_on_every_page_also_by_an_old_link(visitor, add_study):
+    study = add_study()
+    study.merge([1, 3])
+    hidden = study.mentioned[0].sum()
+    study.hide(0)
+    count, other = study.mentioned[1].sum(), study.other.sum()
+    visitor.open("overview", study=study.folder.name)
+    expect(visitor.main.locator(".themes a[href$='topic=1'] b")).to_have_text(str(count))
+    visitor.follow(re.compile("^Other"))
+    visitor.see(f"{other} of 238")
+    for page, topic, expected in (("topics", 3, count), ("documents", 0, hidden), ("documents", 3, count)):
+        visitor.open(page, study=study.folder.name, topic=topic)
+        visitor.see(f"{expected} of 238")
+    assert len(visitor.download_table("Download these documents")) == count
+    best = study.passages(1).iloc[0]
+    passage = study.corpus.texts[int(best["row"])][int(best["start"]) : int(best["end"])]
+    expect(visitor.main.locator(".n-passage span[style]").first).to_contain_text(passage)
 
 
 def test_two_tabs_lose_no_edit(visitor, add_study):

@@ -1,0 +1,81 @@
+"""Passages, lit in the text that they come from."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+from markupsafe import Markup
+
+from app import state
+from app.address import here
+from app.parts.bars import coloured
+from app.parts.names import topic_name
+from app.parts.text import joined, link, small
+from ntma.report.colours import ACCENT, of_topic
+from ntma.report.highlight import excerpt
+from ntma.study import Study
+
+EXCERPT_LENGTH = 220
+LONGEST_SHOWN = 20_000  # characters of one document
+
+
+def lit(
+    text: str, spans: Iterable[tuple[int, int]], topic: int | None = None, length: int = EXCERPT_LENGTH
+) -> Markup:
+    return Markup(excerpt(text, spans, topic, dark=state.dark(), length=length).inline)
+
+
+def correct_link(study: Study, row: int, *, outcome_seen: bool) -> Markup:
+    """Opens the box in which a document's topics are corrected, over the present page."""
+    if not study.by_passage or not study.answers.iloc[row]:
+        return Markup()
+    address = here(correct=row + 1, outcome="seen" if outcome_seen else None)
+    return Markup(
+        '<a class="n-correct" data-replace href="{}" aria-label="Correct document {}">{}</a>'
+    ).format(address, row + 1, "Reviewed ✓" if study.reviewed.iloc[row] else "Correct")
+
+
+def quotes(study: Study, topic: int | None, found: pd.DataFrame, length: int = EXCERPT_LENGTH) -> Markup:
+    """`found` has a span for each row. No outcome shows, so a correction cannot lean on one."""
+    quote = Markup(
+        '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
+        '<footer class="n-small">{}</footer></blockquote>'
+    )
+    texts = study.documents["text"]
+    return joined(
+        quote.format(
+            coloured(ACCENT if topic is None else of_topic(topic)),
+            lit(texts.iloc[row], [(start, end)], topic, length),
+            joined(
+                [
+                    link(f"Document {row + 1}", "explain", document=row + 1, topic=topic),
+                    correct_link(study, row, outcome_seen=False),
+                ],
+                " · ",
+            ),
+        )
+        for row, start, end in found[["start", "end"]].itertuples()
+    )
+
+
+def strongest_by_document(passages: pd.DataFrame) -> pd.DataFrame:
+    """From a table of passages that has the strongest first."""
+    return passages.drop_duplicates("row").set_index("row")
+
+
+def coded_text(study: Study, text: str, passages: pd.DataFrame) -> Markup:
+    """A whole text. Each counted passage is lit, and followed by the names of its topics."""
+    passages, names = passages.sort_values("strength", ascending=False), study.topic_names
+    pieces: list[object] = []
+    done = 0
+    for (start, end), topics in passages[passages["end"] <= LONGEST_SHOWN].groupby(["start", "end"])["topic"]:
+        start = max(start, done)
+        tags = joined(Markup('<span class="n-tag">{}</span>').format(topic_name(t, names[t])) for t in topics)
+        colour = coloured(of_topic(topics.iloc[0]))
+        pieces += [
+            text[done:start],
+            Markup('<mark style="{}">{}</mark>{}').format(colour, text[start:end], tags),
+        ]
+        done = max(done, end)
+    rest = f"The first {LONGEST_SHOWN:,} of {len(text):,} characters." if len(text) > LONGEST_SHOWN else ""
+    whole = joined([*pieces, text[done:LONGEST_SHOWN]])
+    return Markup('<div class="n-text n-coded" dir="auto">{}</div>').format(whole) + small(rest)

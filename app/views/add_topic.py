@@ -1,0 +1,110 @@
+"""Adding a topic from a name, a search, example passages or a lasso, after seeing what it would catch."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from markupsafe import Markup
+
+from app import state
+from app.address import Link, here, href
+from app.parts import clicks
+from app.parts.coding import needs_retraining
+from app.parts.lasso import selected
+from app.parts.names import ranking
+from app.parts.passages import quotes, strongest_by_document
+from app.parts.text import answer, draw, empty, link, note, small
+from ntma.report.sentences import out_of
+from ntma.report.wording import counted
+from ntma.study import Study
+
+CLEAREST_SHOWN, FAINTEST_SHOWN = 4, 4
+
+
+def show(study: Study) -> None:
+    if not study.by_passage:
+        needs_retraining("adding a topic")
+        return
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        wanted = _form(study)
+    with right:
+        if wanted["name"]:
+            _preview(study, wanted)
+        else:
+            why = "Name it, and press Preview to see what it would catch. Nothing changes until you add it."
+            empty("Is a theme missing?", why, link("Read what no topic covers", "topics", topic="other"))
+
+
+def _form(study: Study) -> dict[str, Any]:
+    """The keywords of `preview_topic`, as last sent."""
+    lasso, search = selected(study), st.query_params.get("q", "")
+    if lasso:
+        leave = Markup('<a href="{}">Leave them out</a>').format(here(selection=None))
+        note(f"The {counted(len(lasso.rows), 'document')} that you chose are its examples. " + leave)
+    # A new search, selection or saved edit starts a new form; a visit to a document does not.
+    form = f"add/{clicks.turn()}/{search}/{st.query_params.get('selection')}"
+    with st.form(form, border=False):
+        proposed = st.query_params.get("name") or search.strip('"*').capitalize()
+        name = st.text_input(
+            "Name", proposed, max_chars=100, placeholder="Parking", **state.kept(f"{form}/name")
+        )
+        description = st.text_input(
+            "Description",
+            placeholder="Optional: what belongs in it, in people's own words",
+            **state.kept(f"{form}/description"),
+        )
+        query = st.text_input(
+            "Search words",
+            search,
+            placeholder='Optional: park* or "car park"',
+            help="Passages that hold these words are taken as examples, and others like them are found too.",
+            **state.kept(f"{form}/query"),
+        )
+        examples = st.text_area(
+            "Example passages", placeholder="Optional: one on each line", **state.kept(f"{form}/examples")
+        )
+        st.form_submit_button("Preview", icon=":material/search:")
+    return {
+        "name": name.strip(),
+        "description": description.strip() or None,
+        "examples": [line.strip() for line in examples.splitlines() if line.strip()],
+        "rows": lasso.rows.tolist() if lasso else [],
+        "query": query.strip() or None,
+    }
+
+
+def _preview(study: Study, wanted: dict[str, Any]) -> None:
+    with st.spinner("Reading"):
+        found = strongest_by_document(state.remember(study, study.preview_topic, **wanted))
+    outcome_seen = (lasso := selected(study)) is not None and lasso.outcome_seen
+
+    def add() -> Link:
+        topic = study.add_topic(**wanted, outcome_seen=outcome_seen)
+        return Link(href("topics", topic=topic), words=study.history[-1])
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        caught = Markup("<b><bdi>{}</bdi></b> would catch {}.").format(
+            wanted["name"], out_of(len(found), study.n_answers)
+        )
+        draw(answer(caught))
+        clicks.button("Add this topic", add, key="add-topic", type="primary")
+    if outcome_seen:
+        note("You chose its examples with the outcome on screen, so they will leave the tests against it.")
+    if found.empty:
+        draw(small("Try a description or an example in the words that people use."))
+        return
+    clearest, faintest = st.columns(2, gap="medium")
+    with clearest:
+        draw(small("The clearest"), quotes(study, None, found.head(CLEAREST_SHOWN), length=140))
+    if len(rest := found.iloc[CLEAREST_SHOWN:].tail(FAINTEST_SHOWN)):
+        with faintest:
+            draw(small("Only just caught"), quotes(study, None, rest, length=140))
+    _overlap(study, found)
+
+
+def _overlap(study: Study, found: pd.DataFrame) -> None:
+    shared = study.topics.assign(mentions=study.mentioned.loc[found.index].sum()).query("mentions > 0")
+    uncovered = study.other.loc[found.index].sum()
+    words = f"{uncovered:,} of them raise no topic yet." + (" The rest also raise:" if len(shared) else "")
+    draw(small(words), ranking(shared.nlargest(3, "mentions")))

@@ -1,0 +1,88 @@
+"""What holds on every page: the menu, a phone's width, and which studies stay in memory."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from app import state
+from ntma import Study, read_corpus
+from tests.app.survey import survey
+
+PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 720}
+# The ancestors of a table may scroll, so look at every element.
+STICKING_OUT = """() => [...document.querySelectorAll(".stMain :is(td, h1, h2, input, button, .n-value)")]
+    .filter((element) => element.checkVisibility() && element.getBoundingClientRect().right > innerWidth + 1)
+    .map((element) => element.outerHTML.slice(0, 200))"""
+
+
+def test_the_whole_menu_fits_a_laptop(visitor, add_study):
+    visitor.open("overview", study=add_study().folder.name)
+    menu = visitor.page.get_by_role("navigation", name="Pages")
+    expect(menu.get_by_role("link", name="Export")).to_be_in_viewport(ratio=1)
+
+
+def test_pages_can_be_read_on_a_phone(visitor, add_study):
+    study = add_study()
+    visitor.open("overview", study=study.folder.name)
+    visitor.page.get_by_test_id("stSidebar").hover()
+    visitor.page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").click()
+    visitor.page.set_viewport_size(PHONE)
+    try:
+        for page in ("overview", "topics", "review", "groups", "studies", "documents"):
+            visitor.open(page, study=study.folder.name)
+            assert visitor.page.evaluate(STICKING_OUT) == [], page
+            logo = visitor.page.get_by_test_id("stHeaderLogo").bounding_box()
+            assert logo["y"] + logo["height"] <= visitor.main.locator("h1").bounding_box()["y"]
+        assert visitor.main.locator(".n-passage").first.bounding_box()["width"] > 320
+    finally:
+        visitor.page.set_viewport_size(LAPTOP)
+        visitor.page.get_by_test_id("stExpandSidebarButton").click()
+
+
+def test_an_overwritten_study_is_opened_afresh(visitor, add_study):
+    study = add_study()
+    visitor.open("overview", study=study.folder.name)
+    visitor.see("238 answers")
+    corpus = read_corpus(survey(100), text="comment", label=None)
+    Study.train(
+        corpus, study.folder, overwrite=True, n_topics=3, preset="offline", settings={"max_steps": 20}
+    )
+    visitor.menu("Documents")
+    visitor.see("All 100 documents")
+
+
+def test_moving_between_linked_questions(visitor, server):
+    table = survey(100).assign(other=survey(100, seed=1)["comment"])
+    for column in ("comment", "other"):
+        corpus, folder = (
+            read_corpus(table, text=column, label=None),
+            server.workspace / "studies" / f"linked-{column}",
+        )
+        Study.train(corpus, folder, link="linked", n_topics=3, preset="offline", settings={"max_steps": 20})
+    visitor.open("overview", study="linked-comment")
+    visitor.main.get_by_role("navigation", name="Questions").get_by_role("link", name="other").click()
+    visitor.menu("Documents")
+    visitor.see(table.at[0, "other"])
+    menu = visitor.page.get_by_role("navigation", name="Pages")
+    menu.locator("summary").click()
+    menu.get_by_role("link", name="comment", exact=True).click()
+    visitor.see(table.at[0, "comment"])
+
+
+@pytest.mark.filterwarnings("ignore")  # Streamlit warns that no page is running
+def test_a_closed_study_leaves_memory_with_its_results(add_study, server, monkeypatch):
+    monkeypatch.setenv("NTMA_WORKSPACE", str(server.workspace))
+    gc.disable()
+    kept = []
+    try:
+        for _ in range(state.OPEN_STUDIES + 3):
+            study = state.open_study(add_study().folder.name)
+            result = state.remember(study, np.ones, 3)
+            kept.append((weakref.ref(study), weakref.ref(result)))
+    finally:
+        gc.enable()
+    assert [(study(), result()) for study, result in kept[:2]] == [(None, None)] * 2
+    assert all(study() and result() is not None for study, result in kept[-state.OPEN_STUDIES :])
