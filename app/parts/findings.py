@@ -21,7 +21,7 @@ _PAGES = {"drivers": "drivers", "groups": "groups", "waves": "trends", "trend": 
 
 def main_findings(study: Study) -> list[Markup]:
     """The sentences of the report's summary, each leading to its page."""
-    roles = study.columns["role"].drop(study.wave_column, errors="ignore")
+    roles = study.columns["role"].drop([study.wave_column], errors="ignore")
     segments = roles.index[roles == "segment"][: sentences.SEGMENTS_SUMMARISED]
     questions: list[tuple[Callable[..., Findings], tuple[str, ...]]] = [
         (study.drivers, ()),

@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from ntma.study import Query
@@ -133,9 +134,11 @@ def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):
     expect(visitor.chart("chart-comparison")).to_contain_text("This study")
     visitor.follow("On the map")
     expect(visitor.chart("chart-placed")).to_contain_text("New texts")
-    scored = visitor.download("Download CSV").read_text(encoding="utf-8-sig").splitlines()
-    assert scored[1].startswith("007,invoice refund payment,ok,billing,")
-    assert scored[2].startswith("008,,blank,,")
+    scored = pd.read_csv(visitor.download("Download CSV"), dtype=str, keep_default_na=False)
+    assert scored[["id", "comment", "status", "prediction"]].head(2).to_numpy().tolist() == [
+        ["007", "invoice refund payment", "ok", "billing"],
+        ["008", "", "blank", ""],
+    ]
 
 
 def test_adding_the_next_wave_shows_what_no_topic_covers(visitor, add_study):

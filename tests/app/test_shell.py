@@ -64,6 +64,7 @@ def test_moving_between_linked_questions(visitor, server):
         Study.train(corpus, folder, link="linked", n_topics=3, preset="offline", settings={"max_steps": 20})
     visitor.open("overview", study="linked-comment")
     visitor.main.get_by_role("navigation", name="Questions").get_by_role("link", name="other").click()
+    expect(visitor.main.locator(".n-tabs [aria-current=page]")).to_have_text("other")
     visitor.menu("Documents")
     visitor.see(table.at[0, "other"])
     menu = visitor.page.get_by_role("navigation", name="Pages")
