@@ -2,14 +2,17 @@
 
     python benchmarks/false_findings.py DATA_FOLDER
 
-The texts are real (banking77.parquet); the labels and segments are made here, so the truth is known.
+The texts are real (banking77 and lounge_reviews); labels, segments, dates and the irrelevant topics are made
+here, so the truth is known.
 """
 
 import argparse
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,75 +20,165 @@ import pandas as pd
 from ntma import Study, read_corpus
 from ntma.analysis.effects import corrected, group_shares
 from ntma.analysis.regression import Sample
+from ntma.study import Findings
+
+Runs = Iterator[tuple[str, str, bool]]  # a row and a column of the table, and whether the run had a finding
 
 SHUFFLES = 15  # of each kind, for each fit
-SETTINGS = {"max_steps": 100}  # a short training, for the sake of many fits
+QUICK = {"preset": "offline", "settings": {"max_steps": 100}}  # for the sake of many fits
 PLANTED = {"fee": -1.0, "pin": 1.0}  # what the word adds to a rating whose noise has a deviation of 1
+IRRELEVANT = (
+    "The car park, The parking garage, The parking meter",
+    "The weather, The rain outside, The thunderstorm",
+    "The football match, The football team, The referee",
+    "My dentist, My toothache, The dental clinic",
+    "The museum, The art gallery, The exhibition",
+    "My mortgage, The bank loan, The interest rate",
+)
+COMPLAINTS = ("was awful", "was terrible", "was a real disappointment", "was very bad", "was horrible")
 
 
-def train(table: pd.DataFrame, task: str, folder: Path, seed: int) -> Study:
+def train(table: pd.DataFrame, task: str, folder: Path, seed: int, **options: Any) -> Study:
     corpus = read_corpus(table, text="text", label="outcome", task=task, date=None, unit=None, segments=[])
-    return Study.train(corpus, folder, random_state=seed, settings=SETTINGS, overwrite=True)
+    return Study.train(corpus, folder, random_state=seed, overwrite=True, **options)
 
 
-def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Iterator[tuple[str, bool]]:
-    """One fit on a label that has nothing to do with the texts, and many segments compared on it."""
+def has_finding(found: Findings) -> bool:
+    tables = found.table, found.by_tone, found.tests, found.changes
+    return any(table["significant"].any() for table in tables if table is not None and "p" in table)
+
+
+def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Runs:
+    """One fit on a label that has nothing to do with the texts, and many columns compared on it."""
     rng, n = np.random.default_rng(seed), len(texts)
     label = rng.choice(5, n, p=[0.05, 0.1, 0.15, 0.3, 0.4])
-    segments = {}
+    segments, dates = {}, {}
     for shuffle in range(SHUFFLES):
         tied = np.where(rng.random(n) < 0.3, label, rng.permutation(label))
         segments[f"A segment tied only to the label/{shuffle}"] = tied
         segments[f"A random segment/{shuffle}"] = rng.permutation(label)
         segments[f"A random segment of 2% of the rows/{shuffle}"] = (rng.random(n) < 0.02).astype(int)
-    study = train(pd.DataFrame({"text": texts.to_numpy(), "outcome": label} | segments), task, folder, seed)
+        dates[f"Random dates: a trend, spike, turn or latest change/{shuffle}"] = rng.integers(2010, 2022, n)
+    table = pd.DataFrame({"text": texts.to_numpy(), "outcome": label} | segments | dates)
+    study = train(table, task, folder, seed, **QUICK)
+    for measure in ("mentions", "share"):
+        column = f"{n:,} texts, {measure}"
+        yield "Drivers of a shuffled label", column, has_finding(study.drivers(measure=measure))
+        for name in segments:
+            yield name.split("/")[0], column, has_finding(study.compare(name, measure=measure))
+        for name in dates:
+            yield name.split("/")[0], column, has_finding(study.trend(name, measure=measure))
 
-    yield "Drivers of a shuffled label", study.drivers().table["significant"].any()
-    for name in segments:
-        yield name.split("/")[0], study.compare(name).table["significant"].any()
 
-    rows = np.flatnonzero(study.has_topics & (study.documents["split"] == "train"))
-    sample, shares = Sample(np.ones(len(rows)), rows), study.shares.to_numpy(float)[rows]
-    tests = group_shares(shares, label[rows], np.empty((len(rows), 0)), sample, None)[1]
-    yield "For comparison: the shuffled label on training rows", corrected(tests)["significant"].any()
-
-
-def planted_runs(texts: pd.Series, folder: Path, seed: int) -> Iterator[tuple[str, bool]]:
+def planted_runs(texts: pd.Series, folder: Path, seed: int) -> Runs:
     effect = sum(size * texts.str.contains(rf"\b{word}\b", case=False) for word, size in PLANTED.items())
     rating = effect + np.random.default_rng(seed).normal(size=len(texts))
-    study = train(pd.DataFrame({"text": texts, "outcome": rating}), "regression", folder, seed)
-    drivers = study.drivers().table.set_index("topic")
-    for word, size in PLANTED.items():
-        driver = drivers.loc[study.term_topic(word)]
-        yield "A planted driver, with the right sign", driver["significant"] and driver["estimate"] * size > 0
+    study = train(pd.DataFrame({"text": texts, "outcome": rating}), "regression", folder, seed, **QUICK)
+    for measure, (word, size) in product(("mentions", "share"), PLANTED.items()):
+        driver = study.drivers(measure=measure).table.set_index("topic").loc[study.term_topic(word)]
+        found = driver["significant"] and driver["estimate"] * size > 0
+        yield "A planted driver, with the right sign", f"{len(texts):,} texts, {measure}", found
+
+
+def label_runs(data: Path, folder: Path, sizes: list[int], fits: int) -> Runs:
+    pool = pd.read_parquet(data / "banking77.parquet")["text"]
+    for size, seed in product(sizes, range(fits)):
+        texts = pool.sample(size, random_state=seed)
+        yield from null_runs(texts, "regression" if seed % 2 else "classification", folder, seed)
+        if seed % 4 == 0:
+            yield from planted_runs(texts, folder, seed)
+
+
+def unit_runs(repeats: int = 1000, n_topics: int = 20) -> Runs:
+    """Two groups of whole units, each unit with its own liking for the topics and 10 to 100 documents."""
+    rng = np.random.default_rng(0)
+    for sides, (effect, spread), _ in product(
+        [(1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (10, 10), (30, 30), (2, 20), (5, 20)],
+        [("Mild", 20), ("Strong", 0.5)],
+        range(repeats),
+    ):
+        units = np.repeat(np.arange(sum(sides)), rng.integers(10, 101, sum(sides)))
+        rates = rng.dirichlet([spread] * n_topics, sum(sides))[units]
+        shares = rng.gamma(2 * rates) + 1e-12
+        measures = {
+            "mentions": 1.0 * (rng.random(rates.shape) < rates),
+            "share": shares / shares.sum(1)[:, None],
+        }
+        groups, sample = (units >= sides[0]).astype(int), Sample(np.ones(len(units)), units)
+        for measure, amounts in measures.items():
+            tests = corrected(group_shares(amounts, groups, np.empty((len(units), 0)), sample, None)[1])
+            yield (
+                f"{sides[0]} units against {sides[1]}",
+                f"{effect} unit effect, {measure}",
+                tests["significant"].any(),
+            )
+
+
+def irrelevant_runs(data: Path, folder: Path, fits: int) -> Runs:
+    """Complaints that cannot have moved the rating, each added to a tenth of real reviews."""
+    reviews = pd.read_parquet(data / "lounge_reviews.parquet").dropna(subset="rating")
+    table = pd.DataFrame({"text": reviews["text"], "outcome": reviews["rating"]}).reset_index(drop=True)
+    mood = train(table, "regression", folder, 0).tone.mean(axis=1).fillna(0)
+    angry = 0.2 * (1 - mood.rank(pct=True).to_numpy())
+    chances = {"Added at random": 0.1, "Added more often the angrier the text": angry}
+    for seed in range(fits):
+        rng, texts, added = np.random.default_rng(seed), table["text"].copy(), []
+        for number, subjects in enumerate(IRRELEVANT):
+            case = list(chances)[(number + seed) % len(chances)]
+            rows = np.flatnonzero(rng.random(len(table)) < chances[case])
+            texts[rows] += [f" {rng.choice(subjects.split(', '))} {rng.choice(COMPLAINTS)}." for _ in rows]
+            added.append((case, subjects, rows))
+        frame = [subjects for _, subjects, _ in added]
+        study = train(table.assign(text=texts), "regression", folder, seed, code_frame=frame)
+        complaints = study.drivers().by_tone.query("tone == 'complaint'").set_index("topic")
+        for topic, (case, _, rows) in enumerate(added):
+            groups = np.isin(np.arange(len(table)), rows).astype(int)
+            sample, no_controls = (
+                Sample(np.ones(len(table)), np.arange(len(table))),
+                np.empty((len(table), 0)),
+            )
+            plain = group_shares(table[["outcome"]].to_numpy(float), groups, no_controls, sample, 0)[1]
+            yield case, "As reported", bool(complaints["significant"].get(topic, False))
+            yield case, "Unadjusted, for comparison", plain["p"].iloc[1] < 0.05
+
+
+def print_table(title: str, runs: Iterable[tuple[str, str, bool]]) -> None:
+    found: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for row, column, any_finding in runs:
+        found[row, column].append(any_finding)
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*found, strict=True))
+    print(f"\n| {title} |", " | ".join(columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for row in rows:
+        cells = (f"{sum(found[row, column])} of {len(found[row, column]):,}" for column in columns)
+        print(f"| {row} |", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=["labels", "units", "irrelevant"])
     parser.add_argument("--rows", type=int, nargs="+", default=[1200, 10_000])
     parser.add_argument(
-        "--fits", type=int, default=40, help="with shuffled labels; a quarter as many planted"
+        "--fits", type=int, default=40, help="with shuffled labels; a quarter as many of the others"
     )
     arguments = parser.parse_args()
-    pool = pd.read_parquet(arguments.data / "banking77.parquet")["text"]
-
-    found: dict[str, dict[int, list[bool]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as scratch:
-        for rows in arguments.rows:
-            for seed in range(arguments.fits):
-                texts, folder = pool.sample(rows, random_state=seed), Path(scratch, "study")
-                runs = list(null_runs(texts, "regression" if seed % 2 else "classification", folder, seed))
-                for case, any_finding in runs + (
-                    list(planted_runs(texts, folder, seed)) if seed % 4 == 0 else []
-                ):
-                    found[case][rows].append(any_finding)
-
-    print("| Runs with a finding |", " | ".join(f"{rows:,} texts" for rows in arguments.rows), "|")
-    print("|---" * (len(arguments.rows) + 1) + "|")
-    for case, by_size in found.items():
-        cells = (f"{sum(runs)} of {len(runs)} ({np.mean(runs):.1%})" for runs in by_size.values())
-        print(f"| {case} |", " | ".join(cells), "|")
+        folder = Path(scratch, "study")
+        tables = {
+            "labels": (
+                "Runs with a finding",
+                label_runs(arguments.data, folder, arguments.rows, arguments.fits),
+            ),
+            "units": ("Tables with a finding", unit_runs()),
+            "irrelevant": (
+                "Irrelevant complaints found",
+                irrelevant_runs(arguments.data, folder, arguments.fits // 4),
+            ),
+        }
+        for name, (title, runs) in tables.items():
+            if arguments.only in (None, name):
+                print_table(title, runs)
 
 
 if __name__ == "__main__":
