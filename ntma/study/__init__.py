@@ -5,6 +5,7 @@ from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
 from ntma.mentions.frame import WHOLE_TEXT_SHARE as MENTION_THRESHOLD
 from ntma.study.applying import Applied, score_with_model
+from ntma.study.code_frames import read_code_frame
 from ntma.study.columns import Between, Filters
 from ntma.study.mapping import MAP_LIMIT, DocumentMap
 from ntma.study.observations import Findings
@@ -27,5 +28,6 @@ __all__ = [
     "Selection",
     "Study",
     "Sweep",
+    "read_code_frame",
     "score_with_model",
 ]
