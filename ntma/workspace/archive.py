@@ -1,5 +1,6 @@
 """A study as one file. An archive may come from anyone, so nothing in it is taken on trust."""
 
+import hashlib
 import io
 import shutil
 import zipfile
@@ -12,25 +13,41 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ntma.errors import InputError
-from ntma.files import creating, replacing
+from ntma.files import creating, patiently, replacing
 from ntma.study import Study, store
 
 STUDY_SUFFIX = ".ntma-study"
 MEMBERS = (store.MANIFEST, *store.FIXED, *store.ADDED_LATER)
+ENCODER = "encoder.safetensors"  # a workspace keeps it apart from its studies
 MOST_BYTES = 8 * 2**30
 MOST_JSON_BYTES = 32 * 2**20
 # Unpacked, an archive and each table in it may be this many times their size, or SMALL if that is more.
 MOST_GROWTH, SMALL = 100, 256 * 2**20
 
 
-def pack(folder: Path, destination: str | Path | IO[bytes]) -> None:
+def is_study_file(name: str, file: IO[bytes]) -> bool:
+    """Also when a browser or a mail program has renamed it to .zip."""
+    if name.lower().endswith(STUDY_SUFFIX):
+        return True
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return {store.MANIFEST, store.MODEL} <= set(archive.namelist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return False
+
+
+def pack(study: Study, destination: str | Path | IO[bytes]) -> None:
     if isinstance(destination, str | Path):
         with replacing(destination) as scratch, scratch.open("wb") as file:
-            return pack(folder, file)
+            return pack(study, file)
     with zipfile.ZipFile(destination, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name in MEMBERS:
-            if (folder / name).exists():
-                archive.write(folder / name, name)
+            if (study.folder / name).exists():
+                archive.write(study.folder / name, name)
+        if study.encoder_file and study.encoder_file.exists():
+            archive.write(study.encoder_file, ENCODER, zipfile.ZIP_STORED)  # weights hardly compress
+    if study.replaced:
+        raise InputError("The study changed while it was being packed. Download it again.")
 
 
 def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
@@ -40,7 +57,7 @@ def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
             zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive,
             creating(folder) as scratch,
         ):
-            members = [archive.getinfo(name) for name in MEMBERS if name in archive.NameToInfo]
+            members = [archive.getinfo(name) for name in (*MEMBERS, ENCODER) if name in archive.NameToInfo]
             _check_members(members)
             for member in members:
                 with (
@@ -49,7 +66,9 @@ def unpack(source: bytes | str | Path | IO[bytes], folder: Path) -> None:
                     path.open("wb") as file,
                 ):
                     shutil.copyfileobj(packed, file)
-            _check_study(scratch)
+            study = _checked_study(scratch)
+            if (scratch / ENCODER).exists():
+                _share_encoder(scratch / ENCODER, study.encoder_file)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"This is not a whole study file: it is cut short, damaged or of another kind. "
@@ -77,12 +96,22 @@ def _check_size(unpacked: int, packed: int) -> None:
         )
 
 
-def _check_study(folder: Path) -> None:
+def _checked_study(folder: Path) -> Study:
     study = Study.open(folder)
     for table in folder.glob("*.parquet"):
         with store.reading(table):
             _check_table(table)
     study.verify()
+    return study
+
+
+def _share_encoder(unpacked: Path, shared: Path | None) -> None:
+    """A shared encoder is named by its hash, so an archive cannot change the one that other studies use."""
+    with unpacked.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if shared is None or shared.stem != digest:
+        raise store.damaged(unpacked)
+    patiently(lambda: unpacked.unlink() if shared.exists() else unpacked.replace(shared))
 
 
 def _check_table(path: Path) -> None:

@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 
 from ntma.errors import InputError
 from ntma.files import discard_abandoned, read_json
-from ntma.study.store import reading
 from ntma.workspace.spawning import Standby, reap, spawn
 
 REQUEST, STATUS, CANCEL, INPUT, LOG = "request.json", "status.json", "cancel", "input", "log.txt"
-MAKING_KINDS = ("train", "apply_model", "retrain")
-FOLLOW_UP_KINDS = ("map", "cross_validation")  # they queue apart, so that they never hold up training
-STUDY_KINDS = (*FOLLOW_UP_KINDS, "stability", "sweep")
+MAKING_KINDS = ("train", "demo", "apply_model", "retrain")
+STUDY_KINDS = ("map", "cross_validation", "stability", "sweep")
+# Jobs of one queue run one at a time. Work that nobody asked for never holds up training, or a map.
+MAIN_QUEUE, OTHER_QUEUES = "main", {"map": "maps", "cross_validation": "checks", "stability": "checks"}
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
 WORKER = "ntma.workspace.worker"
@@ -35,7 +35,7 @@ STOPPED = (
 @dataclass(frozen=True)
 class JobStatus:
     state: str = "queued"  # then "running", and at last "done", "failed" or "cancelled"
-    stage: str = "Waiting to start"
+    stage: str = "Starting"
     fraction: float = 0.0
     seconds: float = 0.0
     seconds_left: float | None = None
@@ -43,6 +43,7 @@ class JobStatus:
     error: str | None = None
     device: str = ""  # once a job that makes a study knows it
     pid: int | None = None
+    downloading: bool = False  # meanwhile, later jobs may pass it
 
     @property
     def active(self) -> bool:
@@ -52,32 +53,32 @@ class JobStatus:
 class Job:
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
-        with reading(folder / REQUEST):
-            self.request: dict[str, Any] = read_json(folder / REQUEST)
-        self.kind: str = self.request["kind"]
-        self.title: str = self.request["title"]
-        self.study_id: str = self.request["study_id"]
+        self.request = request = _read(folder / REQUEST)
+        if not request:
+            raise InputError("There is no such job in this workspace. It may have been dismissed.")
+        self.kind: str = request["kind"]
+        self.title: str = request["title"]
+        self.study_id: str = request["study_id"]
+        self.options: dict[str, Any] = dict(request["options"])
+        self.source: str | None = self.options.pop("source", None)  # the study that it retrains
+        self.draft: str | None = request.get("draft")
         self.makes_study = self.kind in MAKING_KINDS
+        self.queue = OTHER_QUEUES.get(self.kind, MAIN_QUEUE)
         self.study_folder = folder.parent.parent / "studies" / self.study_id
 
     @staticmethod
     def new_id() -> str:
         return f"{time.time_ns()}-{secrets.token_hex(3)}"  # sorts in the order of asking
 
-    @property
-    def lane(self) -> str:
-        """Jobs of one lane run one at a time."""
-        return "follow-up" if self.kind in FOLLOW_UP_KINDS else "main"
-
     def lock(self, timeout: float = -1) -> FileLock:
         """Held for as long as the job's process lives. The system frees it; a process id could be reused."""
         return FileLock(self.folder / "alive.lock", timeout=timeout, mode=0o600)
 
     def launch(self) -> None:
-        process = STANDBY.take(str(self.folder)) if self.makes_study else None
+        process = STANDBY.take(str(self.folder)) if self.queue == MAIN_QUEUE else None
         if process is None:
             with (self.folder / LOG).open("wb") as log:
-                process = spawn(WORKER, str(self.folder), background=self.kind in FOLLOW_UP_KINDS, log=log)
+                process = spawn(WORKER, str(self.folder), background=self.queue == "checks", log=log)
         reap(process, self._exited)
 
     def status(self) -> JobStatus:
@@ -85,7 +86,7 @@ class Job:
             return JobStatus("cancelled")
         status, orphaned = self._recorded(), False
         if status.active:
-            with suppress(Timeout), self.lock(timeout=0):
+            with suppress(Timeout, FileNotFoundError), self.lock(timeout=0):
                 status = self._recorded()  # it may have finished since the first look
                 waited = time.time() - (self.folder / REQUEST).stat().st_mtime
                 orphaned = status.active and ((self.folder / STATUS).exists() or waited > START_UP_SECONDS)
@@ -107,13 +108,13 @@ class Job:
             (self.folder / CANCEL).touch()
 
     def retry(self) -> None:
-        if self.status().state not in ("failed", "cancelled"):
-            raise InputError("Only a job that failed or was cancelled can be tried again.")
-        with self.lock():
-            self._discard_unfinished()
-            (self.folder / REQUEST).touch()
-            for name in (STATUS, CANCEL):
-                (self.folder / name).unlink(missing_ok=True)
+        with FileLock(self.folder.parent / "retry.lock", mode=0o600):  # two tabs start it once
+            if self.status().state not in ("failed", "cancelled") or not (self.folder / REQUEST).exists():
+                raise InputError("Only a job that failed or was cancelled can be tried again.")
+            with self.lock():
+                (self.folder / REQUEST).touch()
+                for name in (STATUS, CANCEL):
+                    (self.folder / name).unlink(missing_ok=True)
         self.launch()
 
     def dismiss(self) -> None:
@@ -121,21 +122,24 @@ class Job:
         self.cancel()
         if self.folder.exists():
             with self.lock():
-                self._discard_unfinished()
                 (self.folder / REQUEST).unlink(missing_ok=True)
             shutil.rmtree(self.folder, ignore_errors=True)
-
-    def _recorded(self) -> JobStatus:
-        path = self.folder / STATUS
-        with reading(path):
-            return JobStatus(**read_json(path)) if path.exists() else JobStatus()
-
-    def _discard_unfinished(self) -> None:
-        if self.makes_study:
             discard_abandoned(self.study_folder.parent)
 
+    def _recorded(self) -> JobStatus:
+        return JobStatus(**_read(self.folder / STATUS))
+
     def _exited(self) -> None:
-        """A process that died before its first report need not be waited for."""
+        discard_abandoned(self.study_folder.parent)
+        # A process that died before its first report need not be waited for.
         if (self.folder / REQUEST).exists() and not (self.folder / STATUS).exists():
             with suppress(OSError):
                 os.utime(self.folder / REQUEST, (0, 0))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Empty if the file is not there yet, or another tab has just dismissed the job."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, ValueError):
+        return {}

@@ -14,21 +14,22 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from filelock import FileLock
 
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
-from ntma.files import write_json
+from ntma.files import ASSETS, write_json
+from ntma.model import Progress, hub
 from ntma.study import Study
 from ntma.study.store import MODEL
+from ntma.workspace.drafts import wanted_encoder
 from ntma.workspace.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from ntma.model import Progress
-
+DEMO_MAP = ASSETS / "demo" / "sotu_map.parquet"
 REPORT_EVERY = 0.25
 MOST_LOSSES = 400
 
@@ -47,10 +48,10 @@ class Recorder:
         write_json(self.job.folder / STATUS, asdict(self.status))
 
     def start(self) -> None:
-        self.started = time.monotonic()
+        self.started, self.first_report = time.monotonic(), None
         self.write(state="running", stage="Drawing the map" if self.job.kind == "map" else "Getting ready")
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         now, fraction, losses = time.monotonic(), progress.fraction, self.status.losses
         self.first_report = self.first_report or now  # loading torch says nothing about the pace
         if progress.loss is not None and (not losses or fraction - losses[-1][0] >= 1 / MOST_LOSSES):
@@ -66,51 +67,85 @@ def run(job: Job) -> None:
         threading.Thread(target=_exit_when_cancelled, args=[job], daemon=True).start()
         try:
             recorder.write()
+            if job.kind in ("train", "retrain"):
+                _download_encoder(job, workspace, recorder)
             while any(_is_ahead(other, job) for other in workspace.jobs()):
                 recorder.write(stage="Waiting for an earlier job")
                 time.sleep(0.5)
-            with FileLock(job.folder.parent / f"{job.lane}.lock", mode=0o600):
+            with FileLock(job.folder.parent / f"{job.queue}.lock", mode=0o600):
                 recorder.start()
                 if job.makes_study:
                     _make_and_follow_up(job, workspace, recorder)
+                elif job.kind == "wave":
+                    _add_wave(job, workspace, recorder)
                 else:
-                    _check_study(job, workspace.open(job.study_id), recorder)
+                    _check_study(job, workspace, recorder)
             recorder.write(state="done", stage="Done", fraction=1.0, seconds_left=0.0)
             shutil.rmtree(job.folder / INPUT, ignore_errors=True)
         except Exception as error:
-            recorder.write(state="failed", error=_cause(error), seconds_left=None)
+            recorder.write(state="failed", error=_cause(error), seconds_left=None, downloading=False)
             traceback.print_exc()
 
 
 def _is_ahead(other: Job, job: Job) -> bool:
-    return other.id < job.id and other.lane == job.lane and other.status().active
+    if other.id >= job.id or other.queue != job.queue:
+        return False
+    status = other.status()
+    return status.active and not status.downloading
 
 
-def _check_study(job: Job, study: Study, progress: Recorder) -> None:
+def _download_encoder(job: Job, workspace: Workspace, recorder: Recorder) -> None:
+    """Before the job takes its turn, so that a slow connection holds up no job that does not need it."""
+    source = workspace.open(job.source) if job.source else None
+    options = (source.options if source else {}) | job.options
+    encoder = wanted_encoder(options, (source or Corpus.load(job.folder / INPUT)).languages)
+    if encoder and not encoder.is_downloaded:
+        recorder.write(state="running", stage="Connecting to download the encoder", downloading=True)
+        with FileLock(job.folder.parent / "download.lock", mode=0o600):
+            hub.download(encoder, recorder)  # if it fails, training goes on without it and says so
+        recorder.write(state="queued", fraction=0.0, seconds_left=None, downloading=False)
+
+
+def _check_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
+    study = workspace.open(job.study_id)
     work: dict[str, Callable[[], object]] = {
         "map": study.build_map,
         "stability": lambda: study.measure_stability(progress=progress),
         "sweep": lambda: study.run_sweep(progress=progress),
         "cross_validation": lambda: study.cross_validate(progress=progress),
     }
-    work[job.kind]()
+    try:
+        work[job.kind]()
+    except InputError:
+        if not study.replaced:
+            raise
+        _check_study(job, workspace, progress)  # it was overwritten, or got a new wave, meanwhile
+
+
+def _add_wave(job: Job, workspace: Workspace, progress: Recorder) -> None:
+    workspace.open(job.study_id).add_wave(Corpus.load(job.folder / INPUT), **job.options, progress=progress)
 
 
 def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> None:
     if not job.study_folder.exists():  # else an earlier try was stopped just after saving it
         _make_study(job, workspace, progress)
-    workspace.start("map", job.study_id)
-    if workspace.open(job.study_id).wants_cross_validation:
+    study = workspace.open(job.study_id)
+    if job.kind == "demo":
+        study.build_map(pd.read_parquet(DEMO_MAP))
+    else:
+        workspace.start("map", job.study_id)
+    workspace.start("stability", job.study_id)
+    if study.wants_cross_validation:
         workspace.start("cross_validation", job.study_id)
 
 
 def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     from ntma.network.hardware import pick_device
 
-    given, options = job.folder / INPUT, job.request["options"] | {"title": job.title, "progress": progress}
-    source = workspace.open(options.pop("source")) if job.kind == "retrain" else None
-    device = ((source.options if source else {}) | options).get("device", "auto")
-    progress.write(device=str(pick_device(device)))
+    given, options = job.folder / INPUT, job.options | {"title": job.title, "progress": progress}
+    source = workspace.open(job.source) if job.source else None
+    device, _ = pick_device(((source.options if source else {}) | options).get("device", "auto"))
+    progress.write(device=str(device))
     if source:
         source.retrain(job.study_folder, **options)
     elif job.kind == "apply_model":
@@ -137,7 +172,7 @@ def _cause(error: Exception) -> str:
 
 
 def _stand_by() -> None:
-    import_module("ntma.model")
+    import_module("ntma.model.estimator")
     if folder := os.fsdecode(sys.stdin.buffer.read()):
         with Path(folder, LOG).open("wb") as log:
             os.dup2(log.fileno(), sys.stderr.fileno())

@@ -1,27 +1,31 @@
-"""The app's folder of studies and jobs. Callers name them by id, never by path."""
+"""The app's folder of studies, jobs and drafts. Callers name them by id, never by path."""
 
 import os
 import re
 import secrets
 import shutil
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 from filelock import FileLock
 
 from ntma.analysis import projection
-from ntma.corpus import Corpus
+from ntma.corpus import Corpus, demo
 from ntma.errors import InputError
-from ntma.files import creating, replacing, write_json
+from ntma.files import SCRATCH, creating, discard_abandoned, patiently, replacing, write_json
 from ntma.study import Study
-from ntma.study.store import MODEL
+from ntma.study.store import ENCODERS, MODEL
 from ntma.workspace import archive
+from ntma.workspace.drafts import GONE, Draft, read_choices
 from ntma.workspace.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
+DEMO: dict[str, Any] = {"preset": "offline", "split_column": "split"}
+DRAFT_SECONDS = 24 * 3600  # a draft holds documents, so one that is left alone does not stay
 
 
 @dataclass(frozen=True)
@@ -30,20 +34,28 @@ class StudyInfo:
     title: str
     created: str = ""
     rows: int = 0
-    n_topics: int = 0
+    n_topics: int = 0  # after merges and hides
     task: str | None = None
     problem: str | None = None
+    text_column: str = ""
+    label_column: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 class Workspace:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = Path(folder or os.environ.get("NTMA_WORKSPACE") or "~/.ntma").expanduser().resolve()
-        self._studies, self._jobs = self.folder / "studies", self.folder / "jobs"
-        for private in (self.folder, self._studies, self._jobs):
+        self._studies, self._jobs, self._drafts = (
+            self.folder / name for name in ("studies", "jobs", "drafts")
+        )
+        for private in (self.folder, self._studies, self._studies / ENCODERS, self._jobs, self._drafts):
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._discard_leftovers()
+
+    # Studies
 
     def studies(self) -> list[StudyInfo]:
-        found = [self._info(path.name) for path in self._studies.iterdir() if _is_member(path)]
+        found = [self._info(path.name) for path in _members(self._studies)]
         return sorted(found, key=lambda info: info.created, reverse=True)
 
     def open(self, study_id: str) -> Study:
@@ -53,21 +65,29 @@ class Workspace:
         self.open(study_id).set_title(title)
 
     def delete(self, study_id: str) -> None:
+        """Along with every copy of its documents that a job or a draft holds."""
         folder = _member(self._studies, study_id, "study")
-        for job in self.jobs(study_id):
+        retrains = [job for job in self.jobs() if job.source == study_id]
+        if any(job.status().active for job in retrains):
+            raise InputError("This study is being retrained. Wait for that to end, or cancel it.")
+        for job in [*self.jobs(study_id), *retrains]:
             job.dismiss()
-        # Out of the list in one step, so that an interrupted delete leaves no half study to open.
-        folder.rename(self._studies / f".{study_id}.deleted")
-        for deleted in self._studies.glob(".*.deleted"):
-            shutil.rmtree(deleted, ignore_errors=True)
+        for draft_id, choices in self.drafts().items():
+            if choices["source"] == study_id:
+                self.discard_draft(draft_id)
+        _remove(folder)
+        self._discard_leftovers()
+        self._discard_unused_encoders()
 
     def pack(self, study_id: str, destination: str | Path | IO[bytes]) -> None:
-        archive.pack(self.open(study_id).folder, destination)
+        archive.pack(self.open(study_id), destination)
 
     def unpack(self, source: bytes | str | Path | IO[bytes]) -> str:
         study_id = _new_study_id()
         archive.unpack(source, self._studies / study_id)
         return study_id
+
+    # Jobs
 
     def prepare(self) -> None:
         """Load torch in a spare process now, so that the next training starts seconds sooner."""
@@ -75,6 +95,13 @@ class Workspace:
 
     def train(self, corpus: Corpus, *, title: str | None = None, **options: Any) -> Job:
         return self._submit("train", title or corpus.name, _new_study_id(), options, corpus)
+
+    def train_demo(self) -> Job:
+        """Without an encoder, so that it needs no connection, and with a map that is already laid out."""
+        corpus = demo()
+        with self._starting():
+            running = [job for job in self.jobs(kind="demo") if job.status().active]
+            return running[0] if running else self._submit("demo", corpus.name, _new_study_id(), DEMO, corpus)
 
     def apply_model(
         self, model: bytes | str | Path, corpus: Corpus, *, unseen: bool = False, title: str | None = None
@@ -88,11 +115,14 @@ class Workspace:
         title = title or f"{self.open(study_id).title.removesuffix(' (retrained)')} (retrained)"
         return self._submit("retrain", title, _new_study_id(), changes | {"source": study_id})
 
+    def add_wave(self, study_id: str, corpus: Corpus, *, name: str | None = None) -> Job:
+        return self._submit("wave", self.open(study_id).title, study_id, {"name": name}, corpus)
+
     def start(self, kind: str, study_id: str) -> Job:
         """Start work on a study, unless the same work is already under way."""
         if kind not in STUDY_KINDS:
             raise InputError(f"There is no job called {kind!r}. Choose one of: {', '.join(STUDY_KINDS)}.")
-        with FileLock(self._jobs / "start.lock", mode=0o600):
+        with self._starting():
             for job in self.jobs(study_id, kind):
                 if job.status().active:
                     return job
@@ -100,8 +130,9 @@ class Workspace:
             return self._submit(kind, self.open(study_id).title, study_id, {})
 
     def jobs(self, study_id: str | None = None, kind: str | None = None) -> list[Job]:
+        """Latest first."""
         found = []
-        for folder in sorted(filter(_is_member, self._jobs.iterdir()), reverse=True):
+        for folder in sorted(_members(self._jobs), reverse=True):
             with suppress(InputError):  # another tab has just dismissed it
                 found.append(Job(folder))
         return [job for job in found if study_id in (None, job.study_id) and kind in (None, job.kind)]
@@ -109,13 +140,85 @@ class Workspace:
     def job(self, job_id: str) -> Job:
         return Job(_member(self._jobs, job_id, "job"))
 
+    # Drafts
+
+    def keep_draft(self, draft: Draft) -> str:
+        draft.keep_in(self._drafts)
+        return draft.id
+
+    def draft(self, draft_id: str) -> Draft:
+        return Draft.load(_member(self._drafts, draft_id, "set-up"))
+
+    def drafts(self) -> dict[str, dict[str, Any]]:
+        """The choices of each, by id."""
+        found = {}
+        for folder in sorted(_members(self._drafts)):
+            with suppress(InputError, FileNotFoundError):
+                if time.time() - folder.stat().st_mtime > DRAFT_SECONDS:
+                    _remove(folder)
+                else:
+                    found[folder.name] = read_choices(folder)
+        return found
+
+    def discard_draft(self, draft_id: str) -> None:
+        with suppress(InputError):
+            _remove(_member(self._drafts, draft_id, "set-up"))
+
+    def submit(self, draft: Draft) -> list[Job]:
+        """Start a kept draft's jobs, once: they take its place. Settings that must fail are refused now."""
+        planned = draft.studies()
+        if draft.model is None:
+            for corpus, options in planned:
+                Study.check(corpus, **options)
+        with self._starting():
+            if draft.id in self.drafts():
+                kind = "train" if draft.model is None else "apply_model"
+                for corpus, options in planned:
+                    title = options.pop("title")
+                    self._submit(kind, title, _new_study_id(), options, corpus, draft.model, draft.id)
+                self.discard_draft(draft.id)
+                for job in self.jobs():
+                    if job.id == draft.replaces and job.status().state in ("failed", "cancelled"):
+                        job.dismiss()
+        if not (jobs := self.jobs_of_draft(draft.id)):
+            raise InputError(GONE)
+        return jobs
+
+    def jobs_of_draft(self, draft_id: str) -> list[Job]:
+        return [job for job in reversed(self.jobs()) if job.draft == draft_id]
+
+    def redraft(self, job: Job) -> str:
+        """Keep a draft with the corpus and settings of a job that made no study, and return its id."""
+        given = job.folder / INPUT
+        model = (given / MODEL).read_bytes() if job.kind == "apply_model" else None
+        options = job.options | {"title": job.title}
+        return self.keep_draft(Draft(Corpus.load(given), model=model, options=options, replaces=job.id))
+
+    def draft_from(self, study_id: str) -> str:
+        """Keep a draft with a study's documents and settings, to train with other columns."""
+        study = self.open(study_id)
+        options = {name: value for name, value in study.options.items() if name != "link"}
+        return self.keep_draft(Draft(study.corpus, options=options, source=study_id))
+
     def _info(self, study_id: str) -> StudyInfo:
         try:
             study = self.open(study_id)
-            rows = sum(study.row_counts.values())
-            return StudyInfo(study_id, study.title, study.created, rows, study.n_topics, study.task)
+            return StudyInfo(
+                study_id,
+                study.title,
+                study.created,
+                sum(study.row_counts.values()),
+                len(study.topic_ids),
+                study.task,
+                text_column=study.text_column,
+                label_column=study.label_column,
+                options=study.options,
+            )
         except InputError as error:
             return StudyInfo(study_id, study_id, problem=str(error))
+
+    def _starting(self) -> FileLock:
+        return FileLock(self._jobs / "start.lock", mode=0o600)
 
     def _submit(
         self,
@@ -125,6 +228,7 @@ class Workspace:
         options: dict[str, Any],
         corpus: Corpus | None = None,
         model: bytes | None = None,
+        draft_id: str | None = None,
     ) -> Job:
         folder = self._jobs / Job.new_id()
         with creating(folder) as scratch:
@@ -133,12 +237,29 @@ class Workspace:
             if model is not None:
                 with replacing(scratch / INPUT / MODEL) as path:
                     path.write_bytes(model)
-            write_json(
-                scratch / REQUEST, {"kind": kind, "title": title, "study_id": study_id, "options": options}
-            )
+            request = {"kind": kind, "title": title, "study_id": study_id, "options": options}
+            write_json(scratch / REQUEST, request | {"draft": draft_id})
         job = Job(folder)
         job.launch()
         return job
+
+    def _discard_leftovers(self) -> None:
+        """What a killed write, delete or dismissal left behind may hold documents."""
+        for parent in (self._studies, self._jobs, self._drafts):
+            discard_abandoned(parent, ".*.partial")
+            discard_abandoned(parent, ".*.deleted")
+        for folder in _members(self._jobs):
+            if not (folder / REQUEST).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+        self.drafts()
+
+    def _discard_unused_encoders(self) -> None:
+        """Not while a study is being written or cannot be read: it may need any of them."""
+        with suppress(InputError, OSError):
+            if not any(self._studies.glob(SCRATCH)):
+                kept = set((self._studies / ENCODERS).glob("*.safetensors"))
+                for unused in kept - {Study.open(folder).encoder_file for folder in _members(self._studies)}:
+                    unused.unlink()
 
 
 def warm_up_map() -> None:
@@ -148,6 +269,18 @@ def warm_up_map() -> None:
 
 def _new_study_id() -> str:
     return secrets.token_hex(5)
+
+
+def _remove(folder: Path) -> None:
+    """Out of the list in one step, so that an interrupted delete leaves no half to open."""
+    doomed = folder.with_name(f".{secrets.token_hex(4)}.deleted")
+    with suppress(FileNotFoundError):  # another tab was quicker
+        patiently(lambda: folder.rename(doomed))
+    shutil.rmtree(doomed, ignore_errors=True)
+
+
+def _members(parent: Path) -> list[Path]:
+    return [path for path in parent.iterdir() if _is_member(path)]
 
 
 def _is_member(path: Path) -> bool:

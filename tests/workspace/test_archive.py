@@ -83,7 +83,7 @@ def test_bad_archives_are_refused_and_leave_nothing(by_theme, workspace, monkeyp
     ]:
         with pytest.raises(InputError, match=message):
             workspace.unpack(data)
-    assert not list((workspace.folder / "studies").iterdir())
+    assert [path.name for path in (workspace.folder / "studies").iterdir()] == [".encoders"]
 
 
 def test_a_damaged_study_is_listed_and_can_be_deleted(by_theme, workspace):

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 from filelock import FileLock
 
-from ntma import InputError
-from ntma.workspace import Workspace
+from ntma import InputError, Study
+from ntma.workspace import Job, Workspace, worker
 from tests.study.surveys import QUICK, corpus_of, survey
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
@@ -21,7 +21,8 @@ def workspace(tmp_path, editable):
     workspace = Workspace(tmp_path / "workspace")
     editable.rename(0, "Kept")
     shutil.copytree(editable.folder, workspace.folder / "studies" / "earlier")
-    with FileLock(workspace.folder / "jobs" / "follow-up.lock"):  # maps stay queued: they are slow to draw
+    jobs = workspace.folder / "jobs"
+    with FileLock(jobs / "maps.lock"), FileLock(jobs / "checks.lock"):  # follow-ups stay queued
         yield workspace
         for job in workspace.jobs():
             job.dismiss()
@@ -61,16 +62,19 @@ def test_a_killed_job_fails_with_its_cause_and_a_retry_outlives_the_server(works
     assert [info.id for info in workspace.studies()] == ["earlier"]
     assert earlier_is_whole(workspace)
 
-    server = (
-        "import os, sys, ntma.workspace as s; s.Workspace(sys.argv[1]).job(sys.argv[2]).retry(); os._exit(1)"
-    )
+    server = "import os, sys, ntma; ntma.Workspace(sys.argv[1]).job(sys.argv[2]).retry(); os._exit(1)"
     subprocess.run([sys.executable, "-c", server, workspace.folder, job.id])
     done = job.wait(120)
     assert (done.state, done.fraction, done.error) == ("done", 1, None)
     assert done.losses[-1][1] < done.losses[0][1]
     assert done.device == workspace.open(job.study_id).device
     assert workspace.open(job.study_id).title == "Spring"
-    assert {job.kind for job in workspace.jobs(job.study_id)} == {"train", "map", "cross_validation"}
+    assert {job.kind for job in workspace.jobs(job.study_id)} == {
+        "train",
+        "map",
+        "stability",
+        "cross_validation",
+    }
 
 
 def test_a_full_disk_fails_the_job_and_the_edit_but_loses_nothing(workspace):
@@ -80,7 +84,7 @@ def test_a_full_disk_fails_the_job_and_the_edit_but_loses_nothing(workspace):
         job = workspace.retrain("earlier", n_topics=3)
     failed = job.wait(120)
     assert (failed.state, failed.error) == ("failed", "The disk is full. Free some space, then try again.")
-    assert [path.name for path in (workspace.folder / "studies").iterdir()] == ["earlier"]
+    assert {path.name for path in (workspace.folder / "studies").iterdir()} == {".encoders", "earlier"}
     assert earlier_is_whole(workspace)
 
 
@@ -98,3 +102,29 @@ def test_jobs_queue_in_order_and_can_be_cancelled(workspace):
     assert workspace.open("earlier").sweep is None
     second.dismiss()
     assert [job.id for job in workspace.jobs()] == [first.id]
+
+
+def test_a_job_that_waits_for_its_download_holds_up_no_other(workspace, monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with FileLock(workspace.folder / "jobs" / "download.lock"):
+        stalled = workspace.train(corpus_of(survey(60)))
+        wait_for(stalled, lambda status: status.downloading)
+        wave = workspace.add_wave("earlier", corpus_of(survey(30, seed=1)), name="Autumn")
+        assert (wave.wait(120).state, stalled.status().downloading) == ("done", True)
+        stalled.cancel()
+    assert workspace.open("earlier").waves["rows"].to_dict() == {"Wave 1": 360, "Autumn": 30}
+    assert earlier_is_whole(workspace)
+
+
+def test_work_on_a_study_that_is_overwritten_meanwhile_is_done_on_the_new_one(workspace, monkeypatch):
+    def overwrite_once(shares):
+        if len(shares) > 30:
+            old = workspace.open("earlier")
+            Study.from_model(old.model, corpus_of(survey(30)), old.folder, overwrite=True)
+        return shares[:, :2]
+
+    monkeypatch.setattr("ntma.analysis.projection.project", overwrite_once)
+    monkeypatch.setattr(Job, "launch", lambda job: None)
+    worker._check_study(workspace.start("map", "earlier"), workspace, None)
+    assert len(workspace.open("earlier").map.points) == 28
