@@ -8,11 +8,18 @@ import sys
 from collections.abc import Sequence
 
 from ntma import __version__
-from ntma.commands import app, inspect, predict, report, train
+from ntma.commands import add_wave, app, inspect, predict, report, train
 from ntma.commands.terminal import warn
 from ntma.errors import InputError, TrainingError
 
-_COMMANDS = {"app": app, "inspect": inspect, "train": train, "predict": predict, "report": report}
+_COMMANDS = {
+    "app": app,
+    "inspect": inspect,
+    "train": train,
+    "predict": predict,
+    "add-wave": add_wave,
+    "report": report,
+}
 _INTERRUPTED = 130
 
 

@@ -15,6 +15,7 @@ import ntma
 from ntma import corpus as corpus_package
 from ntma.cli import main
 from ntma.corpus import Corpus
+from ntma.model import hub
 from tests.corpora import planted
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
@@ -23,7 +24,7 @@ EXAMPLES = [
     for line in MANUAL.splitlines()
     if line.startswith("    ntma ") and "STUDY" not in line
 ]
-QUICK = ["--setting", "max_steps=40", "--topics", "4"]
+QUICK = ["--preset", "offline", "--setting", "max_steps=40", "--topics", "4"]
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,7 @@ def trained(reviews, tmp_path_factory):
         ntma.read_corpus(folder / "reviews.csv", label="Theme"),
         folder / "study",
         n_topics=4,
+        preset="offline",
         settings={"max_steps": 40},
     )
     return folder
@@ -74,7 +76,7 @@ def test_help_imports_nothing_heavy():
     assert "predict" in printed and printed.endswith("set()\n")
 
 
-@pytest.mark.parametrize("command", ["inspect", "train", "predict", "report"])
+@pytest.mark.parametrize("command", ["inspect", "train", "predict", "add-wave", "report"])
 def test_the_manual_names_every_option(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
@@ -82,11 +84,13 @@ def test_the_manual_names_every_option(command, capsys):
     assert [option for option in options if option not in MANUAL] == []
 
 
-def test_the_manuals_examples(run, monkeypatch):
-    # Compiling UMAP takes a minute.
+def test_the_manuals_examples(run, reviews, monkeypatch):
+    # UMAP takes seconds to compile.
     monkeypatch.setattr("ntma.analysis.projection.project", lambda shares: shares[:, :2])
-    printed = [run(*words, *QUICK * (words[0] == "train")) for words in EXAMPLES]
-    assert [words[0] for words in EXAMPLES] == ["inspect", "train", "predict", "report"]
+    reviews[reviews["Theme"] == reviews["Theme"][0]].to_csv("autumn.csv", index=False)
+    printed = [run(*words, *(QUICK if words[0] == "train" else [])) for words in EXAMPLES]
+    assert [words[0] for words in EXAMPLES] == ["inspect", "train", "predict", "add-wave", "report"]
+    assert "Autumn" in printed[3] and list(ntma.Study.open("my-study").waves.index)[1:] == ["Autumn"]
     assert "118 usable, 1 blank, 1 non-answer" in printed[0]
     assert all(part in printed[1] for part in ("Rating (regression)", "held-out rows", "cross-validated"))
     scored = pd.read_csv("scored.csv")
@@ -144,6 +148,54 @@ def test_predict_returns_every_row_and_column_a_chunk_at_a_time(run, reviews, mo
     assert scored["prediction"][8:].tolist() == expected.tolist()
 
 
+def test_an_exported_model_finds_its_text_and_counts_as_the_study_does(run, reviews):
+    study = ntma.Study.open("study")
+    study.rename(study.merge([0, 1]), "Both")
+    study.hide(3)
+    Path("mine.ntma").write_bytes(study.model_file())
+    essays = [f"A much longer text, number {n}, which a guess would take. " * 9 for n in range(120)]
+    reviews.assign(Essay=essays).to_csv("later.csv", index=False)
+    printed = run("predict", "mine.ntma", "later.csv", "--out", "scored.csv", "--device", "cpu")
+    assert "Scored “Comment”" in printed and "is of “Theme”" in printed
+    assert ["0", "Both", str(study.topics["mentions"][0])] in [line.split() for line in printed.splitlines()]
+    counts = pd.read_csv("scored.csv").filter(like="mentions_").sum()
+    assert counts.tolist() == study.mentioned.sum().tolist()
+
+
+def test_each_question_gets_a_linked_study_that_starts_from_the_code_frame(run, reviews):
+    reviews.assign(More=reviews["Comment"][::-1].to_numpy()).to_csv("two.csv", index=False)
+    first, second = (words[0] for words in ntma.Study.open("study").topics["words"].iloc[:2])
+    Path("frame.csv").write_text(f"name,description,heading\nMine,{first},Above\n")
+    words = ["train", "two.csv", "--text", "Comment", "--no-label", "--also", "More", "--out", "q"]
+    run(*words, "--code-frame", "frame.csv", "--code", f"Typed | {second}", *QUICK)
+    assert [(folder.name, text) for folder, text in ntma.Study.open("q").questions] == [
+        ("q", "Comment"),
+        ("q-2", "More"),
+    ]
+    frame = ntma.study.read_code_frame("q-2")
+    assert ("Mine", first, "Above") in frame and ("Typed", second) in [code[:2] for code in frame]
+
+
+def test_word_lists_are_split_and_unmatched_words_named(run):
+    one, other, seed = ntma.Study.open("study").terms[:3]
+    lists = ["--ignore-words", f"{one},{other}", "zzyzx", "--seed-words", f"{seed}; qwerty"]
+    printed = run("train", "reviews.csv", "--no-label", *lists, *QUICK, "--out", "new")
+    study = ntma.Study.open("new")
+    assert not {one, other} & set(study.terms) and study.options["seed_words"] == [[seed, "qwerty"]]
+    assert "zzyzx" in printed and "qwerty" in printed
+
+
+def test_the_download_is_announced_and_training_goes_on_without_it(run, monkeypatch, capsys):
+    monkeypatch.setattr(hub, "ENGLISH", hub.Encoder("absent/encoder", megabytes=91))
+    monkeypatch.setattr(hub._Transfer, "run", lambda transfer: None)  # as with no connection
+    words = ["train", "reviews.csv", "--no-label", "--language", "en", "--out", "new", "--overwrite"]
+    for options, announced in ((QUICK[2:], True), (QUICK, False)):
+        assert main([*words, *options]) == 0
+        printed = capsys.readouterr()
+        assert ("Downloading absent/encoder (91 MB)" in printed.err) == announced
+        assert ("could not be downloaded" in printed.out) == announced
+
+
 def test_predict_keeps_columns_named_like_its_own(run, reviews):
     reviews.assign(status="open", prediction="mine").to_csv("clash.csv", index=False)
     assert "118 ok" in run("predict", "study", "clash.csv", "--out", "scored.jsonl")
@@ -180,6 +232,12 @@ def test_nothing_is_overwritten_unasked(run, words, kept):
         ("train reviews.csv --split-column Fold --out new", "no column"),
         ("train reviews.csv --out reviews.csv", "reviews.csv"),
         ("train reviews.csv --out . --overwrite", "study"),
+        ("train reviews.csv --language xx --out new", "no language"),
+        ("train reviews.csv --also Comment --out new", "already a text"),
+        ("train reviews.csv --also Absent --out new", "no column"),
+        ("train reviews.csv --code A --code a --out new", "twice"),
+        ("add-wave study reviews.csv --text Body", "no column"),
+        ("predict study reviews.csv --device tpu --out new.csv", "no device"),
         ("predict absent reviews.csv --out new.csv", "absent"),
         ("predict reviews.csv reviews.csv --out new.csv", "model"),
         ("predict study reviews.csv --out new.doc", ".parquet"),
@@ -190,7 +248,10 @@ def test_nothing_is_overwritten_unasked(run, words, kept):
     ],
 )
 def test_a_mistake_names_its_cause_and_leaves_nothing_behind(run, command, cause):
-    message = run(*command.split(), status=1).splitlines()[-1]
+    name, *words = command.split()
+    message = run(name, *(["--preset", "offline"] if name == "train" else []), *words, status=1).splitlines()[
+        -1
+    ]
     assert message.startswith("ntma: ") and cause in message
     assert sorted(path.name for path in Path().iterdir()) == ["reviews.csv", "study"]
 

@@ -1,3 +1,4 @@
+import re
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from functools import partial
@@ -5,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ntma.commands import corpus_options
-from ntma.commands.terminal import check_output, show, show_notes
+from ntma.commands.terminal import shortened, show, show_notes, show_table
+from ntma.files import check_output
 
 SUMMARY = "score a file: every row and column comes back with its prediction and topics"
+_MENTIONS = "^(ntma_)*mentions_"
+_SHOWN_TOPICS = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", required=True, type=Path, help="a .csv, .tsv, .xlsx, .jsonl or .parquet file"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a file that is already there")
+    parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
     corpus_options.add_source(parser).description = "The text is the study's text column, or else a guess."
 
 
@@ -30,12 +35,15 @@ def run(arguments: Namespace) -> None:
     check_output(arguments.out, overwrite=arguments.overwrite)
     options: dict[str, Any] = {"text": getattr(arguments, "text", None), "sheet": arguments.sheet}
     if arguments.study.is_file():
-        score = partial(score_with_model, ntma.load(arguments.study))
+        model = ntma.load(arguments.study, device=arguments.device)
+        score, outcome = partial(score_with_model, model), model.outcome_
+        options.update(likely_text=model.text_columns_)
     else:
-        study = Study.open(arguments.study)
-        score = partial(study.score_table)
+        study = Study.open(arguments.study, device=arguments.device)
+        score, outcome = partial(study.score_table), study.outcome
         options.update(likely_text=study.corpus.roles.text, non_answers=study.corpus.roles.non_answers)
 
+    mentions: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
     notes: dict[str, None] = {}
     with table_writer(arguments.out) as write, tqdm(unit=" rows", disable=None, leave=False) as bar:
@@ -44,9 +52,15 @@ def run(arguments: Namespace) -> None:
             write(scored.reset_index(drop=True))  # row numbers would start again in each chunk
             added = scored.iloc[:, len(chunk.table.columns) :]
             statuses.update(added.filter(regex="^(ntma_)*status$").iloc[:, 0])
+            mentions.update(added.filter(regex=_MENTIONS).sum().to_dict())
             notes |= dict.fromkeys(chunk.notes)
             bar.update(len(chunk))
     counts = ", ".join(f"{rows:,} {status}" for status, rows in statuses.most_common())
     show(f"Scored “{chunk.text_column}” in {statuses.total():,} rows: {counts}.")
+    if outcome and outcome.column:
+        show(f"The prediction is of “{outcome.column}”.")
+    show("The topics that most texts raise")
+    most = mentions.most_common(_SHOWN_TOPICS)
+    show_table([(shortened(re.sub(_MENTIONS, "", name), 50), f"{count:>9,}") for name, count in most])
     show(f"Wrote {arguments.out}.")
     show_notes(list(notes))

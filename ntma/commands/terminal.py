@@ -4,10 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-from ntma.errors import InputError
 
 if TYPE_CHECKING:
     from ntma.model import Progress
@@ -59,12 +56,3 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
 
         yield update
         bar.n = 1.0
-
-
-def check_output(path: Path, *, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give --out the name of a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}. Create it, or choose another --out.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} already exists. Choose another --out, or add --overwrite to replace it.")

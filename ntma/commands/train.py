@@ -4,14 +4,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntma.commands import corpus_options
-from ntma.commands.terminal import progress_bar, shortened, show, show_notes, show_table
+from ntma.commands.terminal import progress_bar, shortened, show, show_notes, show_table, warn
 from ntma.errors import InputError
 
 if TYPE_CHECKING:
+    from ntma.outcomes import Outcome
     from ntma.study import Scores, Study
+    from ntma.workspace import Draft
 
 SUMMARY = "train a model on a corpus and save the study"
-_MODEL_OPTIONS = (
+_STUDY_OPTIONS = (
+    "title",
+    "split_column",
+    "split_by_time",
     "n_topics",
     "preset",
     "random_state",
@@ -29,7 +34,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="STUDY", help="the folder to make")
     parser.add_argument("--overwrite", action="store_true", help="replace a study that is already there")
     parser.add_argument("--title", help="the study's title (default: the file's name)")
+    parser.add_argument(
+        "--also",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="another text column, for a linked study in STUDY-2, STUDY-3 and so on; repeatable",
+    )
     corpus_options.add_source_and_roles(parser)
+
+    frame = parser.add_argument_group("code frame", "Your own topics come first, and ntma adds to them.")
+    frame.add_argument("--code-frame", type=Path, metavar="FILE", help="a CSV or Excel file, or a study")
+    frame.add_argument(
+        "--code", action="append", default=[], metavar="NAME", help='or "NAME | DESCRIPTION"; repeatable'
+    )
 
     held_out = parser.add_argument_group("held-out rows", "By default a fifth, stratified and by unit.")
     split = held_out.add_mutually_exclusive_group()
@@ -38,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("model", argument_default=SUPPRESS).add_argument
     add("--topics", dest="n_topics", type=int, metavar="K", help="default: to suit the corpus")
-    add("--preset", metavar="P", help="default, paper or pretrained")
+    add("--preset", metavar="P", help="default (by meaning), offline (by words; no download) or paper")
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
     add(
         "--no-shape-topics",
@@ -47,23 +65,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="find the topics without the labels",
     )
     add("--device", help="auto, cpu or cuda")
-    add("--language", metavar="CODE", help="for stop words, such as de (default: detected)")
+    add("--language", metavar="CODE", help="such as de, or nl,fr for a mix (default: detected)")
     add("--ignore-words", nargs="+", metavar="WORD", help="keep these out of the topics")
     add("--keep-words", nargs="+", metavar="WORD", help="let these stop words into the topics")
-    add(
-        "--seed-words",
-        action="append",
-        type=word_list,
-        metavar="A,B",
-        help="start a topic from these; repeatable",
-    )
+    add("--seed-words", action="append", metavar="A,B", help="start a topic from these; repeatable")
     add(
         "--setting", action="append", type=setting, default=[], metavar="NAME=VALUE", help="an expert setting"
     )
-
-
-def word_list(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def setting(text: str) -> tuple[str, Any]:
@@ -75,70 +83,90 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def run(arguments: Namespace) -> None:
-    from ntma.corpus import profile
     from ntma.study import Study
+    from ntma.study.store import check_destination
+    from ntma.workspace import Draft
 
-    if arguments.out.is_dir() and any(arguments.out.iterdir()) and not arguments.overwrite:
-        raise InputError(
-            f"{arguments.out} already exists. Choose another --out, or add --overwrite to replace a study."
-        )
-    corpus = corpus_options.read(arguments)
-    facts = profile(corpus)
-    corpus_options.show_corpus(corpus, facts)
-    show_notes(facts.notes)
+    out = arguments.out.resolve()
+    folders = [out, *(out.with_name(f"{out.name}-{n + 2}") for n in range(len(arguments.also)))]
+    for folder in folders:
+        check_destination(folder, arguments.overwrite)
+    draft = Draft(corpus_options.read(arguments), options=_options(arguments), questions=arguments.also)
+    corpus_options.show_corpus(draft.corpus, draft.profile)
+    show_notes(draft.profile.notes)
     show()
+    planned = draft.studies()
+    if len({corpus.roles.text for corpus, _ in planned}) < len(planned):
+        raise InputError("--also names a column that is already a text. Give each question once.")
+    for corpus, options in planned if len(planned) > 1 else ():  # or the last could fail after the first
+        Study.check(corpus, **options)
+    _announce_download(draft)
+    for folder, (corpus, options) in zip(folders, planned, strict=True):
+        with progress_bar() as progress:
+            study = Study.train(corpus, folder, overwrite=arguments.overwrite, progress=progress, **options)
+        _show_study(study)
 
-    options = {name: value for name, value in vars(arguments).items() if name in _MODEL_OPTIONS}
+
+def _options(arguments: Namespace) -> dict[str, Any]:
+    from ntma.study.code_frames import read_code_frame, typed_code_frame
+    from ntma.text.tokens import split_words
+
+    options = {name: value for name, value in vars(arguments).items() if name in _STUDY_OPTIONS}
+    if "seed_words" in options:
+        options["seed_words"] = [split_words(words) for words in options["seed_words"]]
     if arguments.setting:
         options["settings"] = dict(arguments.setting)
-    with progress_bar() as progress:
-        study = Study.train(
-            corpus,
-            arguments.out,
-            title=arguments.title,
-            split_column=arguments.split_column,
-            split_by_time=arguments.split_by_time,
-            overwrite=arguments.overwrite,
-            progress=progress,
-            **options,
+    frame = read_code_frame(arguments.code_frame) if arguments.code_frame else []
+    if frame := frame + typed_code_frame("\n".join(arguments.code)):
+        options["code_frame"] = frame
+    return options
+
+
+def _announce_download(draft: "Draft") -> None:
+    from ntma.workspace import wanted_encoder
+
+    encoder = wanted_encoder(draft.options, draft.corpus.languages)
+    if encoder and not encoder.is_downloaded:
+        size = f" ({encoder.megabytes} MB)" if encoder.megabytes else ""
+        warn(
+            f"Downloading {encoder.name}{size} from Hugging Face, once. "
+            "Your texts are not sent. `--preset offline` downloads nothing."
         )
-    _show_topics(study)
-    if study.scores:
-        _show_scores(study.scores)
-    if study.wants_cross_validation:
-        with progress_bar() as progress:
-            scores = study.cross_validate(progress=progress)
-        _show_scores(scores)
-    show_notes(study.notes)
-    show(f"\nSaved the study in {arguments.out} ({study.seconds:.0f} s on {study.device}).")
 
 
-def _show_topics(study: "Study") -> None:
-    from ntma.report.wording import percent
-
-    largest = study.topics.nlargest(_SHOWN_TOPICS, "share")
-    show(f"\nThe largest topics, of {len(study.topics)}")
+def _show_study(study: "Study") -> None:
+    show(f"\nThe topics that most answers to “{study.text_column}” raise, of {len(study.topics)}")
     show_table(
         [
-            (f"{topic:>3}", f"{percent(row['share']):>6}", shortened(", ".join(row["words"][:8]), 90))
-            for topic, row in largest.iterrows()
+            (
+                f"{topic:>3}",
+                shortened(row["name"], 40),
+                f"{row['mentions']:>7,}",
+                f"{row['mentions'] / study.n_answers:>4.0%}",
+                shortened(", ".join(row["words"][:6]), 60),
+            )
+            for topic, row in study.topics.nlargest(_SHOWN_TOPICS, "mentions").iterrows()
         ]
     )
     counts = ", ".join(f"{rows:,} {status}" for status, rows in study.row_counts.items() if rows)
     show(f"\nRows: {counts}")
+    if study.outcome and study.scores:
+        _show_scores(study.outcome, study.scores)
+    if study.outcome and study.wants_cross_validation:
+        with progress_bar() as progress:
+            scores = study.cross_validate(progress=progress)
+        _show_scores(study.outcome, scores)
+    show_notes(study.notes)
+    show(f"\nSaved the study in {study.folder} ({study.seconds:.0f} s on {study.device}).")
 
 
-def _show_scores(scores: "Scores") -> None:
-    from ntma.report.wording import score
-
-    def spelled(value: float) -> str:
-        return score(scores.metric, value)
-
-    show(f"\n{scores.metric_name} on {scores.basis}: {spelled(scores.value)}")
-    rows = [("", scores.metric_name, "95% interval", "Macro-F1" * scores.imbalanced)]
+def _show_scores(outcome: "Outcome", scores: "Scores") -> None:
+    written = outcome.write_score
+    show(f"\n{scores.metric_name} on {scores.basis}: {written(scores.value)}")
+    rows = [("", scores.metric_name, "95% interval", "Macro-F1" if scores.imbalanced else "")]
     for _, row in scores.table.iterrows():
-        interval = f"{spelled(row['low'])} to {spelled(row['high'])}"
-        macro_f1 = score("macro_f1", row["macro_f1"]) if scores.imbalanced else ""
-        rows.append((row["name"], spelled(row["score"]), interval, macro_f1))
+        interval = f"{written(row['low'])} to {written(row['high'])}"
+        macro_f1 = f"{row['macro_f1']:.3f}" if scores.imbalanced else ""
+        rows.append((row["name"], written(row["score"]), interval, macro_f1))
     show_table(rows)
     show(scores.verdict_text)
