@@ -92,7 +92,7 @@ def preload_model_code() -> None:
     """Importing torch takes seconds: do it once, before someone asks for an explanation."""
 
     def load() -> None:
-        import_module("ntma.model")
+        import_module("ntma.model.estimator")
         gc.freeze()  # or each full collection would walk torch's objects, in the middle of some click
 
     threading.Thread(target=load, daemon=True).start()

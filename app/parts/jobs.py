@@ -1,11 +1,13 @@
 """Background jobs: progress while they run, the cause and a retry when they fail."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import streamlit as st
 
 from app import state
 from app.parts.text import draw, note, small
+from ntma import InputError
 from ntma.report.wording import counted
 from ntma.workspace import Job, JobStatus
 
@@ -30,7 +32,7 @@ def watch(job: Job, details: Callable[[JobStatus], None] | None = None) -> None:
 
 def progress_words(status: JobStatus) -> str:
     if status.state == "queued":
-        return "Waiting for an earlier job to finish"
+        return f"{status.stage}…"
     left = "" if status.seconds_left is None else f" · about {duration(status.seconds_left)} left"
     done = f" · {status.fraction:.0%}{left}" if status.fraction else "…"
     return status.stage + done + (f" · on {device_name(status.device)}" if status.device else "")
@@ -48,7 +50,8 @@ def duration(seconds: float) -> str:
 
 def retry_button(job: Job, **button: str) -> None:
     if st.button("Try again", key=f"retry-{job.id}", icon=":material/refresh:", **button):  # type: ignore[arg-type]
-        job.retry()
+        with suppress(InputError):  # another click or tab has started it again
+            job.retry()
         st.rerun()
 
 

@@ -1,62 +1,90 @@
-"""Settings of the model, for a first training and for a retraining."""
+"""Settings of the model, for a first training and for a retraining.
+
+Each function starts its widgets from `saved` keywords of `Study.train`, and returns them as they are now.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
-from markupsafe import Markup
 
-from app.parts.jobs import duration
 from app.parts.text import draw, small
-from ntma.corpus import Corpus, Profile
-from ntma.encoders import offer
-from ntma.text.stop_words import stop_words
+from ntma.corpus import Corpus
+from ntma.text.language import as_languages, known_languages, language_name, stop_words
+from ntma.text.tokens import split_words
+from ntma.workspace import wanted_encoder
 
-PRESETS = {"default": "Standard", "paper": "As published (slower)"}
-CHARACTERS_A_WORD = 1.5  # in Chinese and Japanese
+PRESETS = {
+    "default": "By meaning",
+    "offline": "By words only",
+    "paper": "As published",
+    "pretrained": "By meaning",
+}
 DEVICES = {"auto": "A GPU if there is one", "cpu": "The CPU", "cuda": "The GPU"}
+Options = Mapping[str, Any]
 
 
-def words_box(label: str, words: Sequence[str] | None, **widget: Any) -> list[str]:
-    typed = st.text_area(label, ", ".join(words or ()), height=68, **widget)
-    return split_words(typed)
+def preset_setting(saved: Options, detected: Sequence[str], key: str) -> dict[str, Any]:
+    """Says what would be downloaded, before anything is."""
+    current = saved.get("preset", "default")
+    presets = ["pretrained" if current == "pretrained" else "default", "offline", "paper"]
+    preset = st.radio(
+        "Read the texts",
+        presets,
+        presets.index(current),
+        format_func=PRESETS.__getitem__,
+        horizontal=True,
+        key=f"{key}-preset",
+    )
+    draw(small(_cost_of(preset, saved, detected)))
+    return {"preset": preset}
 
 
-def split_words(typed: str) -> list[str]:
-    return [word.strip() for word in typed.replace("\n", ",").split(",") if word.strip()]
+def _cost_of(preset: str, saved: Options, detected: Sequence[str]) -> str:
+    if preset == "offline":
+        return "Quickest, and downloads nothing. It misses what is said in other words, and gives no tone."
+    if preset == "paper":
+        return "The model as in Wang and Yang's paper, for comparison. Slow, and downloads nothing."
+    encoder = wanted_encoder({**saved, "preset": preset}, detected)
+    if encoder is None or encoder.is_downloaded:
+        return "The best topics, and their tone. Its language model is on this computer: nothing to download."
+    return (
+        f"The best topics, and their tone. It downloads a language model of {encoder.megabytes} MB, once, "
+        "from Hugging Face; your texts are not sent. With no connection, it reads by words only."
+    )
 
 
-def topic_settings(current: Mapping[str, Any]) -> dict[str, Any]:
+def topic_settings(saved: Options, key: str) -> dict[str, Any]:
+    def words_box(label: str, name: str, help: str) -> list[str]:
+        words = ", ".join(split_words(saved.get(name)))
+        return split_words(
+            st.text_area(label, words, 68, key=f"{key}-{name}", help=help, placeholder="Separated by commas")
+        )
+
     left, right = st.columns(2)
     with left:
         n_topics = st.number_input(
             "Number of topics",
-            2,
+            1,
             500,
-            current.get("n_topics"),
+            None if f"{key}-n_topics" in st.session_state else saved.get("n_topics"),
             placeholder="Chosen to suit the texts",
             help="After training, the Quality page can compare several numbers for you.",
+            key=f"{key}-n_topics",
         )
         seeds = st.text_area(
             "Seed words",
-            "\n".join(", ".join(words) for words in current.get("seed_words", ())),
+            "\n".join(", ".join(split_words(words)) for words in _lists(saved.get("seed_words"))),
             height=150,
             placeholder="delivery, late, courier\nprice, cost, expensive",
             help="Each line starts a topic of its own from those words.",
+            key=f"{key}-seed_words",
         )
     with right:
-        ignore_words = words_box(
-            "Words to ignore",
-            current.get("ignore_words"),
-            placeholder="Separated by commas",
-            help="Added to the stop words. They stay out of the topics; the predictor still reads them.",
-        )
-        keep_words = words_box(
-            "Stop words to keep",
-            current.get("keep_words"),
-            placeholder="Separated by commas",
-            help="Taken off the stop list, so that they can be topic words.",
-        )
+        help = "Added to the stop words. They stay out of the topics; the predictor still reads them."
+        ignore_words = words_box("Words to ignore", "ignore_words", help)
+        help = "Taken off the stop list, so that they can be topic words."
+        keep_words = words_box("Stop words to keep", "keep_words", help)
     return {
         "n_topics": n_topics,
         "ignore_words": ignore_words,
@@ -65,56 +93,52 @@ def topic_settings(current: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def pretrained_toggle(read: Profile) -> bool:
-    """Nothing is downloaded unless this is switched on."""
-    words = read.mean_length / (CHARACTERS_A_WORD if read.length_unit == "characters" else 1)
-    terms = offer(read.language, read.usable, words, read.labelled)
-    cost = (
-        f"Adds a pretrained language model. It downloads {terms.encoder.megabytes} MB, once, "
-        "from Hugging Face; your texts are not sent. "
-    )
-    cost += (
-        f"Training takes about {duration(terms.seconds)} on a laptop."
-        if terms.possible
-        else "This much text needs a GPU."
-    )
-    badge = Markup('<span class="n-flag">Recommended here</span> ') if terms.recommended else Markup()
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        chosen = st.toggle("More accurate, slower")
-        draw(small(badge + cost))
-    return chosen
+def _lists(seed_words: Any) -> Any:
+    return seed_words.values() if isinstance(seed_words, Mapping) else seed_words or ()
 
 
-def expert_settings(corpus: Corpus, read: Profile, *, pretrained: bool) -> dict[str, Any]:
-    """Keywords for `Study.train`."""
-    options = topic_settings({})
-    splits: dict[str, dict[str, Any]] = {"A random fifth": {}}
-    if corpus.roles.date:
-        splits["The latest fifth"] = {"split_by_time": True}
-    splits |= {
-        f"As marked in “{name}”": {"split_column": name}
-        for name in corpus.table
-        if name not in corpus.roles.text
-    }
+def expert_settings(saved: Options, corpus: Corpus, detected: Sequence[str], key: str) -> dict[str, Any]:
     with st.container(horizontal=True):
-        if corpus.roles.label:
-            help = "These rows test the model. A column that marks them holds “train” and “test”."
-            options |= splits[st.selectbox("Rows to hold out", list(splits), help=help)]
-        options["preset"] = (
-            "pretrained"
-            if pretrained
-            else st.selectbox("Model", list(PRESETS), format_func=PRESETS.__getitem__)
+        options = _split_setting(saved, corpus, key)
+        given = as_languages(saved.get("language", "auto"))
+        languages = st.multiselect(
+            "Languages",
+            sorted({*known_languages(), *given}, key=language_name),
+            given,
+            format_func=language_name,
+            placeholder=f"Detected: {', '.join(map(language_name, detected))}",
+            select_all=False,
+            help="They choose the stop words and the language model.",
+            key=f"{key}-language",
         )
-        language = st.text_input("Language code", placeholder=read.language, max_chars=2).strip().lower()
-        options["language"] = language or "auto"
-        options["device"] = st.selectbox("Run on", list(DEVICES), format_func=DEVICES.__getitem__)
+        devices = list(dict.fromkeys([*DEVICES, device := saved.get("device", "auto")]))
+        options["device"] = st.selectbox(
+            "Run on",
+            devices,
+            devices.index(device),
+            format_func=lambda name: DEVICES.get(name, name),
+            key=f"{key}-device",
+        )
         options["random_state"] = st.number_input(
-            "Random seed", 0, 2**31 - 1, help="The same seed gives the same model."
+            "Random seed",
+            0,
+            2**32 - 1,
+            saved.get("random_state") or 0,
+            help="The same seed gives the same model.",
+            key=f"{key}-random_state",
         )
     with st.popover("See the stop words", type="tertiary"):
-        draw(
-            small(
-                ", ".join(sorted(stop_words(language or read.language))) or "This language has no stop list."
-            )
-        )
-    return options
+        draw(small(", ".join(sorted(stop_words(languages or list(detected)))) or "There is no stop list."))
+    return options | {"language": languages or "auto"}
+
+
+def _split_setting(saved: Options, corpus: Corpus, key: str) -> dict[str, Any]:
+    """The choices do not depend on the roles, so that changing a role never changes the split."""
+    if not corpus.roles.label:
+        return {}
+    splits: dict[str, dict[str, Any]] = {"A random fifth": {}, "The latest fifth": {"split_by_time": True}}
+    splits |= {f"As marked in “{name}”": {"split_column": name} for name in corpus.table}
+    current = [index for index, split in enumerate(splits.values()) if split.items() <= saved.items()][-1]
+    help = "These rows test the model. A column that marks them holds “train” and “test”."
+    chosen = st.selectbox("Rows to hold out", list(splits), current, help=help, key=f"{key}-split")
+    return {"split_column": None, "split_by_time": False} | splits[chosen]

@@ -1,8 +1,5 @@
 """What does the model make of new texts, and what is new in the next wave?"""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 import streamlit as st
 from markupsafe import Markup
@@ -10,7 +7,6 @@ from markupsafe import Markup
 from app import address, state
 from app.address import Link, href
 from app.parts import clicks
-from app.parts.draft import Draft, file_box, paste_box, uploads_of
 from app.parts.figures import download, download_table, show_chart
 from app.parts.findings import show_headlines
 from app.parts.lasso import Lasso, keep_selection
@@ -18,12 +14,13 @@ from app.parts.listing import predictions, status_flag, topic_cell
 from app.parts.names import topic_link
 from app.parts.passages import lit
 from app.parts.scores import warn_if_failed
-from app.parts.text import answer, draw, empty, flag, heading, link, links, note, section, small, table, tabs
-from ntma.corpus import Corpus, Roles, Upload, read_corpus
+from app.parts.text import answer, draw, empty, flag, heading, link, links, section, small, table, tabs
+from app.parts.uploads import file_box, paste_box, show_refusal, source_controls, uploads_of
 from ntma.report import charts, wording
 from ntma.report.sentences import out_of
 from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
+from ntma.workspace import Draft, Expected
 
 TABS = {"files": "Upload files", "paste": "Paste text", "waves": "Waves"}
 RESULTS = {"rows": "Rows", "shares": "Topics", "map": "On the map"}
@@ -41,16 +38,11 @@ def show(study: Study) -> None:
     if tab == "waves":
         _waves(study)
     elif uploads := paste_box("Score these") if tab == "paste" else uploads_of(file_box("drop")):
-        st.session_state["apply"] = state.study_id(), Draft(uploads, partial(_read_like, study.corpus.roles))
+        roles = study.corpus.roles
+        with st.spinner("Reading"):
+            draft = Draft.read(uploads, Expected(roles.text, None, roles.non_answers))
+            st.session_state["apply"] = state.study_id(), draft
         st.rerun()
-
-
-def _read_like(roles: Roles, uploads: list[Upload], **options: Any) -> Corpus:
-    """Only the text is needed, and most likely it is in the column that the study read."""
-    corpus = read_corpus(
-        uploads, label=None, date=None, unit=None, segments=None, non_answers=roles.non_answers, **options
-    )
-    return corpus.with_roles(text=roles.text) if set(roles.text) <= set(corpus.table) else corpus
 
 
 def _forget() -> None:
@@ -62,7 +54,7 @@ def _results(study: Study, draft: Draft) -> None:
     heading("Apply")
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        draft.source_controls()
+        source_controls(draft)
         applied = _scored(study, draft)
         stem = wording.safe_stem(draft.corpus.name) + "-scored"
         scored = applied.table.reset_index(drop=True)
@@ -75,8 +67,7 @@ def _results(study: Study, draft: Draft) -> None:
         )
         _wave_menu(study, draft)
         st.button("Use other texts", on_click=_forget)
-    if draft.problem:
-        note(draft.problem, "warning")
+    show_refusal()
     with summary:
         draw(answer(_in_words(applied)), small(" ".join(draft.corpus.notes)))
     warn_if_failed(study)

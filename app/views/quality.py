@@ -6,6 +6,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
+from app.address import follow
 from app.parts.bars import Bar, bars
 from app.parts.figures import download_table, show_block, show_chart
 from app.parts.jobs import study_job
@@ -160,7 +161,7 @@ def _sweep(study: Study) -> None:
     if sweep.recommended != study.n_topics and st.button(
         f"Retrain with {sweep.recommended} topics", type="primary"
     ):
-        retrain.start(n_topics=sweep.recommended)
+        follow(retrain.start(n_topics=sweep.recommended))
     columns = st.columns(2, gap="large")
     for place, chart in enumerate(charts.sweep(sweep)):
         with columns[place % 2]:

@@ -1,80 +1,117 @@
 """Was the file read rightly, and what should the model learn from it?"""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
 
 from app import state
-from app.address import go
+from app.address import Link, go, href
+from app.parts import clicks
 from app.parts.bars import Bar, bars
-from app.parts.draft import Draft
-from app.parts.settings import expert_settings, pretrained_toggle
-from app.parts.text import bullets, draw, empty, heading, link, note, section, small, stats
+from app.parts.code_frame import code_frame_box
+from app.parts.settings import expert_settings, preset_setting, topic_settings
+from app.parts.text import bullets, draw, empty, heading, link, mistakes_noted, section, small, stats, table
+from app.parts.uploads import (
+    change_roles,
+    column_name,
+    control,
+    role_control,
+    show_questions,
+    show_refusal,
+    source_controls,
+)
+from ntma import InputError
 from ntma.corpus import GUESS, Profile
+from ntma.outcomes import OUTCOMES
 from ntma.report.wording import counted
+from ntma.text.language import language_name
+from ntma.text.tokens import split_words
+from ntma.workspace import Draft
 
-TASKS = {"classification": "Categories", "regression": "A number", "multilabel": "Several tags"}
 DAY_ORDERS = {None: "Work it out", True: "Day first (31/12)", False: "Month first (12/31)"}
 DECIMAL_MARKS = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
 LONGEST_SCALE = 20
 LABELS_SHOWN = 10
-PREVIEW_ROWS = 100
+PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 100
+BOLD = Markup("<b><bdi>{}</bdi></b>")
 
 
 def show() -> None:
-    draft: Draft | None = st.session_state.get("draft")
+    draft = _draft_in_address()
     if draft is None:
-        empty("No file yet", "Choose the texts to study first.", link("Choose a file", ""))
         return
-    top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    top, alerts = st.container(horizontal=True, vertical_alignment="center", key="plan"), st.container()
     _what_was_read(draft.profile)
     _roles(draft)
     with st.container():  # so that the sections below keep their place, and stay open
-        if draft.problem:
-            note(draft.problem, "warning")
-        pretrained = bool(
-            draft.model is None and draft.corpus.roles.label and pretrained_toggle(draft.profile)
-        )
-    with st.expander("More about the columns: groups, weights, scales, missing codes"):
-        _more_roles(draft)
-    if draft.model is None:
-        with st.expander("Expert settings"):
-            options = expert_settings(draft.corpus, draft.profile, pretrained=pretrained)
-    else:
-        help = "Only then can its predictions be scored and its topics be tested against the outcome."
-        options = {"unseen": st.checkbox("The model was not trained on any of these rows", help=help)}
-    question = " ".join(draft.corpus.descriptions.get(name, "") for name in draft.corpus.roles.text).strip()
+        show_questions(draft.corpus, [*draft.corpus.roles.text, *draft.questions, draft.corpus.roles.label])
+        show_refusal()
+        _missing_codes(draft)
+    problem = _model_settings(draft) if draft.model is None else _saved_model_settings(draft)
+    draft.save_choices()
     with top:
-        heading(draft.corpus.name, _plan(draft) + " " + link("Choose another file", ""), question)
-        if st.button(
+        heading(draft.corpus.name, _plan(draft))
+        clicks.button("Choose another file", partial(_discard, draft), key="another", type="tertiary")
+        pressed = st.button(
             "Apply the model" if draft.model else "Train", type="primary", icon=":material/play_arrow:"
-        ):
-            _begin(draft, options)
-        else:
-            state.workspace().prepare()
+        )
+    with alerts, mistakes_noted():
+        if problem:
+            raise problem
+        if pressed:
+            with st.spinner("Checking the settings"):
+                jobs = state.workspace().submit(draft)
+            go("training", job=jobs[0].id, replace=True)
     _preview(draft)
+    if not pressed:
+        state.workspace().prepare()
+        state.preload_model_code()
+
+
+def _draft_in_address() -> Draft | None:
+    """It is kept in the workspace, so that a reload or a restart loses nothing."""
+    workspace, wanted = state.workspace(), st.query_params.get("draft", "")
+    st.session_state.pop("unseen drafts", None)
+    if wanted in workspace.drafts():
+        if getattr(st.session_state.get("draft"), "id", None) != wanted:
+            with st.spinner("Reading"):
+                st.session_state["draft"] = workspace.draft(wanted)
+        return st.session_state["draft"]
+    st.session_state.pop("draft", None)
+    if jobs := workspace.jobs_of_draft(wanted):
+        go("training", job=jobs[0].id, replace=True)
+    else:
+        empty("No file yet", "Choose the texts to study first.", link("Choose a file", ""))
+    return None
+
+
+def _discard(draft: Draft) -> Link:
+    state.workspace().discard_draft(draft.id)
+    return Link(href(""), replace=True)
 
 
 def _plan(draft: Draft) -> Markup:
-    text, label = draft.corpus.text_column, draft.corpus.roles.label
+    corpus = draft.corpus
+    text, label = BOLD.format(corpus.text_column), corpus.roles.label
     if draft.model:
-        return Markup("Ready to apply the saved model to <b><bdi>{}</bdi></b>.").format(text)
-    outcome = Markup(" and predict <b><bdi>{}</bdi></b>").format(label) if label else ""
-    plan = Markup("Ready to find the topics in <b><bdi>{}</bdi></b>{}.").format(text, outcome)
-    return plan if label else plan + " Pick an outcome to see what goes with it."
-
-
-def _begin(draft: Draft, options: dict[str, Any]) -> None:
-    workspace = state.workspace()
-    if draft.model is None:
-        job = workspace.train(draft.corpus, **options)
-    else:
-        job = workspace.apply_model(draft.model, draft.corpus, **options)
-    go("training", job=job.id)
+        outcome = draft.expected and draft.expected.outcome and draft.expected.outcome.get("column")
+        predicts = Markup(", which predicts {},").format(BOLD.format(outcome)) if outcome else ""
+        return Markup("Ready to apply the saved model{} to {}.").format(predicts, text)
+    if draft.questions:
+        text += f" and {counted(len(draft.questions), 'other question')}, each in a study of its own,"
+    if label:
+        return Markup("Ready to find the topics in {} and see how they go with {}.").format(
+            text, BOLD.format(label)
+        )
+    return Markup("Ready to find the topics in {}. Pick an outcome to see what goes with it.").format(
+        text.rstrip(",")
+    )
 
 
 def _what_was_read(read: Profile) -> None:
+    main, *others = map(language_name, read.languages)
     stats(
         [
             (
@@ -93,86 +130,198 @@ def _what_was_read(read: Profile) -> None:
                 f"{read.lengths['median']:,}",
                 "from {shortest:,} to {longest:,}".format(**read.lengths),
             ),
-            ("Language", read.language.upper(), "sets the stop words"),
+            ("Language", main, f"mixed with {', '.join(others)}" if others else "sets the stop words"),
         ]
     )
 
 
+def _columns(draft: Draft) -> dict[str, Any]:
+    return {"options": list(draft.corpus.table), "format_func": partial(column_name, draft.corpus)}
+
+
 def _column_box(draft: Draft, label: str, role: str, help: str) -> None:
-    columns = list(draft.corpus.table)
-    draft.control(
-        st.selectbox,
-        label,
-        role,
-        columns,
-        index=None,
-        placeholder="None",
-        format_func=draft.column_name,
-        help=help,
+    role_control(
+        draft, st.selectbox, label, role, index=None, placeholder="None", help=help, **_columns(draft)
     )
 
 
 def _roles(draft: Draft) -> None:
     with st.container(horizontal=True):
-        draft.source_controls()
-        _column_box(
-            draft, "Outcome", "label", "The label or score to predict. With none, you get topics only."
-        )
-        if draft.corpus.roles.label:
-            help = "A rating from 1 to 5 can be read as a number or as categories."
-            draft.control(
-                st.selectbox, "The outcome is", "task", list(TASKS), format_func=TASKS.get, help=help
+        source_controls(draft)
+        if draft.model is None:
+            help = "The label or score to predict. With none, you get topics only."
+            _column_box(draft, "Outcome", "label", help)
+        if draft.model is None and draft.corpus.roles.label:
+            role_control(
+                draft,
+                st.selectbox,
+                "The outcome is",
+                "task",
+                list(OUTCOMES),
+                format_func=lambda task: OUTCOMES[task].title,
+                help="A rating from 1 to 5 can be read as a number or as categories.",
             )
         _column_box(draft, "Date", "date", "Dates or years, to follow topics over time.")
         help = "A respondent or a speech that several rows share. Its rows stay on one side of the test."
         _column_box(draft, "Same source", "unit", help)
+    free = draft.free_columns()
+    if draft.model is None and (open_ended := [name for name in draft.profile.text_columns if name in free]):
+        control(
+            st.multiselect,
+            "Other questions to study",
+            draft.questions,
+            partial(setattr, draft, "questions"),
+            list(dict.fromkeys([*open_ended, *free])),
+            format_func=partial(column_name, draft.corpus),
+            placeholder=f"This file has {counted(len(open_ended), 'more column')} of open answers",
+            select_all=False,
+            help="Each gets a study of its own, with the same outcome and groups. One report covers all.",
+        )
+
+
+def _missing_codes(draft: Draft) -> None:
+    """Codes that ntma took for missing values by itself can be given back with one click."""
+    roles, undone = draft.corpus.roles, st.session_state.setdefault("codes given back", {})
+    if roles.missing_guessed and roles.missing:
+        undone[draft.id, roles.label] = roles.missing
+    elif roles.missing or (draft.id, roles.label) not in undone:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        use = partial(_guess_missing_codes, draft)
+        control(st.checkbox, "Treat these codes as missing", bool(roles.missing), use)
+        draw(Markup("<b><bdi>{}</bdi></b>").format(", ".join(undone[draft.id, roles.label])))
+
+
+def _guess_missing_codes(draft: Draft, wanted: bool) -> None:
+    change_roles(draft, missing=GUESS if wanted else [], task=GUESS)
+
+
+def _model_settings(draft: Draft) -> InputError | None:
+    """Puts the widgets' values in `draft.options`, and returns what is wrong with the code frame."""
+    saved, key, problem = draft.options, draft.id, None
+    frame, detected = saved.get("code_frame") or [], list(draft.profile.languages)
+    only_frame = bool(frame) and saved.get("n_topics") == len(frame)
+    reading = st.container()
+    with st.expander("Start from your own list of topics"):
+        try:
+            frame = code_frame_box(frame, key)
+        except InputError as error:
+            problem = error
+        others = st.checkbox(
+            "Also propose topics for what the list leaves out", not only_frame, key=f"{key}-others"
+        )
+    with st.expander("More about the columns: groups, weights, scales, missing codes"):
+        _more_roles(draft)
+    with st.expander("Expert settings"):
+        options = topic_settings(saved | {"n_topics": None} if only_frame else saved, key)
+        options |= expert_settings(saved, draft.corpus, detected, key)
+    with reading:
+        options |= preset_setting(saved | options, detected, key)
+    if frame and not others:
+        options["n_topics"] = len(frame)
+    draft.options = saved | options | {"code_frame": frame}
+    if not frame:
+        del draft.options["code_frame"]
+    return problem
+
+
+def _saved_model_settings(draft: Draft) -> None:
+    draft.options["unseen"] = st.checkbox(
+        "The model was not trained on any of these rows",
+        draft.options.get("unseen", False),
+        help="Only then can its predictions be scored and its topics be tested against the outcome.",
+        key=f"{draft.id}-unseen",
+    )
+    with st.expander("More about the columns: groups, weights, missing codes"):
+        _more_roles(draft)
 
 
 def _more_roles(draft: Draft) -> None:
     corpus, roles = draft.corpus, draft.corpus.roles
     with st.container(horizontal=True):
-        draft.control(
-            st.multiselect, "Groups to compare", "segments", list(corpus.table), format_func=draft.column_name
-        )
+        role_control(draft, st.multiselect, "Groups to compare", "segments", **_columns(draft))
         _column_box(draft, "Survey weight", "weight", "Used for shares by group, trends and drivers.")
         for label, role, choices in (
             ("Dates are", "day_first", DAY_ORDERS),
             ("Decimal mark", "decimal", DECIMAL_MARKS),
         ):
-            draft.control(
-                st.selectbox, label, role, list(choices), format_func=choices.get, placeholder=choices[None]
+            role_control(
+                draft,
+                st.selectbox,
+                label,
+                role,
+                list(choices),
+                format_func=choices.get,
+                placeholder=choices[None],
             )
-    values = corpus.table[roles.label].dropna().astype(str).unique() if roles.label else []
-    if 2 <= len(values) <= LONGEST_SCALE and (roles.scale or roles.task == "classification"):
-        key = f"scale-{draft.id}-{roles.label}"
-        st.multiselect(
-            "Order of a worded scale",
-            values,
-            placeholder="Pick the answers from lowest to highest",
-            select_all=False,
-            help="Turns answers such as “Poor”, “Fair” and “Good” into the scores 1, 2 and 3.",
-            key=key,
-            on_change=lambda: _use_scale(draft, st.session_state[key]),
-        )
+    control(
+        st.multiselect,
+        "Columns to join to the text",
+        roles.text[1:],
+        lambda columns: change_roles(draft, text=[roles.text[0], *columns]),
+        [name for name in corpus.table if name != roles.text[0]],
+        format_func=partial(column_name, corpus),
+        placeholder="None",
+        select_all=False,
+        help="They are read as one text, such as a title and its body. Do not join different questions.",
+    )
+    if draft.model is None and roles.label:
+        _scale(draft)
     with st.container(horizontal=True):
-        draft.word_list("Codes that mean “missing”", "missing", placeholder="99, Don't know")
-        help = "Texts like these are counted apart, outside the topics."
-        draft.word_list("Non-answers", "non_answers", help=help)
+        for label, role, options in (
+            ("Codes that mean “missing”", "missing", {"placeholder": "99, Don't know"}),
+            (
+                "Non-answers",
+                "non_answers",
+                {"help": "Texts like these are counted apart, outside the topics."},
+            ),
+        ):
+            use = partial(_use_words, draft, role)
+            control(st.text_area, label, ", ".join(getattr(roles, role)), use, height=90, **options)
 
 
-def _use_scale(draft: Draft, steps: list[str]) -> None:
-    draft.change(scale=steps if len(steps) > 1 else None, task=GUESS)
+def _use_words(draft: Draft, role: str, typed: str) -> None:
+    change_roles(draft, **{role: split_words(typed)})
+
+
+def _scale(draft: Draft) -> None:
+    roles = draft.corpus.roles
+    values = draft.corpus.table[roles.label].dropna().astype(str).unique()
+    if not (2 <= len(values) <= LONGEST_SCALE and (roles.scale or OUTCOMES[str(roles.task)].exclusive)):
+        return
+    # One step is not yet a scale, but must stay in the box until the next is picked.
+    started = st.session_state.setdefault("first step", {})
+
+    def use(steps: list[str]) -> None:
+        started[draft.id, roles.label] = steps[:1]
+        if len(steps) > 1:
+            change_roles(draft, scale=steps)
+        else:
+            change_roles(draft, scale=None, task="classification")
+
+    steps = roles.scale or started.get((draft.id, roles.label), [])
+    control(
+        st.multiselect,
+        "Order of a worded scale",
+        steps,
+        use,
+        list(dict.fromkeys([*steps, *values])),
+        placeholder="Pick the answers from lowest to highest",
+        select_all=False,
+        help="Turns answers such as “Poor”, “Fair” and “Good” into the scores 1, 2 and 3.",
+    )
 
 
 def _preview(draft: Draft) -> None:
     corpus, roles, read = draft.corpus, draft.corpus.roles, draft.profile
+    if corpus.descriptions:
+        with st.expander("Each column's question"):
+            draw(table({"Column": corpus.descriptions, "Question": corpus.descriptions.values()}))
     if read.notes:
         draw(bullets(read.notes))
     rows, balance = st.columns([2, 1], gap="medium") if read.balance else (st.container(), None)
-    first = dict.fromkeys(name for name in (*roles.text, roles.label, roles.date, roles.unit) if name)
-    cells = corpus.table.head(PREVIEW_ROWS)[
-        [*first, *(name for name in corpus.table if name not in first)][:100]
-    ]
+    first = [name for name in (*roles.text, *draft.questions, roles.label, roles.date, roles.unit) if name]
+    cells = corpus.table.head(PREVIEW_ROWS)[list(dict.fromkeys([*first, *corpus.table]))[:PREVIEW_COLUMNS]]
     with rows:
         draw(section("First rows"))
         st.dataframe(

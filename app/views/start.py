@@ -4,16 +4,31 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import state
-from app.address import go
-from app.parts.draft import Draft, file_box, paste_box, uploads_of
-from app.parts.text import draw, heading, icon, joined, link, links, mistakes_noted, section, small, tabs
-from app.views.studies import entry, unfinished
+from app.address import Link, go, href
+from app.parts import clicks
+from app.parts.study_list import entry, open_study_files, unfinished
+from app.parts.text import (
+    draw,
+    heading,
+    icon,
+    joined,
+    link,
+    links,
+    mistakes_noted,
+    note,
+    section,
+    small,
+    tabs,
+)
+from app.parts.uploads import file_box, paste_box, uploads_of
 from ntma.corpus import Upload, demo
+from ntma.workspace import Draft, is_study_file
 
 TABS = {"files": "Upload files", "paste": "Paste text", "model": "Use a saved model"}
 FORMATS = (
-    "A table (CSV, Excel, JSON, Parquet) with one text a row, or documents (Word, PDF, text, HTML), "
-    "loose or in a zip. Subfolders of a zip become labels."
+    "A table with one text a row (CSV, Excel, SPSS, Stata, JSON, Parquet); documents (Word, PDF, text, "
+    "HTML), loose or in a zip, whose subfolders become labels; references (RIS, BibTeX, PubMed, Web of "
+    "Science); or talk (vtt, srt, WhatsApp, Slack). A study that ntma downloaded opens here too."
 )
 STEPS = [
     ("upload_file", "Bring your texts", "ntma guesses which column is which, and shows you what it read."),
@@ -47,24 +62,38 @@ def show() -> None:
 
 
 def _own_texts() -> None:
-    tab, model = tabs(TABS), None
+    tab = tabs(TABS)
     if tab == "paste":
-        uploads = paste_box("Continue")
+        _set_up(paste_box("Continue"))
     elif tab == "model":
         model = st.file_uploader("A model that ntma exported", type=".ntma")
         st.caption("The texts to apply it to")
         files = file_box("texts")
-        uploads = uploads_of(files) if model else []
+        if model:
+            _set_up(uploads_of(files), model.getvalue())
     else:
-        uploads = uploads_of(file_box("drop"))
+        files = file_box("drop")
         draw(small(FORMATS), small("Your texts are not sent to any outside service."))
-    if uploads:
-        _set_up(uploads, model.getvalue() if model else None)
+        if files and all(is_study_file(file.name, file) for file in files):
+            open_study_files(files)
+        elif any(file.name.lower().endswith(".ntma") for file in files):
+            note(link("This is a saved model. Use it on new texts →", "", tab="model"))
+        else:
+            _set_up(uploads_of(files))
 
 
-def _set_up(uploads: list[Upload], model: bytes | None) -> None:
-    st.session_state["draft"] = Draft(uploads, model=model)
-    go("setup", study=None)
+def _set_up(uploads: list[Upload], model: bytes | None = None) -> None:
+    if not uploads:
+        return
+    # Several files arrive one by one, and the page may be drawn again before it is left: keep one draft.
+    earlier = st.session_state.setdefault("unseen drafts", set())
+    with st.spinner("Reading"):
+        draft = Draft.for_model(uploads, model) if model else Draft.read(uploads)
+        earlier.add(state.workspace().keep_draft(draft))
+        for replaced in earlier - {draft.id}:
+            state.workspace().discard_draft(replaced)
+    st.session_state["draft"] = draft
+    go("setup", study=None, draft=draft.id)
 
 
 def _demo() -> None:
@@ -76,19 +105,15 @@ def _demo() -> None:
                 "See what presidents spoke about, how that changed, and which words give away the era."
             ),
         )
-        if st.button("Open the demo", type="primary", icon=":material/play_arrow:"):
-            _open_demo()
-        elif not state.workspace().studies():
-            state.workspace().prepare()
+        clicks.button("Open the demo", _open_demo, key="demo", type="primary", icon=":material/play_arrow:")
 
 
-def _open_demo() -> None:
+def _open_demo() -> Link:
     corpus = demo()
     for info in state.workspace().studies():
         if (info.title, info.rows, info.problem) == (corpus.name, len(corpus), None):
-            go("overview", study=info.id)
-            return
-    go("training", study=None, job=state.workspace().train(corpus, split_column="split").id)
+            return Link(href("overview", study=info.id))
+    return Link(href("training", study=None, job=state.workspace().train_demo().id))
 
 
 def _recent() -> None:
@@ -102,6 +127,7 @@ def _recent() -> None:
         step = Markup("<div><b>{}{}</b>{}</div>")
         steps = joined(step.format(icon(symbol), title, small(words)) for symbol, title, words in STEPS)
         draw(Markup('<div class="n-steps">{}</div>').format(steps))
+        state.workspace().prepare()
         state.prepare_first_map()
     if len(studies) > RECENT:
         draw(links(link(f"All {len(studies)} studies →", "studies")))

@@ -1,14 +1,18 @@
 """How far has training come?"""
 
+from functools import partial
+
 import streamlit as st
 
 from app import state
-from app.address import go
+from app.address import Link, go, href
+from app.parts import clicks
 from app.parts.figures import show_chart
 from app.parts.jobs import retry_button, watch
-from app.parts.text import draw, heading, link, links, note
+from app.parts.text import draw, heading, link, links, note, small
 from ntma.report import charts
-from ntma.workspace import JobStatus
+from ntma.report.wording import counted
+from ntma.workspace import Job, JobStatus
 
 
 def show() -> None:
@@ -17,7 +21,8 @@ def show() -> None:
     if status.state == "done":
         heading(job.title, link("Open the study →", "overview", study=job.study_id))
         go("overview", study=job.study_id, replace=True)
-    elif status.active:
+        return
+    if status.active:
         heading(
             job.title,
             "Training. You can leave this page or close the tab: it carries on, and shows under Studies.",
@@ -27,9 +32,20 @@ def show() -> None:
         heading(job.title, "Training was cancelled." if status.state == "cancelled" else "Training failed.")
         if status.error:
             note(status.error, "error")
-        retry_button(job, type="primary")
-        settings = link("Change the settings", "setup") if "draft" in st.session_state else ""
-        draw(links(settings, link("Start another study", "")))
+        with st.container(horizontal=True):
+            retry_button(job, type="primary")
+            clicks.button(
+                "Change the settings", partial(_settings_of, job), key="change", icon=":material/tune:"
+            )
+        draw(links(link("Start another study", "")))
+    if job.draft and (others := len(state.workspace().jobs_of_draft(job.draft)) - 1):
+        draw(small(link(f"See the {counted(others, 'other question')} of this file →", "studies")))
+
+
+def _settings_of(job: Job) -> Link:
+    if job.source:
+        return Link(href("topics", study=job.source, tab="retrain", job=job.id))
+    return Link(href("setup", study=None, draft=state.workspace().redraft(job)))
 
 
 def _loss_curve(status: JobStatus) -> None:

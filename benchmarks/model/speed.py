@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.model.bench import N_TRANSFORMED, PEERS, Bench, fit
 from benchmarks.model.quality import Row
-from ntma.encoders import ENGLISH
+from ntma.model.hub import ENGLISH
 from ntma.model.pretrained import Pretrained
 from ntma.text import tokenize
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.shell import STUDY_MENU
-from ntma.workspace import STUDY_SUFFIX
+from ntma.workspace import STUDY_SUFFIX, Workspace
 from tests.app.survey import HOSTILE
 
 TABS = {"Topics": ["Merge and hide", "Retrain"], "Quality": ["Predictions"]}
@@ -56,7 +56,7 @@ def test_rename_download_delete_and_upload(visitor, add_study):
     study = add_study()
     study.rename(0, "Kept in the file")
     visitor.open("studies")
-    card = visitor.main.locator(f".st-key-study-{study.folder.name}")
+    card = visitor.main.locator(f".st-key-card-study-{study.folder.name}")
     card.get_by_role("button", name="Rename").click()
     visitor.type("Study name", "Autumn")
     visitor.press("Save name")
@@ -74,9 +74,24 @@ def test_rename_download_delete_and_upload(visitor, add_study):
     expect(card).to_have_count(0)
     assert not study.folder.exists()
 
+    visitor.menu("New study")
     visitor.upload((f"autumn{STUDY_SUFFIX}", packed))
     visitor.arrive("overview")
     visitor.see("Kept in the file")
+
+
+def test_renaming_a_study_that_another_tab_deleted_says_so(visitor, server, add_study):
+    study = add_study()
+    visitor.open("studies")
+    card = visitor.main.locator(f".st-key-card-study-{study.folder.name}")
+    expect(card).to_contain_text("comment → team")
+    card.get_by_role("button", name="Rename").click()
+    visitor.type("Study name", "Too late")
+    Workspace(server.workspace).delete(study.folder.name)
+    visitor.press("Save name")
+    expect(visitor.page.get_by_role("dialog")).to_contain_text("may have been deleted")
+    visitor.page.keyboard.press("Escape")
+    expect(card).to_have_count(0)
 
 
 def test_a_damaged_study_file_is_refused(visitor, add_study):

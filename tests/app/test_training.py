@@ -6,6 +6,7 @@ import signal
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 from playwright.sync_api import expect
 
 import ntma
@@ -13,6 +14,15 @@ from ntma.corpus import Corpus
 from ntma.workspace import Workspace
 from tests.app.serving import wait_until
 from tests.app.survey import survey
+
+
+@pytest.fixture
+def held_queue(server):
+    """Jobs start, and never get their turn."""
+    with FileLock(Workspace(server.workspace).folder / "jobs" / "main.lock"):
+        yield
+        for job in Workspace(server.workspace).jobs():
+            job.dismiss()
 
 
 def survey_file():
@@ -28,11 +38,16 @@ def test_upload_cancel_refresh_train_explore_and_export(visitor, server):
     visitor.see("240 with a label")
     visitor.expand("Expert settings")
     visitor.page.get_by_role("spinbutton", name="Number of topics").fill("4")
-    visitor.type("Words to ignore", "parcel")
-    visitor.press("Train")
+    visitor.type("Words to ignore", "parcel; zzyzx")
+    visitor.toggle("By words only")
+    visitor.see("downloads nothing")
+    visitor.page.reload()
+    visitor.see("240 with a label")
+    visitor.button("Train").dblclick()
 
     visitor.press("Cancel")
     visitor.see("Training was cancelled")
+    assert len(Workspace(server.workspace).jobs()) == 1
     visitor.press("Try again")
     expect(visitor.button("Cancel")).to_be_visible()
     visitor.page.reload()
@@ -40,15 +55,13 @@ def test_upload_cancel_refresh_train_explore_and_export(visitor, server):
     study = Workspace(server.workspace).open(visitor.params["study"])
     assert (study.n_topics, study.label_column, "parcel" in study.terms) == (4, "team", False)
     visitor.see("Spring survey")
-    visitor.see(f"{study.scores.value:.1%}")
-    visitor.see("on the CPU" if study.device == "cpu" else "on the GPU")
-    for job in Workspace(server.workspace).jobs(kind="cross_validation"):
-        job.cancel()
+    assert study.options["preset"] == "offline" and "zzyzx" in " ".join(study.notes)
+    for kind in ("cross_validation", "stability"):
+        [unasked] = Workspace(server.workspace).jobs(study.folder.name, kind)
+        unasked.cancel()
 
     visitor.menu("Topics")
-    visitor.see("Typical passages")
-    visitor.follow("Distances")
-    expect(visitor.main.frame_locator("iframe").locator("circle.dot")).to_have_count(4)
+    visitor.see(study.topics["name"].iloc[0])
     visitor.menu("Map")
     visitor.chart("map")
     visitor.menu("Explain")
@@ -73,51 +86,99 @@ def test_a_file_that_cannot_be_read_says_why(visitor, file, message):
     expect(visitor.main.get_by_role("alert")).to_contain_text(message)
 
 
-def test_a_failed_job_shows_its_cause_and_a_retry(visitor):
+def test_a_training_that_must_fail_is_refused_before_it_starts(visitor, server):
     visitor.open()
     visitor.upload(("one class.csv", survey().assign(team="same").to_csv(index=False).encode()))
     visitor.arrive("setup")
     visitor.choose("Outcome", "team")
-    visitor.see("has one value only")
     visitor.press("Train")
-    visitor.see("Training failed")
-    cause = visitor.main.get_by_role("alert").locator("div").inner_text()
-    assert "same" in cause
+    expect(visitor.main.get_by_role("alert")).to_contain_text("same")
+    assert Workspace(server.workspace).jobs() == []
     visitor.menu("Studies")
-    visitor.see(cause)
-    expect(visitor.button("Try again")).to_be_visible()
-    visitor.press("Dismiss")
-    expect(visitor.main).not_to_contain_text(cause)
+    draft = visitor.main.locator("[class*=st-key-card-draft]", has_text="one class")
+    draft.get_by_role("button", name="Discard").click()
+    expect(draft).to_have_count(0)
 
 
-def test_a_killed_trainer_shows_as_failed(visitor, server):
-    job = Workspace(server.workspace).train(ntma.read_corpus(survey(), label="team"))
+def test_a_killed_job_shows_its_cause_and_its_settings_can_be_changed(visitor, server, held_queue):
+    workspace, corpus = Workspace(server.workspace), ntma.read_corpus(survey(), label="team")
+    job = workspace.train(corpus, title="Mine", preset="offline", n_topics=5, ignore_words=["parcel"])
     os.kill(wait_until(lambda: job.status().pid), signal.SIGTERM)
-    visitor.open("training", job=job.id)
+    visitor.open("studies")
     visitor.see("process was stopped")
     expect(visitor.button("Try again")).to_be_visible()
-
-
-def test_the_task_and_the_split_can_be_changed(visitor, server):
-    visitor.open()
-    visitor.upload(survey_file())
+    visitor.follow("Mine")
+    visitor.press("Change the settings")
     visitor.arrive("setup")
+    visitor.expand("Expert settings")
+    visitor.page.get_by_role("spinbutton", name="Number of topics").fill("")
+    visitor.press("Train")
+    visitor.arrive("training")
+    assert "earlier job" not in visitor.main.inner_text()
+    [changed] = workspace.jobs()
+    kept = [changed.options[name] for name in ("preset", "n_topics", "ignore_words")]
+    assert (changed.title, kept) == ("Mine", ["offline", None, ["parcel"]])
+
+
+def test_columns_questions_split_and_code_frame_reach_the_jobs(visitor, server, held_queue):
+    table = survey().assign(
+        fold=["train", "train", "test"] * 80, more=survey(seed=1)["comment"], title="Hello"
+    )
+    table["other"] = survey(seed=2)["comment"]
+    visitor.open()
+    visitor.upload(("three.csv", table.to_csv(index=False).encode()))
+    visitor.arrive("setup")
+    visitor.toggle("By words only")
+    visitor.choose("Text", "comment", "more")
+    visitor.choose("Other questions to study", "other")
     visitor.choose("Outcome", "score")
     expect(visitor.box("The outcome is")).to_have_value("A number")
     visitor.choose("The outcome is", "Categories")
-    visitor.see(re.compile("Recommended here.*downloads 91 MB"))
     visitor.expand("Expert settings")
-    visitor.choose("Rows to hold out", "The latest fifth")
+    visitor.choose("Rows to hold out", "As marked in “fold”")
+    visitor.choose("Languages", "English", "French")
+    visitor.choose("Date", "year")
+    visitor.main.locator(".st-key-reading-Date").get_by_role("button", name="Clear").click()
+    expect(visitor.box("Date")).to_have_value("")
+    visitor.expand("More about the columns")
+    visitor.choose("Columns to join to the text", "title")
+    visitor.expand("Start from your own list of topics")
+    visitor.upload(
+        ("frame.csv", b"name,description,heading\nLate parcels,courier,Post\nBills,invoice,Post\n")
+    )
+    expect(visitor.page.get_by_role("textbox", name="Your topics")).to_have_value(re.compile("Bills"))
+    visitor.toggle("Also propose topics for what the list leaves out")
     visitor.press("Train")
-    visitor.press("Cancel")
-    job = Workspace(server.workspace).job(visitor.params["job"])
-    options = job.request["options"]
-    assert (options["split_by_time"], options["preset"]) == (True, "default")
-    assert Corpus.load(job.folder / "input").roles.task == "classification"
+    visitor.see("1 other question")
+
+    second, first = Workspace(server.workspace).jobs()
+    roles = [Corpus.load(job.folder / "input").roles for job in (first, second)]
+    assert [(own.text, own.task, own.date) for own in roles] == [
+        (("more", "title"), "classification", None),
+        (("other",), "classification", None),
+    ]
+    assert first.options == second.options
+    assert [first.options[name] for name in ("split_column", "language", "n_topics", "code_frame")] == [
+        "fold",
+        ["en", "fr"],
+        2,
+        [["Late parcels", "courier", "Post"], ["Bills", "invoice", "Post"]],
+    ]
+
+
+def test_a_guessed_missing_code_can_be_given_back(visitor):
+    table = survey(60)[["comment"]].assign(rating=[99, 99, 99, *[1, 2, 3, 4, 5] * 11, 1, 2])
+    visitor.open()
+    visitor.upload(("coded.csv", table.to_csv(index=False).encode()))
+    for labelled in (57, 60, 57):
+        visitor.see(f"{labelled} with a label")
+        visitor.toggle("Treat these codes as missing")
+    visitor.press("Choose another file")
+    visitor.arrive("")
 
 
 def test_sheets_scales_missing_codes_and_non_answers(visitor, tmp_path):
-    answers = survey(40).assign(mood=["Good", "Poor", "Fair", "99"] * 10)
+    answers = survey(40).assign(mood=["Glad", "Glum", "Flat", "99"] * 10)
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         survey(60).to_excel(book, sheet_name="Old", index=False)
         answers.to_excel(book, sheet_name="New", index=False)
@@ -129,13 +190,13 @@ def test_sheets_scales_missing_codes_and_non_answers(visitor, tmp_path):
     visitor.choose("Outcome", "comment")
     visitor.see("cannot be both the text and the label")
     visitor.choose("Outcome", "mood")
-    visitor.see("Poor")
+    visitor.see("Glum")
     visitor.expand("More about the columns")
-    visitor.choose("Order of a worded scale", "Poor", "Fair")
+    visitor.choose("Order of a worded scale", "Glum", "Flat")
     visitor.see("20 with a label")
-    visitor.choose("Order of a worded scale", "Good")
+    visitor.choose("Order of a worded scale", "Glad")
     visitor.see("30 with a label")
-    visitor.type("Codes that mean “missing”", "99, Fair")
+    visitor.type("Codes that mean “missing”", "99; Flat")
     visitor.see("20 with a label")
     visitor.type("Non-answers", "no comment")
     visitor.see("1 blank, 0 non-answers")
@@ -153,11 +214,15 @@ def test_several_files_and_pasted_text(visitor):
     visitor.see("Rows7")
 
 
-def test_a_saved_model_makes_a_study_without_training(visitor, add_study):
+def test_a_saved_model_makes_a_study_without_training(visitor, server, add_study):
     visitor.open(tab="model")
     visitor.upload(("m.ntma", add_study().model_file()))
     visitor.see("m.ntma")
-    visitor.upload(("later.csv", survey(60, seed=1)[["comment"]].to_csv(index=False).encode()), box=1)
+    visitor.upload(
+        ("later.csv", survey(60, seed=1)[["comment", "score"]].to_csv(index=False).encode()), box=1
+    )
+    visitor.see("which predicts team")
     visitor.press("Apply the model")
     visitor.arrive("overview")
-    visitor.see(re.compile("later.*60 documents · 4 topics", re.S))
+    study = Workspace(server.workspace).open(visitor.params["study"])
+    assert (study.title, len(study.corpus), study.corpus.roles.label) == ("later", 60, None)

@@ -1,0 +1,107 @@
+"""The boxes that take files, and the controls that say how a draft's columns are read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from app.parts.text import draw, note, small
+from ntma import InputError
+from ntma.corpus import Corpus, Upload
+from ntma.workspace import Draft
+
+
+def file_box(key: str) -> Sequence[Any]:
+    # No list of suffixes: the reader names what it cannot read, and reads the rest.
+    return st.file_uploader(
+        "Files with texts", accept_multiple_files=True, key=key, label_visibility="collapsed"
+    )
+
+
+def uploads_of(files: Sequence[Any]) -> list[Upload]:
+    return [Upload(file.name, file.getvalue()) for file in files]
+
+
+def paste_box(label: str) -> list[Upload]:
+    """The pasted text, on the run in which its button is pressed."""
+    with st.form("paste", border=False):
+        pasted = st.text_area(
+            "Pasted texts", height=150, placeholder="One text on each line", label_visibility="collapsed"
+        )
+        sent = st.form_submit_button(label, type="primary")
+    return [Upload("pasted.txt", pasted.encode())] if sent else []
+
+
+def control(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    use: Callable[[Any], object],
+    *args: Any,
+    **options: Any,
+) -> None:
+    """A widget that shows `value` and hands a new one to `use`, whose refusal `show_refusal` then gives."""
+    key = f"reading-{label}"
+
+    def changed() -> None:
+        with refusals_kept():
+            use(st.session_state[key])
+
+    st.session_state[key] = list(value) if isinstance(value, tuple) else value
+    widget(label, *args, key=key, on_change=changed, **options)
+
+
+@contextmanager
+def refusals_kept() -> Iterator[None]:
+    """For callbacks, which run before the page is drawn."""
+    try:
+        yield
+    except InputError as error:
+        st.session_state["refusal"] = str(error)
+
+
+def show_refusal() -> None:
+    if refusal := st.session_state.pop("refusal", None):
+        note(refusal, "warning")
+
+
+def change_roles(draft: Draft, **roles: Any) -> None:
+    draft.use(draft.corpus.with_roles(**roles))
+
+
+def role_control(
+    draft: Draft, widget: Callable[..., Any], label: str, role: str, *args: Any, **options: Any
+) -> None:
+    value = getattr(draft.corpus.roles, role)
+    control(widget, label, value, lambda new: change_roles(draft, **{role: new}), *args, **options)
+
+
+def column_name(corpus: Corpus, column: str) -> str:
+    """With its whole question, in a survey export."""
+    question = corpus.descriptions.get(column, "")
+    return column if question in column else f"{column}: {question}"
+
+
+def source_controls(draft: Draft) -> None:
+    """The sheet, and the one column that holds the text."""
+    corpus = draft.corpus
+    if draft.workbook:
+        control(st.selectbox, "Sheet", corpus.sheet, draft.use_sheet, corpus.sheets)
+    control(
+        st.selectbox,
+        "Text",
+        corpus.roles.text[0],
+        lambda column: change_roles(draft, text=column),
+        list(corpus.table),
+        format_func=partial(column_name, corpus),
+        help="The column whose words are analysed.",
+    )
+
+
+def show_questions(corpus: Corpus, columns: Sequence[str | None]) -> None:
+    """A box cuts a long question short, and questions of one survey often differ only at their ends."""
+    named = [column_name(corpus, column) for column in columns if column]
+    draw(*(small(Markup("<bdi>{}</bdi>").format(name)) for name in named if len(name) > 25))
