@@ -9,7 +9,6 @@ from markupsafe import Markup
 from app import address, state
 from app.parts import clicks
 from app.parts.bars import Bar, bars
-from app.parts.coding import old_study_note
 from app.parts.figures import show_block
 from app.parts.filters import mean_score
 from app.parts.listing import document_table, paged_documents
@@ -66,7 +65,6 @@ def _largest(study: Study) -> int:
 
 
 def _browse(study: Study) -> None:
-    old_study_note(study)
     topic = topic_in_address(study)
     if topic is None and st.query_params.get("topic") != OTHER:
         if "topic" in st.query_params:
@@ -169,7 +167,8 @@ def _summary(study: Study, topic: int) -> None:
     row = study.topics.loc[topic]
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         draw(_title(topic_name(topic, row["name"]), "" if row["is_subject"] else NO_SUBJECT))
-        curate.topic_buttons(study, topic)
+        with st.container(horizontal=True, width="content", gap="xsmall"):
+            curate.topic_buttons(study, topic)
     raised = Markup('<span title="{}"><b>{}</b> raised it.</span>').format(
         study.mention_rule, out_of(row["mentions"], study.n_answers)
     )

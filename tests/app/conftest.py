@@ -34,7 +34,8 @@ def visitor(tab):
     yield tab
     for job in Workspace(tab.server.workspace).jobs():  # maps and cross-validation that no test waits for
         job.dismiss()
-    assert tab.dialogs == []
+    errors, tab.script_errors = tab.script_errors, []
+    assert (tab.dialogs, errors) == ([], [])
     assert [url for url in tab.requests if not url.startswith((tab.server.root, "data:", "blob:"))] == []
 
 

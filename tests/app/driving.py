@@ -18,6 +18,8 @@ class Visitor:
         self.main = page.get_by_test_id("stMain")
         self.requests: list[str] = []
         self.dialogs: list[str] = []
+        self.script_errors: list[str] = []
+        page.on("pageerror", lambda error: self.script_errors.append(error.message))
         page.set_default_timeout(PATIENCE * 1000)
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("dialog", lambda dialog: (self.dialogs.append(dialog.message), dialog.dismiss()))
