@@ -6,8 +6,8 @@ on a second click. Here the action is bound while the button is drawn, and one c
 
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -55,26 +55,19 @@ def waiting() -> bool:
     return _clicks().result is not None
 
 
-def once(action: Action, working: str = "") -> Callable[[], None]:
+def once(action: Action) -> Callable[[], None]:
     """A widget's callback. Of all the callbacks in one drawing of a page, only one can succeed."""
     clicks = _clicks()
-    drawn_at = clicks.turn
-
-    def callback() -> None:
-        with st.spinner(working) if working else nullcontext():
-            clicks.perform(drawn_at, action)
-
-    return callback
+    return partial(clicks.perform, clicks.turn, action)
 
 
-def button(label: str, action: Action, *, key: str, working: str = "", **options: Any) -> None:
-    """`working` is shown while a slow action runs."""
-    st.button(label, key=f"{key}-{turn()}", on_click=once(action, working), **options)
+def button(label: str, action: Action, *, key: str, **options: Any) -> None:
+    st.button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
 
 
-def submit_button(label: str, action: Action, *, key: str, working: str = "", **options: Any) -> None:
+def submit_button(label: str, action: Action, *, key: str, **options: Any) -> None:
     """The action runs before the page is drawn again, so it reads the form from `st.session_state`."""
-    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action, working), **options)
+    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
 
 
 def show_result() -> None:

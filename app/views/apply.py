@@ -9,12 +9,13 @@ from app.address import Link, href
 from app.parts import clicks
 from app.parts.figures import download, download_table, show_chart
 from app.parts.findings import show_headlines
+from app.parts.jobs import retry_button, watch
 from app.parts.lasso import Lasso, keep_selection
 from app.parts.listing import predictions, status_flag, topic_cell
 from app.parts.names import topic_link
 from app.parts.passages import lit
 from app.parts.scores import warn_if_failed
-from app.parts.text import answer, draw, empty, flag, heading, link, links, section, small, table, tabs
+from app.parts.text import answer, draw, empty, flag, heading, link, links, note, section, small, table, tabs
 from app.parts.uploads import file_box, paste_box, show_refusal, source_controls, uploads_of
 from ntma.report import charts, wording
 from ntma.report.sentences import out_of
@@ -146,9 +147,9 @@ def _wave_menu(study: Study, draft: Draft) -> None:
     key, to = f"wave-{draft.id}", href("apply", tab="waves")
 
     def add() -> Link:
-        study.add_wave(draft.corpus, st.session_state[key].strip() or None)
+        state.workspace().add_wave(state.study_id(), draft.corpus, name=st.session_state[key].strip() or None)
         _forget()
-        return Link(to, words=f"Added {wording.counted(len(draft.corpus.table), 'row')} as the next wave.")
+        return Link(to)
 
     with (
         st.popover("Add as the next wave", icon=":material/playlist_add:"),
@@ -156,10 +157,21 @@ def _wave_menu(study: Study, draft: Draft) -> None:
     ):
         draw(small("The rows join this study for good, and every count includes them. Your edits stay."))
         st.text_input("Name of the wave", placeholder="Optional, such as Spring", max_chars=60, key=key)
-        clicks.submit_button("Add the wave", add, key="add-wave", working="Adding the wave", type="primary")
+        clicks.submit_button("Add the wave", add, key="add-wave", type="primary")
 
 
 def _waves(study: Study) -> None:
+    for job in state.workspace().jobs(state.study_id(), "wave"):
+        status = job.status()
+        if status.active:
+            draw(section("Adding the wave"))
+            watch(job)
+            return
+        if status.state == "failed":
+            note(f"A wave could not be added. {status.error}", "error")
+            with st.container(horizontal=True):
+                retry_button(job)
+                clicks.button("Dismiss", job.dismiss, key=f"dismiss-{job.id}")
     if len(study.waves) < 2:
         why = "Upload the next round of answers and add it as a wave, to see what changed and what is new."
         empty("This study has one wave", why, link("Upload files", "apply"))

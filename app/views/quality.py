@@ -1,12 +1,13 @@
 """How far can the results be trusted?"""
 
 import math
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.address import follow
+from app.parts import clicks
 from app.parts.bars import Bar, bars
 from app.parts.figures import download_table, show_block, show_chart
 from app.parts.jobs import study_job
@@ -158,10 +159,9 @@ def _sweep(study: Study) -> None:
         ),
         small(sweep.reason),
     )
-    if sweep.recommended != study.n_topics and st.button(
-        f"Retrain with {sweep.recommended} topics", type="primary"
-    ):
-        follow(retrain.start(n_topics=sweep.recommended))
+    if sweep.recommended != study.n_topics:
+        again = partial(retrain.start, n_topics=sweep.recommended)
+        clicks.button(f"Retrain with {sweep.recommended} topics", again, key="retrain", type="primary")
     columns = st.columns(2, gap="large")
     for place, chart in enumerate(charts.sweep(sweep)):
         with columns[place % 2]:
