@@ -1,6 +1,6 @@
 """How long the app takes to answer in a real browser.
 
-    python benchmarks/pages.py STUDY [--repeats 3]
+    python benchmarks/pages.py STUDY [--repeats 3] [--studies 40]
 
 A time runs from the click until the server has finished and the browser has drawn it, charts included.
 "First" is a page's first visit after launch, or a control's first use; "again" is the median of later ones.
@@ -101,16 +101,36 @@ def lasso(page: Page, turn: int) -> None:
     page.mouse.up()
 
 
+def add_topic(names: list[str]) -> Control:
+    def control(page: Page, turn: int) -> None:
+        if turn:  # the last one led to its own page
+            timed(page, page.get_by_role("link", name="Add a topic").click)
+        timed(page, partial(enter("Name", names), page, -1 - turn))
+        page.evaluate("window.watch = {}")
+        page.get_by_role("button", name="Add this topic").click()
+
+    return control
+
+
+def rule(page: Page, turn: int) -> None:
+    """Changes one tick, since only a correction has anything to teach."""
+    page.get_by_role("combobox", name="Find a topic").press("1")
+    page.keyboard.press("Enter")
+
+
 def controls(study: Study) -> dict[str, dict[str, Control]]:
     """By page, or by page and tab."""
     words = [words[0] for words in study.topics["words"]]
     found: dict[str, dict[str, Control]] = defaultdict(dict)
     found["Topics"] = {
-        "another topic": lambda page, turn: page.locator(".menu a").nth(turn + 1).click(),
+        "another topic": lambda page, turn: page.locator(".menu a[href*='topics?']").nth(turn + 1).click(),
         "relevance": lambda page, turn: page.get_by_role("slider").press("ArrowLeft"),
-        "hide": click("Hide"),
+        "hide or show": click("Hide", "Show again"),
         "undo": click("Undo"),
     }
+    if study.by_passage:
+        found["Topics / Add a topic"] = {"preview": enter("Name", words), "add": add_topic(words)}
+        found["Review"]["save a ruling"] = rule
     found["Documents"] = {
         "next page": click("Next →"),
         "search": enter("Search", words),
@@ -126,7 +146,7 @@ def controls(study: Study) -> dict[str, dict[str, Control]]:
         found["Documents"]["label"] = choose("Label")
         found["Explain"]["label"] = choose("For and against")
     if study.task:
-        found["Explain"]["highlight"] = click("Attention", "One topic", "Evidence")
+        found["Explain"]["highlight"] = click("One topic", "Evidence")
         found["Map"] = {"colour": choose("Colour by"), **found["Map"]}
     if len(study.columns):
         found["Groups"]["reference"] = choose("Compare each with")
@@ -139,8 +159,8 @@ def controls(study: Study) -> dict[str, dict[str, Control]]:
 
 
 @contextmanager
-def launched(browser: Browser, workspace: Workspace, **env: str) -> Iterator[tuple[Page, float]]:
-    """A new tab on a new server, and the seconds from launch to its first page."""
+def launched(browser: Browser, workspace: Workspace, **env: str) -> Iterator[tuple[Page, float, int]]:
+    """A new tab on a new server, the seconds from launch to its first page, and the server's process id."""
     command = [sys.executable, "-m", "ntma", "app", "--no-browser", "--port", "0"]
     env = os.environ | env | {"NTMA_WORKSPACE": str(workspace.folder)}
     page = browser.new_page(viewport={"width": 1280, "height": 720})
@@ -152,7 +172,7 @@ def launched(browser: Browser, workspace: Workspace, **env: str) -> Iterator[tup
             assert server.stdout is not None
             page.goto(next(line.strip() for line in server.stdout if "token=" in line))
             page.get_by_role("button", name="Open the demo").wait_for()
-            yield page, time.perf_counter() - start
+            yield page, time.perf_counter() - start, server.pid
         finally:
             page.close()
             server.kill()
@@ -170,7 +190,7 @@ def visit_all(page: Page, seconds: Times, before: Callable[[], None] = lambda: N
     for title, link in menu(page).items():
         before()
         seconds[title].append(timed(page, link.click))
-        for tab in page.locator(".n-tabs a").all()[1:]:
+        for tab in page.get_by_role("navigation", name="Sections").get_by_role("link").all()[1:]:
             seconds[f"{title} / {tab.inner_text()}"].append(timed(page, tab.click))
 
 
@@ -199,7 +219,7 @@ def time_study(browser: Browser, folder: Path, source: Path, repeats: int, pause
     study.build_map()
     seconds: Times = defaultdict(list)
     busy: Times = defaultdict(list)
-    with launched(browser, workspace) as (page, _):
+    with launched(browser, workspace) as (page, _, _):
         page.wait_for_timeout(500)
         seconds["Open the study"].append(timed(page, page.locator("a[href*='study=timed']").first.click))
         page.wait_for_timeout(pause * 1000)
@@ -216,8 +236,23 @@ def time_study(browser: Browser, folder: Path, source: Path, repeats: int, pause
         print(f"| {step} | {' | '.join(cells)} |")
 
 
+def measure_memory(browser: Browser, folder: Path, source: Path, n_studies: int) -> None:
+    workspace = Workspace(folder)
+    for copy in range(n_studies):
+        shutil.copytree(source, workspace.folder / "studies" / f"copy-{copy}")
+    print("\n| Studies opened in turn | The server's memory (MB) |\n|---|---|")
+    with launched(browser, workspace) as (page, _, pid):
+        for copy in range(n_studies):
+            for path in ("overview", "topics", "documents", "map", "explain"):
+                visit = partial(page.evaluate, "address => ntmaGo(address)", f"./{path}?study=copy-{copy}")
+                timed(page, visit)
+            if copy == 0 or (copy + 1) % 4 == 0:
+                kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)]))
+                print(f"| {copy + 1} | {kilobytes / 1024:,.0f} |", flush=True)
+
+
 def time_new_install(browser: Browser, folder: Path) -> None:
-    with launched(browser, Workspace(folder), NUMBA_CACHE_DIR=str(folder / "numba")) as (page, launch):
+    with launched(browser, Workspace(folder), NUMBA_CACHE_DIR=str(folder / "numba")) as (page, launch, _):
         start = time.perf_counter()
         page.get_by_role("button", name="Open the demo").click()
         page.locator(".n-ranking").wait_for()
@@ -228,7 +263,7 @@ def time_new_install(browser: Browser, folder: Path) -> None:
     print("\n| New install | Seconds |\n|---|---|")
     print(f"| Launch to first page | {launch:.1f} |")
     print(f"| Demo click to topics | {topics:.1f} |")
-    print(f"| Demo click to the first map, compiling UMAP | {drawn:.1f} |")
+    print(f"| Demo click to its map | {drawn:.1f} |")
 
 
 def main() -> None:
@@ -239,12 +274,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--pause", type=float, default=10, help="seconds spent reading the overview")
     parser.add_argument("--no-demo", action="store_true", help="skip the new install")
+    parser.add_argument("--studies", type=int, default=40, help="how many to open in turn; 0 skips this")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, sync_playwright() as playwright:
         path = next(filter(None, map(shutil.which, BROWSERS)), None)
         browser = playwright.chromium.launch(executable_path=path)
         time_study(browser, Path(folder, "study"), arguments.study, arguments.repeats, arguments.pause)
+        if arguments.studies:
+            mapped = Path(folder, "study", "studies", "timed")
+            measure_memory(browser, Path(folder, "many"), mapped, arguments.studies)
         if not arguments.no_demo:
             time_new_install(browser, Path(folder, "new"))
 
