@@ -1,8 +1,28 @@
-"""Naming a topic after its words."""
+"""Naming topics: by the noun phrases of their passages or, where there are none, by their top words."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, count
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ntma.mentions.features import PassageFeatures, unit
+from ntma.text.language import word_class
+from ntma.text.phrases import Phrases
+from ntma.text.tokens import spell, split_words
+
+_PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
+_SHORTLIST, _PAIRED = 14, 6
+_NOUN_FROM = 0.45
+_MOST_WORDS = 3  # in a name that is made of two phrases
+# What counts for a name, beside the cosine of its meaning with the topic's.
+_COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.06
+# What counts against it: lying as near another topic, being two phrases, and being bare sentiment.
+_RIVAL, _PAIR, _SENTIMENT = 0.5, 0.12, 0.6
 
 WORDS_IN_A_NAME = 3
 _ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
@@ -10,6 +30,152 @@ _STEM_LENGTH, _SHORTEST_ROOT = 5, 4
 # Only after a small letter does a capital say something: not at a sentence's start, nor in a shouted line.
 _IN_A_SENTENCE = re.compile(r"(?<=[^\W\d_]),? (?=(\w+)(?: (\w+))?)")
 _USUAL = 0.6
+
+
+@dataclass(frozen=True)
+class _Name:
+    text: str
+    words: frozenset[int]  # two names of the same words are one name
+    holders: np.ndarray  # for each of the topic's passages, the share of the name's words that it holds
+    merit: float  # all that counts but its meaning and its holders
+    nounness: float
+
+
+def name_topics(
+    texts: Sequence[str] | pd.Series,
+    features: PassageFeatures,
+    strengths: sparse.csr_matrix,
+    read: Callable[[list[str]], PassageFeatures],
+    languages: Sequence[str] | str,
+    *,
+    ignored: Collection[str] = (),
+    taken: Collection[str] = (),
+) -> list[str]:
+    """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets".
+
+    A name is a noun phrase of the topic's passages that many of them hold, few others do, and whose meaning
+    lies near the topic's. `read` gives the features of new texts.
+    """
+    languages, rng = split_words(languages), np.random.default_rng(0)
+    counted = sparse.csc_matrix(strengths > 0)
+    most = max(min(_PASSAGES_A_TOPIC, _MOST_PASSAGES // counted.shape[1]), 40)
+    picked = [rng.permutation(places)[:most] for places in np.split(counted.indices, counted.indptr[1:-1])]
+    places = np.unique(np.concatenate([*picked, rng.permutation(counted.shape[0])[:_OTHER_PASSAGES]]))
+    passages = features.passages
+    spans = zip(
+        pd.Series(texts).iloc[passages.rows[places]],
+        passages.starts[places],
+        passages.ends[places],
+        strict=True,
+    )
+    phrases = Phrases([text[start:end] for text, start, end in spans], languages, split_words(ignored))
+
+    inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
+    everywhere = phrases.in_texts.getnnz(axis=0)
+    shortlists = [
+        _shortlist(
+            phrases, np.searchsorted(places, own), inside[topic].toarray()[0] / (everywhere + 1), languages[0]
+        )
+        for topic, own in enumerate(picked)
+    ]
+    distinct = sorted({name.text for names in shortlists for name in names})
+    meanings = dict(zip(distinct, read(distinct).document_vectors(), strict=True)) if distinct else {}
+    directions = unit(np.array([features.vectors[own].sum(axis=0, dtype=np.float32) for own in picked]))
+    conjunction = next(iter(word_class("and", languages[0])), "/")
+
+    def score(name: _Name, topic: int) -> float:
+        nearness = directions @ meanings[name.text]
+        lead = nearness[topic] - np.delete(nearness, topic).max(initial=0)
+        return (
+            nearness[topic]
+            + _RIVAL * min(lead - 0.1, 0)
+            + _COVERAGE * np.sqrt(name.holders.mean())
+            + name.merit
+        )
+
+    options = []
+    for topic, names in enumerate(shortlists):
+        names.sort(key=lambda name: -score(name, topic))
+        for first, second in combinations(names[:_PAIRED], 2):
+            if pair := _paired(first, second, conjunction):
+                meanings[pair.text] = unit(meanings[first.text] + meanings[second.text])
+                names.append(pair)
+        options += [(score(name, topic), topic, name) for name in names]
+    return _distinct(options, len(picked), taken)
+
+
+def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, language: str) -> list[_Name]:
+    """`own` are the topic's passages, and `precision` is the share of each phrase's uses that lie in them."""
+    holds, words = phrases.in_texts[own].tocsc(), phrases.words_in_texts[own].tocsc()
+    counts = holds.getnnz(axis=0)
+    if not counts.any():
+        return []
+    typical = counts * precision * (counts >= min(max(2, 0.015 * len(own)), counts.max()))
+    top = np.argsort(-typical * (phrases.sizes == 1), kind="stable")[:10]
+    emptiness = np.average(phrases.is_empty[top], weights=typical[top] + 1e-9)
+    sentiment = phrases.is_empty * np.clip((0.6 - emptiness) / 0.2, 0, 1)
+    rough = typical * (0.2 + phrases.nounness) * phrases.sizes**1.2 * (1 - 0.95 * sentiment)
+    merits = (
+        _NOUN * phrases.nounness.clip(max=0.65) * (1 - emptiness)
+        + _WHOLE * phrases.wholeness
+        + _PRECISION * precision
+        + _PHRASE * (phrases.sizes > 1)
+        + _FREQUENCY * np.log(counts.clip(min=1) / counts.max())
+        - _SENTIMENT * sentiment
+    )
+
+    def name(phrase: int) -> _Name:
+        holders = words[:, sorted(phrases.words[phrase])].toarray().mean(axis=1) ** 2
+        written = phrases.written(phrase, own)
+        return _Name(written, phrases.words[phrase], holders, merits[phrase], phrases.nounness[phrase])
+
+    best = [phrase for phrase in np.argsort(-rough, kind="stable")[:_SHORTLIST] if rough[phrase] > 0]
+    names = [*map(name, best)]
+    nouns = (phrases.nounness > _NOUN_FROM) & (phrases.sizes == 1) & ~phrases.is_empty
+    for phrase, quality in zip(best[:_PAIRED], names[:_PAIRED], strict=True):
+        if quality.nounness < _NOUN_FROM and phrases.sizes[phrase] == 1 and not sentiment[phrase]:
+            # "Declined" says less than "Declined card", though the texts say "my card was declined".
+            together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
+            if together.max() >= max(3, 0.2 * counts[phrase]):
+                noun = name(together.argmax())
+                text = spell([quality.text, noun.text] if language == "en" else [noun.text, quality.text])
+                holders = quality.holders * (1 + noun.holders) / 2
+                merit = quality.merit + _PHRASE + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
+                names.append(_Name(text, quality.words | noun.words, holders, merit, noun.nounness))
+    return names
+
+
+def _paired(first: _Name, second: _Name, conjunction: str) -> _Name | None:
+    """Two phrases of a kind, each of which speaks for a fair part of the topic."""
+    words, holders = first.words | second.words, np.maximum(first.holders, second.holders)
+    smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
+    if (
+        first.words & second.words
+        or len(words) > _MOST_WORDS
+        or (first.nounness > _NOUN_FROM) != (second.nounness > _NOUN_FROM)
+        or smaller < larger / 4
+        or first.text[:5] == second.text[:5]
+    ):
+        return None
+    merit = (first.merit + second.merit) / 2 - _PAIR
+    return _Name(spell([first.text, conjunction, second.text]), words, holders, merit, first.nounness)
+
+
+def _distinct(options: list[tuple[float, int, _Name]], n_topics: int, taken: Collection[str]) -> list[str]:
+    """A name goes to the topic that it fits best. A topic with no phrase left is numbered."""
+    chosen: dict[int, str] = {}
+    used: set[object] = {name.lower() for name in taken}
+    for _, topic, name in sorted(options, key=lambda option: -option[0]):
+        if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
+            chosen[topic] = _capitalised(name.text)
+            used.update((name.words, name.text.lower()))
+    spare = (name for number in count(1) if (name := f"Unnamed topic {number}").lower() not in used)
+    return [chosen.get(topic) or next(spare) for topic in range(n_topics)]
+
+
+def _capitalised(name: str) -> str:
+    """But "iPhone" stays."""
+    return name[:1].upper() + name[1:] if name.partition(" ")[0].rstrip(",").islower() else name
 
 
 def default_name(ranked_terms: Sequence[str], taken: Collection[str] = ()) -> str:
@@ -61,5 +227,4 @@ def _same_word(first: str, second: str) -> bool:
 
 
 def _as_name(terms: Sequence[str]) -> str:
-    name = ", ".join(terms)
-    return name[:1].upper() + name[1:] if terms[0].islower() else name
+    return _capitalised(", ".join(terms))

@@ -32,7 +32,7 @@ _HAN_PARTICLE = regex.compile(r"[的是我了也都]\p{Han}|\p{Han}[的是了]")
 _LONG_NUMBER = regex.compile(r"\d{6}")  # order and account numbers stay out of a model file
 # What is left of cut-off links and escapes, and the English that turns up in any corpus.
 _IN_ANY_LANGUAGE = {"http", "https", "www", "nbsp", "the", "and", "of", "with", "that", "this"}
-_PARTICLES = {"up", "out", "off", "down"}  # these end terms such as "top up", though they are none alone
+PARTICLES = {"up", "out", "off", "down"}  # these end terms such as "top up", though they are none alone
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,11 @@ def choose_words(tokens: Tokens, choices: WordChoices, n_terms: int, *, phrases:
     ]
     seeded = [sorted(set().union(*found)) for found in seeds if any(found)]
     return ChosenWords(vocabulary, languages, removed, seeded, notes)
+
+
+def is_term(word: str) -> bool:
+    """Whether the word could describe a topic: it is no number, sign or single letter."""
+    return bool(_TERM.fullmatch(word))
 
 
 def _openings(tokens: Tokens) -> list[list[str]]:
@@ -214,7 +219,7 @@ class _Chooser:
         parts = word if _HAN_PARTICLE.fullmatch(word) else word.split("-")  # as in "est-ce"
         if word in self.stops or all(part in self.stops for part in parts):
             return "stop words"
-        return None if _TERM.fullmatch(word) else "numbers and signs"
+        return None if is_term(word) else "numbers and signs"
 
     def _with_phrases(self, draft: Vocabulary, sample: Tokens, find: bool) -> Vocabulary:
         """A phrase in all its forms is one term, which is spelled as it most often is."""
@@ -261,7 +266,7 @@ def _collocations(draft: Vocabulary, tokens: Tokens) -> np.ndarray:
     """The keys of neighbours that go together far more often than by chance, commonest first."""
     encoded = draft.encode(tokens)
     is_term = encoded.terms != NONE
-    particles = [number for number, word in enumerate(draft.words[:2_000]) if word in _PARTICLES]
+    particles = [number for number, word in enumerate(draft.words[:2_000]) if word in PARTICLES]
     can_follow = (is_term | np.isin(encoded.words, particles)) & np.roll(is_term, 1) & ~tokens.phrase_breaks
     keys, together = np.unique(pair_keys(encoded.words, encoded.firsts)[can_follow], return_counts=True)
     keys, together = keys[together >= _PHRASE_COUNT], together[together >= _PHRASE_COUNT]
