@@ -8,16 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from scipy import sparse
 
 from ntma.errors import InputError
-
-if TYPE_CHECKING:
-    from ntma.mentions.features import PassageFeatures
-    from ntma.mentions.teaching import Detector, Parts
+from ntma.mentions.features import PassageFeatures, unit
+from ntma.mentions.teaching import Detector, Parts
 
 WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
 _DIRECTION_SAMPLE = 500
@@ -41,7 +39,7 @@ class ScoredPassages:
         offsets: np.ndarray,
         strengths: sparse.spmatrix,
         digests: np.ndarray,
-        features: Callable[[], "PassageFeatures"],
+        features: Callable[[], PassageFeatures],
         answered: np.ndarray | None = None,
     ) -> None:
         """`features` is called only if a topic was added or taught. Rows not `answered` raise nothing."""
@@ -61,7 +59,7 @@ class ScoredPassages:
         return cls(features.passages.offsets, inference.strengths, digests, lambda: features, answered)
 
     @property
-    def features(self) -> "PassageFeatures":
+    def features(self) -> PassageFeatures:
         return self._features()
 
     def check_teachable(self) -> None:
@@ -113,8 +111,7 @@ class ScoredPassages:
     def direction(self, passages: np.ndarray) -> np.ndarray:
         """The unit mean of these passages' vectors."""
         sample = passages[:: len(passages) // _DIRECTION_SAMPLE + 1]
-        total = self.features.vectors[sample].sum(axis=0, dtype=np.float32)
-        return total / (np.linalg.norm(total) or 1)
+        return unit(self.features.vectors[sample].sum(axis=0, dtype=np.float32))
 
     def _count(self, source: "Source") -> Counted:
         passages, strengths = Counted.of(source.strengths(self))
@@ -160,7 +157,7 @@ class Trained:
 class Detected:
     """An added topic or, with a `base`, a topic that rulings have taught."""
 
-    detector: "Detector"
+    detector: Detector
     base: "Source | None" = None
 
     def strengths(self, scored: ScoredPassages) -> np.ndarray:
@@ -177,7 +174,7 @@ class Detected:
 @dataclass(frozen=True, eq=False)
 class Part:
     parent: "Source"
-    parts: "Parts"
+    parts: Parts
     index: int
 
     def strengths(self, scored: ScoredPassages) -> np.ndarray:
@@ -239,14 +236,10 @@ def source_from_json(saved: dict[str, Any]) -> Source:
         case "trained":
             return Trained(tuple(saved["topics"]))
         case "detected":
-            from ntma.mentions.teaching import Detector
-
             return Detected(
                 Detector.from_json(saved["detector"]), saved["base"] and source_from_json(saved["base"])
             )
         case "part":
-            from ntma.mentions.teaching import Parts
-
             return Part(source_from_json(saved["parent"]), Parts.from_json(saved["parts"]), saved["index"])
         case "either":
             return Either(tuple(map(source_from_json, saved["sources"])))

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.mentions.frame import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
-from ntma.outcomes import Outcome
 from ntma.mentions.tone import COMPLAINT_UP_TO, PRAISE_FROM
+from ntma.outcomes import Outcome
 from ntma.study.topics import Topics
 
 MOST_PROBABILITY_COLUMNS = 30

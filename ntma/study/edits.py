@@ -127,6 +127,7 @@ class Curation:
         frame, parts = self.frame, [self.frame.add(source) for source in sources]
         members = [member for member, kept in enumerate(frame.kept_as) if kept == topic]
         frame.parents |= dict.fromkeys(parts, members)
+        frame.filler |= set(parts) if frame.filler.issuperset(members) else set()
         frame.default_names |= dict(zip(parts, names, strict=True))
         for digest, ruling in self.rulings.items():
             if ruling.verdict(members) is False or ruling.ruled_out.issuperset(members):

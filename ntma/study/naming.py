@@ -1,27 +1,40 @@
 """The code frame that a study starts with: its topics' names and headings."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ntma.analysis.naming import name_topics
+from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
+from ntma.mentions.tone import is_subject
+from ntma.text.tokens import split_words
 
 if TYPE_CHECKING:
-    from ntma.mentions.features import PassageFeatures
     from ntma.model import TopicModel
 
 
 def name_passage_sets(
     model: "TopicModel",
     texts: pd.Series,
-    features: "PassageFeatures",
+    features: PassageFeatures,
     strengths: np.ndarray | sparse.spmatrix,
+    taken: Collection[str] = (),
 ) -> list[str]:
-    from ntma.analysis.naming import name_topics
-
-    return name_topics(texts, features, sparse.csr_matrix(strengths), model.read_passages, model.language_)
+    """A distinct name for each column of `strengths`, which is passages by topics."""
+    ignored = split_words(model.ignore_words)
+    return name_topics(
+        texts,
+        features,
+        sparse.csr_matrix(strengths),
+        model.read_passages,
+        model.languages_,
+        ignored=ignored,
+        taken=taken,
+    )
 
 
 def saved_frame(model: "TopicModel") -> CodeFrame | None:
@@ -33,5 +46,30 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     frame = CodeFrame.unedited(model.n_topics_)
     if isinstance(scored, WholeTexts):
         return frame
-    frame.default_names = dict(enumerate(name_passage_sets(model, texts, scored.features, scored.strengths)))
+    features, strengths = scored.features, scored.strengths.tocsc()
+    for topic, entry in enumerate(model.code_frame or ()):
+        given = [entry] if isinstance(entry, str) else entry
+        for words, word in zip((frame.names, frame.descriptions, frame.headings), given, strict=False):
+            if word:
+                words[topic] = " ".join(word.split())
+    found = range(len(frame.names), model.n_topics_)
+    names = (
+        name_passage_sets(model, texts, features, strengths[:, found], frame.names.values()) if found else []
+    )
+    frame.default_names = frame.names | dict(zip(found, names, strict=True))
+    frame.filler = set(found).difference(
+        np.flatnonzero(is_subject(model.components_, model.terms_, model.languages_))
+    )
+
+    groups: dict[int, list[int]] = {}
+    for topic, group in enumerate(model.headings_.tolist()):
+        if topic not in frame.headings:
+            groups.setdefault(group, []).append(topic)
+    if groups:
+        together = sparse.hstack([strengths[:, topics].max(axis=1) for topics in groups.values()])
+        headings = name_passage_sets(model, texts, features, together, {*frame.headings.values()})
+        for topics, heading in zip(groups.values(), headings, strict=True):
+            frame.headings |= dict.fromkeys(
+                topics, heading if len(topics) > 1 else frame.default_names[topics[0]]
+            )
     return frame

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,13 @@ from scipy import sparse
 from ntma.analysis import flags, matching, stability, sweep
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
 from ntma.errors import InputError
+from ntma.mentions import detectors
+from ntma.mentions.features import PassageFeatures, unit
 from ntma.model.progress import Reporter
 from ntma.study.predictions import labels_at
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
 from ntma.text import tokenize
-
-if TYPE_CHECKING:
-    from ntma.mentions.detectors import Detectors
-    from ntma.mentions.features import PassageFeatures
 
 MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
@@ -61,8 +58,7 @@ def similarities(snapshot: Snapshot) -> np.ndarray:
     def direction(topic: int) -> np.ndarray:
         if max(members := topics.members[topic]) >= store.manifest.n_topics:
             return store.scored.direction(coding.counted(topic).passages)
-        mixed = topics.trained.sizes[members] @ store.directions[members]
-        return mixed / (np.linalg.norm(mixed) or 1)
+        return unit(topics.trained.sizes[members] @ store.directions[members])
 
     directions, raised = (
         np.array([direction(topic) for topic in topics.ids]),
@@ -218,17 +214,15 @@ class _Refits:
         likeness = partial(stability.likeness_by_words, self.counts, beta, self.units, fit)
         return (found > chance.result() for found in pool.map(likeness, seeds))
 
-    def _counts_alike(self, features: "PassageFeatures", raised: np.ndarray, seed: int) -> np.ndarray:
-        from ntma.mentions import detectors
-
+    def _counts_alike(self, features: PassageFeatures, raised: np.ndarray, seed: int) -> np.ndarray:
         half = stability.half_of(self.units, seed)
         found, rest = self._from_passages(features, half, raised.shape[1], seed)[0], features.take(~half)
         refitted = detectors.raised(rest.passages, found.strengths(rest)).toarray()
         return stability.came_back_by_documents(raised[~half], refitted)
 
     def _from_passages(
-        self, features: "PassageFeatures", kept: np.ndarray, n_topics: int, seed: int
-    ) -> tuple["Detectors", np.ndarray]:
+        self, features: PassageFeatures, kept: np.ndarray, n_topics: int, seed: int
+    ) -> tuple[detectors.Detectors, np.ndarray]:
         from ntma.model.start.passage_topics import refit_topics
 
         return refit_topics(

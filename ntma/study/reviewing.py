@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ntma.analysis.checking import checked_count
 from ntma.errors import InputError
 from ntma.mentions.frame import Detected, Part, ScoredPassages
+from ntma.mentions.teaching import describe, most_teaching, split
 from ntma.study.edits import Edit
 from ntma.study.naming import name_passage_sets
 from ntma.study.snapshot import Snapshot
@@ -57,11 +59,8 @@ def described(
     scored: ScoredPassages,
     texts: pd.Series,
 ) -> Detected:
-    features = scored.features
-    from ntma.mentions.teaching import describe
-
     given = model.read_passages([text for text in (name, description, *examples.texts) if text])
-    return Detected(describe(features, given, examples.passages(scored, texts), scored.strengths))
+    return Detected(describe(scored.features, given, examples.passages(scored, texts)))
 
 
 def examples_from(
@@ -106,8 +105,6 @@ def proposed_parts(snapshot: Snapshot, topic: int, n_parts: int | None) -> dict[
     store, (topic,) = snapshot.store, snapshot.topics.current([topic])
     scored, parent = store.scored, snapshot.coding.sources[topic]
     features = scored.features
-    from ntma.mentions.teaching import split
-
     if n_parts is not None and not (isinstance(n_parts, int) and n_parts >= 2):
         raise InputError(f"A split needs a whole number of parts, from 2 up, not {n_parts!r}.")
     too_alike = InputError(f"“{snapshot.topics.names[topic]}” has too few different passages to split.")
@@ -119,7 +116,9 @@ def proposed_parts(snapshot: Snapshot, topic: int, n_parts: int | None) -> dict[
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     if len(order) < 2:
         raise too_alike
-    names = name_passage_sets(store.model, store.texts, features, strengths[:, order])
+    names = name_passage_sets(
+        store.model, store.texts, features, strengths[:, order], snapshot.topics.names.values()
+    )
     return {name: Part(parent, parts, int(index)) for name, index in zip(names, order, strict=True)}
 
 
@@ -161,8 +160,6 @@ def to_review(snapshot: Snapshot, n: int) -> np.ndarray:
     """Every fifth row is drawn at random, counting on from the rows already reviewed."""
     store, scored, reviewed = snapshot.store, snapshot.store.scored, snapshot.reviewed.to_numpy()
     features = scored.features
-    from ntma.mentions.teaching import most_teaching
-
     lottery = _lottery(scored)
     waiting = _distinct(lottery[~reviewed[lottery]], scored)
     n = max(0, min(n, len(waiting)))
@@ -205,8 +202,6 @@ def checked_counts(snapshot: Snapshot) -> pd.DataFrame:
         if not len(sample):
             figures.append((0, *[np.nan] * 5))
             continue
-        from ntma.analysis.checking import checked_count
-
         rest = np.flatnonzero(scored.answered & ~chosen)
         proposed = scored.raised(snapshot.proposals[topic])[rest]
         *count, precision, recall = checked_count(proposed, np.searchsorted(rest, sample), counted[sample])

@@ -13,6 +13,7 @@ import pandas as pd
 from ntma.errors import InputError
 from ntma.files import to_json
 from ntma.mentions.frame import Detected, Ruled, Source
+from ntma.mentions.teaching import Detector, teach
 from ntma.study.coding import Coding, feelings
 from ntma.study.edits import Curation, Log, Ruling
 from ntma.study.observations import TONES
@@ -66,8 +67,6 @@ class Snapshot:
         )
         if not lessons:
             return source
-        from ntma.mentions.teaching import Detector, teach
-
         key = "-".join(f"{zlib.crc32(to_json(part).encode()):08x}" for part in (source.to_json(), lessons))
         if key in self._taught_before:
             taught = self._taught_before[key]

@@ -30,13 +30,13 @@ from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
+from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
 from ntma.study.topics import TrainedTopics
 
 if TYPE_CHECKING:
-    from ntma.mentions.features import PassageFeatures
     from ntma.model import TopicModel
 
 T = TypeVar("T")
@@ -286,9 +286,7 @@ class Store:
         return ScoredPassages(offsets, strengths, self._array("digests"), lambda: self._features, answered)
 
     @cached_property
-    def _features(self) -> "PassageFeatures":
-        from ntma.mentions.features import PassageFeatures
-
+    def _features(self) -> PassageFeatures:
         with self._reading(FEATURES) as path:
             return PassageFeatures.from_arrays(load_file(path))
 
@@ -426,7 +424,7 @@ class Store:
 
 @dataclass(frozen=True)
 class PassageResults:
-    features: "PassageFeatures"
+    features: PassageFeatures
     strengths: sparse.csr_matrix
     digests: np.ndarray  # by row
     tone: np.ndarray | None

@@ -86,7 +86,9 @@ def as_the_model_reads(corpus: Corpus, model: "TopicModel") -> Corpus:
     if outcome is None:
         return corpus.with_roles(label=None) if corpus.roles.label else corpus
     is_chosen = corpus.roles.label and not corpus.label_guessed
-    return corpus.with_outcome(corpus.roles.label if is_chosen else outcome.column, outcome.task, outcome.scale)
+    return corpus.with_outcome(
+        corpus.roles.label if is_chosen else outcome.column, outcome.task, outcome.scale
+    )
 
 
 def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, report: Reporter) -> Contents:

@@ -1,5 +1,6 @@
 """The next wave: a new file's rows, scored by the study's model and added after its own."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,17 +9,21 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.corpus import Corpus
-from ntma.errors import InputError
+from ntma.errors import InputError, TrainingError
+from ntma.mentions.features import PassageFeatures
+from ntma.mentions.frame import ScoredPassages
 from ntma.model.progress import Reporter
 from ntma.study import mapping, store, training
 from ntma.study.columns import describe_columns
 from ntma.study.edits import tidy_name
+from ntma.study.naming import first_frame
 from ntma.study.predictions import count_statuses
 from ntma.study.snapshot import Snapshot
 from ntma.study.splitting import unit_codes
 from ntma.study.store import Contents, PassageResults, Store, Waves
 
-FEWEST_MENTIONS, MOST_PROPOSALS = 3, 8
+FEWEST_MENTIONS, LEAST_RATE, MOST_PROPOSALS = 5, 0.01, 8
+MOST_PASSAGES = 20_000
 
 
 def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> Contents:
@@ -84,7 +89,7 @@ def _free_column(corpus: Corpus) -> str:
 def _joined(old: Store, new: PassageResults) -> PassageResults:
     scored = old.scored
     return PassageResults(
-        type(new.features).joined([scored.features, new.features]),
+        PassageFeatures.joined([scored.features, new.features]),
         sparse.vstack([scored.strengths, new.strengths], format="csr"),
         np.concatenate([scored.digests, new.digests]),
         None if old.tone is None or new.tone is None else np.concatenate([old.tone, new.tone]),
@@ -93,20 +98,47 @@ def _joined(old: Store, new: PassageResults) -> PassageResults:
 
 
 def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
-    """Topics found among the passages that count for none, not even a hidden one."""
-    old, scored = snapshot.store, snapshot.store.scored
-    features = scored.features
+    """Topics of the passages that count for none, not even a hidden one.
 
+    They get a small model of their own, as the study's may know none of their words.
+    """
+    old, scored = snapshot.store, snapshot.store.scored
+    scored.check_teachable()
     rows = (
         scored.answered
         if wave is None
-        else scored.answered & (wave_of_rows(old.manifest.waves, wave) == wave)
+        else scored.answered & (wave_of_rows(old.manifest.waves, wave) == wave).to_numpy()
     )
-    left = rows[scored.rows] & (features.terms.getnnz(axis=1) > 0)
+    left = rows[scored.rows]
     for topic in snapshot.topics.listed:
         left[snapshot.coding.counted(topic).passages] = False
-    proposals = pd.DataFrame({"name": pd.Series(dtype="str"), "mentions": 0, "rows": pd.Series(dtype=object)})
-    return proposals
+    at = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(left))[:MOST_PASSAGES])
+    whole, (starts, ends) = old.texts.iloc[scored.rows[at]], old.spans
+    texts = pd.Series([text[starts[i] : ends[i]] for i, text in zip(at, whole, strict=True)], dtype="str")
+
+    proposals = []
+    options = {
+        name: old.manifest.options[name]
+        for name in ("ignore_words", "keep_words")
+        if name in old.manifest.options
+    }
+    model = type(old.model)(
+        preset="default" if old.model.encoder_ else "offline",
+        language=old.model.languages_,
+        device=old.device,
+        **options,
+    )
+    with suppress(InputError, TrainingError):  # too little is left to find anything in
+        inference = model.fit_and_infer(texts, np.arange(len(texts)))
+        found = ScoredPassages.of(inference, np.arange(len(texts), dtype=np.uint64))
+        frame = first_frame(model, texts, found)
+        for topic in set(frame.visible) - frame.filler:
+            passages, strengths = found.counted(frame.sources[topic])
+            raising = pd.unique(scored.rows[at[found.rows[passages[np.argsort(-strengths, kind="stable")]]]])
+            if len(raising) >= max(FEWEST_MENTIONS, LEAST_RATE * rows.sum() * len(at) / left.sum()):
+                proposals.append((frame.default_names[topic], len(raising), raising.tolist()))
+    table = pd.DataFrame(proposals, columns=["name", "mentions", "rows"]).astype({"mentions": int})
+    return table.nlargest(MOST_PROPOSALS, "mentions").reset_index(drop=True)
 
 
 def wave_of_rows(waves: Waves | None, wanted: str | None = None) -> pd.Series:
