@@ -45,7 +45,7 @@ def show_headlines(found: Findings, label: str | None = None, most: int = 3) -> 
     items = joined(Markup("<li>{}</li>").format(_title(sentence)) for sentence in further)
     draw(
         answer(_title(first) + detail),
-        Markup('<ul class="n-list n-findings">{}</ul>').format(items) if items else "",
+        Markup('<ul class="n-list n-further">{}</ul>').format(items) if items else "",
     )
 
 

@@ -1,9 +1,12 @@
 """Findings in words, written once for the app and the reports."""
 
+import calendar
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ntma.report.wording import counted, decimal, number, percent, points, quoted
@@ -93,8 +96,12 @@ def is_score(drivers: Findings) -> bool:
 
 
 def signed(value: float, found: Findings) -> str:
-    """An effect on the finding's own scale."""
-    return number(value, signed=True) if found.question == "drivers" and is_score(found) else points(value)
+    """An effect on the finding's own scale. A score's all have the decimals that suit the largest gap."""
+    if found.question != "drivers" or not is_score(found):
+        return points(value)
+    decimals = number(np.nanmax([0, *np.abs(found.table["estimate"].to_numpy())])).partition(".")[2]
+    written = decimal(value, len(decimals))
+    return f"+{written}" if value >= 0 else written
 
 
 def interval(low: float, high: float, found: Findings) -> str:
@@ -165,8 +172,9 @@ def surest_differences(found: Findings) -> pd.DataFrame:
     table = found.table.dropna(subset="difference")
     surely = table["difference_low"].clip(lower=0) - table["difference_high"].clip(upper=0)
     table = clearest_first(table.assign(surely=surely.fillna(0)), "surely").drop(columns="surely")
-    # Against the rest, one group's excess is the others' lack, and the excess is the news.
-    return table if found.reference is not None else table[table["difference"] > 0]
+    # Of two groups, one's excess is the other's lack.
+    mirrored = found.reference is None and table["group"].nunique() == 2
+    return table[table["difference"] > 0] if mirrored else table
 
 
 # Drivers
@@ -220,11 +228,11 @@ def _gap(found: Findings, row: Any) -> Sentence:
     outcome, higher = quoted(found.column), "higher" if row.estimate > 0 else "lower"
     detail = _certainty(found, row.low, row.high)
     if found.measure == "share":
-        after = f" go with a {outcome} that is {number(abs(row.estimate))} {higher}."
+        after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
         return Sentence("Ten points more of the text on ", _topic(row), after, detail)
     before = f"{out_of(row.mentions, row.out_of)} {_VERBS.get(getattr(row, 'tone', ''), 'raise')} "
     if is_score(found):
-        after = f", and their {outcome} is {number(abs(row.estimate))} {higher}."
+        after = f", and their {outcome} is {signed(abs(row.estimate), found)[1:]} {higher}."
     else:
         more = "more" if row.estimate > 0 else "less"
         after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}."
@@ -320,6 +328,8 @@ def _within(found: Findings, row: Any) -> str:
 
 
 def _when(period: str) -> str:
+    if month := re.fullmatch(r"(\d{4})-(\d\d)", period):
+        return f"{calendar.month_name[int(month[2])]} {month[1]}"
     return period.replace("Week of", "the week of")
 
 

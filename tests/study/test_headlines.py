@@ -182,9 +182,9 @@ DATES = pd.Timestamp("2024-01-01") + pd.to_timedelta(MONTH * 30.5 + 1 + np.arang
 @pytest.mark.parametrize(
     ("rate", "words"),
     [
-        (0.1 + 0.3 * MONTH / 11, "points along its trend from 2024-01 to 2024-12"),
-        (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in 2024-12, from"),
-        (0.1 + 0.3 * (MONTH == 4), "of answers in 2024-05, from"),
+        (0.1 + 0.3 * MONTH / 11, "points along its trend from January 2024 to December 2024"),
+        (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in December 2024, from"),
+        (0.1 + 0.3 * (MONTH == 4), "of answers in May 2024, from"),
         (0.1 + 0.3 * (MONTH == 10), "spiked to"),
         (0.45 - 0.06 * abs(MONTH - 7), "rose and then fell"),
         (0.1 + 0.3 * (MONTH > 3), "rose by"),

@@ -36,7 +36,7 @@ def drivers(
     by_impact = drivers.measure == "mentions" and (score or tone is not None)
     value, low, high = ("impact", "impact_low", "impact_high") if by_impact else ("estimate", "low", "high")
     ranked = clearest_first(data.dropna(subset=value), "impact" if "impact" in data else "estimate")
-    if score and tone is None:  # both ends, even if one is much the stronger
+    if score and not by_impact:  # both ends, even if one is much the stronger
         ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
     shown = ranked.head(top)
     shown = shown.sort_values(value, ascending=bool(by_impact and shown[value].min() < -shown[value].max()))
