@@ -13,6 +13,8 @@ from ntma import InputError
 from ntma.corpus import Corpus, Upload
 from ntma.workspace import Draft
 
+FITS_A_BOX = 20  # characters
+
 
 def file_box(key: str) -> Sequence[Any]:
     # No list of suffixes: the reader names what it cannot read, and reads the rest.
@@ -103,5 +105,6 @@ def source_controls(draft: Draft) -> None:
 
 def show_questions(corpus: Corpus, columns: Sequence[str | None]) -> None:
     """A box cuts a long question short, and questions of one survey often differ only at their ends."""
-    named = [column_name(corpus, column) for column in columns if column]
-    draw(*(small(Markup("<bdi>{}</bdi>").format(name)) for name in named if len(name) > 25))
+    for name in (column_name(corpus, column) for column in columns if column):
+        if len(name) > FITS_A_BOX:
+            draw(small(Markup("<bdi>{}</bdi>").format(name)))

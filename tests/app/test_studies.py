@@ -7,7 +7,7 @@ from app.shell import STUDY_MENU
 from ntma.workspace import STUDY_SUFFIX, Workspace
 from tests.app.survey import HOSTILE
 
-TABS = {"Topics": ["Merge and hide", "Retrain"], "Quality": ["Predictions"]}
+TABS = {"Topics": ["Add a topic", "Organise", "Retrain"], "Quality": ["Predictions"]}
 
 
 def visit_every_page(visitor):
@@ -107,7 +107,7 @@ def test_links_that_lead_nowhere_say_so(visitor, add_study):
     visitor.open("explain", study=study, document=999)
     visitor.see("No such document")
     visitor.open("topics", study=study, topic="²")
-    visitor.see("Typical passages")
+    visitor.see("In their words")
 
 
 def test_a_report_made_with_text_is_withdrawn_when_text_is_left_out(visitor, add_study):
