@@ -3,13 +3,13 @@
 import calendar
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ntma.report.wording import counted, decimal, number, percent, points, quoted
+from ntma.report.wording import counted, decimal, listed, number, percent, points, quoted
 from ntma.study import Between, Filters, Findings
 
 SEGMENTS_SUMMARISED = 4
@@ -284,19 +284,24 @@ def _level(found: Findings, row: Any) -> str:
 
 
 def _trend(found: Findings) -> Iterator[Sentence]:
-    """The latest change, then the whole span, with spikes after its first two."""
-    assert found.changes is not None
-    assert found.tests is not None
-    changes = clearest_first(found.changes).query("headline")
-    latest, turns, spikes = (
-        [(row, _change(found, row)) for row in changes[changes["shape"] == shape].itertuples()]
-        for shape in ("latest", "turn", "spike")
+    """Changes that may be only in who answered come last, and say so."""
+    rows = pd.concat([found.tests.assign(shape="line"), found.changes]).query("headline")  # type: ignore[union-attr]
+    rows = rows.sort_values("estimate", key=abs, ascending=False)
+    for row in (*_news_first(rows[~rows["mix"]]), *_news_first(rows[rows["mix"]])):
+        sentence = _line(found, row) if row.shape == "line" else _change(found, row)
+        mix = f" This may be only a change in the mix of {listed(map(quoted, found.shifting))}."
+        yield replace(sentence, after=sentence.after + mix) if row.mix else sentence
+
+
+def _news_first(rows: pd.DataFrame) -> list[Any]:
+    """The largest latest change, then the two largest over the span and the largest spike, then the rest."""
+    latest, spikes, span = (
+        list(rows[rows["shape"].isin(shapes)].itertuples())
+        for shapes in (["latest"], ["spike"], ["line", "turn"])
     )
-    lines = [(row, _line(found, row)) for row in clearest_first(found.tests).query("headline").itertuples()]
-    span = sorted([*turns, *lines], key=lambda pair: -abs(pair[0].estimate))
     # A spike leaves less room for every other topic, whose drift must not lead in its place.
-    lead = sorted([*span[:2], *spikes[:1]], key=lambda pair: -abs(pair[0].estimate))
-    yield from (sentence for _, sentence in (*latest[:1], *lead, *latest[1:], *spikes[1:], *span[2:]))
+    lead = sorted([*span[:2], *spikes[:1]], key=lambda row: -abs(row.estimate))
+    return [*latest[:1], *lead, *latest[1:], *spikes[1:], *span[2:]]
 
 
 def _line(found: Findings, row: Any) -> Sentence:

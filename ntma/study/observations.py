@@ -40,6 +40,7 @@ class Findings:
     estimated: str = ""  # how estimates differ from plain counts, such as "weighted"; empty if they do not
     reference: str | None = None
     by: str | None = None  # trend: the column that splits it
+    shifting: tuple[str, ...] = ()  # trend: the segments whose mix changes over time
     by_tone: pd.DataFrame | None = None  # drivers: complaints, neutral mentions and praise apart
     tests: pd.DataFrame | None = None  # trend: each straight line
     changes: pd.DataFrame | None = None  # trend: the latest period, spikes and turns

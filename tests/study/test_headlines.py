@@ -196,6 +196,21 @@ def test_each_shape_over_time_is_named_for_what_it_is(rng, rate, words):
     assert words in said(found)[0]
 
 
+def test_a_change_in_who_answered_does_not_lead_and_is_called_that(rng):
+    phone = rng.random(N) < 0.1 + 0.07 * MONTH
+    raised = at_rates(rng, 0.1 + 0.6 * phone, 0.1 + 0.02 * MONTH)
+    columns = {
+        "date": DATES,
+        "channel": np.where(phone, "phone", "web"),
+        "half": np.where(MONTH < 6, "a", "b"),
+    }
+    real, of_mix = said(trend(observed(raised, columns, date="date", segments=["channel", "half"])))
+    assert real.startswith("“Staff” rose by")
+    assert "mix" not in real
+    assert of_mix.startswith("“Food” rose by")
+    assert of_mix.endswith("This may be only a change in the mix of “channel”.")
+
+
 def test_periods_stay_readable_and_the_outcome_is_followed_too(rng):
     score = rng.normal(MONTH, 1)
     data = observed(at_rates(rng, 0.3, 0.2), {"date": DATES, "score": score}, date="date", label="score")

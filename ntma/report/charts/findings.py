@@ -14,7 +14,7 @@ from ntma.report.drawing import Axis, Band, Cells, Chart, Labels, Line, Mark, Pl
 from ntma.report.drawing.lettering import shorten
 from ntma.report.drawing.marks import SYMBOLS
 from ntma.report.sentences import clearest_first, interval, is_score, out_of, signed
-from ntma.report.wording import number, p_value, percent, quoted, topic_titles
+from ntma.report.wording import listed, number, p_value, percent, quoted, topic_titles
 from ntma.study import Findings, Study
 from ntma.study.findings.trends import MOST_LINES
 
@@ -274,6 +274,7 @@ def outcome_over_time(study: Study, trend: Findings) -> Chart:
     y = Axis("Share of rows" if is_share else f"Mean {outcome}", percent=is_share)
     caption = _caption(
         ("Shading shows 95% intervals. Rows with no comment count too.", True),
+        (f"The mix of {listed(map(quoted, trend.shifting))} changes over time too.", trend.shifting),
         (_SMALL_BASE, data["small_base"].any()),
     )
     plot = Plot(_bands_first(marks), _time_axis(data, False), y, 200)

@@ -1,6 +1,7 @@
 """What is changing: each topic by period, its trend, and the changes that a trend hides."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,17 +9,19 @@ from scipy import sparse
 
 from ntma.analysis import effects
 from ntma.analysis.changes import period_changes
-from ntma.analysis.regression import Sample
-from ntma.corpus.wording import quoted
+from ntma.analysis.regression import LEVEL, Sample
+from ntma.corpus.wording import listed, quoted
 from ntma.errors import InputError
 from ntma.study.columns import MOST_CATEGORIES, Filters
-from ntma.study.findings.groups import MEASURED, check_identified, few_groups
+from ntma.study.findings.groups import GROUPS_KEPT, MEASURED, check_identified, few_groups
 from ntma.study.mentions import rating_of
 from ntma.study.observations import MOST_ROWS, Base, Findings, Measure, Observations
 from ntma.study.periods import PERIODS, in_periods, period_sizes, sensible_period
 
 EVERYONE = "All"
 MOST_LINES = 5  # groups or labels that one chart can tell apart
+SHIFT_FROM = 0.1  # Cramér's V between a segment and the period
+NAMES_THE_TIME = 0.95  # of rows have the same group as the row before them in time
 
 
 def trend(
@@ -44,40 +47,34 @@ def trend(
         used = groups.members[base.rows].getnnz(axis=0) > 0
         names, members = groups.names[used], groups.members[:, used].tocsc()
     levels, starts = in_periods(dates, _period(base, dates.iloc[base.rows], period, len(names)))
-    periods, period_names = levels.cat.codes.to_numpy(), levels.cat.categories
+    periods = levels.cat.codes.to_numpy()
     if np.ptp(periods[base.rows]) == 0:
         raise InputError(
             f"These rows lie in one period of {quoted(column)}. Shorten the period, or loosen the filters."
         )
     days = ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy()[base.rows]
 
-    lines, slopes, shapes = [], [], []
-    for code, group in enumerate(names):
-        inside = members[:, code].toarray().ravel()
-        at = np.flatnonzero(inside[base.rows])
-        amounts, controlled, sample = base.amounts[at], base.controls[at], base.sample.take(at)
-        present, codes = np.unique(periods[base.rows[at]], return_inverse=True)
-        means, changes = period_changes(amounts, codes, days[at], controlled, sample)
-        rows = np.flatnonzero(inside & (periods >= 0))
-        in_period = sparse.csr_matrix((np.ones(len(rows)), (rows, periods[rows])), (len(dates), len(starts)))
-        mentions, out_of = base.counts(in_period[:, present])
-        when = present[means["group"]]
-        lines.append(
-            means.assign(
-                period=period_names[when], time=starts[when], group=group, mentions=mentions, out_of=out_of
-            )
+    fits = {
+        group: _Fit(base, members[:, code].toarray().ravel(), levels, days)
+        for code, group in enumerate(names)
+    }
+    table, tests, changes = (
+        pd.concat(
+            [part.assign(group=group) for part, group in zip(parts, names, strict=True)], ignore_index=True
         )
-        named = {end: period_names[present[changes[end]]] for end in ("start", "first", "last", "end")}
-        shapes.append(changes.assign(group=group, **named))
-        elapsed = days[at] / (np.ptp(days[at]) or 1)  # the group's own span: beyond it a line is a guess
-        span = {"start": period_names[present[0]], "end": period_names[present[-1]]}
-        slopes.append(
-            effects.share_slopes(amounts, elapsed, controlled, sample).assign(group=group, n=len(at), **span)
-        )
-    table = pd.concat(lines, ignore_index=True)
+        for parts in zip(*(fit.tables(base.controls) for fit in fits.values()), strict=True)
+    )
     check_identified(base, table["estimate"], quoted(column))
-    tests, changes = (effects.corrected(pd.concat(parts, ignore_index=True)) for parts in (slopes, shapes))
-    tests, changes = _headlines(tests.assign(small_base=tests["n"] < effects.SMALL_BASE), changes)
+    table["time"] = starts[levels.cat.categories.get_indexer(table["period"])]
+    tests, changes = _headlines(effects.corrected(tests), effects.corrected(changes))
+
+    in_hand = {by, data.wave_column, *([controls] if isinstance(controls, str) else controls)}
+    shifting = _shifting_segments(
+        base, periods, days, [name for name in data.columns.roles.segments if name not in in_hand]
+    )
+    tests, changes = _mark_changes_of_mix(base, fits, shifting, tests, changes)
+    if shifting:
+        base.remarks.append(f"The mix of {listed(shifting)} changes over time, and can move topics with it.")
     return base.findings(
         "trend",
         data.named(table, ["period", "time", "group"]),
@@ -85,10 +82,80 @@ def trend(
         tests["p"].count(),
         column=column,
         by=by,
+        shifting=tuple(shifting),
         tests=data.named(tests, ["group"]),
         changes=data.named(changes, ["group", "shape"]),
         outcome=None if column == data.outcome_name else _outcome_by_period(base, levels, starts, weighted),
     )
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """One group's course over time."""
+
+    base: Base
+    inside: np.ndarray  # over all rows, as are the periods
+    periods: pd.Series
+    days: np.ndarray  # of the base's rows
+
+    def tables(self, controls: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """The periods' means, the straight lines and the other changes."""
+        base, periods = self.base, self.periods.cat.codes.to_numpy()
+        at = np.flatnonzero(self.inside[base.rows])
+        amounts, days, sample = base.amounts[at], self.days[at], base.sample.take(at)
+        present, codes = np.unique(periods[base.rows[at]], return_inverse=True)
+        names = self.periods.cat.categories[present]
+        means, changes = period_changes(amounts, codes, days, controls[at], sample)
+        rows = np.flatnonzero(self.inside & (periods >= 0))
+        shape = len(periods), len(self.periods.cat.categories)
+        in_period = sparse.csr_matrix((np.ones(len(rows)), (rows, periods[rows])), shape)
+        mentions, out_of = base.counts(in_period[:, present])
+        elapsed = days / (np.ptp(days) or 1)  # the group's own span: beyond it a line is a guess
+        lines = effects.share_slopes(amounts, elapsed, controls[at], sample)
+        return (
+            means.assign(period=names[means["group"]], mentions=mentions, out_of=out_of),
+            lines.assign(start=names[0], end=names[-1], n=len(at), small_base=len(at) < effects.SMALL_BASE),
+            changes.assign(**{end: names[changes[end]] for end in ("start", "first", "last", "end")}),
+        )
+
+
+def _shifting_segments(base: Base, periods: np.ndarray, days: np.ndarray, segments: list[str]) -> list[str]:
+    """Those whose groups answer side by side, but in proportions that differ from period to period."""
+    from scipy.stats import contingency  # slow to import
+
+    in_time = np.lexsort([np.random.default_rng(0).random(len(days)), days])
+    shifting = []
+    for name in segments:
+        codes = base.data.columns.levels(name).cat.codes.to_numpy()[base.rows]
+        counts = contingency.crosstab(periods[base.rows], codes).count
+        # A column such as the quarter or the president is a name for the time itself.
+        if not 1 < counts.shape[1] <= GROUPS_KEPT or (np.diff(codes[in_time]) == 0).mean() > NAMES_THE_TIME:
+            continue
+        if (
+            contingency.chi2_contingency(counts).pvalue < 0.001
+            and contingency.association(counts) > SHIFT_FROM
+        ):
+            shifting.append(name)
+    return shifting
+
+
+def _mark_changes_of_mix(
+    base: Base, fits: dict[str, _Fit], shifting: list[str], tests: pd.DataFrame, changes: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`mix` marks a headline that halves, or is no longer clear, among rows alike in the shifting columns."""
+    tables = tests.assign(mix=False), changes.assign(mix=False)
+    if not shifting:
+        return tables
+    alike = [base.data.columns.membership(name).members[base.rows].toarray() for name in shifting]
+    for group in {*tests["group"][tests["headline"]], *changes["group"][changes["headline"]]}:
+        for table, held in zip(
+            tables, fits[group].tables(np.hstack([base.controls, *alike]))[1:], strict=True
+        ):
+            own = table[table["group"] == group]
+            held = held.set_axis(own.index)
+            holds = (held["p"] < LEVEL) & (held["estimate"] / own["estimate"] > 0.5)
+            table.loc[own.index, "mix"] = own["headline"] & ~holds
+    return tables
 
 
 def _period(base: Base, dates: pd.Series, asked: str, n_groups: int) -> str:
