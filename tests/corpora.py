@@ -66,3 +66,13 @@ def tiny_encoder(folder):
         folder
     )
     return folder
+
+
+def clauses(n=240, seed=0):
+    """Texts of one to three sentences, each on a theme of its own. Gives them, and each one's themes."""
+    rng = np.random.default_rng(seed)
+    themes = [rng.choice(list(THEMES), rng.integers(1, 4), replace=False).tolist() for _ in range(n)]
+    sentences = (
+        [" ".join(rng.choice(THEMES[theme].split(), 5)).capitalize() for theme in own] for own in themes
+    )
+    return [". ".join(own) + "." for own in sentences], themes

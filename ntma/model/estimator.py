@@ -13,10 +13,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
+from ntma.mentions.features import PassageFeatures
+from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitting import Fit
 from ntma.model.inference import Fitted, Inference, infer, with_states
 from ntma.model.labels import as_labels
+from ntma.model.mentioning import features_in
 from ntma.model.progress import Callback, Reporter
 from ntma.model.settings import check_device, check_parameters
 from ntma.model.storage import Saved, read_model, write_model
@@ -49,6 +52,7 @@ class TopicModel(BaseEstimator):
         keep_words: Sequence[str] | None = None,
         seed_words: Sequence[Sequence[str]] | None = None,
         vocabulary: Sequence[str] | None = None,
+        code_frame: Sequence[str | Sequence[str]] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.n_topics = n_topics
@@ -62,6 +66,7 @@ class TopicModel(BaseEstimator):
         self.keep_words = keep_words
         self.seed_words = seed_words
         self.vocabulary = vocabulary
+        self.code_frame = code_frame
         self.settings = settings
 
     def fit(
@@ -157,6 +162,8 @@ class TopicModel(BaseEstimator):
         self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
         self.notes_, self.summary_ = [*facts["notes"], *self._device_notes], facts["summary"]
         self.text_columns_ = facts.get("text_columns", [])
+        self.detectors_ = fitted.mentions and fitted.mentions.detectors
+        self.headings_ = fitted.mentions and np.array(fitted.mentions.headings)
         encoder = fitted.pretrained or fitted.fine_tuned
         self.languages_, self.encoder_ = (
             facts["languages"],
@@ -171,9 +178,45 @@ class TopicModel(BaseEstimator):
         }
         return self
 
-    def infer(self, texts: Texts, *, evidence_words: int = 0, progress: Callback | None = None) -> Inference:
-        """Shares, scores and predictions in one pass, and up to `evidence_words` words behind each."""
-        return infer(self._fitted, texts, evidence_words=evidence_words, report=Reporter(progress))
+    def infer(
+        self,
+        texts: Texts,
+        *,
+        evidence_words: int = 0,
+        passages: bool = True,
+        progress: Callback | None = None,
+    ) -> Inference:
+        """Shares, scores, predictions and passages in one pass, and up to `evidence_words` words behind each."""
+        return infer(
+            self._fitted, texts, passages=passages, evidence_words=evidence_words, report=Reporter(progress)
+        )
+
+    def mentions(self, texts: Texts) -> np.ndarray:
+        """Whether each text raises each topic, (n, K). A model from a study gives its visible topics, by id."""
+        texts, saved = self._fitted.tokenise(texts), self.curation_.get("frame")
+        frame = CodeFrame.from_json(saved) if saved else CodeFrame.unedited(self.n_topics_)
+        blocks = (
+            (block, infer(self._fitted, block, predict=False, passages=True)) for block in texts.blocks()
+        )
+        return np.vstack(
+            [
+                frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0))
+                for block, found in blocks
+            ]
+        )
+
+    def read_passages(self, texts: Texts) -> PassageFeatures:
+        """The texts as the topics' detectors see them."""
+        fitted = self._fitted
+        if fitted.mentions is None:
+            raise InputError("This model is from an earlier ntma, and reads no passages. Train it again.")
+        with naming_device_faults(), side_by_side(fitted.device) as pool:
+            texts = with_states(
+                fitted.tokenise(texts),
+                fitted.pretrained if fitted.mentions.space.reads_states else None,
+                pool,
+            )
+            return features_in(fitted.mentions.space, fitted.vocabulary, texts)
 
     def read(self, texts: Texts) -> TokenisedTexts:
         """The texts, tokenised and encoded. They can stand for texts in any call of this model or its clones."""
@@ -201,7 +244,10 @@ class TopicModel(BaseEstimator):
     def predict(self, texts: Texts) -> np.ndarray:
         """In the form that the labels came in: for tags, lists or a table of 0s and 1s."""
         self._outcome()
-        predictions, columns = self.infer(texts).predictions, self._fitted.facts.get("tag_columns")
+        predictions, columns = (
+            self.infer(texts, passages=False).predictions,
+            self._fitted.facts.get("tag_columns"),
+        )
         if columns is None:
             return predictions
         return np.array([[name in tags for name in columns] for tags in predictions], dtype=int).reshape(
@@ -211,7 +257,7 @@ class TopicModel(BaseEstimator):
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """(n, C), in the order of `classes_`."""
         self._outcome()
-        if (probabilities := self.infer(texts).probabilities) is None:
+        if (probabilities := self.infer(texts, passages=False).probabilities) is None:
             raise InputError("This model predicts a number, which has no class probabilities. Use predict.")
         return probabilities
 
@@ -221,7 +267,7 @@ class TopicModel(BaseEstimator):
         targets, labelled = outcome.encode(as_labels(y, len(tokens), outcome.task))
         if not labelled.any():
             raise InputError("No text has a label to score against.")
-        return outcome.score(targets[labelled], self.infer(tokens).scores[labelled])
+        return outcome.score(targets[labelled], self.infer(tokens, passages=False).scores[labelled])
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """Each token's part in the score of `label`, or else of the predicted one."""

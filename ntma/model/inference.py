@@ -8,24 +8,29 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
+from ntma.mentions.features import PassageFeatures
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
+from ntma.model.mentioning import MentionModel, features_in
 from ntma.model.pretrained import Pretrained, WordPieces
 from ntma.model.progress import Reporter
 from ntma.model.settings import Settings
 from ntma.model.texts import Texts, TokenisedTexts
-from ntma.network.batches import UNKNOWN, Batcher, Windows
+from ntma.network.batches import UNKNOWN, Batcher, PassageTopics, Windows
 from ntma.network.hardware import in_smaller_batches, naming_device_faults, send, side_by_side
 from ntma.network.settings import NetworkSettings
 from ntma.network.tam import TAM, Attention
 from ntma.outcomes import Outcome
+from ntma.text.passages import Passages
 from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}
 _ENCODED_BLOCK_TOKENS = 100_000  # whose states are held at once
+_MOST_FEATURED_TOKENS = 4_000_000
 _WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
 
 
@@ -40,6 +45,7 @@ class Fitted:
     outcome: Outcome | None = None
     evidence: WordEvidence | None = None
     blend: Blend = field(default_factory=Blend)
+    mentions: MentionModel | None = None  # format 1 has none
     pretrained: Pretrained | None = None  # frozen
     fine_tuned: Pretrained | None = None  # if there is one, the predictor reads it instead
 
@@ -70,13 +76,13 @@ def with_states(
 ) -> TokenisedTexts:
     if encoder is None or texts.encoder is encoder:
         return texts
-    return replace(
-        texts, states=word_pieces(texts, encoder).states(pool, rough=rough, report=report), encoder=encoder
-    )
+    states = word_pieces(texts, encoder).states(pool, rough=rough, report=report)
+    return replace(texts, states=states, encoder=encoder)
 
 
 def word_pieces(texts: TokenisedTexts, encoder: Pretrained) -> WordPieces:
-    return encoder.cut(texts.texts, texts, texts.firsts)
+    passages = texts.passages
+    return encoder.cut(texts.texts, texts, passages.token_offsets[:-1][passages.opens])
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,13 @@ class Inference:
     confidence: np.ndarray | None = None
     predictions: np.ndarray = field(default_factory=lambda: np.zeros(0))
     evidence_words: list[list[str]] | None = None
+    # By passage. A format-1 model has none of these.
+    passages: Passages | None = None
+    features: PassageFeatures | None = (
+        None  # left out of a very large result, if no encoder is needed for them
+    )
+    strengths: sparse.csr_matrix | None = None  # (P, K)
+    tone: np.ndarray | None = None  # from −1 to 1; None without an encoder, or if the texts hold no opinions
 
 
 def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings) -> np.ndarray | slice:
@@ -106,15 +119,17 @@ def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings
     return np.flatnonzero(kept)
 
 
-def batcher_of(encoded: Encoded, network: TAM, device: torch.device) -> Batcher:
+def batcher_of(encoded: Encoded, network: TAM, device: torch.device, topics: PassageTopics | None) -> Batcher:
     """Word ids move up by one, to leave room for UNKNOWN."""
     n_embedded = network.sizes.n_words
     read = sequence_tokens(encoded, n_embedded, network.settings)
     words, terms = encoded.words[read], encoded.terms[read]
     offsets = encoded.offsets if isinstance(read, slice) else np.searchsorted(read, encoded.offsets)
     words = np.where(words < n_embedded - 1, words + 1, UNKNOWN)
+    if topics and not isinstance(read, slice):
+        topics = replace(topics, sizes=np.diff(np.searchsorted(read, np.cumsum(topics.sizes)), prepend=0))
     batcher = Batcher(
-        encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device
+        encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device, topics
     )
     if encoded.states is not None:
         states = encoded.states[read]  # they stay on the host: all together, they can outgrow a GPU
@@ -126,16 +141,31 @@ class Block:
     """Some documents on their way through the model."""
 
     def __init__(
-        self, fitted: Fitted, texts: TokenisedTexts, pool: Executor, *, predict: bool = True
+        self,
+        fitted: Fitted,
+        texts: TokenisedTexts,
+        pool: Executor,
+        *,
+        predict: bool = True,
+        passages: bool = False,
     ) -> None:
-        network, encoded = fitted.network, fitted.vocabulary.encode(texts)
+        """`passages` asks for their features even where the network does not need them."""
+        network, mentions, encoded = fitted.network, fitted.mentions, fitted.vocabulary.encode(texts)
+        self.features = self.topics = self.tone = guide = None
+        if mentions and (passages or mentions.guides_network):
+            texts = with_states(texts, fitted.pretrained if mentions.space.reads_states else None, pool)
+            self.features = features_in(mentions.space, fitted.vocabulary, texts, encoded)
+            self.topics, self.tone = (
+                mentions.topics_in(self.features),
+                mentions.tone_of(texts, self.features) if passages else None,
+            )
+            guide = self.topics if mentions.guides_network else None
         if predict and network.sizes.context_dim:
             encoded = replace(
                 encoded, states=with_states(texts, fitted.fine_tuned or fitted.pretrained, pool).states
             )
-        self.fitted, self.encoded = fitted, encoded
-        self.batch_tokens = _BATCH_TOKENS[fitted.device.type]
-        self.batcher = batcher_of(encoded, network, fitted.device)
+        self.fitted, self.encoded, self.batch_tokens = fitted, encoded, _BATCH_TOKENS[fitted.device.type]
+        self.batcher = batcher_of(encoded, network, fitted.device, guide)
         self._read = sequence_tokens(encoded, network.sizes.n_words, network.settings)
 
     def shares(self, rows: np.ndarray) -> Tensor:
@@ -177,6 +207,7 @@ def infer(
     texts: Texts,
     *,
     predict: bool = True,
+    passages: bool = False,
     evidence_words: int = 0,
     report: Reporter | None = None,
 ) -> Inference:
@@ -185,10 +216,19 @@ def infer(
         each is not None and each is not texts.encoder for each in (fitted.pretrained, fitted.fine_tuned)
     )
 
+    keeps_features = len(texts.ids) <= _MOST_FEATURED_TOKENS or fitted.pretrained is not None
+
     @torch.no_grad()
-    def run(part: TokenisedTexts) -> dict[str, np.ndarray]:
-        block = Block(fitted, part, pool, predict=outcome is not None)
-        return in_smaller_batches(partial(_read_block, block, outcome, evidence_words), block.batch_tokens)
+    def run(part: TokenisedTexts) -> dict[str, Any]:
+        block = Block(fitted, part, pool, predict=outcome is not None, passages=passages)
+        found = in_smaller_batches(partial(_read_block, block, outcome, evidence_words), block.batch_tokens)
+        if passages and block.topics and block.features:
+            found |= {
+                "features": block.features if keeps_features else None,
+                "passages": block.features.passages,
+            }
+            found |= {"strengths": block.topics.strengths, "tone": block.tone}
+        return found
 
     blocks = list(texts.blocks(_ENCODED_BLOCK_TOKENS if encodes else _BLOCK_TOKENS[fitted.device.type]))
     results = []
@@ -198,19 +238,31 @@ def infer(
             results.append(result)
             if report:
                 report("Scoring every row", len(results) / len(blocks))
-    found = {name: np.concatenate([result.pop(name) for result in results]) for name in list(results[0])}
+    found = {name: _joined([result.pop(name) for result in results]) for name in list(results[0])}
+    by_passage = {name: found.get(name) for name in ("passages", "features", "strengths", "tone")}
     counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
-        return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)))
+        return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)), **by_passage)
     scores, words = outcome.restore(found["scores"]), found["words"].tolist() if evidence_words else None
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
-    return Inference(found["shares"], *counts, scores, parts, *decisions, words)
+    return Inference(found["shares"], *counts, scores, parts, *decisions, words, **by_passage)
 
 
-def _read_block(
-    block: Block, outcome: Outcome | None, n_words: int, batch_tokens: int
-) -> dict[str, np.ndarray]:
+def _joined(parts: list[Any]) -> Any:
+    if len(parts) == 1 or parts[0] is None:
+        return parts[0]
+    if isinstance(parts[0], Passages):
+        columns = {name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])}
+        return Passages(
+            **columns | {"offsets": np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))}
+        )
+    if isinstance(parts[0], PassageFeatures):
+        return PassageFeatures.joined(parts)
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _read_block(block: Block, outcome: Outcome | None, n_words: int, batch_tokens: int) -> dict[str, Any]:
     fitted, encoded, blend = block.fitted, block.encoded, block.fitted.blend
     block.batch_tokens = batch_tokens
     shares = block.shares(np.arange(len(encoded)))

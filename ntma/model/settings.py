@@ -29,7 +29,8 @@ class EncoderSettings:
 
 @dataclass(frozen=True)
 class StartSettings:
-    word_pairs: bool = True  # on short texts, fit the topics to word pairs and keep them
+    passages: bool = True  # False: topics come from whole documents
+    word_pairs: bool = True  # if those are short, fit the topics to word pairs and keep them
     start_label_weight: float = 0.5
     word_vectors: Literal["svd", "word2vec"] = "svd"
     word_vector_length: float = 2.0
@@ -130,6 +131,7 @@ class Parameters:
     seed: int | None
     shape_topics: bool
     choices: WordChoices
+    code_frame: list[str]  # a text for each named topic
     settings: Settings
     fallback: Settings | None  # for a predictor that does without the encoder, if it may
 
@@ -147,6 +149,7 @@ def check_parameters(
     keep_words: Any = None,
     seed_words: Any = None,
     vocabulary: Any = None,
+    code_frame: Any = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Parameters:
     """`TopicModel`'s parameters, as far as they can be judged without the texts and the hardware."""
@@ -172,12 +175,47 @@ def check_parameters(
         chosen = fallback
     elif chosen.pretrained.encoder and not reads_every_word:
         raise InputError("A pretrained encoder reads every word. Leave out `content_only` and `max_tokens`.")
-    if choices.seed_words and not chosen.network.warm_start:
+    frame = _frame_texts(code_frame)
+    if (frame or choices.seed_words) and not chosen.network.warm_start:
         raise InputError(
-            "Seed words need the warm start, which these settings leave out. Use the default preset."
+            "Seed words and a code frame need the warm start, which these settings leave out. Use the default preset."
+        )
+    if frame and not chosen.start.passages:
+        raise InputError("A code frame needs passages, which these settings leave out.")
+    if (n_named := len(frame) + len(choices.seed_words)) > (n_topics or MOST_TOPICS):
+        raise InputError(
+            f"There are {n_named} named topics and lists of seed words for {n_topics or MOST_TOPICS} topics. Give fewer."
         )
     seed = None if random_state is None else int(random_state)
-    return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, chosen, fallback)
+    return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, frame, chosen, fallback)
+
+
+def _frame_texts(code_frame: Any) -> list[str]:
+    """An entry is a name, or a name and a description, which a heading may follow."""
+    if isinstance(code_frame, str):
+        raise InputError(
+            "code_frame needs a list of names, such as ['Waiting time', 'Parking'], not one string."
+        )
+    texts: dict[str, str] = {}
+    for entry in (
+        () if code_frame is None else code_frame.items() if isinstance(code_frame, Mapping) else code_frame
+    ):
+        name, description, *more = (
+            [*entry, None, None][: max(len(entry), 2)] if isinstance(entry, list | tuple) else [entry, None]
+        )
+        if (
+            not isinstance(name, str)
+            or not isinstance(description, str | None)
+            or len(more) > 1
+            or not re.search(r"\w", name)
+        ):
+            raise InputError(
+                f"An entry of a code frame is a name in words, or a name and a description, not {entry!r}."
+            )
+        if (key := " ".join(name.casefold().split())) in texts:
+            raise InputError(f"The code frame names “{name}” twice. Keep one.")
+        texts[key] = f"{name}: {description}" if description else name
+    return list(texts.values())
 
 
 def check_device(name: Any) -> None:

@@ -24,10 +24,14 @@ from safetensors.numpy import save as save_arrays
 from ntma import __version__
 from ntma.errors import InputError
 from ntma.files import check_output, replacing, to_json
+from ntma.mentions.detectors import Detectors
+from ntma.mentions.features import Space
+from ntma.mentions.tone import Tone
 from ntma.model.hub import download, encoder_named
 from ntma.model.inference import Fitted
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
+from ntma.model.mentioning import MentionModel
 from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.settings import Settings
 from ntma.network.tam import TAM, Sizes
@@ -48,6 +52,7 @@ def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
 # Stored key: the code's name. Settings, parameters and facts are stored under their public names.
 _SIZES = _keys("n_topics n_terms n_words n_outputs context_dim")
 _BLEND = _keys("attention evidence offset", bend="power")
+_MENTIONS = _keys("headings guides_network")
 _VOCABULARY = _keys("word_terms content phrases phrase_terms")
 _EVIDENCE = _keys(
     "pairs grams word_scales pair_scales word_weights pair_weights gram_weights vector_weights bias"
@@ -93,6 +98,9 @@ def write_model(path: str | Path, saved: Saved, encoder_store: Path | None = Non
         "fine_tuned": fitted.fine_tuned.weights() if fitted.fine_tuned else {},
         "curation": curation_arrays,
     }
+    if mentions := fitted.mentions:
+        parts |= {"space": mentions.space.arrays(), "detectors": mentions.detectors.arrays()}
+        parts["tone"] = mentions.tone.arrays() if mentions.tone else {}
     description = {
         "kind": _KIND,
         "format": FORMAT,
@@ -105,6 +113,7 @@ def write_model(path: str | Path, saved: Saved, encoder_store: Path | None = Non
         "facts": fitted.facts,
         "encoder": fitted.pretrained and fitted.pretrained.description() | {"file": shared and shared.name},
         "fine_tuned": fitted.fine_tuned and fitted.fine_tuned.description(),
+        "mentions": mentions and _stored(mentions, _MENTIONS),
         "tokeniser_version": fitted.vocabulary.tokeniser_version,
         "words": fitted.vocabulary.words,
         "terms": fitted.vocabulary.terms,
@@ -207,6 +216,7 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
         "facts": facts | {"method": method, "languages": [facts["language"]]},
         "encoder": encoder and encoder | {"pooling": "mean", "prefix": "", "as_written": False, "file": None},
         "fine_tuned": None,
+        "mentions": None,
         "tokeniser_version": 1,
         "curation": {},
     }
@@ -228,8 +238,15 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store:
     )
     evidence = WordEvidence(**_named(under("evidence"), _EVIDENCE)) if under("evidence") else None
     outcome = description["outcome"] and Outcome.from_json(description["outcome"])
+    mentions = description["mentions"] and MentionModel(
+        Space.from_arrays(under("space")),
+        Detectors.from_arrays(under("detectors")),
+        tone=Tone.from_arrays(under("tone")) if under("tone") else None,
+        **_named(description["mentions"], _MENTIONS),
+    )
     if (
-        len(vocabulary.terms) != sizes.n_terms
+        (mentions and not len(mentions.detectors) == len(mentions.headings) == sizes.n_topics)
+        or len(vocabulary.terms) != sizes.n_terms
         or len(vocabulary.word_terms) != len(vocabulary.words)
         or max(vocabulary.word_terms.max(), vocabulary.phrase_terms.max(initial=0)) >= sizes.n_terms
         or len(outcome.names if outcome else ()) != sizes.n_outputs
@@ -240,7 +257,16 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store:
     tuned = description["fine_tuned"] and Pretrained.restore(description["fine_tuned"], under("fine_tuned"))
     blend = Blend(**_named(description["blend"], _BLEND))
     fitted = Fitted(
-        settings, vocabulary, network, description["facts"], outcome, evidence, blend, pretrained, tuned
+        settings,
+        vocabulary,
+        network,
+        description["facts"],
+        outcome,
+        evidence,
+        blend,
+        mentions,
+        pretrained,
+        tuned,
     )
     return Saved(description["parameters"], fitted, description["curation"] | under("curation"))
 

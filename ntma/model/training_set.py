@@ -8,14 +8,13 @@ import pandas as pd
 
 from ntma.errors import InputError
 from ntma.model.labels import as_labels, outcome_for, tag_columns
-from ntma.model.settings import Parameters
+from ntma.model.settings import MOST_TOPICS, Parameters
 from ntma.model.splits import fair_order, folds, hold_out, linked_rows
 from ntma.model.texts import TokenisedTexts
 from ntma.network.training import Supervision
 from ntma.text.vocabulary import Encoded, Vocabulary
 from ntma.text.word_choices import choose_words
 
-_MOST_DEFAULT_TOPICS = 60
 _MOST_VALIDATION_ROWS = 4_000
 _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
 
@@ -26,7 +25,8 @@ class TrainingSet:
     vocabulary: Vocabulary
     encoded: Encoded
     seeds: list[list[int]]
-    n_topics: int
+    n_topics: int | None  # None leaves it to the start
+    most_topics: int
     supervision: Supervision | None
     folds: np.ndarray  # for word evidence: NaN without a label, and negative for rows only trained on
     facts: dict[str, Any]
@@ -81,7 +81,8 @@ def prepare(
             "There are too few rows or units to set any aside, so the predictions are hardly calibrated."
         )
     distinct = len(np.unique(digests[order][encoded.total(encoded.counted) > 0]))
-    n_topics, cut = _topic_count(parameters.n_topics, distinct, encoded.n_terms, len(seeds))
+    n_named = len(seeds) + len(parameters.code_frame)
+    n_topics, most_topics, cut = _topic_count(parameters.n_topics, distinct, encoded.n_terms, n_named)
     facts = {
         "language": chosen.languages[0],
         "languages": chosen.languages,
@@ -95,6 +96,7 @@ def prepare(
         encoded,
         seeds,
         n_topics,
+        most_topics,
         supervision,
         evidence_folds,
         facts,
@@ -125,21 +127,25 @@ def _check_variety(n_documents: int) -> None:
         )
 
 
-def _topic_count(asked: int | None, n_documents: int, n_terms: int, n_seeded: int) -> tuple[int, list[str]]:
-    """`n_documents` counts distinct texts with a term. Also gives a note if the number had to be cut."""
+def _topic_count(
+    asked: int | None, n_documents: int, n_terms: int, n_named: int
+) -> tuple[int | None, int, list[str]]:
+    """The number asked for as far as it can be had, the most that can, and a note if it was cut.
+
+    `n_documents` counts distinct texts with a term.
+    """
     _check_variety(n_documents)
-    most = max(2, min(n_documents // 3, n_terms // 2))
-    wanted = max(asked or min(round(1.1 * n_documents**0.4), _MOST_DEFAULT_TOPICS), n_seeded)
-    if n_seeded > min(most, asked or most):
-        raise InputError(
-            f"There are {n_seeded} lists of seed words for {min(most, asked or most)} topics. Give fewer."
-        )
+    most = max(2, min(n_documents // 3, n_terms // 2, MOST_TOPICS), n_named)
     if asked is None or asked <= most:
-        return min(wanted if asked else max(wanted, 2), most), []
-    return most, [
-        f"{n_documents:,} different texts with {n_terms:,} topic words support at most {most} topics, "
-        f"so the model has {most} and not {asked}."
-    ]
+        return asked, most, []
+    return (
+        most,
+        most,
+        [
+            f"{n_documents:,} different texts with {n_terms:,} topic words support at most {most} topics, "
+            f"so the model has {most} and not {asked}."
+        ],
+    )
 
 
 def choose_validation(

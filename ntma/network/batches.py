@@ -15,6 +15,23 @@ UNKNOWN = 0  # the word id of rare words, dropped words and padding
 
 
 @dataclass(frozen=True)
+class PassageTopics:
+    """What the detectors found in some documents, whose tokens fall into P passages."""
+
+    words: np.ndarray  # (n, K) how many of each document's words go to each topic
+    sizes: np.ndarray  # (P,) in tokens
+    strengths: sparse.csr_matrix  # (P, K) from 1 up, where the passage counts for the topic
+
+
+@dataclass(frozen=True)
+class Bags:
+    """B documents, without the order of their words."""
+
+    counts: SparseMatrix  # (B, V)
+    topic_words: Tensor | None  # (B, K) from the passages
+
+
+@dataclass(frozen=True)
 class Windows:
     """B documents as W windows of T tokens."""
 
@@ -25,6 +42,7 @@ class Windows:
     words: Tensor  # (T, W)
     terms: Tensor  # (T, W) V where the token is no topic word
     context: Tensor | None  # (T, W, D) a pretrained encoder's states
+    strengths: Tensor | None  # (T, W, K) of each token's passage
 
     def total(self, values: Tensor) -> Tensor:
         """Sum (T, W, ·) by document, giving (B, ·)."""
@@ -40,12 +58,14 @@ class Batcher:
         terms: np.ndarray,
         offsets: np.ndarray,
         device: torch.device,
+        topics: PassageTopics | None = None,
     ) -> None:
         """`words` and `terms` are the ids of all tokens, end to end; document i starts at `offsets[i]`."""
         self.counts, self.offsets, self.device = counts, offsets, device
         self.lengths = np.diff(offsets)
         self.context: Callable[[np.ndarray], Tensor] | None = None  # a pretrained encoder's states, by place
-        self._words, self._terms = words, terms
+        self._words, self._terms, self._topics = words, terms, topics
+        self._passage_ends = np.cumsum(topics.sizes if topics else [], dtype=np.int64)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -53,9 +73,9 @@ class Batcher:
     def send(self, array: np.ndarray) -> Tensor:
         return send(array, self.device)
 
-    def bags(self, rows: np.ndarray) -> SparseMatrix:
-        """The documents' term counts."""
-        return SparseMatrix(self.counts[rows], self.device)
+    def bags(self, rows: np.ndarray) -> Bags:
+        topic_words = self.send(self._topics.words[rows]) if self._topics else None
+        return Bags(SparseMatrix(self.counts[rows], self.device), topic_words)
 
     def windows(self, rows: np.ndarray, width: int, piece: slice = slice(None)) -> Windows:
         """Every token of the documents, or those of a `piece` of their windows."""
@@ -98,7 +118,13 @@ class Batcher:
         words = laid_out(self.send(self._words[places]), UNKNOWN)
         terms = laid_out(self.send(self._terms[places]), self.counts.shape[1])
         context = laid_out(self.context(places)) if self.context else None
-        return Windows(len(rows), self.send(documents), self.send(real), places, words, terms, context)
+        strengths = None
+        if self._topics:
+            passages = np.searchsorted(self._passage_ends, places, "right")
+            strengths = laid_out(self.send(self._topics.strengths[passages].toarray()))
+        return Windows(
+            len(rows), self.send(documents), self.send(real), places, words, terms, context, strengths
+        )
 
 
 def in_runs(items: np.ndarray, sizes: np.ndarray, total: int) -> list[np.ndarray]:

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor, nn
 
-from ntma.network.batches import Windows
+from ntma.network.batches import Bags, Windows
 from ntma.network.encoders import JoinedContext, WindowedGRU, fill_uniform
 from ntma.network.settings import NetworkSettings
 from ntma.network.sparse import SparseMatrix
 
 SHARE_PSEUDO_COUNT = 0.1
 _EM_STEPS = 4
+_COUNTED_FOCUS = 1.5
 _LARGEST_LOGIT = 41.6  # u is bounded, so sums stay finite without subtracting each document's maximum
 
 
@@ -58,18 +59,18 @@ class TAM(nn.Module):
 
     def forward(
         self,
-        counts: SparseMatrix,
+        bags: Bags,
         windows: Windows | None = None,
         noise: Generator | None = None,
         *,
         beta: Tensor | None = None,
     ) -> Output:
         """`windows` may cover only the first documents. A given `beta` holds the whole topic side fixed."""
-        fixed = beta is not None
+        counts, fixed = bags.counts, beta is not None
         learning = torch.is_grad_enabled() and not fixed
         with torch.set_grad_enabled(learning), torch.autocast(counts.device.type, enabled=False):
             beta = self.beta() if beta is None else beta
-            t, divergence = self.posterior(counts, beta, None if fixed else noise)
+            t, divergence = self.posterior(bags, beta, None if fixed else noise)
             words = counts.row_sums(counts.values * counts.products(t, beta).log())  # Σ_n log (tᵀβ)[x_n]
         if windows is None or self.predictor is None:
             return Output(t, words - divergence, None)
@@ -106,15 +107,15 @@ class Posterior(nn.Module):
         self.last = nn.Linear(settings.posterior_dim, 2 * sizes.n_topics)
         self.to_shares = nn.Linear(sizes.n_topics, sizes.n_topics)
 
-    def forward(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+    def forward(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
         """t, and KL(q ‖ N(0, I))."""
-        mean, log_variance = self.moments(counts, beta, noise)
+        mean, log_variance = self.moments(bags, beta, noise)
         omega, variance = mean, log_variance.exp()
         if noise is not None:
             omega = mean + variance.sqrt() * torch.randn(mean.shape, generator=noise, device=mean.device)
         return self.to_shares(omega).softmax(1), 0.5 * (mean**2 + variance - log_variance - 1).sum(1)
 
-    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+    def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
         """μ and log σ², (B, K) each."""
         raise NotImplementedError
 
@@ -130,8 +131,8 @@ class NeuralPosterior(Posterior):
         self.second = nn.Linear(settings.posterior_dim, settings.posterior_dim)
         self.norm = nn.BatchNorm1d(settings.posterior_dim)
 
-    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
-        hidden = self.second((counts @ self.first).relu()).relu()
+    def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        hidden = self.second((bags.counts @ self.first).relu()).relu()
         norm, learning = self.norm, noise is not None and len(hidden) > 1
         hidden = nn.functional.batch_norm(
             hidden, norm.running_mean, norm.running_var, norm.weight, norm.bias, learning
@@ -146,11 +147,14 @@ class NeuralPosterior(Posterior):
 
 
 class UnrolledPosterior(Posterior):
-    """A few EM steps under the current β, plus a small correction that starts at zero."""
+    """The topics of the passages, or else a few EM steps under β, plus a small correction that starts at zero."""
 
-    def moments(self, counts: SparseMatrix, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
-        tempered = 1 + counts.values.log()
-        words = topic_counts(counts, beta, tempered, steps=_EM_STEPS)
+    def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
+        counts, tempered = bags.counts, 1 + bags.counts.values.log()
+        if bags.topic_words is None:
+            words = topic_counts(counts, beta, tempered, steps=_EM_STEPS)
+        else:
+            words = bags.topic_words + SHARE_PSEUDO_COUNT / beta.shape[1]
         logs = words.log()  # of N·t, which centring makes the same as log t
         lengths = counts.row_sums(tempered**2).clamp(min=1).sqrt()[:, None]
         hidden = (counts.times(self.first, tempered) / lengths).relu()
@@ -211,7 +215,7 @@ class Predictor(nn.Module):
         h = self.encoder(windows, noise)
         u = self.project(h).tanh()
         if self.free_query is None:
-            logits = u @ queries.T + self.settings.topic_focus * _topics_of_words(beta.detach(), windows)
+            logits = u @ queries.T + self.settings.topic_focus * _focus(windows, beta.detach())
             mix = t - self.settings.offset / t.shape[1]  # t_k − δ
         else:
             logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])
@@ -236,10 +240,12 @@ class Predictor(nn.Module):
             layer.bias.data.copy_(prior_scores)
 
 
-def _topics_of_words(beta: Tensor, windows: Windows) -> Tensor:
-    """p(k | word), (T, W, K). Without it nothing ties a topic's attention to that topic's words."""
+def _focus(windows: Windows, beta: Tensor) -> Tensor:
+    """(T, W, K): what ties a topic's attention to its counted passages or, without passages, to its words."""
+    if windows.strengths is not None:
+        return torch.where(windows.strengths > 0, _COUNTED_FOCUS + windows.strengths.clamp(max=3) / 2, 0.0)
     table = nn.functional.pad(beta / beta.sum(1, keepdim=True).clamp(min=1e-30), (0, 0, 0, 1))
-    return nn.functional.embedding(windows.terms, table)
+    return nn.functional.embedding(windows.terms, table)  # p(k | word)
 
 
 def _dropout(values: Tensor, drop: float, noise: Generator | None) -> Tensor:

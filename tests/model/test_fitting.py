@@ -120,7 +120,9 @@ def test_tiny_corpora_train_with_fewer_topics(corpus, rows):
     assert np.isfinite(model.predict_proba(corpus.texts)).all()
 
 
-@pytest.mark.parametrize("settings", [{"term_vector_rate": 300.0, "word_pairs": False}, {"rate": 1e20}])
+@pytest.mark.parametrize(
+    "settings", [{"term_vector_rate": 300.0, "passages": False, "word_pairs": False}, {"rate": 1e20}]
+)
 def test_divergence_is_an_error(corpus, settings):
     with pytest.raises(TrainingError, match="diverged"):
         quick(settings=settings).fit(corpus.texts, corpus.themes)
@@ -131,7 +133,7 @@ def test_collapse_is_an_error(corpus, monkeypatch):
         "ntma.model.fitting.warm_topics", lambda counts, k, *_, **__: torch.ones(k, counts.shape[1])
     )
     with pytest.raises(TrainingError, match="collapsed"):
-        quick().fit(corpus.texts)
+        quick(settings={"passages": False}).fit(corpus.texts)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +152,11 @@ def test_collapse_is_an_error(corpus, monkeypatch):
         ({}, [f"late parcel {n}" for n in range(1_001)], [f"id{n}" for n in range(1_001)], "limit is 1,000"),
         ({"task": "regression"}, ["late parcel", "rude staff"], ["a", "b"], "needs numbers"),
         ({"task": "ranking"}, ["late parcel", "rude staff"], ["a", "b"], "no task"),
+        ({"code_frame": "Parking"}, ["late parcel"], None, "not one string"),
+        ({"code_frame": ["Parking", ("parking ", "cars")]}, ["late parcel"], None, "twice"),
+        ({"code_frame": ["Parking", ("?", "")]}, ["late parcel"], None, "a name in words"),
+        ({"code_frame": ["Parking", "Food"], "n_topics": 1}, ["late parcel"], None, "Give fewer"),
+        ({"code_frame": ["Parking"], "preset": "paper"}, ["late parcel"], None, "warm start"),
         ({"n_topics": 0}, ["late parcel"], None, "number of topics"),
         ({"preset": "best"}, ["late parcel"], None, "no preset"),
         ({"device": "cuda:99"}, ["late parcel"], None, "no GPU"),

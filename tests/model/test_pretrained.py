@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from ntma.mentions.tone import Tone
 
 import ntma
 from ntma import InputError, TopicModel
@@ -74,9 +75,7 @@ def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
         return states(self, *arguments, **keywords)
 
     monkeypatch.setattr(WordPieces, "states", counted)
-    monkeypatch.setattr(
-        "ntma.model.pretrained.Pretrained.embed", lambda self, texts: np.eye(16)[np.arange(len(texts)) % 16]
-    )
+    monkeypatch.setattr(Tone, "for_encoder", lambda *_: Tone(np.ones((2, 16)), np.ones(2)))
     model, rows = with_encoder(folder, fine_tune=False), np.arange(len(corpus.texts))[::2]
     inference = model.fit_and_infer(corpus.texts, rows, corpus.themes[::2])
     assert np.mean(inference.predictions == corpus.themes) > 0.9

@@ -22,7 +22,8 @@ def test_saving_and_loading_changes_nothing(trained, unseen, tmp_path, outcome, 
     model = trained(outcome, preset)
     model.save(tmp_path / "m.ntma")
     loaded, texts = ntma.load(tmp_path / "m.ntma"), [*unseen.texts, "unheard parcels"]
-    np.testing.assert_equal(vars(loaded.infer(texts)), vars(model.infer(texts)))
+    np.testing.assert_equal(*(vars(each.infer(texts, passages=False)) for each in (loaded, model)))
+    np.testing.assert_array_equal(*(each.infer(texts).strengths.toarray() for each in (loaded, model)))
     assert loaded.get_params() == model.get_params()
     assert loaded.top_words() == model.top_words()
 

@@ -11,6 +11,7 @@ from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up, pair_keys
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
 _RELEVANCE_POWER = 0.4
+_SUMMED_AT_ONCE = 10_000  # tokens
 _MOST_CELLS, _MOST_TOKENS, _LEAST_ROWS = 10_000_000, 12_000_000, 10_000
 
 
@@ -86,16 +87,19 @@ def learn_scales(counts: sparse.csr_matrix, targets: np.ndarray, outcome: Outcom
     return (inverse_document_frequency(present) * relevance**_RELEVANCE_POWER).astype(np.float32)
 
 
+def summed_states(states: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The sum of each run of an encoder's states, without a float32 copy of them all."""
+    owners = torch.from_numpy(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
+    sums = torch.zeros(len(offsets) - 1, states.shape[1], device="cpu")
+    for first in range(0, len(states), _SUMMED_AT_ONCE):
+        block = slice(first, first + _SUMMED_AT_ONCE)
+        sums.index_add_(0, owners[block], torch.from_numpy(states[block]).float())
+    return sums.numpy()
+
+
 def sentence_vectors(encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
     """The sum of each document's pretrained states at length one, and the length that it had."""
-    sums = []
-    for block in encoded.blocks(100_000):
-        states = torch.as_tensor(block.states).float()
-        sums.append(
-            states.new_zeros(len(block), states.shape[1])
-            .index_add_(0, torch.as_tensor(block.rows), states)
-            .numpy()
-        )
-    vectors = np.concatenate(sums)
+    assert encoded.states is not None
+    vectors = summed_states(encoded.states, encoded.offsets)
     lengths = np.linalg.norm(vectors, axis=1).clip(min=1e-9)
     return vectors / lengths[:, None], lengths

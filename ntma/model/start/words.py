@@ -3,14 +3,12 @@
 Topics are columns here: `words` is (V, K), the transpose of β.
 """
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ntma.model.settings import StartSettings
@@ -39,7 +37,6 @@ def warm_topics(
     settings: StartSettings,
     *,
     labels: np.ndarray | None = None,
-    vectors: np.ndarray | None = None,
     seeds: Sequence[Sequence[int]] = (),
     seed: int = 0,
     device: torch.device = CPU,
@@ -63,16 +60,11 @@ def warm_topics(
         )
     documents = SparseMatrix(tempered, device)
 
-    by_pairs = fits_by_pairs(counts, settings)
-    if vectors is None or not by_pairs:
-        shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
-    else:
-        known = np.zeros((len(rows), 0)) if labels is None else settings.start_label_weight * labels[rows]
-        shares = _cluster(np.hstack([vectors[rows], known], dtype=np.float32), n_topics, seed).to(device)
+    shares = _normalise(_nmf(SparseMatrix(weighted, device), n_topics, seed) + 1e-9, 1)
     shares, prior = _plant_seeds(documents, shares, seeds)
     shares = _normalise(shares + 0.1 / n_topics, 1)
     words = _normalise(documents.T @ shares + prior, 0)
-    if by_pairs:
+    if fits_by_pairs(counts, settings):
         words = _fit_pairs(tempered, words, shares.mean(0), prior)
     else:
         words = _fit_documents(documents, words, prior, rng)
@@ -120,15 +112,6 @@ def _nmf(matrix: SparseMatrix, rank: int, seed: int) -> Tensor:
             for row, goal, overlap in zip(factor, (data @ other.T).T / scale, gram / scale, strict=True):
                 row.add_(goal - overlap @ factor).relu_()
     return loadings.T * parts.sum(1)
-
-
-def _cluster(vectors: np.ndarray, n_topics: int, seed: int) -> Tensor:
-    """One-hot shares from k-means on sentence vectors, which know that two wordings mean one thing."""
-    from sklearn.cluster import KMeans
-
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # one thread sums in one order
-        clusters = KMeans(n_topics, n_init=2, random_state=seed).fit(vectors[:20_000]).predict(vectors)
-    return torch.as_tensor(np.eye(n_topics, dtype=np.float32)[clusters])
 
 
 def _plant_seeds(

@@ -1,0 +1,119 @@
+"""One set of topics gives the mentions, β, t and the attention."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ntma
+from ntma import TopicModel
+from ntma.model import hub, inference
+from tests.corpora import THEMES, clauses
+from tests.model.conftest import QUICK
+
+TEXTS, RAISED = clauses()
+FIRST = [themes[0] for themes in RAISED]
+FRAME = [
+    ("Web", "login password page"),
+    "Parcel courier",
+    ["Staff", "rude waiter manager", "People"],
+    "Cost discount",
+]
+TRUTH = np.array([[theme in own for theme in ("website", "delivery", "staff", "price")] for own in RAISED])
+
+
+def agreement(mentions):
+    """For each true theme, the share of texts on which its best topic is right."""
+    return (mentions[:, :, None] == TRUTH[:, None]).mean(0).max(0)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return TopicModel(preset="offline", settings=QUICK).fit(TEXTS, FIRST)
+
+
+def test_the_themes_are_counted_and_lead_the_shares(model):
+    mentions, shares = model.mentions(TEXTS), model.transform(TEXTS)
+    assert mentions.dtype == bool and mentions.shape == shares.shape == (len(TEXTS), 4)
+    assert agreement(mentions).min() > 0.97
+    assert mentions[np.arange(len(TEXTS)), shares.argmax(1)].mean() > 0.97
+    assert not model.mentions(["", "?!"]).any()
+    assert model.mentions([]).shape == (0, 4)
+
+
+def test_one_passage_of_a_long_text_is_a_mention_and_gets_its_topics_attention(model):
+    opening, ending = "Parcel courier van depot. " * 30, "Rude waiter and manager."
+    (staff,) = np.flatnonzero(model.mentions([ending])[0])
+    assert model.mentions([opening + ending])[0, staff]
+    explanation = model.explain(opening + ending)
+    own = explanation.topic_attention[explanation.tokens["start"] >= len(opening), staff]
+    assert own.sum() > 0.8
+    assert own.max() > 1.05 * own.min()
+
+
+def test_a_texts_mentions_ignore_its_block(model, monkeypatch):
+    whole = model.infer(TEXTS)
+    monkeypatch.setitem(inference._BLOCK_TOKENS, model.fitted_.device.type, 500)
+    monkeypatch.setattr(inference, "_MOST_FEATURED_TOKENS", 100)
+    in_blocks = model.infer(TEXTS)
+    np.testing.assert_allclose(in_blocks.strengths.toarray(), whole.strengths.toarray(), atol=1e-3)
+    np.testing.assert_equal(vars(in_blocks.passages), vars(whole.features.passages))
+    assert in_blocks.features is None
+
+
+@pytest.mark.parametrize(
+    "options", [{"preset": "offline"}, {}, {"settings": QUICK | {"fine_tune": True, "max_steps": 4}}]
+)
+def test_unless_labels_may_shape_the_topics_permuting_them_changes_nothing(tiny_default, options):
+    texts = [
+        *TEXTS,
+        *(text.upper().replace(".", ",") for text in TEXTS[:40]),
+    ]  # the same words, written otherwise
+    labels = np.array([*FIRST, *FIRST[40:80]])
+    first, second = (
+        TopicModel(4, shape_topics=False, **{"settings": QUICK} | options).fit(texts, y).infer(texts)
+        for y in (labels, np.random.default_rng(0).permutation(labels))
+    )
+    assert first.strengths.nnz and not np.array_equal(first.scores, second.scores)
+    np.testing.assert_array_equal(first.strengths.toarray(), second.strengths.toarray())
+    np.testing.assert_array_equal(first.shares, second.shares)
+
+
+def test_the_default_reads_by_meaning_whatever_the_order_of_the_rows(tiny_default, tmp_path):
+    model = TopicModel(4, settings=QUICK).fit(TEXTS, FIRST)
+    assert (model.method_["start"], model.method_["fine_tuned"]) == ("meaning", False)
+    TopicModel(4, settings=QUICK).fit(TEXTS[::-1], FIRST[::-1]).save(tmp_path / "m.ntma")
+    expected, found = model.infer(TEXTS), ntma.load(tmp_path / "m.ntma").infer(TEXTS)
+    np.testing.assert_array_equal(found.scores, expected.scores)
+    np.testing.assert_array_equal(found.strengths.toarray(), expected.strengths.toarray())
+    np.testing.assert_array_equal(found.tone, expected.tone)
+
+
+def test_past_the_limit_the_encoder_reads_a_sample_and_the_model_does_without_it(tiny_default, monkeypatch):
+    monkeypatch.setattr(hub, "ENGLISH", replace(hub.ENGLISH, most_words=1_000))
+    monkeypatch.setattr("ntma.model.fitting.SAMPLE_TOKENS", 1_000)
+    model = TopicModel(4, settings=QUICK).fit(TEXTS, FIRST)
+    assert model.fitted_.pretrained is None and model.encoder_
+    assert "read a sample" in model.notes_[-1]
+    assert model.mentions(TEXTS).any(1).mean() > 0.9
+
+
+@pytest.mark.parametrize("n_named", [2, 4])
+def test_a_code_frames_topics_come_first(n_named):
+    mentions = TopicModel(4, preset="offline", code_frame=FRAME[:n_named]).fit(TEXTS).mentions(TEXTS)
+    assert (mentions == TRUTH)[:, :n_named].mean(0).min() > 0.95
+    assert agreement(mentions).min() > 0.95
+
+
+def test_a_frame_of_as_many_names_as_topics_gets_no_others():
+    model = TopicModel(2, preset="offline", code_frame=FRAME[:2]).fit(TEXTS)
+    assert [
+        set(words) <= set(THEMES[theme].split())
+        for words, theme in zip(model.top_words(5), ("website", "delivery"), strict=True)
+    ] == [True] * 2
+
+
+def test_topics_of_whole_documents_are_counted_by_passage_too(corpus):
+    model = TopicModel(4, preset="offline", settings={"passages": False}).fit(corpus.texts)
+    assert model.method_["start"] == "words"
+    assert agreement(model.mentions(TEXTS)).min() > 0.95
