@@ -61,13 +61,14 @@ def topic_settings(saved: Options, key: str) -> dict[str, Any]:
             st.text_area(label, words, 68, key=f"{key}-{name}", help=help, placeholder="Separated by commas")
         )
 
+    st.session_state.setdefault(f"{key}-n_topics", saved.get("n_topics"))
     left, right = st.columns(2)
     with left:
         n_topics = st.number_input(
             "Number of topics",
             1,
             500,
-            None if f"{key}-n_topics" in st.session_state else saved.get("n_topics"),
+            None,  # only a box that starts empty can be emptied
             placeholder="Chosen to suit the texts",
             help="After training, the Quality page can compare several numbers for you.",
             key=f"{key}-n_topics",

@@ -149,7 +149,7 @@ def test_columns_questions_split_and_code_frame_reach_the_jobs(visitor, server, 
     expect(visitor.page.get_by_role("textbox", name="Your topics")).to_have_value(re.compile("Bills"))
     visitor.toggle("Also propose topics for what the list leaves out")
     visitor.press("Train")
-    visitor.see("1 other question")
+    visitor.see("See the 1 other question")
 
     second, first = Workspace(server.workspace).jobs()
     roles = [Corpus.load(job.folder / "input").roles for job in (first, second)]
