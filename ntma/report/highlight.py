@@ -119,6 +119,8 @@ def excerpt(
     lit = np.zeros(last - first, dtype=bool)
     for start, end in spans:
         lit[max(start - first, 0) : max(end - first, 0)] = True
+    if topic is not None and lit.all():  # a passage that is all there is to see needs no marking
+        lit[:] = False
     edges = [first, *(first + 1 + np.flatnonzero(np.diff(lit))), last] if len(lit) else []
     pieces = [Piece("… ")] if text[:first].strip() else []
     for start, end in pairwise(edges):

@@ -72,6 +72,7 @@ def _cells(cells: Cells, dark: bool) -> list[Spec]:
         textangle=0,
         textfont={"color": colours.INK.on(dark)},
         marker={"color": "rgba(0,0,0,0)", "line": {"width": 0}},
+        selected={"textfont": {"color": colours.INK.on(dark)}},
         unselected={"textfont": {"color": colours.INK.on(dark)}},
     )
     return [grid | {"showscale": False, "hoverinfo": "skip"}, targets]
