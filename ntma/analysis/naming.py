@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,23 @@ from scipy import sparse
 
 from ntma.mentions.features import PassageFeatures, unit
 from ntma.text.language import word_class
-from ntma.text.phrases import Phrases
+from ntma.text.phrases import NOUN_FROM, USUAL_SHARE, Phrases
 from ntma.text.tokens import spell, split_words
 
 _PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
 _SHORTLIST, _PAIRED = 14, 6
-_NOUN_FROM = 0.45
+_SYNONYMS = 0.65  # the cosine from which a second phrase adds nothing
 _MOST_WORDS = 3  # in a name that is made of two phrases
 # What counts for a name, beside the cosine of its meaning with the topic's.
-_COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.06
-# What counts against it: lying as near another topic, being two phrases, and being bare sentiment.
-_RIVAL, _PAIR, _SENTIMENT = 0.5, 0.12, 0.6
+_COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.08
+# What counts against it: lying as near another topic, being a pair, bare sentiment, rare, or a lone adjective.
+_RIVAL, _PAIR, _SENTIMENT, _RARE, _NO_NOUN = 0.5, 0.09, 0.6, 0.3, 0.1
 
 WORDS_IN_A_NAME = 3
 _ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
 _STEM_LENGTH, _SHORTEST_ROOT = 5, 4
 # Only after a small letter does a capital say something: not at a sentence's start, nor in a shouted line.
 _IN_A_SENTENCE = re.compile(r"(?<=[^\W\d_]),? (?=(\w+)(?: (\w+))?)")
-_USUAL = 0.6
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class _Name:
     holders: np.ndarray  # for each of the topic's passages, the share of the name's words that it holds
     merit: float  # all that counts but its meaning and its holders
     nounness: float
+    can_pair: bool = False
 
 
 def name_topics(
@@ -97,7 +97,8 @@ def name_topics(
     for topic, names in enumerate(shortlists):
         names.sort(key=lambda name: -score(name, topic))
         for first, second in combinations(names[:_PAIRED], 2):
-            if pair := _paired(first, second, conjunction):
+            are_synonyms = meanings[first.text] @ meanings[second.text] > _SYNONYMS
+            if not are_synonyms and (pair := _paired(first, second, conjunction)):
                 meanings[pair.text] = unit(meanings[first.text] + meanings[second.text])
                 names.append(pair)
         options += [(score(name, topic), topic, name) for name in names]
@@ -110,10 +111,12 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
     counts = holds.getnnz(axis=0)
     if not counts.any():
         return []
-    typical = counts * precision * (counts >= min(max(2, 0.015 * len(own)), counts.max()))
+    is_rare = counts < max(2, 0.025 * len(own))
+    typical = counts * precision * np.where(is_rare, 0.1, 1)
     top = np.argsort(-typical * (phrases.sizes == 1), kind="stable")[:10]
     emptiness = np.average(phrases.is_empty[top], weights=typical[top] + 1e-9)
     sentiment = phrases.is_empty * np.clip((0.6 - emptiness) / 0.2, 0, 1)
+    sentiment = np.maximum(sentiment, phrases.is_one_character / 2)
     rough = typical * (0.2 + phrases.nounness) * phrases.sizes**1.2 * (1 - 0.95 * sentiment)
     merits = (
         _NOUN * phrases.nounness.clip(max=0.65) * (1 - emptiness)
@@ -122,39 +125,46 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
         + _PHRASE * (phrases.sizes > 1)
         + _FREQUENCY * np.log(counts.clip(min=1) / counts.max())
         - _SENTIMENT * sentiment
+        - _RARE * is_rare
+        - _NO_NOUN * ((phrases.sizes == 1) & (phrases.nounness < NOUN_FROM))
     )
 
     def name(phrase: int) -> _Name:
         holders = words[:, sorted(phrases.words[phrase])].toarray().mean(axis=1) ** 2
-        written = phrases.written(phrase, own)
-        return _Name(written, phrases.words[phrase], holders, merits[phrase], phrases.nounness[phrase])
+        written = phrases.written(phrase, own, as_noun=not phrases.is_empty[phrase])
+        nounness = phrases.nounness[phrase]
+        can_pair = nounness > NOUN_FROM and phrases.sizes[phrase] <= 2 and not sentiment[phrase]
+        return _Name(written, phrases.words[phrase], holders, merits[phrase], nounness, can_pair)
 
     best = [phrase for phrase in np.argsort(-rough, kind="stable")[:_SHORTLIST] if rough[phrase] > 0]
     names = [*map(name, best)]
-    nouns = (phrases.nounness > _NOUN_FROM) & (phrases.sizes == 1) & ~phrases.is_empty
-    for phrase, quality in zip(best[:_PAIRED], names[:_PAIRED], strict=True):
-        if quality.nounness < _NOUN_FROM and phrases.sizes[phrase] == 1 and not sentiment[phrase]:
+    nouns = (phrases.nounness > NOUN_FROM) & (phrases.sizes == 1) & ~phrases.is_empty
+    for phrase, quality in zip(best[:3], names[:3], strict=True):
+        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and not sentiment[phrase]:
             # "Declined" says less than "Declined card", though the texts say "my card was declined".
             together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
-            if together.max() >= max(3, 0.2 * counts[phrase]):
+            if together.max() >= max(3, 0.25 * counts[phrase]):
                 noun = name(together.argmax())
-                text = spell([quality.text, noun.text] if language == "en" else [noun.text, quality.text])
+                said = phrases.written(phrase, own, as_noun=False)
+                text = spell([said, noun.text] if language == "en" else [noun.text, said])
                 holders = quality.holders * (1 + noun.holders) / 2
-                merit = quality.merit + _PHRASE + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
+                merit = (
+                    quality.merit + _PHRASE + _NO_NOUN + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
+                )
                 names.append(_Name(text, quality.words | noun.words, holders, merit, noun.nounness))
     return names
 
 
 def _paired(first: _Name, second: _Name, conjunction: str) -> _Name | None:
-    """Two phrases of a kind, each of which speaks for a fair part of the topic."""
+    """Two noun phrases, each of which speaks for a fair part of the topic."""
     words, holders = first.words | second.words, np.maximum(first.holders, second.holders)
     smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
     if (
         first.words & second.words
         or len(words) > _MOST_WORDS
-        or (first.nounness > _NOUN_FROM) != (second.nounness > _NOUN_FROM)
+        or not (first.can_pair and second.can_pair)
         or smaller < larger / 4
-        or first.text[:5] == second.text[:5]
+        or first.text[:5].startswith(second.text[:5])
     ):
         return None
     merit = (first.merit + second.merit) / 2 - _PAIR
@@ -169,7 +179,11 @@ def _distinct(options: list[tuple[float, int, _Name]], n_topics: int, taken: Col
         if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
             chosen[topic] = _capitalised(name.text)
             used.update((name.words, name.text.lower()))
-    spare = (name for number in count(1) if (name := f"Unnamed topic {number}").lower() not in used)
+    spare = (
+        name
+        for number in range(1, n_topics + len(taken) + 1)
+        if (name := f"Unnamed topic {number}").lower() not in used
+    )
     return [chosen.get(topic) or next(spare) for topic in range(n_topics)]
 
 
@@ -208,7 +222,7 @@ def usual_spellings(terms: Iterable[str], texts: Iterable[str]) -> dict[str, str
     return {
         form.lower(): form
         for form, count in forms.items()
-        if form != form.lower() and count >= _USUAL * totals[form.lower()]
+        if form != form.lower() and count >= USUAL_SHARE * totals[form.lower()]
     }
 
 

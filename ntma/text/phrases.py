@@ -1,7 +1,7 @@
 """The noun phrases of some texts, told by the function words around them, so that no tagger is needed."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -12,31 +12,132 @@ from ntma.text.tokens import spell, tokenize, word_lists
 from ntma.text.vocabulary import NONE, count_ids
 from ntma.text.word_choices import PARTICLES, is_term
 
+NOUN_FROM = 0.45  # of `Phrases.nounness`
 _LONGEST = 4  # words
-_PLURAL_IN_S, _PLURAL_SHARE = {"en", "es", "fr", "pt", "ca"}, 0.15
-_USUAL = 0.6  # of a word's uses within a sentence, for its capitals to be kept
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_PLURAL_IN_S, _PLURAL_SHARE = {"en", "es", "fr", "pt", "ca"}, 0.12
+USUAL_SHARE = 0.6  # of a word's uses within a sentence, for its capitals to be kept
 
 
 class Phrases:
-    """Runs of one to four words that start and end with a content word. The forms of a phrase are one."""
+    """Runs of one to four words that start and end with a content word. The forms of a phrase are one.
+
+    Each public array has an entry for each phrase, and the matrices have a row for each text.
+    """
 
     def __init__(self, texts: Sequence[str], languages: Sequence[str], ignored: Collection[str] = ()) -> None:
-        self._texts, self._tokens = texts, (tokens := tokenize(texts))
-        self._rows, stops = tokens.rows, stop_words(languages)
-        self._form_ids = np.unique(standard_forms(tokens.words, languages, stops), return_inverse=True)[1]
-        self._forms, self._breaks = self._form_ids[tokens.ids], tokens.phrase_breaks
+        self._texts, self._languages, self._tokens = texts, languages, (tokens := tokenize(texts))
+        self._rows, self._breaks, stops = tokens.rows, tokens.phrase_breaks, stop_words(languages)
         self._breaks[tokens.firsts] = True
+        self._word_forms = np.unique(standard_forms(tokens.words, languages, stops), return_inverse=True)[1]
+        self._forms = self._word_forms[tokens.ids]
 
-        empty = self._among(word_class("empty", languages))
-        is_word = np.array([*map(is_term, tokens.words)], dtype=bool)[tokens.ids] & ~tokens.in_markup
-        content = is_word & ~self._among(stops) & ~empty & ~self._in_any(ignored)
-        links = self._among(word_class("links", languages))
-        self._nounness = self._judge_nouns(content, empty, links, languages)
-        self._gather(content | (empty & ~self._in_any(ignored) & ~tokens.in_markup), empty, links)
-        self._has_plurals = languages[0] in _PLURAL_IN_S
+        usable = self._where(is_term) & ~tokens.in_markup & ~self._within(ignored)
+        words, empty = usable & ~self._where(stops.__contains__), self._of_class("empty")
+        content = words & ~empty
+        # An answer such as "Nothing" or "Don't know" is all that its topic can be called.
+        bare = usable & np.repeat((tokens.total(words) == 0) & (tokens.lengths <= 3), tokens.lengths)
+        words, empty = words | bare, empty | bare
+        self._firsts, self._lasts, keys = self._runs(words)
+        _, examples, self._phrase_of = np.unique(keys, return_index=True, return_inverse=True)
+        firsts, lasts = self._firsts[examples], self._lasts[examples]
 
-    def _among(self, words: Collection[str]) -> np.ndarray:
-        return np.array([word in words for word in self._tokens.words], dtype=bool)[self._tokens.ids]
+        uses = np.ones(len(keys), dtype=bool), (self._rows[self._firsts], self._phrase_of)
+        self.in_texts = sparse.csr_matrix(uses, shape=(len(texts), len(examples)))
+        forms = np.where(words, self._forms, NONE)
+        self.words_in_texts = count_ids(forms, tokens.offsets, len(tokens.words)) > 0
+        listed = forms.tolist()
+        self.words = [frozenset(listed[a : b + 1]) - {NONE} for a, b in zip(firsts, lasts, strict=True)]
+        self.sizes = lasts - firsts + 1
+        self.is_empty = empty[firsts] | empty[lasts]
+        self.is_one_character = (self.sizes == 1) & self._where(lambda word: len(word) == 1)[firsts]
+        self._nouns = nouns = self._nounness(content, empty)
+        heads = self._lasts - ~words[self._lasts]
+        self.nounness = np.maximum(self._mean(nouns[heads]), 0.6 * self._mean(nouns[self._firsts]))
+        # "waiting" is not whole where it is mostly the start of "waiting time".
+        cut_short = (
+            self._mean(self._after(content)[self._lasts]),
+            self._mean(self._before(content)[self._firsts]),
+        )
+        self.wholeness = 1 - np.mean(cut_short, axis=0)
+
+    def written(self, phrase: int, texts: np.ndarray, *, as_noun: bool = True) -> str:
+        """Its usual form in these texts, with the capitals that it takes within a sentence."""
+        uses = np.flatnonzero(self._phrase_of == phrase)
+        uses = uses[np.isin(self._rows[self._firsts[uses]], texts)]
+        forms = Counter[tuple[int, ...]]()
+        for first, last in zip(self._firsts[uses], self._lasts[uses], strict=True):
+            forms[tuple(self._tokens.ids[first : last + 1].tolist())] += self._nouns[last] if as_noun else 1
+        heads = {self._tokens.words[form[-1]]: form for form, _ in forms.most_common()[::-1]}
+        best = forms.most_common(1)[0][0]
+        head = self._tokens.words[best[-1]]
+        if as_noun and self._languages[0] in _PLURAL_IN_S:  # what can be counted is named in the plural
+            for plural in heads.keys() & {head + "s", head + "es", head[:-1] + "ies"}:
+                best = heads[plural] if forms[heads[plural]] >= _PLURAL_SHARE * forms.total() else best
+        if as_noun and len(best) == 1 and head.endswith("ed"):
+            best = heads.get(head[:-2] + "ing", best)  # "Listening", for "listened"
+        return spell([self._with_capitals(word) for word in best])
+
+    def _with_capitals(self, word: int) -> str:
+        tokens, plain, seen = self._tokens, self._tokens.words[word], Counter[str]()
+        for place in np.flatnonzero((tokens.ids == word) & ~self._breaks)[:50].tolist():
+            text, start = self._texts[self._rows[place]], tokens.starts[place]
+            if not (text.isupper() or text.istitle()):
+                seen[text[start : start + len(plain)]] += 1
+        capitals = Counter({form: n for form, n in seen.items() if form != plain and form.lower() == plain})
+        is_usual = capitals and capitals.total() >= USUAL_SHARE * seen.total()
+        return capitals.most_common(1)[0][0] if is_usual else plain
+
+    def _runs(self, words: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The first and last token of each use of a phrase, and a key that the phrase's uses share."""
+        closing = words | (self._before(words) & (self._where(PARTICLES.__contains__) | self._is_glued()))
+        inner = np.append((closing | self._of_class("links") | self._of_class("and")) & ~self._breaks, False)
+        starts = np.flatnonzero(words | (self._of_class("light_verbs") & self._after(words)))
+        keys, found = np.zeros(len(starts), np.uint64), []
+        for step in range(_LONGEST):
+            if step:
+                goes_on = inner[starts + step]
+                starts, keys = starts[goes_on], keys[goes_on]
+                is_new = np.all(
+                    [self._forms[starts + step] != self._forms[starts + i] for i in range(step)], 0
+                )
+                starts, keys = starts[is_new], keys[is_new]
+            keys = keys * _MIXER + self._forms[starts + step].astype(np.uint64) + np.uint64(1)
+            whole = closing[starts + step]
+            found.append((starts[whole], starts[whole] + step, keys[whole]))
+        return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+    def _is_glued(self) -> np.ndarray:
+        """The token nearly always follows the word before it, with no space: the dictionary cut 性价比 in two."""
+        tokens, previous = self._tokens, np.roll(self._tokens.ids, 1).astype(np.int64)
+        _, pairs, together = np.unique(previous << 32 | tokens.ids, return_inverse=True, return_counts=True)
+        always = together[pairs] >= np.maximum(0.8 * np.bincount(tokens.ids)[previous], 5)
+        return always & (tokens.starts == np.roll(tokens.ends, 1)) & self._where(str.isalpha)
+
+    def _nounness(self, content: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        """For each token, from 0 to 1: how much its word behaves as a noun does in these texts."""
+        articles, copulas, cues = map(self._of_class, ("articles", "copulas", "before_predicates"))
+        goes_on, has_object, is_subject = self._after(content), self._after(articles), self._after(copulas)
+        introduced = self._before(articles | (empty & ~cues & ~self._before(copulas | cues)))
+        introduced |= self._before(content & self._before(articles))
+        alone = self._breaks & np.roll(self._breaks, -1)
+        is_linked = self._before(self._of_class("links")) & ~goes_on & ~has_object
+        is_unit = self._before(self._where(str.isdigit))  # "minutes" is a noun, but no subject
+        as_noun = ((introduced & ~goes_on) | is_subject) + 0.3 * (alone | is_linked)
+        as_other = (self._before(cues | copulas) & ~is_subject) | (has_object & ~introduced)
+        endings = tuple(word_class("noun_endings", self._languages))
+        prior = np.where(self._where(lambda word: word[3:].endswith(endings)), 0.8, 0.35)
+        ids = self._tokens.ids
+        nouns, others = (
+            np.bincount(ids, uses)[ids] for uses in (as_noun, as_other + 0.2 * goes_on + 2 * is_unit)
+        )
+        return (nouns + 1.5 * prior) / (nouns + others + 1.5)
+
+    def _where(self, test: Callable[[str], bool]) -> np.ndarray:
+        return np.array([*map(test, self._tokens.words)], dtype=bool)[self._tokens.ids]
+
+    def _of_class(self, name: str) -> np.ndarray:
+        return self._where(word_class(name, self._languages).__contains__)
 
     def _before(self, mask: np.ndarray) -> np.ndarray:
         """The token before is of this kind, with no punctuation between."""
@@ -45,106 +146,16 @@ class Phrases:
     def _after(self, mask: np.ndarray) -> np.ndarray:
         return np.roll(mask & ~self._breaks, -1)
 
-    def _in_any(self, entries: Collection[str]) -> np.ndarray:
+    def _within(self, entries: Collection[str]) -> np.ndarray:
         """The tokens that are one of these words, in any form, or part of one of these phrases."""
-        form_of = dict(zip(self._tokens.words, self._form_ids.tolist(), strict=True))
+        form_of = dict(zip(self._tokens.words, self._word_forms.tolist(), strict=True))
         covered = np.zeros(len(self._forms), dtype=bool)
         for words in filter(None, word_lists(entries)):
-            steps = [np.roll(self._forms == form_of.get(word), -step) for step, word in enumerate(words)]
+            steps = [
+                np.roll(self._forms == form_of.get(word, NONE), -step) for step, word in enumerate(words)
+            ]
             covered |= np.any([np.roll(np.all(steps, axis=0), step) for step in range(len(words))], axis=0)
         return covered
 
-    def _judge_nouns(
-        self, content: np.ndarray, empty: np.ndarray, links: np.ndarray, languages: Sequence[str]
-    ) -> np.ndarray:
-        """For each token, from 0 to 1: how much its word behaves as a noun does in these texts."""
-        articles, copulas, cues = (
-            self._among(word_class(name, languages)) for name in ("articles", "copulas", "before_predicates")
-        )
-        goes_on = self._after(content)
-        introduced = self._before(articles | (empty & ~cues & ~self._before(copulas | cues)))
-        introduced |= self._before(content) & self._before(self._before(articles))
-        alone = self._breaks & np.roll(self._breaks, -1)
-        as_noun = (introduced & ~goes_on) | self._after(copulas)
-        as_noun = as_noun + 0.3 * (alone | (self._before(links) & ~goes_on & ~self._after(articles)))
-        as_other = (self._before(cues | copulas) & ~self._after(copulas)) | (
-            self._after(articles) & ~introduced
-        )
-        as_other = as_other + 0.2 * goes_on
-        nouns, others = (np.bincount(self._tokens.ids, uses) for uses in (as_noun, as_other))
-        return ((nouns + 0.4) / (nouns + others + 1))[self._tokens.ids]
-
-    def _gather(self, content: np.ndarray, empty: np.ndarray, inner: np.ndarray) -> None:
-        closing = content | (self._among(PARTICLES) & self._before(content))
-        starts, keys, n = (
-            np.flatnonzero(content),
-            np.zeros(np.count_nonzero(content), np.uint64),
-            len(content),
-        )
-        found = []
-        for step in range(_LONGEST):
-            if step:
-                following = np.minimum(starts + step, n - 1)
-                goes_on = (starts + step < n) & ~self._breaks[following] & (closing | inner)[following]
-                starts, keys = starts[goes_on], keys[goes_on]
-            keys = keys * np.uint64(0x9E3779B97F4A7C15) + self._forms[starts + step].astype(np.uint64) + 1
-            whole = closing[starts + step]
-            found.append((starts[whole], starts[whole] + step, keys[whole]))
-        self._firsts, self._lasts, keys = map(np.concatenate, zip(*found, strict=True))
-        _, example, self._of_use, uses = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
-
-        def mean(by_use: np.ndarray) -> np.ndarray:
-            return np.bincount(self._of_use, by_use, len(uses)) / uses
-
-        ones = np.ones(len(keys), dtype=bool)
-        shape = len(self._texts), len(uses)
-        self.in_texts = sparse.csr_matrix((ones, (self._rows[self._firsts], self._of_use)), shape)
-        spans = zip(self._firsts[example].tolist(), (self._lasts[example] + 1).tolist(), strict=True)
-        forms = np.where(content, self._forms, NONE).tolist()
-        self.words = [frozenset(forms[first:end]) - {NONE} for first, end in spans]
-        self.words_in_texts = count_ids(np.array(forms), self._tokens.offsets, len(self._form_ids)) > 0
-        heads = self._lasts - ~content[self._lasts]
-        self.nounness = np.maximum(mean(self._nounness[heads]), 0.7 * mean(self._nounness[self._firsts]))
-        # "waiting" is not whole where it is mostly the start of "waiting time".
-        self.wholeness = (
-            1
-            - mean(self._after(content & ~empty)[self._lasts]) / 2
-            - mean(self._before(content & ~empty)[self._firsts]) / 2
-        )
-        self.is_empty = mean(empty[self._firsts] | empty[self._lasts]) > 0.5
-        self.sizes = self._lasts[example] - self._firsts[example] + 1
-
-    def written(self, phrase: int, texts: np.ndarray) -> str:
-        """Its commonest form in these texts, with the capitals that it takes within a sentence."""
-        uses = np.flatnonzero(self._of_use == phrase)
-        uses = uses[np.isin(self._rows[self._firsts[uses]], texts)]
-        spans = zip(self._firsts[uses], self._lasts[uses] + 1, strict=True)
-        forms = Counter(tuple(self._tokens.ids[first:end].tolist()) for first, end in spans)
-        words = forms.most_common(1)[0][0]
-        if self._has_plurals and self.nounness[phrase] > 0.5:
-            words = self._plural(words, forms)
-        return spell([self._with_capitals(word) for word in words])
-
-    def _plural(self, words: tuple[int, ...], forms: Counter[tuple[int, ...]]) -> tuple[int, ...]:
-        """What is counted is named in the plural, as "Showers" are."""
-        singular = self._tokens.words[words[-1]]
-        for form, count in forms.most_common():
-            other = self._tokens.words[form[-1]]
-            if (
-                other.endswith("s")
-                and other.startswith(singular[:-1])
-                and count >= _PLURAL_SHARE * forms.total()
-            ):
-                return form
-        return words
-
-    def _with_capitals(self, word: int) -> str:
-        tokens, plain, seen = self._tokens, self._tokens.words[word], Counter[str]()
-        for place in np.flatnonzero((tokens.ids == word) & ~self._breaks)[:50].tolist():
-            text = self._texts[self._rows[place]]
-            if not (text.isupper() or text.istitle()):
-                seen[text[tokens.starts[place] :][: len(plain)]] += 1
-        capitals = Counter({form: n for form, n in seen.items() if form != plain and form.lower() == plain})
-        return capitals.most_common(1)[0][0] if capitals.total() >= max(_USUAL * seen.total(), 1) else plain
+    def _mean(self, by_use: np.ndarray) -> np.ndarray:
+        return np.bincount(self._phrase_of, by_use) / np.bincount(self._phrase_of)
