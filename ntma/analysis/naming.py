@@ -56,25 +56,18 @@ def name_topics(
     A name is a noun phrase of the topic's passages that many of them hold, few others do, and whose meaning
     lies near the topic's. `read` gives the features of new texts.
     """
-    languages, rng = split_words(languages), np.random.default_rng(0)
-    counted = sparse.csc_matrix(strengths > 0)
-    most = max(min(_PASSAGES_A_TOPIC, _MOST_PASSAGES // counted.shape[1]), 40)
-    picked = [rng.permutation(places)[:most] for places in np.split(counted.indices, counted.indptr[1:-1])]
-    places = np.unique(np.concatenate([*picked, rng.permutation(counted.shape[0])[:_OTHER_PASSAGES]]))
-    passages = features.passages
-    spans = zip(
-        pd.Series(texts).iloc[passages.rows[places]],
-        passages.starts[places],
-        passages.ends[places],
-        strict=True,
-    )
+    languages, counted = split_words(languages), sparse.csc_matrix(strengths > 0)
+    picked, places = _sample(features, counted)
+    passages, position = features.passages, pd.Index(places)
+    whole = pd.Series(texts).iloc[passages.rows[places]]
+    spans = zip(whole, passages.starts[places], passages.ends[places], strict=True)
     phrases = Phrases([text[start:end] for text, start, end in spans], languages, split_words(ignored))
 
     inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
     everywhere = phrases.in_texts.getnnz(axis=0)
     shortlists = [
         _shortlist(
-            phrases, np.searchsorted(places, own), inside[topic].toarray()[0] / (everywhere + 1), languages[0]
+            phrases, position.get_indexer(own), inside[topic].toarray()[0] / (everywhere + 1), languages[0]
         )
         for topic, own in enumerate(picked)
     ]
@@ -103,6 +96,23 @@ def name_topics(
                 names.append(pair)
         options += [(score(name, topic), topic, name) for name in names]
     return _distinct(options, len(picked), taken)
+
+
+def _sample(features: PassageFeatures, counted: sparse.csc_matrix) -> tuple[list[np.ndarray], np.ndarray]:
+    """Some passages of each topic, and all of these with some others. The rows' order has no say."""
+    marks = pd.util.hash_array(
+        features.vectors[:, :8].sum(axis=1, dtype=np.float64) + features.passages.sizes
+    )
+
+    def first(places: np.ndarray, n: int | None = None) -> np.ndarray:
+        # Copies share a mark, so they are spread through the order, lest they come all or none.
+        copies = pd.Series(marks[places]).groupby(marks[places]).cumcount().to_numpy(np.uint64)
+        return places[np.argsort(pd.util.hash_array(marks[places] + copies), kind="stable")[:n]]
+
+    most = max(min(_PASSAGES_A_TOPIC, _MOST_PASSAGES // counted.shape[1]), 40)
+    picked = [first(places, most) for places in np.split(counted.indices, counted.indptr[1:-1])]
+    others = first(np.arange(len(marks)), _OTHER_PASSAGES)
+    return picked, first(np.unique(np.concatenate([*picked, others])))
 
 
 def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, language: str) -> list[_Name]:

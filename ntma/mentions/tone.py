@@ -13,6 +13,7 @@ from scipy import linalg
 
 from ntma.mentions.features import unit
 from ntma.text.language import stop_words, word_class
+from ntma.text.tokens import word_lists
 
 PRAISE_FROM, COMPLAINT_UP_TO = 0.35, -0.35
 LEARNED = Path(__file__).with_name("tone.json")  # for the default encoders, so that no fit spends time on it
@@ -70,13 +71,22 @@ class Tone:
         return cls(np.array(arrays["weights"], np.float32), np.array(arrays["bias"], np.float32))
 
 
-def is_subject(beta: np.ndarray, terms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
-    """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great"."""
+def is_subject(
+    beta: np.ndarray, terms: Sequence[str], languages: Sequence[str], names: Sequence[str] = ()
+) -> np.ndarray:
+    """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great".
+
+    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace in β.
+    """
     empty = word_class("empty", languages) | stop_words(languages)
     top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
     weights = np.take_along_axis(beta, top, axis=1)
     says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
-    return (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
+    subjects = (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
+    subjects[: len(names)] &= np.array(
+        [not empty.issuperset(words) for words in word_lists(names)], dtype=bool
+    )
+    return subjects
 
 
 def _probe(groups: list[tuple[np.ndarray, int, float]]) -> tuple[np.ndarray, float]:
