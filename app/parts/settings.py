@@ -17,7 +17,7 @@ from ntma.workspace import wanted_encoder
 PRESETS = {
     "default": "By meaning",
     "offline": "By words only",
-    "paper": "As published",
+    "paper": "As in the TAM paper",
     "pretrained": "By meaning",
 }
 DEVICES = {"auto": "A GPU if there is one", "cpu": "The CPU", "cuda": "The GPU"}
@@ -28,7 +28,8 @@ def preset_setting(saved: Options, detected: Sequence[str], key: str) -> dict[st
     """Says what would be downloaded, before anything is."""
     current = saved.get("preset", "default")
     presets = ["pretrained" if current == "pretrained" else "default", "offline", "paper"]
-    preset = st.radio(
+    row = st.container(horizontal=True, vertical_alignment="bottom", key="preset")
+    preset = row.radio(
         "Read the texts",
         presets,
         presets.index(current),
@@ -36,7 +37,7 @@ def preset_setting(saved: Options, detected: Sequence[str], key: str) -> dict[st
         horizontal=True,
         key=f"{key}-preset",
     )
-    draw(small(_cost_of(preset, saved, detected)))
+    row.html(str(small(_cost_of(preset, saved, detected))))
     return {"preset": preset}
 
 

@@ -11,12 +11,12 @@ from app import state
 from app.address import go
 from app.parts import clicks
 from app.parts.jobs import progress_words, retry_button
-from app.parts.settings import PRESETS
 from app.parts.text import draw, joined, link, small
 from ntma.report.wording import counted
 from ntma.workspace import Job, StudyInfo
 
 TITLE = Markup("<b><bdi>{}</bdi></b>")
+UNUSUAL_PRESETS = {"offline": "by words only", "paper": "as in the TAM paper"}
 STATES = {"queued": "waiting", "running": "training"}
 
 
@@ -36,11 +36,10 @@ def entry(info: StudyInfo) -> Markup:
     columns = Markup("<bdi>{}</bdi>").format(info.text_column)
     if info.label_column:
         columns += Markup(" → <bdi>{}</bdi>").format(info.label_column)
-    preset = info.options.get("preset")
     facts = [
         counted(info.rows, "document"),
         counted(info.n_topics, "topic"),
-        PRESETS[preset].lower() if preset in ("offline", "paper") else "",
+        UNUSUAL_PRESETS.get(info.options.get("preset", ""), ""),
         "own code frame" if info.options.get("code_frame") else "",
         Markup("<nobr>{}</nobr>").format(when(info)),
     ]

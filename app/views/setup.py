@@ -46,8 +46,12 @@ def show() -> None:
     _what_was_read(draft.profile)
     _roles(draft)
     with st.container():  # so that the sections below keep their place, and stay open
-        show_questions(draft.corpus, [*draft.corpus.roles.text, *draft.questions, draft.corpus.roles.label])
         show_refusal()
+        show_questions(draft.corpus, [*draft.corpus.roles.text, draft.corpus.roles.label])
+        if draft.model is None:
+            _other_questions(draft)
+        if draft.profile.notes:
+            draw(bullets(draft.profile.notes))
         _missing_codes(draft)
     problem = _model_settings(draft) if draft.model is None else _saved_model_settings(draft)
     draft.save_choices()
@@ -164,8 +168,12 @@ def _roles(draft: Draft) -> None:
         _column_box(draft, "Date", "date", "Dates or years, to follow topics over time.")
         help = "A respondent or a speech that several rows share. Its rows stay on one side of the test."
         _column_box(draft, "Same source", "unit", help)
+
+
+def _other_questions(draft: Draft) -> None:
     free = draft.free_columns()
-    if draft.model is None and (open_ended := [name for name in draft.profile.text_columns if name in free]):
+    open_ended = [name for name in draft.profile.text_columns if name in free]
+    if open_ended or draft.questions:
         control(
             st.multiselect,
             "Other questions to study",
@@ -177,6 +185,7 @@ def _roles(draft: Draft) -> None:
             select_all=False,
             help="Each gets a study of its own, with the same outcome and groups. One report covers all.",
         )
+        show_questions(draft.corpus, draft.questions)
 
 
 def _missing_codes(draft: Draft) -> None:
@@ -238,8 +247,8 @@ def _saved_model_settings(draft: Draft) -> None:
 
 def _more_roles(draft: Draft) -> None:
     corpus, roles = draft.corpus, draft.corpus.roles
+    role_control(draft, st.multiselect, "Groups to compare", "segments", wrap=True, **_columns(draft))
     with st.container(horizontal=True):
-        role_control(draft, st.multiselect, "Groups to compare", "segments", **_columns(draft))
         _column_box(draft, "Survey weight", "weight", "Used for shares by group, trends and drivers.")
         for label, role, choices in (
             ("Dates are", "day_first", DAY_ORDERS),
@@ -317,8 +326,6 @@ def _preview(draft: Draft) -> None:
     if corpus.descriptions:
         with st.expander("Each column's question"):
             draw(table({"Column": corpus.descriptions, "Question": corpus.descriptions.values()}))
-    if read.notes:
-        draw(bullets(read.notes))
     rows, balance = st.columns([2, 1], gap="medium") if read.balance else (st.container(), None)
     first = [name for name in (*roles.text, *draft.questions, roles.label, roles.date, roles.unit) if name]
     cells = corpus.table.head(PREVIEW_ROWS)[list(dict.fromkeys([*first, *corpus.table]))[:PREVIEW_COLUMNS]]

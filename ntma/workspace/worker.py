@@ -16,20 +16,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from filelock import FileLock
 
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
-from ntma.files import ASSETS, write_json
+from ntma.files import write_json
 from ntma.model import Progress, hub
 from ntma.study import Study
 from ntma.study.store import MODEL
+from ntma.workspace.demo import adopt_shipped_map
 from ntma.workspace.drafts import wanted_encoder
 from ntma.workspace.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.workspace.workspace import Workspace
 
-DEMO_MAP = ASSETS / "demo" / "sotu_map.parquet"
 REPORT_EVERY = 0.25
 MOST_LOSSES = 400
 
@@ -131,8 +130,8 @@ def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> N
         _make_study(job, workspace, progress)
     study = workspace.open(job.study_id)
     if job.kind == "demo":
-        study.build_map(pd.read_parquet(DEMO_MAP))
-    else:
+        adopt_shipped_map(study)
+    if study.map is None:
         workspace.start("map", job.study_id)
     workspace.start("stability", job.study_id)
     if study.wants_cross_validation:

@@ -19,12 +19,12 @@ from ntma.files import SCRATCH, creating, discard_abandoned, patiently, replacin
 from ntma.study import Study
 from ntma.study.store import ENCODERS, MODEL
 from ntma.workspace import archive
+from ntma.workspace.demo import OPTIONS as DEMO_OPTIONS
 from ntma.workspace.drafts import GONE, Draft, read_choices
 from ntma.workspace.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
-DEMO: dict[str, Any] = {"preset": "offline", "split_column": "split"}
 DRAFT_SECONDS = 24 * 3600  # a draft holds documents, so one that is left alone does not stay
 
 
@@ -101,7 +101,11 @@ class Workspace:
         corpus = demo()
         with self._starting():
             running = [job for job in self.jobs(kind="demo") if job.status().active]
-            return running[0] if running else self._submit("demo", corpus.name, _new_study_id(), DEMO, corpus)
+            return (
+                running[0]
+                if running
+                else self._submit("demo", corpus.name, _new_study_id(), DEMO_OPTIONS, corpus)
+            )
 
     def apply_model(
         self, model: bytes | str | Path, corpus: Corpus, *, unseen: bool = False, title: str | None = None
