@@ -3,7 +3,6 @@
 from ntma.analysis.evaluation import Scores
 from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
-from ntma.mentions.frame import WHOLE_TEXT_SHARE as MENTION_THRESHOLD
 from ntma.study.applying import Applied, score_with_model
 from ntma.study.code_frames import read_code_frame
 from ntma.study.columns import Between, Filters
@@ -16,7 +15,6 @@ from ntma.study.study import Study
 __all__ = [
     "FLAG_MEANINGS",
     "MAP_LIMIT",
-    "MENTION_THRESHOLD",
     "Applied",
     "Between",
     "DocumentMap",

@@ -10,6 +10,7 @@ from ntma.analysis import matching
 from ntma.errors import InputError
 from ntma.study import reviewing
 from ntma.study.edits import Curation, Edit
+from ntma.study.naming import code_parts
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Contents
 from ntma.study.topics import Topics
@@ -23,7 +24,7 @@ def with_made_topics(options: dict[str, Any], old: Snapshot) -> dict[str, Any]:
         return options
     given = options.get("code_frame") or ()
     kept = [entry for topic, entry in enumerate(given) if topic not in frame.retired]
-    entries = {entry if isinstance(entry, str) else entry[0]: entry for entry in kept}
+    entries = {code_parts(entry)[0]: entry for entry in kept}
     entries |= {entry[0]: entry for entry in made[["name", "description", "heading"]].to_numpy().tolist()}
     n_topics = options.get("n_topics") and options["n_topics"] + len(made) - sum(
         t < frame.n_trained for t in frame.retired

@@ -1,6 +1,6 @@
 """The code frame that a study starts with: its topics' names and headings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +37,12 @@ def name_passage_sets(
     )
 
 
+def code_parts(entry: str | Sequence[str | None]) -> list[str]:
+    """The name, description and heading of an entry of `code_frame`, each empty if it is not given."""
+    given = [entry] if isinstance(entry, str) else entry
+    return [" ".join((part or "").split()) for part in (*given, "", "")[:3]]
+
+
 def saved_frame(model: "TopicModel") -> CodeFrame | None:
     """That of the study which the model was exported from."""
     return CodeFrame.from_json(model.curation_["frame"]) if "frame" in model.curation_ else None
@@ -48,10 +54,9 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
         return frame
     features, strengths = scored.features, scored.strengths.tocsc()
     for topic, entry in enumerate(model.code_frame or ()):
-        given = [entry] if isinstance(entry, str) else entry
-        for words, word in zip((frame.names, frame.descriptions, frame.headings), given, strict=False):
+        for words, word in zip((frame.names, frame.descriptions, frame.headings), code_parts(entry), strict=True):
             if word:
-                words[topic] = " ".join(word.split())
+                words[topic] = word
     found = range(len(frame.names), model.n_topics_)
     names = (
         name_passage_sets(model, texts, features, strengths[:, found], frame.names.values()) if found else []

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from ntma import __version__
 from ntma.corpus import NON_ANSWERS, Corpus
 from ntma.study.edits import Ruling
+from ntma.study.naming import code_parts
 from ntma.study.splitting import Split
 from ntma.study.store import Manifest
 from ntma.study.topics import Topics
@@ -127,6 +128,8 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         "--decimal": roles.decimal,
     }
     single |= {flag: ({"random_state": 0} | options).get(name) for name, flag in FLAGS.items()}
+    if isinstance(single["--language"], list):
+        single["--language"] = ",".join(single["--language"])
     parts += [[flag, value] for flag, value in single.items() if value not in (None, "auto")]
     several = {
         "--scale": roles.scale,
@@ -134,7 +137,7 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         "--ignore-words": options.get("ignore_words"),
         "--keep-words": options.get("keep_words"),
     }
-    parts += [[flag, *values] for flag, values in several.items() if values]
+    parts += [[flag, *([values] if isinstance(values, str) else values)] for flag, values in several.items() if values]
     if not roles.missing and not roles.missing_guessed:
         parts.append(["--missing"])
     if roles.non_answers != NON_ANSWERS:
@@ -145,11 +148,20 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         parts.append(["--split-by-time"])
     if not options.get("shape_topics", True):
         parts.append(["--no-shape-topics"])
+    parts += [["--code", line] for line in _frame_lines(options.get("code_frame") or ())]
     parts += [["--seed-words", ",".join(words)] for words in options.get("seed_words") or ()]
     parts += [
         ["--setting", f"{key}={json.dumps(value)}"] for key, value in (options.get("settings") or {}).items()
     ]
     return " ".join(_as_typed(str(word)) for part in parts for word in part)
+
+
+def _frame_lines(code_frame: Iterable[str | Sequence[str]]) -> Iterator[str]:
+    last = ""
+    for name, description, heading in map(code_parts, code_frame):
+        if heading != last:
+            yield f"# {(last := heading)}".strip()
+        yield f"{name} | {description}" if description else name
 
 
 def _as_typed(word: str) -> str:
