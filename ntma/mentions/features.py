@@ -78,12 +78,8 @@ class PassageFeatures:
 
     @classmethod
     def joined(cls, parts: Sequence["PassageFeatures"]) -> Self:
-        offsets = np.cumsum(np.concatenate([[0], *(part.passages.lengths for part in parts)]))
-        columns = (
-            np.concatenate([getattr(part.passages, name) for part in parts]) for name in _PASSAGE_FIELDS[1:]
-        )
         return cls(
-            Passages(offsets, *columns),
+            Passages.joined([part.passages for part in parts]),
             np.concatenate([part.vectors for part in parts]),
             sparse.vstack([part.terms for part in parts], format="csr"),
         )

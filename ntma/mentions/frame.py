@@ -7,7 +7,7 @@ it can travel in a model file. A ruled text is known only by a hash of its words
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -19,6 +19,12 @@ from ntma.mentions.teaching import Detector, Parts
 
 WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
 _DIRECTION_SAMPLE = 500
+
+ReadRows = Callable[[np.ndarray | None], PassageFeatures]
+
+
+def features_at(features: PassageFeatures, rows: np.ndarray | None) -> PassageFeatures:
+    return features if rows is None else features.take(rows)
 
 
 class Counted(NamedTuple):
@@ -39,28 +45,35 @@ class ScoredPassages:
         offsets: np.ndarray,
         strengths: sparse.spmatrix,
         digests: np.ndarray,
-        features: Callable[[], PassageFeatures],
+        features: ReadRows,
         answered: np.ndarray | None = None,
     ) -> None:
-        """`features` is called only if a topic was added or taught. Rows not `answered` raise nothing."""
+        """`features` gives those of some rows, or of all. Rows not `answered` raise nothing."""
         self.offsets, self.strengths, self.digests = offsets, strengths, digests
-        self._features = features
+        self.features_of = features
         self.n_rows, self.n_passages = len(offsets) - 1, int(offsets[-1])
         self.answered = np.ones(self.n_rows, bool) if answered is None else answered
         # An edit changes few sources, so the others are not worked out again.
         self.counted = lru_cache(maxsize=8 * strengths.shape[1] + 200)(self._count)
 
     @classmethod
-    def of(cls, inference: Any, digests: np.ndarray, answered: np.ndarray | None = None) -> "ScoredPassages":
-        """From a model's `Inference`."""
-        features = getattr(inference, "features", None)
-        if features is None:
+    def of(
+        cls,
+        inference: Any,
+        digests: np.ndarray,
+        answered: np.ndarray | None = None,
+        read: ReadRows | None = None,
+    ) -> "ScoredPassages":
+        """From a model's `Inference`. A very large corpus's keeps no features, which `read` then gives."""
+        if inference.strengths is None:
             return WholeTexts(inference.shares, answered)
-        return cls(features.passages.offsets, inference.strengths, digests, lambda: features, answered)
+        features = read if read and inference.features is None else partial(features_at, inference.features)
+        return cls(inference.passages.offsets, inference.strengths, digests, features, answered)
 
-    @property
+    @cached_property
     def features(self) -> PassageFeatures:
-        return self._features()
+        """Counts need these only once a topic has been added, split or taught."""
+        return self.features_of(None)
 
     def check_teachable(self) -> None:
         """Raise if topics cannot be added, split or taught."""
@@ -126,7 +139,9 @@ class WholeTexts(ScoredPassages):
         self._shares = shares
         digests = np.arange(len(shares), dtype=np.uint64)
         offsets = np.arange(len(shares) + 1)
-        super().__init__(offsets, sparse.csc_matrix(shares.shape), digests, self.check_teachable, answered)
+        super().__init__(
+            offsets, sparse.csc_matrix(shares.shape), digests, lambda _: self.check_teachable(), answered
+        )
 
     def trained(self, topics: Sequence[int]) -> np.ndarray:
         share = self._shares[:, list(topics)].sum(axis=1)

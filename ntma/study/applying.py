@@ -1,6 +1,7 @@
 """Scoring new texts with the same model and the same edits."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.study import mapping, search
 from ntma.study.coding import Coding
 from ntma.study.naming import first_frame, saved_frame
-from ntma.study.predictions import results_of, tokens_of
+from ntma.study.predictions import read_rows, results_of, tokens_of, whole_texts
 from ntma.study.snapshot import Snapshot
 from ntma.study.topics import Topics, TrainedTopics
 
@@ -43,14 +44,15 @@ def _code(
     outcome, tokens = model.outcome_, tokens_of(corpus, model)
     inference = model.infer(tokens, evidence_words=EVIDENCE_WORDS if outcome else 0)
     results = results_of(outcome, inference, corpus.status)
-    rows, scored = results.rows, ScoredPassages.of(inference, tokens.digests, corpus.status == "ok")
+    rows, reader = results.rows, partial(read_rows, model, corpus.text_series)
+    scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
     if outcome:
         evidence = pd.Series([", ".join(words) for words in inference.evidence_words or ()], dtype="str")
         rows["evidence_words"] = evidence.where(rows["prediction"].notna())
     unread = rows["status"].isin(["no known words", "no topic words"])
     rows["unfamiliar"] = unread | ((rows["status"] == "ok") & (_unknown_share(rows) > most_unknown))
     frame = saved_frame(model) or first_frame(model, corpus.text_series, scored)
-    coding = _coding(model, frame, scored, results.shares, getattr(inference, "tone", None))
+    coding = _coding(model, frame, scored, results.shares, inference.tone)
     shown = rows.drop(columns=["n_tokens", "n_terms", "n_known"])
     return coding.export(corpus.table, shown, results.probabilities, outcome), rows, coding
 
@@ -97,10 +99,13 @@ def passages_in(model: "TopicModel", text: str) -> pd.DataFrame:
     tokens = model.fitted_.tokenise([text])
     inference, frame = model.infer(tokens), CodeFrame.from_json(model.curation_["frame"])
     scored = ScoredPassages.of(inference, tokens.digests, tokens.lengths > 0)
-    coding = _coding(model, frame, scored, inference.shares, getattr(inference, "tone", None))
-    if getattr(inference, "features", None) is None:
-        return search.passages_of(coding, (np.array([0]), np.array([len(text)])), 0)
-    return search.passages_of(coding, (scored.features.passages.starts, scored.features.passages.ends), 0)
+    coding = _coding(model, frame, scored, inference.shares, inference.tone)
+    passages = (
+        whole_texts(np.array([len(text)]), inference.n_terms)
+        if inference.passages is None
+        else inference.passages
+    )
+    return search.passages_of(coding, passages, 0)
 
 
 def _most_unknown(rows: pd.DataFrame) -> float:

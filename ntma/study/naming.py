@@ -11,10 +11,11 @@ from ntma.analysis.naming import name_topics
 from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
 from ntma.mentions.tone import is_subject
-from ntma.text.tokens import split_words
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
+
+NAMING_ROWS = 20_000
 
 
 def name_passage_sets(
@@ -25,7 +26,7 @@ def name_passage_sets(
     taken: Collection[str] = (),
 ) -> list[str]:
     """A distinct name for each column of `strengths`, which is passages by topics."""
-    ignored = split_words(model.ignore_words)
+    ignored = model.ignore_words or ()
     return name_topics(
         texts,
         features,
@@ -52,9 +53,14 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     frame = CodeFrame.unedited(model.n_topics_)
     if isinstance(scored, WholeTexts):
         return frame
-    features, strengths = scored.features, scored.strengths.tocsc()
+    rows = np.flatnonzero(scored.answered)
+    rows = np.sort(rows[np.argsort(scored.digests[rows], kind="stable")[:NAMING_ROWS]])
+    texts, features = texts.iloc[rows], scored.features_of(rows)
+    strengths = scored.strengths[np.isin(scored.rows, rows)].tocsc()
     for topic, entry in enumerate(model.code_frame or ()):
-        for words, word in zip((frame.names, frame.descriptions, frame.headings), code_parts(entry), strict=True):
+        for words, word in zip(
+            (frame.names, frame.descriptions, frame.headings), code_parts(entry), strict=True
+        ):
             if word:
                 words[topic] = word
     found = range(len(frame.names), model.n_topics_)
@@ -62,9 +68,10 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
         name_passage_sets(model, texts, features, strengths[:, found], frame.names.values()) if found else []
     )
     frame.default_names = frame.names | dict(zip(found, names, strict=True))
-    frame.filler = set(found).difference(
-        np.flatnonzero(is_subject(model.components_, model.terms_, model.languages_))
+    subjects = is_subject(
+        model.components_, model.terms_, model.languages_, list(frame.default_names.values())
     )
+    frame.filler = {topic for topic in found if not subjects[topic]}
 
     groups: dict[int, list[int]] = {}
     for topic, group in enumerate(model.headings_.tolist()):

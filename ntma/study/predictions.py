@@ -8,8 +8,10 @@ import pandas as pd
 
 from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
+from ntma.mentions.features import PassageFeatures
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
+from ntma.text.passages import Passages
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
@@ -32,9 +34,9 @@ def results_of(outcome: Outcome | None, inference: "Inference", corpus_status: n
     """Nothing is invented for rows that the model cannot read."""
     no_terms = inference.n_terms == 0
     if (
-        features := getattr(inference, "features", None)
-    ) is not None:  # a misspelt word can still raise a topic
-        no_terms[features.passages.rows[inference.strengths.getnnz(axis=1) > 0]] = False
+        inference.passages is not None and inference.strengths is not None
+    ):  # a misspelt word can raise a topic
+        no_terms[inference.passages.rows[inference.strengths.getnnz(axis=1) > 0]] = False
     unknown = no_terms & (inference.n_known == 0) if outcome else no_terms
     readable = np.select([unknown, no_terms], [3, 4], 0)
     status = np.where(corpus_status == "ok", np.array(STATUSES, dtype=object)[readable], corpus_status)
@@ -67,6 +69,17 @@ def tokens_of(corpus: Corpus, model: "TopicModel | None" = None, first_row: int 
     """A trained model cuts words by the rules that it was trained with."""
     texts = corpus.text_series.iloc[first_row:].tolist()  # `corpus.texts` would keep the list for good
     return TokenisedTexts.of(texts) if model is None else model.fitted_.tokenise(texts)
+
+
+def read_rows(model: "TopicModel", texts: pd.Series, rows: np.ndarray | None) -> PassageFeatures:
+    return model.read_passages((texts if rows is None else texts.iloc[rows]).tolist())
+
+
+def whole_texts(lengths: np.ndarray, sizes: np.ndarray) -> Passages:
+    """What stands for passages where a model has none."""
+    return Passages(
+        np.arange(len(lengths) + 1), np.zeros_like(lengths), lengths, sizes, np.ones(len(lengths), bool)
+    )
 
 
 def labels_at(corpus: Corpus, rows: np.ndarray) -> list[Any]:

@@ -195,7 +195,7 @@ class _Refits:
         self.units = store.rows["unit"].to_numpy()[self.rows]
         from_passages = store.manifest.provenance["method"]["start"] in ("meaning", "characters")
         self.features = (
-            store.scored.features.take(self.rows) if from_passages and store.manifest.by_passage else None
+            store.scored.features_of(self.rows) if from_passages and store.manifest.by_passage else None
         )
 
     def beta(self, kept: np.ndarray, n_topics: int) -> np.ndarray:

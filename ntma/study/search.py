@@ -15,6 +15,7 @@ from ntma.study.columns import Filters
 from ntma.study.observations import TONES
 from ntma.study.snapshot import Rows, Snapshot
 from ntma.study.store import Store
+from ntma.text.passages import Passages
 from ntma.text.search import Search
 
 DISTINCTIVE_WORDS = 15
@@ -106,20 +107,25 @@ def _in_tone(coding: Coding, topic: int, tone: str) -> np.ndarray:
 
 def passage_table(store: Store, counted: Counted) -> pd.DataFrame:
     """Strongest first, and indexed by passage."""
-    (at, strengths), (starts, ends) = counted, store.spans
+    (at, strengths), cut = counted, store.passages
     tone = np.full(len(at), np.nan) if store.tone is None else store.tone[at]
-    columns = {"row": store.scored.rows[at], "start": starts[at], "end": ends[at], "strength": strengths}
+    columns = {
+        "row": store.scored.rows[at],
+        "start": cut.starts[at],
+        "end": cut.ends[at],
+        "strength": strengths,
+    }
     table = pd.DataFrame(columns | {"tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}, at)
     return table.sort_values("strength", ascending=False, kind="stable")
 
 
-def passages_of(coding: Coding, spans: tuple[np.ndarray, np.ndarray], row: int) -> pd.DataFrame:
+def passages_of(coding: Coding, cut: Passages, row: int) -> pd.DataFrame:
     """The counted passages of one of the coding's texts, in order."""
     first, last = coding.scored.offsets[row : row + 2]
     cells = coding.strengths[first:last].tocoo()
     at = first + cells.row
     tone = np.full(len(at), np.nan) if coding.passage_tone is None else coding.passage_tone[at]
-    columns = {"topic": coding.topics.index[cells.col], "start": spans[0][at], "end": spans[1][at]}
+    columns = {"topic": coding.topics.index[cells.col], "start": cut.starts[at], "end": cut.ends[at]}
     return pd.DataFrame(
         columns | {"strength": cells.data, "tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}
     )
@@ -134,7 +140,7 @@ def _telling_passages(
     table = table[(among if tone is None else among & _in_tone(coding, topic, tone))[table["row"]]]
     if store.manifest.by_passage:
         sizes, total = (
-            store.passage_sizes[table.index],
+            store.passages.sizes[table.index],
             np.asarray(coding.strengths[table.index].sum(axis=1)).ravel(),
         )
         merit = (

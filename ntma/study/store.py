@@ -31,10 +31,12 @@ from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
 from ntma.mentions.features import PassageFeatures
-from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
+from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
+from ntma.study.predictions import read_rows, whole_texts
 from ntma.study.topics import TrainedTopics
+from ntma.text.passages import Passages
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -45,7 +47,7 @@ KIND, FORMAT = "ntma-study", 2
 MANIFEST = "study.json"
 MODEL, ROWS, ARRAYS = "model.ntma", "rows.parquet", "arrays.safetensors"
 CORPUS = ("corpus.parquet", "corpus.json")
-FEATURES = "features.safetensors"  # absent where the model has no passages
+FEATURES = "features.safetensors"  # absent without passages, or where they are too many to keep
 FIXED = (MODEL, ROWS, ARRAYS, *CORPUS, FEATURES)  # written once; the manifest has their sizes and checksums
 EDITS, TAUGHT, DRAWN, REPORT_CHOICES = "edits.json", "taught.json", "drawn.json", "report_choices.json"
 MAP, STABILITY, SWEEP = "map.parquet", "stability.json", "sweep.json"
@@ -56,6 +58,7 @@ ENCODERS = ".encoders"  # if this folder lies beside studies, they keep their en
 
 _MARK, _UNSEALED = b"ntma-crc32:", {"checksum": "ntma-crc32:00000000"}
 _MATRIX_PARTS = ("data", "indices", "indptr")
+_PASSAGE_PARTS = ("offsets", "starts", "ends", "sizes", "opens")
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
@@ -177,7 +180,7 @@ class Store:
             sizes = {
                 folder / name: saved["sizes"][name]
                 for name in FIXED
-                if name != FEATURES or self.manifest.by_passage
+                if name != FEATURES or name in saved["sizes"]
             }
         for path, size in sizes.items():
             if not path.is_file() or path.stat().st_size != size:
@@ -283,23 +286,26 @@ class Store:
             return WholeTexts(self.shares, answered)
         offsets = self._array("passages.offsets")
         strengths = self._matrix("strengths", offsets[-1], self.manifest.n_topics)
-        return ScoredPassages(offsets, strengths, self._array("digests"), lambda: self._features, answered)
+        return ScoredPassages(offsets, strengths, self._array("digests"), self._features_of, answered)
 
     @cached_property
-    def _features(self) -> PassageFeatures:
+    def features(self) -> PassageFeatures | None:
         with self._reading(FEATURES) as path:
-            return PassageFeatures.from_arrays(load_file(path))
+            return PassageFeatures.from_arrays(load_file(path)) if path.exists() else None
+
+    def _features_of(self, rows: np.ndarray | None) -> PassageFeatures:
+        return (
+            read_rows(self.model, self.texts, rows)
+            if self.features is None
+            else features_at(self.features, rows)
+        )
 
     @cached_property
-    def spans(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each passage starts and ends in its text."""
+    def passages(self) -> Passages:
+        """A model without passages has each whole text as one."""
         if self.manifest.by_passage:
-            return self._array("passages.starts"), self._array("passages.ends")
-        return np.zeros(len(self.texts), int), self.texts.str.len().fillna(0).to_numpy(int)
-
-    @cached_property
-    def passage_sizes(self) -> np.ndarray:
-        return self._array("passages.sizes")
+            return Passages(*(self._array(f"passages.{part}") for part in _PASSAGE_PARTS))
+        return whole_texts(self.texts.str.len().fillna(0).to_numpy(int), self.rows["n_terms"].to_numpy())
 
     @cached_property
     def tone(self) -> np.ndarray | None:
@@ -424,7 +430,8 @@ class Store:
 
 @dataclass(frozen=True)
 class PassageResults:
-    features: PassageFeatures
+    passages: Passages
+    features: PassageFeatures | None
     strengths: sparse.csr_matrix
     digests: np.ndarray  # by row
     tone: np.ndarray | None
@@ -450,9 +457,9 @@ class Contents:
         answered, kept = self.corpus.status == "ok", self.passages
         if kept is None:
             return WholeTexts(self.shares, answered)
-        return ScoredPassages(
-            kept.features.passages.offsets, kept.strengths, kept.digests, lambda: kept.features, answered
-        )
+        read = partial(read_rows, self.model, self.corpus.text_series)
+        features = read if kept.features is None else partial(features_at, kept.features)
+        return ScoredPassages(kept.passages.offsets, kept.strengths, kept.digests, features, answered)
 
     def save(self, folder: Path, added: Callable[[], dict[str, Any]], overwrite: bool) -> None:
         """`added` gives the log and any results by file name. It is asked last, so that no edit is missed."""
@@ -485,17 +492,14 @@ class Contents:
         if kept is None:
             return {ARRAYS: arrays}
         # Counts and quotes need only these, so the features are not read until a topic is added or taught.
-        arrays |= {
-            f"passages.{part}": getattr(kept.features.passages, part)
-            for part in ("offsets", "starts", "ends", "sizes")
-        }
+        arrays |= {f"passages.{part}": getattr(kept.passages, part) for part in _PASSAGE_PARTS}
         arrays |= {f"strengths.{part}": getattr(kept.strengths, part) for part in _MATRIX_PARTS}
         arrays |= {
             "digests": kept.digests,
             "directions": kept.directions,
             "tone": np.empty(0) if kept.tone is None else kept.tone,
         }
-        return {ARRAYS: arrays, FEATURES: kept.features.arrays()}
+        return {ARRAYS: arrays} | ({} if kept.features is None else {FEATURES: kept.features.arrays()})
 
 
 # Checksums and damage

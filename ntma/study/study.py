@@ -364,7 +364,7 @@ class Study:
 
     def passages_of(self, row: int) -> pd.DataFrame:
         snapshot = self._snapshot
-        return search.passages_of(snapshot.coding, self._store.spans, snapshot.checked_row(row))
+        return search.passages_of(snapshot.coding, self._store.passages, snapshot.checked_row(row))
 
     def passages_in(self, text: str) -> pd.DataFrame:
         """`passages_of` for a text that is not in the study."""

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ntma.study.predictions import (
     held_out_scores,
     judged,
     labels_at,
+    read_rows,
     results_of,
     tokens_of,
 )
@@ -132,10 +134,15 @@ def _read(
         rows = judged(
             rows, model.outcome_, labels_at(corpus, np.arange(first_row, len(corpus))), inference.scores
         )
-    if getattr(inference, "features", None) is not None:
+    if inference.passages is not None and inference.strengths is not None and model.detectors_ is not None:
         directions = model.detectors_.directions
         passages = PassageResults(
-            inference.features, inference.strengths, tokens.digests, inference.tone, directions
+            inference.passages,
+            inference.features,
+            inference.strengths,
+            tokens.digests,
+            inference.tone,
+            directions,
         )
     counts = sparse.vstack([model.count_terms(block) for block in tokens.blocks()], format="csr")
     return Read(rows, results.shares, results.probabilities, counts, passages)
@@ -165,7 +172,8 @@ def _assemble(
         scores = held_out_scores(model, corpus, tokens, inference, rows)
 
     report("Naming the topics", 0.96)
-    scored, has_topics = ScoredPassages.of(inference, tokens.digests), (rows["status"] == "ok").to_numpy()
+    reader, has_topics = partial(read_rows, model, corpus.text_series), (rows["status"] == "ok").to_numpy()
+    scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
     held_out = has_topics & (split.names == "test")
     sample = fair_sample(tokens, np.flatnonzero(has_topics), SPELLING_SAMPLE)
     topics = replace(

@@ -21,9 +21,11 @@ from ntma.study.predictions import count_statuses
 from ntma.study.snapshot import Snapshot
 from ntma.study.splitting import unit_codes
 from ntma.study.store import Contents, PassageResults, Store, Waves
+from ntma.text.passages import Passages
 
 FEWEST_MENTIONS, LEAST_RATE, MOST_PROPOSALS = 5, 0.01, 8
-MOST_PASSAGES = 20_000
+MOST_PASSAGES, FEWEST_KNOWN = 10_000, 300
+MOSTLY_LEFT = 0.7  # of a proposal's passages
 
 
 def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> Contents:
@@ -89,7 +91,10 @@ def _free_column(corpus: Corpus) -> str:
 def _joined(old: Store, new: PassageResults) -> PassageResults:
     scored = old.scored
     return PassageResults(
-        PassageFeatures.joined([scored.features, new.features]),
+        Passages.joined([old.passages, new.passages]),
+        None
+        if old.features is None or new.features is None
+        else PassageFeatures.joined([old.features, new.features]),
         sparse.vstack([scored.strengths, new.strengths], format="csr"),
         np.concatenate([scored.digests, new.digests]),
         None if old.tone is None or new.tone is None else np.concatenate([old.tone, new.tone]),
@@ -100,7 +105,8 @@ def _joined(old: Store, new: PassageResults) -> PassageResults:
 def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
     """Topics of the passages that count for none, not even a hidden one.
 
-    They get a small model of their own, as the study's may know none of their words.
+    They get a small model of their own, as the study's may know none of their words. It also reads as many
+    counted passages, so that near misses of a known topic join those and are not proposed.
     """
     old, scored = snapshot.store, snapshot.store.scored
     scored.check_teachable()
@@ -112,9 +118,17 @@ def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
     left = rows[scored.rows]
     for topic in snapshot.topics.listed:
         left[snapshot.coding.counted(topic).passages] = False
-    at = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(left))[:MOST_PASSAGES])
-    whole, (starts, ends) = old.texts.iloc[scored.rows[at]], old.spans
-    texts = pd.Series([text[starts[i] : ends[i]] for i, text in zip(at, whole, strict=True)], dtype="str")
+    rng = np.random.default_rng(0)
+    sample = rng.permutation(np.flatnonzero(left))[:MOST_PASSAGES]
+    known = rng.permutation(np.flatnonzero(~left & scored.answered[scored.rows]))[
+        : max(len(sample), FEWEST_KNOWN)
+    ]
+    at = np.sort(np.concatenate([sample, known]))
+    fewest = max(FEWEST_MENTIONS, LEAST_RATE * rows.sum() * len(sample) / max(left.sum(), 1))
+    whole, cut = old.texts.iloc[scored.rows[at]], old.passages
+    texts = pd.Series(
+        [text[cut.starts[i] : cut.ends[i]] for i, text in zip(at, whole, strict=True)], dtype="str"
+    )
 
     proposals = []
     options = {
@@ -134,8 +148,9 @@ def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
         frame = first_frame(model, texts, found)
         for topic in set(frame.visible) - frame.filler:
             passages, strengths = found.counted(frame.sources[topic])
-            raising = pd.unique(scored.rows[at[found.rows[passages[np.argsort(-strengths, kind="stable")]]]])
-            if len(raising) >= max(FEWEST_MENTIONS, LEAST_RATE * rows.sum() * len(at) / left.sum()):
+            ranked = at[found.rows[passages[np.argsort(-strengths, kind="stable")]]]
+            raising = pd.unique(scored.rows[ranked[left[ranked]]])
+            if len(raising) >= fewest and left[ranked].mean() >= MOSTLY_LEFT:
                 proposals.append((frame.default_names[topic], len(raising), raising.tolist()))
     table = pd.DataFrame(proposals, columns=["name", "mentions", "rows"]).astype({"mentions": int})
     return table.nlargest(MOST_PROPOSALS, "mentions").reset_index(drop=True)

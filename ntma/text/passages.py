@@ -1,7 +1,7 @@
 """Cutting texts into passages: clauses, each short enough to be about one thing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import regex
@@ -38,6 +38,12 @@ class Passages(Ragged):
     @property
     def token_offsets(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.sizes, dtype=np.int64)])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Passages"]) -> "Passages":
+        offsets = np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))
+        columns = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)[1:])
+        return cls(offsets, *columns)
 
 
 def cut_passages(texts: Sequence[str], tokens: Tokens) -> Passages:

@@ -17,7 +17,7 @@ def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     manual = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("python.md", "reports.md"))
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example, names)
-    assert names["study"].topics["name"].tolist()[:2] == ["Delivery", "Money"]
+    assert [names["study"].topic_names[topic] for topic in (0, 1, 4)] == ["Delivery", "Money", "Refunds"]
     assert names["applied"].table["prediction"].notna().all()
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
     assert names["chart"]._repr_svg_().startswith("<svg")

@@ -23,7 +23,7 @@ def quick_map(monkeypatch):
     monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])
 
 
-@pytest.mark.parametrize("name", [store.MANIFEST, *store.FIXED[:-1], store.EDITS])
+@pytest.mark.parametrize("name", [store.MANIFEST, *store.FIXED, store.EDITS])
 def test_a_truncated_file_is_named(editable, name):
     path = editable.folder / name
     os.truncate(path, path.stat().st_size // 2)
@@ -38,7 +38,7 @@ def test_one_changed_bit_in_any_file_is_noticed(editable):
     editable.measure_stability(runs=1)
     editable.save_report_choices({"conclusion": "Fix the billing."})
     rng, paths = np.random.default_rng(0), sorted(editable.folder.glob("[!.]*"))
-    assert len(paths) == 10
+    assert len(paths) == 11
     for path in paths:
         whole = path.read_bytes()
         for place in rng.integers(0, len(whole) - 40, 5):

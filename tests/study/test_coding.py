@@ -1,0 +1,263 @@
+"""Counts by passage, and the edits that change them."""
+
+import io
+import shutil
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import ntma
+from ntma import InputError, Study
+from ntma.study import Query, score_with_model
+from tests.study.surveys import BLANK, QUICK, THEMES, corpus_of, survey, topic_of
+
+PARKING = ["parking", "garage", "barrier", "bays", "ticket", "machine"]
+N_PARKING, COPY = 24, 120
+
+
+def answers(n=300, seed=0):
+    """Each answer has a sentence on each of its one or two themes. The last ones also speak of parking."""
+    rng, table = np.random.default_rng(seed), survey(n, seed)
+    second = np.where(rng.random(n) < 0.3, rng.choice(list(THEMES), n), table["theme"])
+    truth = pd.DataFrame({theme: (table["theme"] == theme) | (second == theme) for theme in THEMES})
+
+    def sentence(words):
+        return " ".join(rng.choice(words, 5)).capitalize() + "."
+
+    texts = [
+        " ".join(sentence(THEMES[theme].split()) for theme in row.index[row]) for _, row in truth.iterrows()
+    ]
+    texts[-N_PARKING:] = [f"{text} {sentence(PARKING)}" for text in texts[-N_PARKING:]]
+    texts[BLANK], texts[COPY], truth.loc[BLANK], truth.loc[COPY] = "", texts[0].upper(), False, truth.loc[0]
+    return table.assign(comment=texts), truth
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    corpus = corpus_of(answers()[0], label="rating", task="regression", segments=["region"])
+    return Study.train(corpus, tmp_path_factory.mktemp("coding") / "study", n_topics=4, **QUICK)
+
+
+@pytest.fixture
+def study(trained, tmp_path):
+    return Study.open(shutil.copytree(trained.folder, tmp_path / "study"))
+
+
+def raised_by(study, row):
+    return study.mentioned.columns[study.mentioned.loc[row]].tolist()
+
+
+def assert_one_count(study):
+    counts, exported = study.mentioned.sum(), study.table()
+    assert study.topics["mentions"].tolist() == study.mentions().table["mentions"].tolist() == counts.tolist()
+    assert exported.filter(regex=r"^mentions_\d").sum().tolist() == counts.tolist()
+    for topic, raised in study.mentioned.items():
+        assert (
+            set(study.find(Query(topic=topic)))
+            == set(study.passages(topic)["row"])
+            == set(raised.index[raised])
+        )
+    for heading, row in study.headings.iterrows():
+        assert len(study.find(Query(heading=heading))) == row["mentions"] <= counts[row["topics"]].sum()
+    assert len(study.find(Query(other=True))) + study.mentioned.any(axis=1).sum() == study.n_answers
+    assert study.documents["topic"].notna().equals(study.mentioned.any(axis=1))
+
+
+def test_a_document_counts_for_every_theme_that_it_raises(study):
+    truth = answers()[1].iloc[:-N_PARKING]
+    for theme, raised in truth.items():
+        assert (study.mentioned[topic_of(study, theme)][raised.index] == raised).mean() > 0.97
+    assert_one_count(study)
+    row = truth.index[truth["staff"] & truth["billing"]][0]
+    passage = study.passages_of(row).set_index("topic").loc[topic_of(study, "staff")]
+    text = study.documents.at[row, "text"]
+    assert set(text[passage["start"] : passage["end"]].lower().strip(". ").split()) <= set(
+        THEMES["staff"].split()
+    )
+    pd.testing.assert_frame_equal(study.passages_in(text), study.passages_of(row), atol=1e-2)
+
+
+def test_an_added_topic_at_once_has_all_that_a_trained_one_has(study, trained):
+    preview = study.preview_topic("Parking", query="garage")
+    assert study.history == []
+    topic = study.add_topic("Parking", query="garage")
+    assert set(study.passages(topic)["row"]) == set(preview["row"])
+    caught = study.mentioned[topic]
+    assert caught.iloc[-N_PARKING:].mean() > 0.9 > 0.02 > caught.iloc[:-N_PARKING].mean()
+    assert (topic, study.topics.at[topic, "origin"]) == (4, "added")
+    assert set(study.topics.at[topic, "words"][:4]) <= set(PARKING)
+    assert study.topics.at[topic, "share"] > 0.01
+    assert study.topics["share"].sum() == pytest.approx(1)
+    assert topic in study.compare("region").table["topic"].tolist()
+    assert study.documents["prediction"].equals(trained.documents["prediction"])
+    assert_one_count(Study.open(study.folder))
+    study.undo()
+    pd.testing.assert_frame_equal(study.table(), trained.table())
+
+
+def test_a_split_divides_exactly_its_parents_passages(study):
+    staff, billing = topic_of(study, "staff"), topic_of(study, "billing")
+    before, both = study.mentioned[[staff, billing]], study.merge([staff, billing])
+    share = study.topics.at[both, "share"]
+    parts = study.split(both, 2)
+    assert both not in study.all_topics.index
+    assert study.mentioned[parts].any(axis=1).equals(before.any(axis=1))
+    assert max((study.mentioned[part] == before[staff]).mean() for part in parts) > 0.95
+    assert study.topics.loc[parts, "share"].sum() == pytest.approx(share, rel=1e-4)
+    assert study.merge_suggestions().empty
+    with pytest.raises(InputError, match="has been split"):
+        study.rename(both, "Gone")
+
+
+def test_a_ruling_is_final_for_a_text_and_its_copies_and_travels_without_the_text(study, trained, tmp_path):
+    wrong = [topic for topic in study.topic_ids if topic not in raised_by(study, 0)][:1]
+    assert study.review(0, wrong) >= 1
+    study.review(1, [])
+    assert raised_by(study, 0) == raised_by(Study.open(study.folder), COPY) == wrong
+    assert study.other[1]
+    assert study.table()["reviewed"].to_numpy().nonzero()[0].tolist() == [0, 1, COPY]
+    assert study.documents["prediction"].equals(trained.documents["prediction"])
+    with pytest.raises(InputError, match="blank"):
+        study.review(BLANK, wrong)
+
+    study.rename(0, "First")
+    study.add_topic("Parking", "The garage and its ticket machine")
+    model = ntma.load(study.model_file())
+    assert np.mean(model.mentions(study.corpus.texts) == study.mentioned.to_numpy()) > 0.995
+    marks = score_with_model(model, study.corpus).filter(regex="^mentions_")
+    pd.testing.assert_frame_equal(
+        marks.loc[[0, 1]], study.table([0, 1])[marks.columns], check_names=False, check_index_type=False
+    )
+    applied = Study.from_model(model, study.corpus, tmp_path / "applied")
+    assert (applied.topics["name"].tolist(), raised_by(applied, 0)) == (study.topics["name"].tolist(), wrong)
+    with zipfile.ZipFile(io.BytesIO(study.model_file())) as packed:
+        assert not any(study.corpus.texts[0][:25].encode() in packed.read(name) for name in packed.namelist())
+
+
+def test_rulings_teach_similar_documents(study):
+    staff, rows = topic_of(study, "staff"), study.documents.index[-N_PARKING:]
+    before = study.mentioned.loc[rows[10:], staff].sum()
+    for row in rows[:10]:
+        study.review(row, {staff, *raised_by(study, row)})
+    assert before < 12 <= study.mentioned.loc[rows[10:], staff].sum()
+
+
+def test_random_rows_measure_the_error_and_teach_nothing(study):
+    rows, before = study.to_review(20), study.mentioned
+    assert len(set(rows)) == 20
+    assert study.answers[rows].all()
+    assert study.checked_counts()["n_checked"].eq(0).all()
+    for row in rows[4::5]:
+        assert Study.open(study.folder).review(row, [0]) == 0
+    assert study.mentioned.drop(rows[4::5]).equals(before.drop(rows[4::5]))
+    later = study.add_topic("Parking", query="garage")
+    checked = study.checked_counts()
+    assert checked["n_checked"].tolist() == [4, 4, 4, 4, 0]
+    assert checked.at[0, "recall"] < 1
+    assert (checked.loc[1:3, "precision"].dropna() == 0).all()
+    assert checked.at[0, "estimate"] > before[0].sum()
+    assert study.topics["checked"].tolist() == [topic != later for topic in study.topic_ids]
+    assert not study.reviewed[study.to_review(1000)].any()
+
+
+def test_rows_coded_with_the_outcome_in_view_leave_its_tests_but_not_the_counts(study):
+    study.review(0, raised_by(study, 0), outcome_seen=True)
+    assert study.drivers().n == study.n_answers - 2
+    assert study.compare("region").n == study.mentions().n == study.n_answers
+
+
+def test_a_retrain_carries_every_edit_and_makes_added_topics_its_own(study, tmp_path):
+    delivery, billing, staff, website = (topic_of(study, theme) for theme in THEMES)
+    parking = study.add_topic("Parking", "The garage and its ticket machine", query="barrier")
+    study.set_heading([staff], "People")
+    study.review(0, [staff, parking])
+    study.merge([delivery, billing], "Orders")
+    study.hide(website)
+    again = study.retrain(tmp_path / "again", random_state=1)
+    topics = again.all_topics
+    assert topics.loc[0, ["name", "origin"]].tolist() == ["Parking", "trained"]
+    assert topics.set_index("name")["members"].map(len)["Orders"] == 2
+    assert set(topics.loc[topics["hidden"], "words"].item()[:5]) <= set(THEMES["website"].split())
+    assert again.topics.at[topic_of(again, "staff"), "heading"] == "People"
+    assert raised_by(again, 0) == [0, topic_of(again, "staff")]
+    assert again.notes == study.notes
+
+    study.rename(staff, "Our people")
+    without = study.retrain(tmp_path / "without", ignore_words=THEMES["staff"].split(), n_topics=1)
+    assert "“Our people” did not come back" in without.notes[-1]
+
+
+def test_a_new_wave_keeps_the_old_rows_and_edits_and_shows_what_is_new(study):
+    study.rename(0, "First")
+    study.review(0, [1])
+    rng, other_tab = np.random.default_rng(1), Study.open(study.folder)
+    before, wave = study.table(), answers(150, 1)[0].rename(columns={"comment": "Q7"})
+    wave.loc[100:, "Q7"] = [
+        " ".join(rng.choice(["wheelchair", "ramp", "lift", "stairs"], 4)) for _ in range(50)
+    ]
+    study.add_wave(corpus_of(wave, text="Q7"), "Autumn")
+    assert other_tab.replaced
+    assert study.waves["rows"].to_dict() == {"Wave 1": 300, "Autumn": 150}
+    pd.testing.assert_frame_equal(study.table(range(300))[before.columns], before, check_index_type=False)
+    assert study.levels(study.wave_column).cat.categories.tolist() == ["Wave 1", "Autumn"]
+    assert study.compare_waves().table["topic"].nunique() == 4
+    assert_one_count(study)
+    with pytest.raises(InputError, match="already has a wave"):
+        study.add_wave(corpus_of(wave, text="Q7"), "autumn")
+    new = study.uncovered("Autumn").iloc[0]
+    assert set(new["name"].lower().replace(",", "").split()) & {"wheelchair", "ramp", "lift", "stairs"}
+    assert np.isin(new["rows"], range(400, 450)).mean() > 0.9
+    assert new["mentions"] >= 40
+
+
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["merge", "hide", "split", "add", "review", "undo"]), st.integers(0, 99)),
+        min_size=3,
+        max_size=6,
+    )
+)
+def test_any_edits_keep_one_count_and_can_all_be_undone(study, trained, steps):
+    for action, number in steps:
+        ids = study.topic_ids
+        topic = ids[number % len(ids)]
+        edit, arguments = {
+            "merge": (study.merge, [[topic, ids[0]]]),
+            "hide": (study.hide, [topic]),
+            "split": (study.split, [topic, 2]),
+            "add": (study.add_topic, [PARKING[number % 6]]),
+            "review": (study.review, [10 + number, [topic]]),
+            "undo": (study.undo, []),
+        }[action]
+        with suppress(InputError):
+            edit(*arguments)
+    assert_one_count(study)
+    pd.testing.assert_frame_equal(Study.open(study.folder).mentioned, study.mentioned)
+    while study.undo():
+        pass
+    pd.testing.assert_frame_equal(study.mentioned, trained.mentioned)
+
+
+def test_a_format_1_study_keeps_its_counts_and_offers_a_retrain(tmp_path):
+    old = Study.open(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/study", tmp_path / "old"))
+    assert not old.by_passage
+    assert old.mentioned.equals(old.shares >= 0.2)
+    assert old.quotes(0)["quote"].str.len().gt(0).all()
+    for edit in (
+        lambda: old.add_topic("Parking"),
+        lambda: old.split(0),
+        lambda: old.review(0, []),
+        old.to_review,
+    ):
+        with pytest.raises(InputError, match="Retrain the study"):
+            edit()
+    new = old.retrain(tmp_path / "new", preset="offline")
+    assert new.by_passage
+    assert "First topic" in new.topics["name"].tolist()
