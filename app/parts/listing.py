@@ -22,6 +22,7 @@ SPLITS = {
     "test": "Held out",
     "unlabelled": "Unlabelled",
     "unused": "Not used",
+    "later wave": "A later wave",
     "unknown": "Unknown",
 }
 

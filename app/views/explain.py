@@ -31,6 +31,7 @@ SPLIT_NOTES = {
     "test": "Held out: the model never saw this document.",
     "unlabelled": "This text shaped the topics. It had no label.",
     "unused": "This row took no part in training.",
+    "later wave": "Added in a later wave: the model never trained on this document.",
     "unknown": "Whether the model trained on this document is not known.",
 }
 

@@ -92,7 +92,7 @@ def test_one_count_on_every_page_also_by_an_old_link(visitor, add_study):
     assert len(visitor.download_table("Download these documents")) == count
     best = study.passages(1).iloc[0]
     passage = study.corpus.texts[int(best["row"])][int(best["start"]) : int(best["end"])]
-    expect(visitor.main.locator(".n-passage span[style]").first).to_contain_text(passage)
+    expect(visitor.main.locator(".n-passage").first.locator("span[style]", has_text=passage)).to_be_visible()
 
 
 def test_two_tabs_lose_no_edit(visitor, add_study):
