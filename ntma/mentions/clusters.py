@@ -9,8 +9,9 @@ from ntma.mentions.features import SHARED_TERMS, unit
 
 _NEIGHBOURS = 25  # where a cluster has a hundred passages
 _STEPS = 12
+_SNN, _POW = 0.08, 4
 _BLOCK = 1_000
-_MOVES, _NAME_WEIGHT, _RIVAL_WEIGHT, _LEAST_COSINE = 3, 0.5, 0.7, 0.1
+_MOVES, _SPREAD, _THEME_NAMED, _PLAINLY, _LEAST_NEARNESS, _DECOR = 2, 0.65, 0.06, 0.3, 0.09, 0.6
 
 
 def neighbour_graph(
@@ -32,7 +33,7 @@ def neighbour_graph(
         nearest[block] = np.argpartition(distances, k - 1, axis=1)[:, :k]
     links = sparse.csr_matrix((np.ones(n * k, np.float32), nearest.ravel(), np.arange(n + 1) * k), (n, n))
     # A link counts for more the more neighbours its ends share, which cuts the stray ones between themes.
-    links = links + links.multiply(links @ links.T)
+    links = links + _SNN * links.multiply(links @ links.T)
     return sparse.csr_matrix(links + links.T)
 
 
@@ -49,7 +50,7 @@ def spectral_clusters(graph: sparse.csr_matrix, n_clusters: int, seed: int) -> n
             basis = walk @ basis + 0.3 * basis
         basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
     values, turn = np.linalg.eigh(basis.T @ (walk @ basis))
-    places = unit(basis @ turn[:, -n_clusters:] * values[-n_clusters:].clip(min=0.05) ** 4)
+    places = unit(basis @ turn[:, -n_clusters:] * values[-n_clusters:].clip(min=0.05) ** _POW)
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct places than clusters
         return KMeans(n_clusters, n_init=3, random_state=seed).fit_predict(places)
 
@@ -80,18 +81,31 @@ def one_hot(clusters: np.ndarray, n_clusters: int | None = None) -> np.ndarray:
     return (clusters[:, None] == np.arange(n_clusters)).astype(np.float32)
 
 
-def gather(vectors: np.ndarray, closeness: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Each passage's topic, or −1. `closeness`, (P, F), is to each topic's name or seed words.
+def gather(
+    vectors: np.ndarray, graph: sparse.csr_matrix, closeness: np.ndarray, themes: np.ndarray
+) -> np.ndarray:
+    """Each passage's named topic, or −1. `closeness`, (P, F), is to each name, and `themes` are one-hot clusters.
 
-    A name is worded unlike the passages that it stands for, so each topic moves toward those that it attracts.
-    `rivals` are the directions of themes that nobody named, and keep their own passages.
+    A name is worded unlike the passages that it stands for, so it spreads to their neighbours and moves toward
+    them. It takes from a theme that lies near no name only the passages that plainly say it.
     """
-    n_named = closeness.shape[1]
-    others = (vectors @ rivals.T).max(axis=1, initial=_LEAST_COSINE, keepdims=True)
-    nearness = closeness
+    walk = sparse.diags(1 / np.asarray(graph.sum(axis=1)).ravel()) @ graph
+
+    def spread(nearness: np.ndarray) -> np.ndarray:
+        smooth = nearness
+        for _ in range(8):
+            smooth = _SPREAD * (walk @ smooth) + (1 - _SPREAD) * nearness
+        return smooth
+
+    of_theme = themes.T @ closeness / themes.sum(axis=0).clip(min=1)[:, None]
+    is_open = (themes @ of_theme > _THEME_NAMED) | (closeness > _PLAINLY)
+    # Names share words, as "card lost" and "card expired" do, and what tells them apart should decide.
+    overlap = np.atleast_2d(unit(closeness.T) @ unit(closeness.T).T)
+    distinct = 1.5 * np.linalg.solve(_DECOR * overlap + (1.5 - _DECOR) * np.eye(len(overlap)), closeness.T).T
+    best = np.sort(distinct, axis=0)[-max(len(vectors) // len(overlap) // 3, 20) :].mean(axis=0).clip(min=0.05)
+    nearness = named = spread(distinct * np.sqrt(best.mean() / best)) * is_open
     for _ in range(_MOVES):
-        members = one_hot(nearness.argmax(axis=1), n_named) * (closeness - _LEAST_COSINE).clip(min=0)
-        nearness = (vectors @ unit(vectors.T.dot(members**2).T).T + _NAME_WEIGHT * closeness) / (
-            1 + _NAME_WEIGHT
-        )
-    return np.hstack([_RIVAL_WEIGHT * others, nearness]).argmax(axis=1) - 1
+        pull = one_hot(nearness.argmax(axis=1), len(overlap)) * (nearness - 0.05).clip(min=0) ** 2
+        nearness = (vectors @ unit(pull.T @ vectors).T + named) / 2 * is_open
+    nearness = spread(nearness) * is_open
+    return np.where(nearness.max(axis=1) > _LEAST_NEARNESS, nearness.argmax(axis=1), -1)

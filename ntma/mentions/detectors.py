@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.text.passages import Passages
 
-_PENALTY = 0.005  # for each passage
+_PENALTY = 0.007  # for each passage
 _TERM_WEIGHT = 0.5  # of a passage's terms, beside its vector
 _MOST_TERMS = 500
 _LENIENCY = 0.85  # a cluster has one topic a passage, and a passage may raise more

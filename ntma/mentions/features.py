@@ -13,7 +13,7 @@ from ntma.text.passages import Passages
 from ntma.text.subwords import character_grams
 from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up
 
-SHARED_TERMS = 0.25  # their weight in the nearness of two passages, beside the cosine of the vectors
+SHARED_TERMS = 0.3  # their weight in the nearness of two passages, beside the cosine of the vectors
 _PASSAGE_FIELDS = [field.name for field in fields(Passages)]
 _SPARSE_PARTS = ("data", "indices", "indptr")
 

@@ -17,8 +17,8 @@ from ntma.mentions.features import SHARED_TERMS, PassageFeatures, unit
 
 _SAMPLE = 3_000
 _MOST_RULINGS = 600
-_NAMES_IT, _LEAST_NEARNESS, _OF_THE_BEST = 0.35, 0.33, 0.62
-_MOVES, _NAME_WEIGHT = 2, 0.6
+_NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.55
+_MOVES, _NAME_WEIGHT = 2, 1.0
 _MOST_PARTS, _SAME_PART = 5, 0.35
 _SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
 _KEPT = 0.4  # the part of that which is the count itself; the rest is likeness to the counted passages
@@ -92,15 +92,15 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     closeness = vectors @ direction + by_words
 
     pool = np.argsort(-closeness, kind="stable")[: max(_SAMPLE, len(closeness) // 10)]
-    pool = _spread(pool[closeness[pool] > _NAMES_IT], _SAMPLE)
-    moved, threshold = direction, 1.3 * _NAMES_IT
-    for _ in range(_MOVES if len(pool) else 0):
-        pull = (vectors[pool] @ moved + by_words[pool] - _NAMES_IT).clip(min=0)
+    pool = _spread(pool[closeness[pool] > _NEAR_IT], _SAMPLE)
+    moved, threshold = direction, _NAMES_IT
+    for _ in range(_MOVES if closeness.max(initial=0) > _NAMES_IT else 0):
+        pull = (vectors[pool] @ moved + by_words[pool] - _NEAR_IT).clip(min=0)
         moved = unit(unit(pull @ vectors[pool]) + _NAME_WEIGHT * direction)
         nearness = vectors[pool] @ moved + by_words[pool]
-        threshold = max(_LEAST_NEARNESS, _OF_THE_BEST * float(np.average(nearness, weights=pull + 1e-6)))
+        threshold = max(_NEAR_IT, _OF_THE_BEST * float(np.average(nearness, weights=pull + 1e-6)))
     if len(examples):
-        threshold = min(threshold, max(_LEAST_NEARNESS, _covering(features, examples, moved, by_words)))
+        threshold = min(threshold, max(_NEAR_IT, _covering(features, examples, moved, by_words)))
     used = np.flatnonzero(words)
     return Detector(moved / np.float32(threshold), used, words[used] / np.float32(threshold), 0.0)
 

@@ -19,6 +19,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
 _SPARE = 1.2  # clusters to a topic, so that a broad theme is joined again and a small one is not lost
+_AKIN = 0.4
 _TWINS = 0.5  # the cosine from which two clusters are one theme
 _MOST_HEADINGS, _UNDER_ONE_HEADING = 8, 0.15
 _LABEL_WEIGHT = 0.5
@@ -137,40 +138,37 @@ def _detect(
         features.terms[sample],
         features.passages.rows[sample],
     )
-    most = n_topics or min(most_topics, _most_themes(len(features.passages), len(sample)))
-    n_clusters = min(round(_SPARE * most), len(sample))
-    graph = neighbour_graph(vectors, terms, rows, n_clusters, _label_vectors(labels, rows))
-    clusters = spectral_clusters(graph, n_clusters, seed)
-
-    def joined(clusters: np.ndarray, most: int, least: int) -> np.ndarray:
-        members = one_hot(clusters)
-        members = members[:, members.any(axis=0)]
-        groups = join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS)
-        return members @ one_hot(groups)
-
-    members = joined(clusters, most, n_topics or 2)
-    purity = ((graph @ members) * members).sum(axis=1) / np.asarray(graph.sum(axis=1)).ravel()
-    cosines = ((vectors @ unit(members.T @ vectors).T) * members).sum(axis=1)
-    typical = members @ (members.T @ cosines / members.sum(axis=0))
-    members = members * ((purity >= _PURITY) & (cosines >= _COS) & (cosines >= _REL * typical))[:, None]
     closeness = _closeness(vectors, terms, names, seeds)
+    most = min(most_topics, _most_themes(len(features.passages), len(sample)))
+    most = max(most, n_topics or 0) if closeness.shape[1] else n_topics or most
+    graph = neighbour_graph(vectors, terms, rows, round(_SPARE * most), _label_vectors(labels, rows))
+    members = _themes(vectors, graph, most, n_topics or 2, seed)
     if n_named := closeness.shape[1]:
-        themes = unit(members.T @ vectors)
-        first = one_hot(gather(vectors, closeness, themes[:0]), n_named)
-        unnamed = (themes @ unit(first.T @ vectors).T).max(axis=1) < _TWINS
-        given = gather(vectors, closeness, themes[unnamed])
-        n_more = max(n_topics - n_named, 0) if n_topics else int(min(unnamed.sum(), most_topics - n_named))
-        left = np.where(given < 0, members.argmax(axis=1), -1)
-        # The themes that the names leave most of come first.
-        kept = np.argsort(-(one_hot(left, len(themes)).sum(axis=0) * (1 + 9 * unnamed)), kind="stable")[
-            :n_more
-        ]
-        members = np.hstack([one_hot(given, n_named), one_hot(left, len(themes))[:, kept]])
+        named = one_hot(gather(vectors, graph, closeness, members), n_named)
+        left = members * ~named.any(axis=1, keepdims=True)
+        is_new = left.sum(axis=0) > members.sum(axis=0) / 2
+        n_more = n_topics - n_named if n_topics else min(np.count_nonzero(is_new), most_topics - n_named)
+        members = np.hstack([named, left[:, np.lexsort((-left.sum(axis=0), ~is_new))[: max(n_more, 0)]]])
     members = np.pad(members, ((0, 0), (0, max((n_topics or 0) - members.shape[1], 0))))
     detectors = fit_detectors(vectors, terms, members)
     sizes = np.asarray(raised(features.passages, detectors.strengths(features)).sum(axis=0), float).ravel()
     sizes[:n_named] = np.inf
     return detectors.take(np.argsort(-sizes, kind="stable"))
+
+
+def _themes(vectors: np.ndarray, graph: sparse.csr_matrix, most: int, least: int, seed: int) -> np.ndarray:
+    """One-hot clusters, with twins joined. A broad theme comes out in pieces, so there are some to spare."""
+
+    def clustered(n_clusters: int) -> np.ndarray:
+        members = one_hot(spectral_clusters(graph, min(n_clusters, len(vectors)), seed))
+        return members[:, members.any(axis=0)]
+
+    n_clusters = round(_SPARE * most)
+    members = clustered(n_clusters)
+    n_distinct = join_alike(members.T @ vectors, most=n_clusters, alike=_AKIN).max() + 1
+    if n_distinct > most:  # no need to join strangers
+        members = clustered(n_clusters - n_distinct + most)
+    return members @ one_hot(join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS))
 
 
 def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
@@ -189,8 +187,7 @@ def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
     return places[ranks < np.round(copies[kinds] ** _COPIES)][:n]
 
 
-_COPIES = 0.5
-_PURITY=_COS=_REL=0
+_COPIES = 0.75
 
 
 def _most_themes(n_texts: int, n_passages: int) -> int:

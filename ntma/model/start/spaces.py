@@ -17,7 +17,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
 _FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
 _DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
 _MOST_GRAMS = 40_000
-_LEAST_CONTEXT, _LEAST_SPELLING_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
+_LEAST_CONTEXT, _SPELLING_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
 _CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
 _BOILERPLATE_SHARE, _BOILERPLATE_TEXTS, _MOST_BOILERPLATE = 0.03, 10, 12
 
@@ -41,19 +41,20 @@ def fit_space(
     zero = np.zeros(1, np.float32)
     idf = inverse_document_frequency(encoded.term_counts)
     space = Space(heeded * vocabulary.content, idf, _boilerplate(encoded, passages), zero, zero)
-    least_context = _LEAST_SPELLING_CONTEXT
+    context = _SPELLING_CONTEXT
     if term_vectors is not None:
-        space, least_context = replace(space, table=term_vectors.astype(np.float16)), 1.0
+        space, context = replace(space, table=term_vectors.astype(np.float16)), 1.0
     elif encoded.states is None:
         space = _with_spellings(space, encoded, passages, words, None, seed)
     else:
         of_states = replace(space, word_weights=heeded * np.where(vocabulary.content, 1, _FUNCTION_WORD))
         sums = of_states.sums(encoded, passages, words) if cheap else None
         space = _with_spellings(space, encoded, passages, words, sums, seed) if cheap else of_states
-        least_context = _LEAST_CONTEXT
+        context = _LEAST_CONTEXT
     sums = space.sums(encoded, passages, words)
     space = replace(space, centre=_centre(sums))
-    context = least_context + _CONTEXT_GAIN * max(_coherence(space, sums, passages) - _CHANCE_COHERENCE, 0)
+    if encoded.states is not None and term_vectors is None:
+        context += _CONTEXT_GAIN * max(_coherence(space, sums, passages) - _CHANCE_COHERENCE, 0)
     return replace(space, context=zero + min(context, _MOST_CONTEXT))
 
 
