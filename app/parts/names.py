@@ -10,7 +10,7 @@ from app.address import href
 from app.parts.bars import Bar, bars, coloured
 from app.parts.text import flag, joined
 from ntma.report.colours import NEUTRAL, Colour, of_label, of_topic
-from ntma.report.wording import number, topic_titles
+from ntma.report.wording import decimal, number, topic_titles
 from ntma.study import Study
 
 OTHER = "other"  # in the address, in place of a topic's id
@@ -83,7 +83,7 @@ def label_name(study: Study, label: object) -> Markup:
 def _amount(value: float, scale: list[str] | None) -> str:
     """On a worded scale, with the nearest step."""
     if not scale:
-        return number(value)
+        return decimal(value, 0) if value.is_integer() else number(value)
     step = scale[min(max(round(value), 1), len(scale)) - 1]
     return step if value.is_integer() else f"{step} ({number(value)})"
 

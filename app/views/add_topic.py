@@ -13,7 +13,7 @@ from app.parts.coding import needs_retraining
 from app.parts.lasso import selected
 from app.parts.names import ranking
 from app.parts.passages import quotes, strongest_by_document
-from app.parts.text import answer, draw, empty, link, note, small
+from app.parts.text import answer, draw, empty, link, mistakes_noted, note, small
 from ntma.report.sentences import out_of
 from ntma.report.wording import counted
 from ntma.study import Study
@@ -28,7 +28,7 @@ def show(study: Study) -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         wanted = _form(study)
-    with right:
+    with right, mistakes_noted():
         if wanted["name"]:
             _preview(study, wanted)
         else:

@@ -148,8 +148,8 @@ def show(study: Study) -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         _merge(study)
-        _suggestions(study)
         _move(study)
+        _suggestions(study)
     with right:
         _hide(study)
         draw(

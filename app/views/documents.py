@@ -67,10 +67,11 @@ def _in_words(study: Study, query: Query, found: int) -> object:
             if query.other
             else Markup("raise a topic under <b><bdi>{}</bdi></b>").format(query.heading)
         )
-    narrowed = query != Query(topic=query.topic, heading=query.heading, other=query.other, filters={})
-    return Markup("{} {}{}.").format(
-        out_of(found, study.n_answers), raised, " and match the rest" if narrowed else ""
-    )
+    plain = Query(topic=query.topic, heading=query.heading, other=query.other, filters={})
+    if query == plain:
+        return Markup("{} {}.").format(out_of(found, study.n_answers), raised)
+    total = len(state.remember(study, study.find, plain))
+    return Markup("{:,} match, of the {:,} that {}.").format(found, total, raised)
 
 
 def _topic_box(study: Study) -> int | str | None:

@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from app import address, state
 from app.parts import clicks
-from app.parts.bars import Bar, bars
 from app.parts.figures import download_table, show_block, show_chart
 from app.parts.jobs import study_job
 from app.parts.names import label_name, topic_links
@@ -30,7 +29,7 @@ from app.parts.text import (
 )
 from app.views import retrain
 from ntma.report import charts, wording
-from ntma.study import FLAG_MEANINGS, Study
+from ntma.study import FLAG_MEANINGS, Scores, Study
 
 TABS = {"topics": "Topics", "scores": "Predictions", "sweep": "Number of topics"}
 ORDERS = {"share": "Largest first", "coherence": "Least coherent first", "stability": "Least stable first"}
@@ -116,7 +115,7 @@ def _scores(study: Study) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         show_chart(charts.scores(study), "scores")
-        _blend(study)
+        _blend(study, scores)
     with right:
         show_chart(charts.calibration(study), "calibration")
 
@@ -137,11 +136,19 @@ def _scores(study: Study) -> None:
         draw(section("Label by label", detail), table({"Label": names, **figures}, numbers=figures))
 
 
-def _blend(study: Study) -> None:
-    if weights := study.blend_weights:
-        rows = (Bar(part, weight, f"{weight:.0%}") for part, weight in weights.items())
-        why = small("A prediction blends these, each by how well it did on rows set aside in training.")
-        show_block("blend", "What makes the prediction", bars(rows, "words", full=1), why)
+def _blend(study: Study, scores: Scores) -> None:
+    weights, parts = study.blend_weights, scores.table
+    if not weights or study.outcome is None:
+        return
+    columns = {
+        "Part": [parts["name"].get(part, part.capitalize()) for part in weights],
+        "Weight": [f"{weight:.0%}" for weight in weights.values()],
+        f"{scores.metric_name} alone": [
+            study.outcome.write_score(parts["score"].get(part, math.nan)) for part in weights
+        ],
+    }
+    why = small("A prediction blends these, each by how well it did on rows set aside in training.")
+    show_block("blend", "What makes the prediction", table(columns, numbers=list(columns)[1:]), why)
 
 
 def _sweep(study: Study) -> None:

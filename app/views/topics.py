@@ -23,7 +23,20 @@ from app.parts.names import (
     topic_name,
 )
 from app.parts.passages import quotes
-from app.parts.text import answer, chips, draw, flag, heading, joined, link, links, note, small, tabs
+from app.parts.text import (
+    answer,
+    chips,
+    draw,
+    flag,
+    heading,
+    joined,
+    link,
+    links,
+    mistakes_noted,
+    note,
+    small,
+    tabs,
+)
 from app.views import add_topic, curate, retrain
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL, of_topic
@@ -73,7 +86,7 @@ def _browse(study: Study) -> None:
     menu, detail = st.columns([2, 5], gap="medium")
     with menu, st.container(key="topic-menu"):
         draw(_menu(study, topic))
-    with detail:
+    with detail, mistakes_noted():
         if topic is None:
             _other(study)
         elif topic not in study.topics.index:
@@ -91,10 +104,16 @@ def _browse(study: Study) -> None:
 
 def _menu(study: Study, current: int | None) -> Markup:
     def entries(topics: pd.DataFrame) -> list[Bar]:
-        counts = topics.sort_values("mentions", ascending=False, kind="stable")[["name", "mentions"]]
+        rows = topics.sort_values("mentions", ascending=False, kind="stable").itertuples()
         return [
-            topic_bar(topic, name, 0, f"{count:,}", current=topic == current)
-            for topic, name, count in counts.itertuples()
+            topic_bar(
+                row.Index,
+                row.name,
+                0,
+                ("" if row.is_subject else NO_SUBJECT) + f"{row.mentions:,}",
+                current=row.Index == current,
+            )
+            for row in rows
         ]
 
     rows, topics = [], study.topics
@@ -173,7 +192,7 @@ def _summary(study: Study, topic: int) -> None:
         study.mention_rule, out_of(row["mentions"], study.n_answers)
     )
     tones = [
-        (tone, link(f"{row[tone]:,} {tone}", "documents", topic=topic, tone=tone))
+        (tone, link(f"{TONES[tone]}: {row[tone]:,}", "documents", topic=topic, tone=tone))
         for tone in TONES
         if study.has_tone
     ]
