@@ -74,7 +74,7 @@
   set par(leading: 0.55em)
   block(below: 7pt, grid(columns: (1fr, auto), gutter: 10pt, strong(it.title), strong(it.count)))
   block(spacing: 6pt, {
-    note(it.facts.join(" · "))
+    note((it.tone, ..it.facts).filter(fact => fact != "").join(" · "))
     for flag in it.flags [ #highlight(fill: rgb("#fbe3d1"), extent: 2pt, text(8.5pt, fill: rgb("#8a3d00"), flag)) #h(3pt)]
   })
   for (pieces, source) in it.quotes {

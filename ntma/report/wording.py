@@ -41,10 +41,6 @@ def number(value: float, *, signed: bool = False) -> str:
     return _written(value, f"{'+' if signed else ''}z,.{min(max(2 - size, 0), 4)}f")
 
 
-def score(metric: str, value: float) -> str:
-    return percent(value) if metric == "accuracy" else decimal(value, 3)
-
-
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else decimal(p, 3)
 

@@ -43,7 +43,8 @@ def test_the_deck_opens_with_the_counts_and_gives_each_topic_a_slide(scored):
     titles = [slide.shapes.title.text for slide in deck.slides]
     assert titles[0] == scored.title
     assert titles[1].startswith("Of 238 answers")
-    assert deck.slides[2].placeholders[1].text == "Fix the parcels."
+    assert titles[2:4] == ["Main findings", "Conclusion"]
+    assert deck.slides[3].placeholders[1].text == "Fix the parcels."
     (chart,) = charts_on(deck.slides[1])
     counts = scored.mentioned.sum().rename(scored.topic_names)
     shown = dict(zip(chart.plots[0].categories, chart.series[0].values, strict=True))
@@ -63,7 +64,8 @@ def test_every_chart_can_be_edited_and_nothing_leaves_its_slide(kind, request):
             assert 0 <= shape.top <= deck.slide_height - shape.height
         for chart in charts_on(slide):
             behind = workbook(chart).iloc[:, 1].replace("", np.nan).to_numpy(float)
-            np.testing.assert_allclose(behind, np.array(chart.series[0].values, dtype=float))
+            shown = np.array(chart.series[0].values, dtype=float)
+            np.testing.assert_allclose(behind[: len(shown)], shown)
 
 
 def test_markup_stays_text_in_slides_and_their_workbooks(hostile, markup):

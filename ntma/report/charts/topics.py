@@ -47,6 +47,8 @@ def topic_sizes(
     caption = (
         f"An answer can raise several topics. Other, with no topic: {n_other:,} ({n_other / n_answers:.0%})."
     )
+    if len(shown) < len(counts):
+        caption += " Topics that are no subject, such as mere sentiment, are left out."
     return Chart(title, caption, data, plot)
 
 

@@ -78,6 +78,7 @@ class Card:
     colour: str
     count: str
     words: str
+    tone: str  # in words, for a format that leaves out the chart
     facts: Sequence[str]
     flags: Sequence[str]
     quotes: Sequence[Quote]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ntma.report import charts
-from ntma.report.content.blocks import Block, Bullets, Figure, Paragraph
+from ntma.report.content.blocks import Block, Bullets, Figure, Heading, Paragraph
 from ntma.report.content.findings import main_findings
 from ntma.report.content.material import Material
 from ntma.report.wording import counted, listed, predicting_is_the_aim, quoted
@@ -50,12 +50,17 @@ def _cautions(material: Material, said: str) -> Iterator[str]:
 
 def summary(material: Material) -> Iterator[Block]:
     study, scores, counts = material.study, material.study.best_scores, material.largest
-    lead, findings = most_raised(counts), [*by_tone(counts), *map(str, main_findings(material))]
+    lead, tones = most_raised(counts), list(by_tone(counts))
+    findings = [sentence.title for sentence in main_findings(material)]
     yield Paragraph(lead, "lead")
+    if tones:
+        yield Bullets(tones)
+    yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters, subjects_only=True))
+    yield Paragraph(" ".join(_cautions(material, " ".join([lead, *tones, *findings]))), "note")
+    if findings:
+        yield Heading("Main findings")
+        yield Bullets(findings)
+        yield Paragraph("These are associations, not causes. Their own sections give the intervals.", "note")
     if scores and predicting_is_the_aim(study):
         verdict = f"This study predicts {quoted(study.label_column)} from the text. {scores.verdict_text}"
         yield Paragraph(verdict, "plain" if scores.verdict == "better" else "warning")
-    if findings:
-        yield Bullets(findings)
-    yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters, subjects_only=True))
-    yield Paragraph(" ".join(_cautions(material, " ".join([lead, *findings]))), "note")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
@@ -13,7 +14,7 @@ from ntma.report.content.material import Material
 from ntma.report.highlight import excerpt
 from ntma.report.options import MOST_QUOTES
 from ntma.report.sentences import out_of
-from ntma.report.wording import listed, number, percent, quoted
+from ntma.report.wording import counted, listed, number, percent, quoted
 from ntma.study import FLAG_MEANINGS, Query, Study
 
 _SLIDES, _CHARTED, _CARDS = 8, 20, 60
@@ -61,8 +62,6 @@ def _quotes(material: Material, topic: int) -> Iterator[Quote]:
 
 def _facts(material: Material, row: pd.Series) -> Iterator[str]:
     study = material.study
-    if study.has_tone:
-        yield f"{row['complaint']:,} complain, {row['praise']:,} praise and {row['neutral']:,} are neutral"
     if row.get("out_of_units", row["out_of"]) != row["out_of"]:
         yield f"By {quoted(study.corpus.roles.unit)}: {out_of(row['units'], row['out_of_units'])}"
     if "estimate" in row:
@@ -90,6 +89,7 @@ def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
         topic_colour(topic),
         out_of(row["mentions"], row["out_of"]),
         ", ".join(study.spellings.get(word, word) for word in row["words"]),
+        f"{row['complaint']:,} complain, {row['praise']:,} praise" if study.has_tone else "",
         list(_facts(material, row)),
         flags if row["is_subject"] else [*flags, "sentiment or filler, not a subject"],
         list(_quotes(material, topic)),
@@ -174,15 +174,14 @@ def topics(material: Material) -> Iterator[Block]:
         counts["out_of"].iloc[0],
         len(study.find(Query(other=True, filters=material.filters))),
     )
-    yield Paragraph(
-        f"Answers that raise at least one of the topics: {out_of(n_answers - n_other, n_answers)}.",
-        "lead",
-    )
+    rest = f", and {out_of(n_other, n_answers)} raise none" if n_other else ""
+    yield Paragraph(f"The answers raise {counted(len(counts), 'topic')}{rest}.", "lead")
     yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters))
     yield Paragraph(study.mention_rule, "note")
     yield from _headings(material)
     yield from _checked(material)
-    main = list(counts.index[counts["is_subject"] & (counts["mentions"] > 0)][:_SLIDES])
+    stable = ["unstable" not in flags for flags in table["flags"]]
+    main = list(table.index[table["is_subject"] & (table["mentions"] > 0) & np.array(stable)][:_SLIDES])
     yield Cards(
         list(counts.index[:_CARDS]), partial(_card, material, table), main, " ".join(_guide(material))
     )

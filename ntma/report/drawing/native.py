@@ -18,12 +18,14 @@ from pptx.enum.chart import (
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
+from xlsxwriter.utility import xl_range_abs
 
 from ntma.report.colours import GRID, INK, MUTED, NEUTRAL, PAPER, Colour, mix
 from ntma.report.drawing.lettering import FONT_SIZE, printable, text_width
 from ntma.report.drawing.marks import Axis, Band, Bars, Labels, Line, Plot, Points
 from ntma.report.tables import xlsx_bytes
 
+_SIDES = {"left": XL_LABEL_POSITION.LEFT, "centre": XL_LABEL_POSITION.ABOVE, "right": XL_LABEL_POSITION.RIGHT}
 _SHEET = "Sheet1"  # as python-pptx names it in its references
 
 
@@ -33,7 +35,22 @@ class _CategoryData(CategoryChartData):
 
 
 class _XyData(XyChartData):
+    """A row for each point, with x in column A and y in its series' own column."""
+
     xlsx_blob = b""
+
+    def _cells(self, series: Any, column: int) -> str:
+        first = self.data_point_offset(series) + 1
+        return f"{_SHEET}!{xl_range_abs(first, column, first + len(series) - 1, column)}"
+
+    def x_values_ref(self, series: Any) -> str:
+        return self._cells(series, 0)
+
+    def y_values_ref(self, series: Any) -> str:
+        return self._cells(series, series.index + 1)
+
+    def series_name_ref(self, series: Any) -> str:
+        return f"{_SHEET}!{xl_range_abs(0, series.index + 1, 0, series.index + 1)}"
 
 
 def rgb(colour: str) -> RGBColor:
@@ -236,33 +253,43 @@ def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
 
 def _mark(marker: Any, colour: str, size: int, *, hollow: bool) -> None:
     marker.style, marker.size = XL_MARKER_STYLE.CIRCLE, size
-    paint(marker.format.fill, PAPER.light if hollow else colour)
+    # Not quite white, since LibreOffice draws no outline.
+    paint(marker.format.fill, mix(colour, PAPER.light, 0.8 if hollow else 0))
     marker.format.line.color.rgb = rgb(colour)
 
 
-def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    """Each label goes to the nearest point that has none, on the side where it stood."""
-    dots, extent = _dots(plot).reset_index(drop=True), np.ptp([plot.span("x"), plot.span("y")], axis=1)
-    labels: dict[int, tuple[str, str]] = {}
+def _labels_of(dots: pd.DataFrame, plot: Plot) -> pd.DataFrame:
+    """Each label goes to the nearest point that has none."""
+    extent, labels = np.ptp([plot.span("x"), plot.span("y")], axis=1), dict[int, tuple[str, str]]()
     for mark in plot.of_kind(Labels):
         for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
             distances = (((dots[["x", "y"]] - np.array([x, y])) / extent) ** 2).sum(axis=1)
-            nearest = distances.drop(list(labels)).idxmin()
-            level = "ABOVE" if y >= dots["y"][nearest] else "BELOW"
-            labels[nearest] = text, level if mark.side == "centre" else mark.side.upper()
-    data = _XyData()
-    points = data.add_series(printable(plot.y.title))
-    for x, y in zip(dots["x"], dots["y"], strict=True):
-        points.add_data_point(x, y)
-    table = dots[["x", "y"]].assign(name=pd.Series({dot: text for dot, (text, _) in labels.items()}))
-    data.xlsx_blob = xlsx_bytes({_SHEET: table.set_axis([plot.x.title, plot.y.title, "Name"], axis=1)})
+            labels[distances.drop(list(labels)).idxmin()] = text.strip(), mark.side
+    return pd.DataFrame(labels.values(), list(labels), ["label", "side"])
+
+
+def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
+    dots = _dots(plot).sort_values("colour", kind="stable")
+    dots, data = dots.join(_labels_of(dots, plot)), _XyData()
+    parts = [part for _, part in dots.groupby("colour")]
+    names = [printable(part["series"].max() or plot.y.title) for part in parts]
+    for name, part in zip(names, parts, strict=True):
+        points = data.add_series(name)
+        for x, y in zip(part["x"], part["y"], strict=True):
+            points.add_data_point(x, y)
+    columns = [dots["x"], *(part["y"] for part in parts), dots["label"]]
+    table = pd.concat(columns, axis=1).loc[dots.index].set_axis([plot.x.title, *names, "Name"], axis=1)
+    data.xlsx_blob = xlsx_bytes({_SHEET: table})
     shape = shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, *box, data)
-    series = shape.chart.series[0]
-    for dot in dots.itertuples():
-        _mark(series.points[dot.Index].marker, dot.colour, 10, hollow=dot.hollow)
-    for place, (text, side) in labels.items():
-        _write(series.points[place].data_label.text_frame, text, size - 1, INK)
-        series.points[place].data_label.position = getattr(XL_LABEL_POSITION, side)
+    for series, part in zip(shape.chart.series, parts, strict=True):
+        _mark(series.marker, part["colour"].iloc[0], 10, hollow=False)
+        for point, dot in zip(series.points, part.itertuples(), strict=True):
+            if dot.hollow:
+                _mark(point.marker, dot.colour, 10, hollow=True)
+            if pd.notna(dot.label):
+                _write(point.data_label.text_frame, dot.label, size - 1, INK)
+                point.data_label.position = _SIDES[dot.side]
     _style(shape.chart.category_axis, plot.x, size, plot.span("x"))
     _style(shape.chart.value_axis, plot.y, size, plot.span("y"))
+    shape.chart.category_axis.format.line.color.rgb = rgb(MUTED.light)  # it lies at zero
     return shape

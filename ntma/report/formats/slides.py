@@ -36,6 +36,7 @@ from ntma.report.typesetting import TEMPLATES
 
 _COVER, _WITH_TEXT, _TITLE_ONLY = range(3)  # the layouts of slides.pptx
 _TABLE_ROWS = 12
+_TEXT_SHARE = 0.32  # of the width, beside a chart
 _TEXT_SIZES = range(18, 11, -1)
 _LEADING, _PARAGRAPH_GAP, _GUTTER = 1.22, 10, 28
 _SENTENCE = re.compile(r"(?s).+?(?:[.!?]\s+|[。！？]|$)")
@@ -162,7 +163,7 @@ def _continued(slide: _Slide) -> Iterator[_Slide]:
     """What does not fit runs on to further slides."""
     words, exhibit = [text.words for text in slide.texts], slide.exhibit
     narrow = isinstance(exhibit, Figure) and not exhibit.chart.plot.of_kind(Cells)
-    beside = narrow and _height(words, _BODY.split(0.42)[0].width, _TEXT_SIZES[-1]) <= _BODY.height
+    beside = narrow and _height(words, _BODY.split(_TEXT_SHARE)[0].width, _TEXT_SIZES[-1]) <= _BODY.height
     if words and not beside:
         yield from (replace(slide, texts=page, exhibit=None) for page in _pages_of(slide.texts))
         slide = replace(slide, texts=[])
@@ -190,9 +191,9 @@ def _text_box(shapes: Any, box: _Box, anchor: MSO_ANCHOR = MSO_ANCHOR.TOP) -> An
     return frame
 
 
-def _add_texts(placeholder: Any, texts: list[_Text], box: _Box) -> None:
+def _add_texts(placeholder: Any, texts: list[_Text], box: _Box, sizes: Sequence[int]) -> None:
     placeholder.left, placeholder.top, placeholder.width, placeholder.height = box.lengths
-    size, frame = _size_that_fits([text.words for text in texts], box, _TEXT_SIZES), placeholder.text_frame
+    size, frame = _size_that_fits([text.words for text in texts], box, sizes), placeholder.text_frame
     for place, text in enumerate(texts):
         paragraph = frame.add_paragraph() if place else frame.paragraphs[0]
         paragraph.level = int(text.bullet)
@@ -298,12 +299,14 @@ def _add_slide(deck: Any, slide: _Slide, kicker: str) -> None:
     if slide.quotes:
         left, right = box.split(0.42)
         _add_quotes(shapes, slide.quotes, right)
-        box = left._replace(height=0.66 * left.height)
+        box = left._replace(height=0.7 * left.height)
         words = left.below(box.height + _PARAGRAPH_GAP)
     else:
-        words, box = box.split(0.42) if slide.texts and slide.exhibit else (box, box)
+        words, box = box.split(_TEXT_SHARE) if slide.texts and slide.exhibit else (box, box)
     if slide.texts:
-        _add_texts(page.placeholders[1], slide.texts, words)
+        _add_texts(
+            page.placeholders[1], slide.texts, words, range(14, 8, -1) if slide.quotes else _TEXT_SIZES
+        )
     match slide.exhibit:
         case Figure(chart):
             _add_chart(shapes, chart, box, titled=chart.title != slide.title)
