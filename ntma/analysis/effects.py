@@ -4,7 +4,7 @@
 long table with a `topic` column of positions in it. `controls` is an (n, m) matrix, and m may be 0.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -139,20 +139,25 @@ def outcome_gaps(
     )
 
 
-def other_tones(passages: PassageTones, rows: np.ndarray, n_rows: int) -> Iterable[np.ndarray]:
+def other_tones(passages: PassageTones, rows: np.ndarray, n_rows: int) -> Iterator[np.ndarray]:
     """Topic by topic, controls for the tone of the passages in each of the rows that are not on the topic.
 
-    The powers let the outcome follow tone along a curve. A text with no other passage counts as neutral.
+    The powers let the outcome follow tone along a curve. A text with no other passage gives nothing to adjust
+    for, and gets the mean of those that do not raise the topic.
     """
     terms = np.column_stack([np.ones(len(passages.tone)), passages.tone, passages.tone.clip(max=0)])
     totals = np.column_stack([np.bincount(passages.rows, term, n_rows) for term in terms.T])[rows]
     topics = passages.topics.tocsc()
     for topic in range(topics.shape[1]):
         on = topics[:, topic].nonzero()[0]
-        own = np.column_stack([np.bincount(passages.rows[on], term, n_rows) for term in terms[on].T])
-        count, tone, negative = (totals - own[rows]).T
-        mean = tone / (count + 1)  # one passage says less about its writer than ten do
-        yield np.column_stack([mean, mean**2, mean**3, negative / (count + 1)]).round(9)
+        own = np.column_stack([np.bincount(passages.rows[on], term, n_rows) for term in terms[on].T])[rows]
+        # One typical passage is added, as one passage says less about its writer than ten do.
+        count, tone, negative = (totals - own + terms.mean(axis=0)).T
+        mean = tone / count
+        controls = np.column_stack([mean, mean**2, mean**3, negative / count])
+        if (silent := own[:, 0] == 0).any():
+            controls[(count == 1) & ~silent] = controls[silent].mean(axis=0)
+        yield controls.round(9)
 
 
 def as_tests(estimates: Estimates) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class Sentence:
     topic: Topic | None = None
     after: str = ""
     detail: str = ""
+    doubtful: bool = False  # worth telling on its own page, but not in a summary
 
     @property
     def title(self) -> str:
@@ -64,7 +65,7 @@ def main_findings(findings: Iterable[Findings]) -> list[tuple[Findings, Sentence
         (found, sentence)
         for found in findings
         for sentence in headlines(found)[: _MAIN[found.question]]
-        if sentence.topic or found.question != "groups"
+        if not sentence.doubtful and (sentence.topic or found.question != "groups")
     ]
 
 
@@ -99,8 +100,8 @@ def signed(value: float, found: Findings) -> str:
     """An effect on the finding's own scale. A score's all have the decimals that suit the largest gap."""
     if found.question != "drivers" or not is_score(found):
         return points(value)
-    decimals = number(np.nanmax([0, *np.abs(found.table["estimate"].to_numpy())])).partition(".")[2]
-    written = decimal(value, len(decimals))
+    largest = np.nanmax([0, *np.abs(found.table["estimate"].to_numpy())])
+    written = decimal(value, len(number(largest).partition(".")[2]) - (0 < largest < 1))
     return f"+{written}" if value >= 0 else written
 
 
@@ -173,7 +174,7 @@ def surest_differences(found: Findings) -> pd.DataFrame:
     surely = table["difference_low"].clip(lower=0) - table["difference_high"].clip(upper=0)
     table = clearest_first(table.assign(surely=surely.fillna(0)), "surely").drop(columns="surely")
     # Of two groups, one's excess is the other's lack.
-    mirrored = found.reference is None and table["group"].nunique() == 2
+    mirrored = found.reference is None and table["group"][~table["small_base"]].nunique() == 2
     return table[table["difference"] > 0] if mirrored else table
 
 
@@ -220,8 +221,11 @@ def _toned_drivers(found: Findings, overall: pd.DataFrame, label: str | None) ->
     plain = clear.drop_duplicates("topic").query("tone == 'neutral'")[["label", "topic"]]
     toned = clear[~clear["topic"].isin(plain["topic"])]
     complaints, praise = (list(toned[toned["tone"] == tone].itertuples()) for tone in _VERBS)
-    first = sorted([*complaints, *overall.merge(plain).itertuples()], key=lambda row: -abs(row.impact))
-    return [*first[:3], *praise[:1], *first[3:], *praise[1:]]
+    to_fix = abs(complaints[0].impact) if complaints else 0
+    untoned = list(clearest_first(overall.merge(plain), "impact").itertuples())
+    n_leading = sum(abs(row.impact) > to_fix for row in untoned[:1])
+    first = [*untoned[:n_leading], *complaints]
+    return [*first[:3], *praise[:1], *first[3:], *praise[1:], *untoned[n_leading:]]
 
 
 def _gap(found: Findings, row: Any) -> Sentence:
@@ -230,12 +234,13 @@ def _gap(found: Findings, row: Any) -> Sentence:
     if found.measure == "share":
         after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
         return Sentence("Ten points more of the text on ", _topic(row), after, detail)
+    alike = "" if found.by_tone is None else ", other remarks being equal"
     before = f"{out_of(row.mentions, row.out_of)} {_VERBS.get(getattr(row, 'tone', ''), 'raise')} "
     if is_score(found):
-        after = f", and their {outcome} is {signed(abs(row.estimate), found)[1:]} {higher}."
+        after = f", and their {outcome} is {signed(abs(row.estimate), found)[1:]} {higher}{alike}."
     else:
         more = "more" if row.estimate > 0 else "less"
-        after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}."
+        after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}{alike}."
     return Sentence(before, _topic(row), after, detail)
 
 
@@ -287,10 +292,13 @@ def _trend(found: Findings) -> Iterator[Sentence]:
     """Changes that may be only in who answered come last, and say so."""
     rows = pd.concat([found.tests.assign(shape="line"), found.changes]).query("headline")  # type: ignore[union-attr]
     rows = rows.sort_values("estimate", key=abs, ascending=False)
+    mix = f"the mix of {listed(map(quoted, found.shifting))}"
+    if len(rows) and rows["mix"].all():
+        yield Sentence(f"Topics changed over time, but perhaps only because {mix} did.")
     for row in (*_news_first(rows[~rows["mix"]]), *_news_first(rows[rows["mix"]])):
         sentence = _line(found, row) if row.shape == "line" else _change(found, row)
-        mix = f" This may be only a change in the mix of {listed(map(quoted, found.shifting))}."
-        yield replace(sentence, after=sentence.after + mix) if row.mix else sentence
+        doubt = f"{sentence.after} This may be only a change in {mix}."
+        yield replace(sentence, after=doubt, doubtful=True) if row.mix else sentence
 
 
 def _news_first(rows: pd.DataFrame) -> list[Any]:

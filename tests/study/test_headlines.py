@@ -103,15 +103,25 @@ def test_complaints_and_praise_are_ranked_apart_and_anger_is_no_driver(rng):
     assert mentions.count(data).table.loc[0, "complaint"] == complaints
 
 
+def test_an_answer_with_one_remark_keeps_its_plain_gap(rng):
+    topics = rng.integers(0, 4, N)
+    raised, tone = np.eye(4, dtype=bool)[topics], np.array([-0.8, 0.8, 0.0, 0.5])[topics]
+    score = rng.normal(np.array([3, 9, 6, 7])[topics])
+    passages = PassageTones(np.arange(N), tone, sparse.csr_matrix(raised))
+    fields = {"tone": pd.DataFrame(np.where(raised, tone[:, None], np.nan)), "passages": passages}
+    first = drivers(observed(raised, {"score": score}, fields=fields, label="score")).by_tone.iloc[0]
+    assert first["estimate"] == pytest.approx(score[topics == 0].mean() - score[topics != 0].mean())
+
+
 def test_complaints_lead_also_where_the_outcome_is_a_class_or_runs_backwards(rng):
     raised, rating, fields = reviews(rng)
     for outcome, ending in (
-        (np.where(rating < 5, "left", "stayed"), "likely to be “left”."),
-        (-rating, "higher."),
+        (np.where(rating < 5, "left", "stayed"), "likely to be “left”"),
+        (-rating, "higher"),
     ):
         first = said(drivers(observed(raised, {"y": outcome}, fields=fields, label="y")))[0]
         assert "complain about “Food”" in first
-        assert first.endswith(ending)
+        assert first.endswith(f"{ending}, other remarks being equal.")
 
 
 def test_barred_topics_and_rows_coded_with_the_outcome_in_view_make_no_headline(rng):
@@ -209,6 +219,13 @@ def test_a_change_in_who_answered_does_not_lead_and_is_called_that(rng):
     assert "mix" not in real
     assert of_mix.startswith("“Food” rose by")
     assert of_mix.endswith("This may be only a change in the mix of “channel”.")
+
+
+def test_a_trend_is_not_carried_back_to_a_stray_early_date(rng):
+    dates = DATES.where(np.arange(N) > 2, pd.Timestamp("2023-01-05"))
+    found = trend(observed(at_rates(rng, 0.1 + 0.3 * MONTH / 12), {"date": dates}, date="date"))
+    assert found.tests.loc[0, "start"] == "2024-01"
+    assert found.tests.loc[0, "estimate"] == pytest.approx(0.3, abs=0.06)
 
 
 def test_periods_stay_readable_and_the_outcome_is_followed_too(rng):

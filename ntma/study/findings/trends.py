@@ -20,6 +20,7 @@ from ntma.study.periods import PERIODS, in_periods, period_sizes, sensible_perio
 
 EVERYONE = "All"
 MOST_LINES = 5  # groups or labels that one chart can tell apart
+THIN = 0.25  # of the median period's rows
 SHIFT_FROM = 0.1  # Cramér's V between a segment and the period
 NAMES_THE_TIME = 0.95  # of rows have the same group as the row before them in time
 
@@ -110,11 +111,16 @@ class _Fit:
         shape = len(periods), len(self.periods.cat.categories)
         in_period = sparse.csr_matrix((np.ones(len(rows)), (rows, periods[rows])), shape)
         mentions, out_of = base.counts(in_period[:, present])
-        elapsed = days / (np.ptp(days) or 1)  # the group's own span: beyond it a line is a guess
+        # A line is a guess beyond the group's own span, and in the thin periods at its ends.
+        sizes = np.bincount(codes)
+        first, last = np.flatnonzero(sizes >= min(effects.SMALL_BASE, THIN * np.median(sizes)))[[0, -1]]
+        elapsed = days / (np.ptp(days[(codes >= first) & (codes <= last)]) or np.ptp(days) or 1)
         lines = effects.share_slopes(amounts, elapsed, controls[at], sample)
         return (
             means.assign(period=names[means["group"]], mentions=mentions, out_of=out_of),
-            lines.assign(start=names[0], end=names[-1], n=len(at), small_base=len(at) < effects.SMALL_BASE),
+            lines.assign(
+                start=names[first], end=names[last], n=len(at), small_base=len(at) < effects.SMALL_BASE
+            ),
             changes.assign(**{end: names[changes[end]] for end in ("start", "first", "last", "end")}),
         )
 
