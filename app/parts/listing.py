@@ -53,7 +53,9 @@ def document_table(
             for row, text, status in rows[["text", "status"]].itertuples()
         ],
         "Topics": [
-            topic_cell(study, study.mentioned.iloc[row]) + correct_link(study, row, outcome_seen=outcome)
+            topic_cell(
+                study, study.mentioned.iloc[row], topics, correct_link(study, row, outcome_seen=outcome)
+            )
             if study.answers.iloc[row]
             else ""
             for row in rows.index
@@ -68,10 +70,10 @@ def document_table(
     return table(columns | dict(extra or {}), numbers=extra or (), kind="documents")
 
 
-def topic_cell(study: Study, raised: pd.Series) -> Markup:
-    topics = raised_links(study, raised)
+def topic_cell(study: Study, raised: pd.Series, first: Sequence[int] = (), last: Markup | str = "") -> Markup:
+    topics = raised_links(study, raised.iloc[np.argsort(~raised.index.isin(first), kind="stable")])
     more = small(f"and {len(topics) - TOPICS_LISTED} more") if len(topics) > TOPICS_LISTED else ""
-    return joined([*map(Markup('<p class="n-line">{}</p>').format, topics[:TOPICS_LISTED]), more])
+    return Markup('<div class="n-raised">{}</div>').format(joined([*topics[:TOPICS_LISTED], more, last]))
 
 
 def predictions(study: Study, rows: pd.DataFrame) -> list[Markup]:

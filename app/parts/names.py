@@ -58,7 +58,9 @@ def topic_links(frame: pd.DataFrame, name: str = "name") -> list[Markup]:
 def raised_links(study: Study, raised: pd.Series) -> list[Markup]:
     """The topics of one answer, from its row of `mentioned`."""
     names = study.topic_names
-    return [topic_link(topic, names[topic]) for topic in raised.index[raised]] or [dotted("Other", NEUTRAL)]
+    return [topic_link(topic, names[topic]) for topic in raised.index[raised]] or [
+        Markup("<span>{}</span>").format(dotted("Other", NEUTRAL))
+    ]
 
 
 def label_name(study: Study, label: object) -> Markup:

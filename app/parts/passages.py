@@ -1,5 +1,6 @@
 """Passages, lit in the text that they come from."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -16,6 +17,7 @@ from ntma.study import Study
 
 EXCERPT_LENGTH = 220
 LONGEST_SHOWN = 20_000  # characters of one document
+_LETTER, _PUNCTUATION = re.compile(r"\w"), re.compile(r"[.,;:!?…)”。，；！？、]*")
 
 
 def lit(
@@ -35,7 +37,10 @@ def correct_link(study: Study, row: int, *, outcome_seen: bool) -> Markup:
 
 
 def quotes(study: Study, topic: int | None, found: pd.DataFrame, length: int = EXCERPT_LENGTH) -> Markup:
-    """`found` has a span for each row. No outcome shows, so a correction cannot lean on one."""
+    """`found` has a span for each row. `topic` is None for one that is only proposed.
+
+    No outcome shows, so a correction cannot lean on one.
+    """
     quote = Markup(
         '<blockquote class="n-quote" style="{}"><p dir="auto">{}</p>'
         '<footer class="n-small">{}</footer></blockquote>'
@@ -48,7 +53,7 @@ def quotes(study: Study, topic: int | None, found: pd.DataFrame, length: int = E
             joined(
                 [
                     link(f"Document {row + 1}", "explain", document=row + 1, topic=topic),
-                    correct_link(study, row, outcome_seen=False),
+                    "" if topic is None else correct_link(study, row, outcome_seen=False),
                 ],
                 " · ",
             ),
@@ -63,19 +68,22 @@ def strongest_by_document(passages: pd.DataFrame) -> pd.DataFrame:
 
 
 def coded_text(study: Study, text: str, passages: pd.DataFrame) -> Markup:
-    """A whole text. Each counted passage is lit, and followed by the names of its topics."""
+    """A whole text, with each counted passage lit on a line of its own and its topics in the margin."""
     passages, names = passages.sort_values("strength", ascending=False), study.topic_names
-    pieces: list[object] = []
-    done = 0
+    line = Markup('<p class="n-text" dir="auto">{}</p><div class="n-small">{}</div>')
+    lines, done = [], 0
     for (start, end), topics in passages[passages["end"] <= LONGEST_SHOWN].groupby(["start", "end"])["topic"]:
-        start = max(start, done)
-        tags = joined(Markup('<span class="n-tag">{}</span>').format(topic_name(t, names[t])) for t in topics)
-        colour = coloured(of_topic(topics.iloc[0]))
-        pieces += [
-            text[done:start],
-            Markup('<mark style="{}">{}</mark>{}').format(colour, text[start:end], tags),
-        ]
-        done = max(done, end)
-    rest = f"The first {LONGEST_SHOWN:,} of {len(text):,} characters." if len(text) > LONGEST_SHOWN else ""
-    whole = joined([*pieces, text[done:LONGEST_SHOWN]])
-    return Markup('<div class="n-text n-coded" dir="auto">{}</div>').format(whole) + small(rest)
+        before, start = text[done:start], max(start, done)
+        if _LETTER.search(before):
+            lines.append(line.format(before.strip(), ""))
+            before = ""
+        done = _PUNCTUATION.match(text, end).end()  # type: ignore[union-attr]
+        mark = Markup('<mark style="{}">{}</mark>').format(
+            coloured(of_topic(topics.iloc[0])), text[start:end]
+        )
+        tags = joined(Markup("<span>{}</span>").format(topic_name(topic, names[topic])) for topic in topics)
+        lines.append(line.format(before.lstrip() + mark + text[end:done], tags))
+    if rest := text[done:LONGEST_SHOWN].strip():
+        lines.append(line.format(rest, ""))
+    cut = f"The first {LONGEST_SHOWN:,} of {len(text):,} characters." if len(text) > LONGEST_SHOWN else ""
+    return Markup('<div class="n-coded">{}</div>').format(joined(lines)) + small(cut)

@@ -11,14 +11,15 @@ from app.address import Link, here, href
 from app.parts import clicks
 from app.parts.coding import needs_retraining
 from app.parts.lasso import selected
-from app.parts.names import ranking
+from app.parts.names import topic_link
 from app.parts.passages import quotes, strongest_by_document
-from app.parts.text import answer, draw, empty, link, mistakes_noted, note, small
+from app.parts.text import answer, draw, empty, joined, link, mistakes_noted, note, small
 from ntma.report.sentences import out_of
 from ntma.report.wording import counted
 from ntma.study import Study
 
 CLEAREST_SHOWN, FAINTEST_SHOWN = 4, 4
+MUCH_ALIKE = 0.4  # of the documents that either of two topics has, the part that both have
 
 
 def show(study: Study) -> None:
@@ -94,17 +95,22 @@ def _preview(study: Study, wanted: dict[str, Any]) -> None:
     if found.empty:
         draw(small("Try a description or an example in the words that people use."))
         return
+    _overlap(study, found)
     clearest, faintest = st.columns(2, gap="medium")
     with clearest:
         draw(small("The clearest"), quotes(study, None, found.head(CLEAREST_SHOWN), length=140))
     if len(rest := found.iloc[CLEAREST_SHOWN:].tail(FAINTEST_SHOWN)):
         with faintest:
             draw(small("Only just caught"), quotes(study, None, rest, length=140))
-    _overlap(study, found)
 
 
 def _overlap(study: Study, found: pd.DataFrame) -> None:
-    shared = study.topics.assign(mentions=study.mentioned.loc[found.index].sum()).query("mentions > 0")
-    uncovered = study.other.loc[found.index].sum()
-    words = f"{uncovered:,} of them raise no topic yet." + (" The rest also raise:" if len(shared) else "")
-    draw(small(words), ranking(shared.nlargest(3, "mentions")))
+    both = study.mentioned.loc[found.index].sum()
+    alike = both / (study.topics["mentions"] + len(found) - both)
+    words: list[object] = []
+    if uncovered := study.other.loc[found.index].sum():
+        words.append(f"{uncovered:,} of them are now under Other.")
+    if alike.max() >= MUCH_ALIKE:
+        twin = topic_link(alike.idxmax(), study.topic_names[alike.idxmax()])
+        words.append(Markup("It is much like {}, which has {:,} of them.").format(twin, both[alike.idxmax()]))
+    draw(small(joined(words, " ")))

@@ -12,18 +12,18 @@ from app.parts.findings import main_findings
 from app.parts.jobs import device_name, duration
 from app.parts.names import OTHER, TONES, dotted, question_links, tone_key, topic_bar
 from app.parts.scores import score_cards, show_verdict
-from app.parts.text import bullets, draw, heading, icon, joined, link, links, section
+from app.parts.text import bullets, draw, heading, icon, joined, link, links, section, small
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL
 from ntma.report.content.summary import by_tone, most_raised
 from ntma.study import Study
 
 TOPICS_SHOWN = 8
-QUOTE_LENGTH = 130
+QUOTE_LENGTH = 90
 VIEWS = [
-    ("topics", "match_word", "Top words", "What each topic is made of"),
-    ("map", "scatter_plot", "The map", "Which documents are alike"),
-    ("explain", "ink_highlighter", "Highlights", "How one text was read, word by word"),
+    ("topics", "match_word", "Top words", "of each topic"),
+    ("map", "scatter_plot", "The map", "of all documents"),
+    ("explain", "ink_highlighter", "Highlights", "in one text"),
 ]
 
 
@@ -39,13 +39,11 @@ def show(study: Study) -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         _topics(study)
-    with right:
-        if findings := [*by_tone(counts), *main_findings(study)]:
-            items = joined(Markup("<li>{}</li>").format(finding) for finding in findings)
-            show_block("findings", "What stands out", Markup('<ul class="n-findings">{}</ul>').format(items))
         view = Markup('<a href="{}">{}<span><b>{}</b><span class="n-small">{}</span></span></a>')
         views = joined(view.format(href(page), icon(picture), *words) for page, picture, *words in VIEWS)
-        show_block("views", "Look closer", Markup('<div class="n-views">{}</div>').format(views))
+        draw(Markup('<div class="n-views">{}</div>').format(views))
+    with right:
+        _findings(study, [*by_tone(counts), *main_findings(study)])
     if study.best_scores and not came_to_predict:
         draw(section(f"How well does the text predict “{study.label_column}”?"))
         _scores(study)
@@ -63,6 +61,20 @@ def _scores(study: Study) -> None:
     if scores := study.best_scores:
         show_verdict(scores)
         score_cards(study, scores)
+
+
+def _findings(study: Study, findings: list[object]) -> None:
+    items = joined(Markup("<li>{}</li>").format(finding) for finding in findings)
+    nothing = small(
+        "Nothing stands out from chance."
+        if study.outcome or len(study.columns)
+        else "With a score, a date or groups beside the texts, this would say what goes with them."
+    )
+    show_block(
+        "findings",
+        "What stands out",
+        Markup('<ul class="n-findings">{}</ul>').format(items) if items else nothing,
+    )
 
 
 def _topics(study: Study) -> None:
@@ -90,8 +102,9 @@ def _topics(study: Study) -> None:
 
 
 def _second_line(study: Study, topic: int, tones: dict[str, int]) -> Markup:
-    """A quote, in the topic's commonest tone if it has any."""
-    tone = max(tones, key=tones.__getitem__) if any(tones.values()) else None
+    """A quote. Where there is tone, it is a complaint or praise, whichever is commoner."""
+    felt = [tone for tone in ("complaint", "praise") if tones.get(tone)]
+    tone = max(felt, key=tones.__getitem__, default=None)
     found = state.remember(study, study.quotes, topic, n=1, length=QUOTE_LENGTH, tone=tone)
     return Markup('<q class="n-small" dir="auto">{}</q><span class="n-small n-tone">{}</span>').format(
         joined(found["quote"]), f"{tones[tone] / sum(tones.values()):.0%} {tone}" if tone else ""

@@ -141,7 +141,7 @@ def _blend(study: Study, scores: Scores) -> None:
     if not weights or study.outcome is None:
         return
     columns = {
-        "Part": [parts["name"].get(part, part.capitalize()) for part in weights],
+        "Part": [parts["name"].get(part, part).removesuffix(" alone") for part in weights],
         "Weight": [f"{weight:.0%}" for weight in weights.values()],
         f"{scores.metric_name} alone": [
             study.outcome.write_score(parts["score"].get(part, math.nan)) for part in weights

@@ -1,5 +1,7 @@
 """What is each topic about, how many raised it, and how do they feel?"""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -103,18 +105,10 @@ def _browse(study: Study) -> None:
 
 
 def _menu(study: Study, current: int | None) -> Markup:
-    def entries(topics: pd.DataFrame) -> list[Bar]:
-        rows = topics.sort_values("mentions", ascending=False, kind="stable").itertuples()
-        return [
-            topic_bar(
-                row.Index,
-                row.name,
-                0,
-                ("" if row.is_subject else NO_SUBJECT) + f"{row.mentions:,}",
-                current=row.Index == current,
-            )
-            for row in rows
-        ]
+    def entries(topics: pd.DataFrame) -> Iterator[Bar]:
+        for row in topics.sort_values("mentions", ascending=False, kind="stable").itertuples():
+            bar = topic_bar(row.Index, row.name, 0, f"{row.mentions:,}", current=row.Index == current)
+            yield bar if row.is_subject else replace(bar, name=joined([bar.name, NO_SUBJECT]))
 
     rows, topics = [], study.topics
     headings = study.headings.sort_values("mentions", ascending=False, kind="stable")
@@ -128,7 +122,7 @@ def _menu(study: Study, current: int | None) -> Markup:
             Bar(_menu_heading(name), 0, f"{count:,}", href=to, hint=hint),
             *entries(topics.loc[list(members)]),
         ]
-    rest = entries(topics[~topics["heading"].isin(headings.index)])
+    rest = list(entries(topics[~topics["heading"].isin(headings.index)]))
     other = f"{study.other.sum():,}"
     rest.append(
         Bar(
@@ -237,7 +231,7 @@ def _quotes(study: Study, topic: int) -> None:
     counts = study.topics.loc[topic, list(TONES)].sort_values(ascending=False, kind="stable")
     body = []
     for place, tone in enumerate(counts.index[counts > 0]):
-        found = state.remember(study, study.quotes, topic, n=1 if place else QUOTES_SHOWN - 2, tone=tone)
+        found = state.remember(study, study.quotes, topic, n=1 if place else 2, tone=tone)
         body += [tone_key([(tone, TONES[tone])]), quotes(study, topic, found)]
     show_block("quotes", "In their words", *body)
 
