@@ -119,8 +119,11 @@ def irrelevant_runs(data: Path, folder: Path, fits: int) -> Runs:
     reviews = pd.read_parquet(data / "lounge_reviews.parquet").dropna(subset="rating")
     table = pd.DataFrame({"text": reviews["text"], "outcome": reviews["rating"]}).reset_index(drop=True)
     mood = train(table, "regression", folder, 0).tone.mean(axis=1).fillna(0)
-    angry = 0.2 * (1 - mood.rank(pct=True).to_numpy())
-    chances = {"Added at random": 0.1, "Added more often the angrier the text": angry}
+    chances = {
+        "Added at random": 0.1,
+        "Added more often the angrier the text": 0.2 * (1 - mood.rank(pct=True)),
+        "Added more often the lower the rating": 0.2 * (1 - table["outcome"].rank(pct=True)),
+    }
     for seed in range(fits):
         rng, texts, added = np.random.default_rng(seed), table["text"].copy(), []
         for number, subjects in enumerate(IRRELEVANT):

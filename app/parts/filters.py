@@ -14,9 +14,17 @@ from ntma.analysis.effects import SMALL_BASE
 from ntma.report import wording
 from ntma.report.sentences import filters_in_words
 from ntma.study import Between, Study
+from ntma.study.observations import TONE_COUNTED
 
 FEW = Markup(' <span class="n-flag" title="This rests on few answers">under {}</span>').format(SMALL_BASE)
-MEASURES = {None: "Automatic", "mentions": "Answers that raise the topic", "share": "Share of text"}
+MEASURES = {
+    None: "Automatic",
+    "mentions": "All mentions",
+    "complaints": "Complaints",
+    "praise": "Praise",
+    "share": "Share of text",
+}
+MEASURE_HELP = "Automatic counts the answers that raise a topic, unless each is so long that it raises most."
 
 
 def current_filters(study: Study) -> dict[str, Any]:
@@ -54,11 +62,12 @@ def filter_menu(study: Study) -> dict[str, Any]:
     return current_filters(study)
 
 
-def finding_options(study: Study, *taken: str | None) -> dict[str, Any]:
+def finding_options(study: Study, *taken: str | None, toned: bool = True) -> dict[str, Any]:
     """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` is kept, but not used."""
+    offered = [measure for measure in MEASURES if (toned and study.has_tone) or measure not in TONE_COUNTED]
+    measure = address.select("Count", "measure", offered, MEASURES.get, width=190, help=MEASURE_HELP)
     filters, saved = filter_menu(study), _read("adjust")
     controls = _among(saved.get("controls"), study.columns.index)
-    measure = saved.get("measure") if saved.get("measure") in list(MEASURES) else None
     weighted = saved.get("weighted") is not False
     with st.popover("Adjust", icon=":material/tune:"), st.container(width=320):
         st.multiselect(
@@ -74,12 +83,6 @@ def finding_options(study: Study, *taken: str | None) -> dict[str, Any]:
             st.toggle(
                 "Use the survey weights", **_bound("adjust", "weighted", weighted, partial(_set, "weighted"))
             )
-        st.radio(
-            "Measure",
-            list(MEASURES.values()),
-            help="Automatic counts answers, unless the documents are so long that each raises most topics.",
-            **_bound("adjust", "measure", MEASURES[measure], _set_measure),
-        )
     used = tuple(column for column in controls if column not in taken)
     show = {"filters": filters, "controls": used, "weighted": weighted, "measure": measure}
     # Defaults are left out, so that a result is shared with the pages that ask with no options.
@@ -151,10 +154,6 @@ def _set(name: str, saved: dict[str, Any], value: object) -> dict[str, Any]:
 def _set_end(column: str, end: str, saved: dict[str, Any], value: float | None) -> dict[str, Any]:
     ends = saved.get(column)
     return saved | {column: (ends if isinstance(ends, dict) else {}) | {end: value}}
-
-
-def _set_measure(saved: dict[str, Any], title: str) -> dict[str, Any]:
-    return saved | {"measure": next(measure for measure in MEASURES if MEASURES[measure] == title)}
 
 
 def _keep_columns(saved: dict[str, Any], columns: list[str]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def show(study: Study) -> None:
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         picker = st.container(width=320) if study.classes else None
-        options = finding_options(study, study.label_column)
+        options = finding_options(study, study.label_column, toned=False)
     show_filters(options.get("filters"), options.get("controls", ()))
     found = state.remember(study, study.drivers, **options)
     label = None
@@ -43,7 +43,7 @@ def show(study: Study) -> None:
         show_headlines(found, label)
         draw(small(_how_to_read(found)))
 
-    tab = "all" if found.by_tone is None else tabs(TABS, label=label)
+    tab = "all" if found.by_tone is None else tabs(TABS, label=label, measure=options.get("measure"))
     tone = None if tab == "all" else tab
     picked = show_chart(charts.drivers(study, found, label, tone=tone), "drivers", pick=True)
     _details(study, found, charts.driver_rows(found, label, tone), tone)

@@ -42,12 +42,13 @@ def show(study: Study) -> None:
     with summary:
         show_headlines(found)
 
-    if tabs(TABS, by=by, reference=reference, topic=address.number("topic")) == "topic":
+    chosen = {"by": by, "reference": reference, "measure": options.get("measure")}
+    if tabs(TABS, **chosen, topic=address.number("topic")) == "topic":
         _one_topic(study, found)
     else:
         with st.container(key="group-grid"):  # too wide for a phone, where the list below stands in
             if picked := show_chart(charts.group_overview(study, found), "group-overview", pick=True):
-                address.go("groups", by=by, reference=reference, tab="topic", topic=picked[0])
+                address.go("groups", **chosen, tab="topic", topic=picked[0])
         _differences(found)
     draw(fine_print(found))
     download_table("Download the table", lambda: found.table, "groups")
@@ -68,6 +69,8 @@ def _one_topic(study: Study, found: Findings) -> None:
     topic = address.select("Topic", "topic", topics, topic_namer(study), width=360)
     show_chart(charts.groups(study, found, topic), "groups")
     rows = found.table[found.table["topic"] == topic]
+    if len(rows) > DIFFERENCES_LISTED:
+        rows = sentences.clearest_first(rows, "n")
     draw(
         table_of_tests(rows, sentences.group_columns(found, rows), {"Group": list(rows["group"])}),
         links(

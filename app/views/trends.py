@@ -106,8 +106,6 @@ def _movers(found: Findings) -> None:
     rows = sentences.clearest_first(found.tests).head(MOVERS_SHOWN)
     names = {"Topic": topic_links(rows)} | ({"Group": list(rows["group"])} if found.by else {})
     draw(
-        section(
-            "Trends over the whole span", "From the first date with texts to the last, along a straight line."
-        ),
+        section("Trends over the whole span", "From the first date to the last, along a straight line."),
         table_of_tests(rows, sentences.trend_columns(found, rows), names),
     )

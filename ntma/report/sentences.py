@@ -9,11 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ntma.report.wording import counted, decimal, listed, number, percent, points, quoted
+from ntma.report.wording import counted, decimal, number, percent, points, quoted
 from ntma.study import Between, Filters, Findings
 
 SEGMENTS_SUMMARISED = 4
 _MAIN = {"drivers": 4, "waves": 2, "groups": 1, "trend": 2}  # sentences from each finding
+_MEASURED = {
+    "mentions": "Mentions of ",
+    "complaints": "Complaints about ",
+    "praise": "Praise for ",
+    "share": "The share of text on ",
+}
 _VERBS = {"complaint": "complain about", "praise": "praise"}
 
 
@@ -96,23 +102,25 @@ def is_score(drivers: Findings) -> bool:
     return "share" not in drivers.table
 
 
-def signed(value: float, found: Findings) -> str:
-    """An effect on the finding's own scale. A score's all have the decimals that suit the largest gap."""
+def signed(value: float, found: Findings, column: str = "estimate") -> str:
+    """An effect on the finding's own scale. A score's have the decimals that suit their column."""
     if found.question != "drivers" or not is_score(found):
         return points(value)
-    largest = np.nanmax([0, *np.abs(found.table["estimate"].to_numpy())])
+    largest = np.nanmax([0, *np.abs(found.table[column].to_numpy())])
     written = decimal(value, len(number(largest).partition(".")[2]) - (0 < largest < 1))
     return f"+{written}" if value >= 0 else written
 
 
-def interval(low: float, high: float, found: Findings) -> str:
-    return "not tested" if pd.isna(low) else f"{signed(low, found)} to {signed(high, found)}"
+def interval(low: float, high: float, found: Findings, column: str = "estimate") -> str:
+    return "not tested" if pd.isna(low) else f"{signed(low, found, column)} to {signed(high, found, column)}"
 
 
 def verdict(row: Any) -> str:
     if pd.isna(row.p):
         return "Not tested"
-    return "Yes" if row.significant else "No"
+    if row.significant:
+        return "Yes, but a weak topic" if row.weak_topic else "Yes"
+    return "No"
 
 
 def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
@@ -127,13 +135,13 @@ def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     columns[f"Gap{unit}"] = [signed(row.estimate, found) for row in each]
     columns["95% interval"] = [interval(row.low, row.high, found) for row in each]
     if found.measure == "mentions":
-        columns[f"Impact{unit}"] = [signed(row.impact, found) for row in each]
+        columns[f"Impact{unit}"] = [signed(row.impact, found, "impact") for row in each]
     return columns
 
 
 def group_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     each, columns = list(rows.itertuples()), {}
-    if found.measure == "mentions":
+    if found.measure != "share":
         columns["Answers"] = [out_of(row.mentions, row.out_of) for row in each]
     if found.measure == "share" or found.estimated:
         name = "Share of text" if found.measure == "share" else "Estimate"
@@ -164,8 +172,14 @@ def trend_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def clearest_first(rows: pd.DataFrame, size: str = "estimate") -> pd.DataFrame:
-    """Headlines, then the others that stand out from chance, then the rest; within each, the largest."""
-    return rows.sort_values(["headline", "significant", size], key=abs, ascending=False)
+    """Headlines, the others that stand out from chance, then the rest; within each, small bases go last."""
+    keys = [
+        rows[size].abs().fillna(0),
+        ~(rows["small_base"] & ~rows["headline"]),
+        rows["significant"],
+        rows["headline"],
+    ]
+    return rows.iloc[np.lexsort([-key.to_numpy(float) for key in keys])]
 
 
 def surest_differences(found: Findings) -> pd.DataFrame:
@@ -260,6 +274,7 @@ def _of_label(table: pd.DataFrame, label: str | None) -> pd.DataFrame:
 
 def _groups(found: Findings) -> Iterator[Sentence]:
     levels = found.table.set_index(["group", "topic"])
+    comes = "come" if found.measure == "complaints" else "comes"
     for row in surest_differences(found).query("headline").drop_duplicates("topic").itertuples():
         up, detail = row.difference > 0, _certainty(found, row.difference_low, row.difference_high)
         if found.question == "waves":
@@ -271,10 +286,11 @@ def _groups(found: Findings) -> Iterator[Sentence]:
         else:
             others = "the rest" if found.reference is None else quoted(found.reference)
             after = (
-                f" comes up {'more' if up else 'less'} where {quoted(found.column)} is {quoted(row.group)}: "
-                f"{_level(found, row)}, {_points(row.difference)} {'above' if up else 'below'} {others}."
+                f" {comes} up {'more' if up else 'less'} where {quoted(found.column)} is {quoted(row.group)}"
+                f": {_level(found, row)}, {_points(row.difference)} {'above' if up else 'below'} {others}."
             )
-        yield Sentence("", _topic(row), after, detail)
+        plain = found.question == "groups" and found.measure in ("mentions", "share")
+        yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail)
 
 
 def _level(found: Findings, row: Any) -> str:
@@ -292,12 +308,11 @@ def _trend(found: Findings) -> Iterator[Sentence]:
     """Changes that may be only in who answered come last, and say so."""
     rows = pd.concat([found.tests.assign(shape="line"), found.changes]).query("headline")  # type: ignore[union-attr]
     rows = rows.sort_values("estimate", key=abs, ascending=False)
-    mix = f"the mix of {listed(map(quoted, found.shifting))}"
     if len(rows) and rows["mix"].all():
-        yield Sentence(f"Topics changed over time, but perhaps only because {mix} did.")
+        yield Sentence(f"Topics changed over time, but perhaps only through a change in {found.shifting}.")
     for row in (*_news_first(rows[~rows["mix"]]), *_news_first(rows[rows["mix"]])):
         sentence = _line(found, row) if row.shape == "line" else _change(found, row)
-        doubt = f"{sentence.after} This may be only a change in {mix}."
+        doubt = f"{sentence.after} This may be only a change in {found.shifting}."
         yield replace(sentence, after=doubt, doubtful=True) if row.mix else sentence
 
 
@@ -313,27 +328,26 @@ def _news_first(rows: pd.DataFrame) -> list[Any]:
 
 
 def _line(found: Findings, row: Any) -> Sentence:
-    of = " of the text" if found.measure == "share" else ""
     after = (
-        f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)}{of} "
+        f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)} "
         f"along its trend from {_when(row.start)} to {_when(row.end)}."
     )
-    return Sentence("", _topic(row), after, _certainty(found, row.low, row.high))
+    return Sentence(_MEASURED[found.measure], _topic(row), after, _certainty(found, row.low, row.high))
 
 
 def _change(found: Findings, row: Any) -> Sentence:
     before, during, after = map(_whole_percent, (row.before, row.during, row.after))
-    of, up = "of the text" if found.measure == "share" else "of answers", row.estimate > 0
+    of, up = "" if found.measure == "share" else " of answers", row.estimate > 0
     when = _when(row.first) if row.first == row.last else f"{_when(row.first)} to {_when(row.last)}"
     words = {
-        "latest": f"{'jumped' if up else 'dropped'} to {during} {of} in {when}, from {before} in "
+        "latest": f"{'jumped' if up else 'dropped'} to {during}{of} in {when}, from {before} in "
         f"{_when(row.start)}, against its trend.",
-        "spike": f"spiked to {during} {of} in {when}, from {before} before and {after} after.",
-        "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before} {of} at first, "
+        "spike": f"spiked to {during}{of} in {when}, from {before} before and {after} after.",
+        "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before}{of} at first, "
         f"{during} in {when}, and {after} by {_when(row.end)}.",
     }[row.shape]
     detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
-    return Sentence("", _topic(row), f"{_within(found, row)} {words}", detail)
+    return Sentence(_MEASURED[found.measure], _topic(row), f"{_within(found, row)} {words}", detail)
 
 
 def _within(found: Findings, row: Any) -> str:
@@ -358,16 +372,17 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
         "waves": "changed between the last two waves",
         "trend": "changed over time",
     }[found.question]
+    what = {"complaints": "complaint", "praise": "praise"}.get(found.measure, "topic")
     if tables[0]["p"].isna().all():
         why = "too few independent units" if found.n_units < found.n else "too few answers"
         if found.question == "groups" and tables[0]["group"].nunique() == 1:
             why = "these answers are all in one group"
-        return Sentence(f"Whether any topic {about} could not be tested: {why}.")
+        return Sentence(f"Whether any {what} {about} could not be tested: {why}.")
     if any(table["significant"].any() for table in tables):
         detail = "What passes the test rests on few answers, or on an unstable or sentiment-only topic."
-        return Sentence(f"No topic {about} clearly enough to lead with.", detail=detail)
+        return Sentence(f"No {what} {about} clearly enough to lead with.", detail=detail)
     detail = f"With {counted(found.n, 'answer')}, a small difference could be missed."
-    return Sentence(f"No topic {about} by more than chance.", detail=detail)
+    return Sentence(f"No {what} {about} by more than chance.", detail=detail)
 
 
 def _certainty(found: Findings, low: float, high: float) -> str:

@@ -17,11 +17,12 @@ from ntma.errors import InputError
 from ntma.study.coding import feelings
 from ntma.study.columns import Columns, Filters
 
-Measure = Literal["mentions", "share"]
+Measure = Literal["mentions", "complaints", "praise", "share"]
 Question = Literal["mentions", "drivers", "groups", "waves", "trend"]
 
 MOST_ROWS = 100_000
 TONES = ("complaint", "neutral", "praise")
+TONE_COUNTED = {"complaints": "complaint", "praise": "praise"}  # by the measures that count one tone
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Findings:
     estimated: str = ""  # how estimates differ from plain counts, such as "weighted"; empty if they do not
     reference: str | None = None
     by: str | None = None  # trend: the column that splits it
-    shifting: tuple[str, ...] = ()  # trend: the segments whose mix changes over time
+    shifting: str = ""  # trend: what else changes over time and could move topics, in words
     by_tone: pd.DataFrame | None = None  # drivers: complaints, neutral mentions and praise apart
     tests: pd.DataFrame | None = None  # trend: each straight line
     changes: pd.DataFrame | None = None  # trend: the latest period, spikes and turns
@@ -56,7 +57,7 @@ class Observations:
     """A study's rows under one state of its edits. Topics are in the same order everywhere."""
 
     columns: Columns
-    results: pd.DataFrame  # status, unit, finding_weight
+    results: pd.DataFrame  # status, unit, finding_weight, n_tokens
     basis: str  # of the finding rows; where there are none, why
     outcome_name: str | None
     topics: pd.DataFrame  # name, by id
@@ -109,7 +110,8 @@ class Observations:
         topics = self.topics.iloc[table["topic"]]
         table = table.assign(topic=topics.index.to_numpy(), name=topics["name"].array).reset_index(drop=True)
         if "headline" in table:
-            table["headline"] &= ~table["topic"].isin(self.never_lead)
+            table["weak_topic"] = table["topic"].isin(self.never_lead)
+            table["headline"] &= ~table["weak_topic"]
         keys = [*first, "topic", "name"]
         return table[[*keys, *table.columns.drop(keys)]]
 
@@ -131,13 +133,15 @@ class Base:
         weighted: bool,
     ) -> None:
         if measure is not None and measure not in get_args(Measure):
-            raise InputError(f"There is no measure {measure!r}. Choose “mentions” or “share”.")
+            raise InputError(f"There is no measure {measure!r}. Choose among: {listed(get_args(Measure))}.")
+        if measure in TONE_COUNTED and data.tone is None:
+            raise InputError("This study has no tone, so it has no complaints or praise. Count mentions.")
         self.data, self.measure = data, measure or data.default_measure
         controls = [controls] if isinstance(controls, str) else list(controls)
         fair = (data.results["finding_weight"] > 0).to_numpy()
         if not fair.any():
             raise InputError(data.basis)
-        readable = data.answered if self.measure == "mentions" else data.has_shares
+        readable = data.has_shares if self.measure == "share" else data.answered
         self.passing = data.columns.passing(filters)
         self.counted = self.passing & data.answered
         eligible = self.passing & readable & fair
@@ -162,8 +166,11 @@ class Base:
             self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MOST_ROWS, replace=False))
 
         self.sample = Sample(weights[self.rows], data.results["unit"].to_numpy()[self.rows])
-        amounts = data.mentioned if self.measure == "mentions" else data.shares
-        self.amounts = amounts.to_numpy()[self.rows].astype(float)
+        self.raised = data.raised_by_tone[TONE_COUNTED[measure]] if measure in TONE_COUNTED else data.raised
+        amounts = (
+            data.shares.to_numpy()[self.rows] if self.measure == "share" else self.raised[self.rows].toarray()
+        )
+        self.amounts = amounts.astype(float)
         self.controls = data.columns.control_matrix(controls, self.rows)
 
         held_out, weight = not fair[readable].all(), data.columns.roles.weight if weighted else None
@@ -183,7 +190,7 @@ class Base:
         """For groups (all rows, G): how many answers raise each topic, flat by group, and out of how many."""
         rows = np.flatnonzero(self.counted)
         members = members[rows].astype(np.int32)
-        mentions = (members.T @ self.data.raised[rows]).toarray()
+        mentions = (members.T @ self.raised[rows]).toarray()
         return mentions.ravel(), np.repeat(members.getnnz(axis=0), mentions.shape[1])
 
     def findings(

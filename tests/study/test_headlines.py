@@ -21,12 +21,12 @@ NAMES = ["Food", "Staff", "Wifi", "Seats"]
 N = 2400
 
 
-def observed(raised, columns, *, fields=None, **roles):
+def observed(raised, columns, *, fields=None, n_tokens=10, **roles):
     corpus = corpus_of(pd.DataFrame({"comment": ["Some words"] * len(raised), **columns}), **roles)
     units = np.arange(len(raised)) if corpus.units is None else pd.factorize(corpus.units)[0]
     return Observations(
         columns=Columns(corpus),
-        results=pd.DataFrame({"status": "ok", "unit": units, "finding_weight": 1.0}),
+        results=pd.DataFrame({"status": "ok", "unit": units, "finding_weight": 1.0, "n_tokens": n_tokens}),
         basis="",
         outcome_name=corpus.roles.label,
         topics=pd.DataFrame({"name": [*NAMES, *map(str, range(4, 30))][: raised.shape[1]]}),
@@ -215,10 +215,32 @@ def test_a_change_in_who_answered_does_not_lead_and_is_called_that(rng):
         "half": np.where(MONTH < 6, "a", "b"),
     }
     real, of_mix = said(trend(observed(raised, columns, date="date", segments=["channel", "half"])))
-    assert real.startswith("“Staff” rose by")
+    assert real.startswith("Mentions of “Staff” rose by")
     assert "mix" not in real
-    assert of_mix.startswith("“Food” rose by")
+    assert of_mix.startswith("Mentions of “Food” rose by")
     assert of_mix.endswith("This may be only a change in the mix of “channel”.")
+
+
+def test_longer_answers_are_not_taken_for_a_rise(rng):
+    length = rng.poisson(20 + 2 * MONTH) * rng.lognormal(0, 0.4, N)
+    data = observed(at_rates(rng, 0.3 * np.log(length / 10)), {"date": DATES}, date="date", n_tokens=length)
+    found = trend(data)
+    assert [sentence.title for _, sentence in main_findings([found])] == [
+        "Topics changed over time, but perhaps only through a change in the length of answers."
+    ]
+
+
+def test_complaints_are_compared_and_followed_on_their_own(rng):
+    raised, _, fields = reviews(rng)
+    site = np.where((fields["tone"][0] < 0) & (rng.random(N) < 0.5) | (rng.random(N) < 0.2), "A", "B")
+    data = observed(raised, {"site": site, "date": DATES}, fields=fields, date="date")
+    complain = (fields["tone"][0] < 0).to_numpy()
+    assert said(compare(data, "site", measure="complaints"))[0].startswith(
+        f"Complaints about “Food” come up more where “site” is “A”: {complain[site == 'A'].sum()} of"
+    )
+    assert trend(data, measure="complaints").table.query("topic == 0")["mentions"].sum() == complain.sum()
+    with pytest.raises(InputError, match="no tone"):
+        compare(replace(data, tone=None), "site", measure="praise")
 
 
 def test_a_trend_is_not_carried_back_to_a_stray_early_date(rng):
@@ -248,7 +270,7 @@ def test_the_last_wave_is_compared_with_the_one_before(rng):
     with pytest.raises(InputError, match="one wave"):
         compare_waves(data)
     (sentence,) = said(compare_waves(replace(data, wave_column="wave")))
-    assert sentence.startswith("“Food” fell by")
+    assert sentence.startswith("Mentions of “Food” fell by")
     assert f"from {raised[800:1600, 0].sum()} of 800" in sentence
     assert f"to {raised[1600:, 0].sum()} of 800" in sentence
 

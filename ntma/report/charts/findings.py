@@ -11,20 +11,28 @@ from ntma.analysis.effects import SMALL_BASE
 from ntma.report.charts.rows import ROW_HEIGHT, interval_rows, stacked_rows
 from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_label, of_topic
 from ntma.report.drawing import Axis, Band, Cells, Chart, Labels, Line, Mark, Plot, Points
-from ntma.report.drawing.lettering import shorten
+from ntma.report.drawing.lettering import shorten, text_width
 from ntma.report.drawing.marks import SYMBOLS
 from ntma.report.sentences import clearest_first, interval, is_score, out_of, signed
-from ntma.report.wording import listed, number, p_value, percent, quoted, topic_titles
+from ntma.report.wording import number, p_value, percent, quoted, topic_titles
 from ntma.study import Findings, Study
 from ntma.study.findings.trends import MOST_LINES
 
 TONE_TITLES = {"complaint": "Complaints", "praise": "Praise"}
+_LEVELS = {
+    "mentions": "Answers that raise it",
+    "complaints": "Answers that complain of it",
+    "praise": "Answers that praise it",
+    "share": "Share of text",
+}
+_WHAT = {"complaints": "Complaints", "praise": "Praise"}
 _TONE_COLOURS = {"complaint": AGAINST, "praise": ACCENT}
 _SMALL_BASE = f"Hollow marks rest on fewer than {SMALL_BASE} answers."
 _COULD_BE_CHANCE = "A hollow mark could be chance, given how many topics were tested."
 _GRID_GROUPS, _ROOMY_GROUPS, _ROW_GROUPS = 12, 8, 25
 _GRID_TOPICS = (8, 16)  # the fewest and the most
-_POINTS_NAMED = 10
+_PLOT_WIDTH = 620  # pixels, at the least
+_POINTS_NAMED, _FEWEST_DRAWN = 10, 10
 
 
 def drivers(
@@ -35,7 +43,7 @@ def drivers(
     label, score = _label(drivers, label), is_score(drivers)
     by_impact = drivers.measure == "mentions" and (score or tone is not None)
     value, low, high = ("impact", "impact_low", "impact_high") if by_impact else ("estimate", "low", "high")
-    ranked = clearest_first(data.dropna(subset=value), "impact" if "impact" in data else "estimate")
+    ranked = clearest_first(_sound(data).dropna(subset=value), "impact" if "impact" in data else "estimate")
     if score and not by_impact:  # both ends, even if one is much the stronger
         ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
     shown = ranked.head(top)
@@ -45,7 +53,7 @@ def drivers(
     )
     rows = rows.assign(
         name=shown["topic"].map(topic_titles(study)),
-        text=[signed(each, drivers) for each in shown[value]],
+        text=[signed(each, drivers, value) for each in shown[value]],
         detail=[_driver_detail(drivers, row) for row in shown.itertuples()],
         colour=[of_topic(topic) for topic in shown["topic"]],
         hollow=~shown["significant"],
@@ -66,7 +74,11 @@ def drivers(
     else:
         title = f"Topics that go with {quoted(label)}"
         axis = _gap_axis(drivers, label) if "impact" in data else "Difference in share of text, in points"
-    caption += " These are associations, not causes."
+    caption = _caption(
+        (caption, True),
+        ("Left out: topics that are unstable or only sentiment.", len(_sound(data)) < len(data)),
+        ("These are associations, not causes.", True),
+    )
     return Chart(title, caption, data, interval_rows(rows, Axis(axis), zero_line=True))
 
 
@@ -74,7 +86,7 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
     """How many raise each topic against the gap in their outcome, for findings that count mentions."""
     tones: Sequence[str | None] = [None] if drivers.by_tone is None else list(TONE_TITLES)
     data = pd.concat([driver_rows(drivers, label, tone) for tone in tones], ignore_index=True)
-    shown = data.dropna(subset="p").assign(gap=data["estimate"] * (1 if is_score(drivers) else 100))
+    shown = _sound(data.assign(gap=data["estimate"] * (1 if is_score(drivers) else 100))).dropna(subset="p")
     shown = shown[~shown["small_base"] | shown["significant"]] if (~shown["small_base"]).any() else shown
     titles, right = topic_titles(study), 1.2 * max([0.01, *shown["rate"]])
     marks: list[Mark] = [Line.guide([0, right], [0, 0])]
@@ -90,9 +102,9 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
             }
             colour = _TONE_COLOURS.get(tone or "", ACCENT)
             marks.append(Points(part["rate"], part["gap"], colour, ids=list(part["topic"]), **style))
-    named = _apart(clearest_first(shown, "impact").query("headline"), right)
-    names = [f" {shorten(titles[topic], 24)}" for topic in named["topic"]]
-    marks.append(Labels(named["rate"].to_numpy(), named["gap"].to_numpy(), names, "right", MUTED))
+    named = clearest_first(shown, "impact").query("headline").head(_POINTS_NAMED)
+    names = [f" {shorten(titles[topic], 24)} " for topic in named["topic"]]
+    marks += _names_apart(named, names, shown, right)
     x = Axis(_level_axis(drivers).title, percent=True, span=(0, right))
     caption = f"The further right and the further from the line, the greater the impact. {_COULD_BE_CHANCE}"
     plot = Plot(marks, x, Axis(_gap_axis(drivers, _label(drivers, label))), 320)
@@ -104,6 +116,15 @@ def driver_rows(drivers: Findings, label: str | None, tone: str | None = None) -
         drivers.table if tone is None or drivers.by_tone is None else drivers.by_tone.query("tone == @tone")
     )
     return table[table["label"] == _label(drivers, label)]
+
+
+def _sound(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows if rows["weak_topic"].all() else rows[~rows["weak_topic"]]
+
+
+def _enough(rows: pd.DataFrame) -> pd.DataFrame:
+    """A rate among a handful of answers would be the loudest mark on a chart."""
+    return rows if (rows["n"] < _FEWEST_DRAWN).mean() > 0.8 else rows[rows["n"] >= _FEWEST_DRAWN]
 
 
 def _label(drivers: Findings, label: str | None) -> str:
@@ -119,26 +140,39 @@ def _gap_axis(drivers: Findings, label: str) -> str:
 def _driver_detail(drivers: Findings, row: Any) -> str:
     lines = [f"Gap: {signed(row.estimate, drivers)} (95% interval {interval(row.low, row.high, drivers)})"]
     if drivers.measure == "mentions":
-        impact = f"{signed(row.impact, drivers)} ({interval(row.impact_low, row.impact_high, drivers)})"
+        margins = interval(row.impact_low, row.impact_high, drivers, "impact")
+        impact = f"{signed(row.impact, drivers, 'impact')} ({margins})"
         lines = [out_of(row.mentions, row.out_of), *lines, f"Impact: {impact}"]
     return "\n".join([*lines, f"Adjusted p: {p_value(row.p_adjusted)}"])
 
 
-def _apart(points: pd.DataFrame, width: float) -> pd.DataFrame:
-    """The first few whose names would not run into each other."""
-    kept: list[Any] = []
-    height = np.ptp([0, *points["gap"]]) or 1
-    for row in points.itertuples():
-        if all(
-            abs(row.rate - other.rate) > width / 4 or abs(row.gap - other.gap) > height / 20 for other in kept
-        ):
-            kept.append(row)
-    return points.loc[[row.Index for row in kept[:_POINTS_NAMED]]]
+def _names_apart(named: pd.DataFrame, names: list[str], points: pd.DataFrame, width: float) -> list[Labels]:
+    """Each name on the side where it meets no earlier name, and if possible no point."""
+    line = (np.ptp([0, *points["gap"]]) or 1) / 24
+    taken: list[tuple[float, float, float]] = []  # left, right, height
+    dots = [(rate, rate, gap) for rate, gap in zip(points["rate"], points["gap"], strict=True)]
+    labels = []
+    for x, y, name in zip(named["rate"], named["gap"], names, strict=True):
+        length = text_width(name) * width / _PLOT_WIDTH
+        sides = {"right": (x, x + length, y), "left": (x - length, x, y)}
+
+        def meets(box: tuple[float, float, float], others: list[tuple[float, float, float]]) -> int:
+            return sum(
+                box[0] < end and start < box[1] and abs(box[2] - at) < line for start, end, at in others
+            )
+
+        if free := [side for side, box in sides.items() if box[0] >= 0 and not meets(box, taken)]:
+            side: Any = min(free, key=lambda side: meets(sides[side], dots))
+            taken.append(sides[side])
+            labels.append(Labels([x], [y], [name], side, MUTED))
+    return labels
 
 
 def groups(study: Study, effects: Findings, topic: int) -> Chart:
     data = effects.table[effects.table["topic"] == topic]
     shown = data[data["group"].isin(_groups_drawn(data, _ROW_GROUPS))]
+    if len(data) > _GRID_GROUPS:  # so many have no order of their own to keep
+        shown = shown.sort_values("estimate", ascending=False)
     rows = shown[["low", "high"]].assign(
         name=shown["group"].astype(str),
         value=shown["estimate"],
@@ -186,7 +220,9 @@ def group_overview(study: Study, effects: Findings) -> Chart:
         (f"Shown: the {len(topics)} topics that differ most.", len(topics) < table["topic"].nunique()),
         (_groups_left_out(len(names), n_groups), len(names) < n_groups),
     )
-    return Chart(f"Topics by {quoted(effects.column)}", caption, effects.table, plot)
+    return Chart(
+        f"{_WHAT.get(effects.measure, 'Topics')} by {quoted(effects.column)}", caption, effects.table, plot
+    )
 
 
 def waves(study: Study, found: Findings, top: int = 12) -> Chart:
@@ -211,6 +247,7 @@ def waves(study: Study, found: Findings, top: int = 12) -> Chart:
 
 def _groups_drawn(table: pd.DataFrame, most: int) -> pd.Index:
     """In their own order: the few that stand out most, and the largest."""
+    table = _enough(table)
     standing_out = clearest_first(table, "difference").query("headline")["group"].unique()[: most // 3]
     largest = table.sort_values("n", ascending=False, kind="stable")["group"].unique()
     names = pd.Index(table["group"].unique())
@@ -229,7 +266,7 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
     """A `small` chart is a third of a page wide, and leaves the naming of its one topic to its title."""
     data, titles = trend.table[trend.table["topic"].isin(topics)], topic_titles(study)
     n_groups, groups = trend.table["group"].nunique(), _lines_drawn(trend, topics)
-    shown = data[data["group"].isin(groups)]
+    shown = _enough(data[data["group"].isin(groups)])
     marks: list[list[Mark]] = []
     for place, ((topic, group), series) in enumerate(shown.groupby(["topic", "group"], sort=False)):
         name, colour = titles[topic], of_topic(topic)
@@ -251,10 +288,13 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
     )
     title = "" if small else _level_axis(trend).title
     y = Axis(title, percent=True, span=(0, 1.03 * ceiling if ceiling > 0 else 1))
-    plot = Plot(_bands_first(marks), _time_axis(trend.table, small), y, 110 if small else 260)
+    plot = Plot(
+        _bands_first(marks), _time_axis(shown if len(shown) else trend.table, small), y, 110 if small else 260
+    )
     caption = _caption(
-        ("Shading shows 95% intervals.", len(groups) <= 2),
+        ("Pale ranges are 95% intervals.", len(groups) <= 2),
         (_SMALL_BASE, shown["small_base"].any()),
+        (f"Periods with under {_FEWEST_DRAWN} are not drawn.", len(shown) < data["group"].isin(groups).sum()),
         (_groups_left_out(len(groups), n_groups), len(groups) < n_groups),
     )
     return Chart(titles[topics[0]] if small or len(topics) == 1 else "Topics over time", caption, data, plot)
@@ -266,23 +306,23 @@ def outcome_over_time(study: Study, trend: Findings) -> Chart:
     is_share = bool(data["is_share"].any())
     written: Callable[[float], str] = percent if is_share else number
     marks = []
-    for place, (label, series) in enumerate(data.groupby("label", sort=False)):
+    for place, (label, series) in enumerate(_enough(data).groupby("label", sort=False)):
         hover = [f"{label}\n{row.period}: {_with_interval(row, written)}" for row in series.itertuples()]
         colour = _label_colour(study, label, place)
         marks.append(_series(series, colour, place, str(label) if is_share else "", hover, None, False, True))
     outcome = quoted(study.label_column)
     y = Axis("Share of rows" if is_share else f"Mean {outcome}", percent=is_share)
     caption = _caption(
-        ("Shading shows 95% intervals. Rows with no comment count too.", True),
-        (f"The mix of {listed(map(quoted, trend.shifting))} changes over time too.", trend.shifting),
+        ("Pale ranges are 95% intervals. Rows with no comment count too.", True),
+        (f"There is also a change in {trend.shifting}.", trend.shifting),
         (_SMALL_BASE, data["small_base"].any()),
     )
-    plot = Plot(_bands_first(marks), _time_axis(data, False), y, 200)
+    plot = Plot(_bands_first(marks), _time_axis(_enough(data), False), y, 200)
     return Chart(f"{outcome} over time", caption, data.drop(columns="is_share"), plot)
 
 
 def _lines_drawn(trend: Findings, topics: Sequence[int]) -> list[str]:
-    tests = pd.concat([trend.tests, trend.changes])
+    tests = pd.concat([trend.tests, trend.changes.assign(small_base=False)])  # type: ignore[union-attr]
     standing_out = clearest_first(tests[tests["topic"].isin(topics)]).query("headline")["group"].unique()[:2]
     largest = tests.sort_values("n", ascending=False, kind="stable")["group"]
     return list(dict.fromkeys([*standing_out, *largest]))[:MOST_LINES]
@@ -342,14 +382,14 @@ def net_promoter(bands: pd.DataFrame) -> Chart:
 
 
 def _level_axis(found: Findings) -> Axis:
-    title = "Answers that raise it" if found.measure == "mentions" else "Share of text"
-    return Axis(f"{title} (estimate: {found.estimated})" if found.estimated else title, percent=True)
+    title = _LEVELS[found.measure]
+    return Axis(f"{title} (estimate)" if found.estimated else title, percent=True)
 
 
 def _levels(found: Findings, rows: pd.DataFrame) -> list[str]:
     return [
         _with_interval(row, percent)
-        + (f"\nCounted: {out_of(row.mentions, row.out_of)}" if found.measure == "mentions" else "")
+        + (f"\nCounted: {out_of(row.mentions, row.out_of)}" if found.measure != "share" else "")
         for row in rows.itertuples()
     ]
 

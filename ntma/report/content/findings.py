@@ -1,6 +1,7 @@
 """Drivers, groups, waves and trends. Each finding is a lead sentence, its exhibits and its small print."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from ntma.report.charts import findings as charts
 from ntma.report.content.blocks import Block, Bullets, Data, Figure, Heading, Panels, Paragraph, Table
 from ntma.report.content.material import Material
 from ntma.report.sentences import Sentence, clearest_first, headlines, small_print
-from ntma.report.wording import number, quoted
+from ntma.report.wording import counted, number, quoted
 from ntma.study import Findings
 
 _LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
@@ -90,9 +91,13 @@ def _score_totals(material: Material) -> Iterator[Block]:
     if totals is None:
         return
     found = totals if totals.loc["No comment", "n"] else totals.head(1)
-    yield Heading("The score overall")
-    means = found["mean_score"].map(number)
-    yield Table.of({"Rows": found.index, "Number": found["n"].map("{:,}".format), "Mean": means})
+    if len(found) == 1:
+        mean, rows = number(found["mean_score"].iloc[0]), counted(int(found["n"].iloc[0]), "row")
+        yield Paragraph(f"The mean {quoted(material.study.label_column)} of the {rows} is {mean}.", "note")
+    else:
+        yield Heading("The score overall")
+        means = found["mean_score"].map(number)
+        yield Table.of({"Rows": found.index, "Number": found["n"].map("{:,}".format), "Mean": means})
     if "nps" in totals:
         yield Figure(charts.net_promoter(found))
     yield Data("Score totals", "The score, with and without a comment.", lambda: totals.rename_axis("who"))
@@ -112,9 +117,22 @@ def groups(material: Material) -> Iterator[Block]:
         else:
             unremarkable.append(str(said[0]))
         yield _exported(f"Groups by {column}", found, found.table)
+        complaints = _complaints(material, found, partial(material.study.compare, column))
+        if complaints and (lead := headlines(complaints)[0]).topic:
+            yield _lead(lead)
+            yield Figure(charts.group_overview(material.study, complaints))
+            yield Paragraph(small_print(complaints), "note")
+            yield _exported(f"Complaints by {column}", complaints, complaints.table)
     if unremarkable:
         yield Heading("Where no difference stands out")
         yield Bullets(unremarkable)
+
+
+def _complaints(material: Material, found: Findings, ask: Callable[..., Findings]) -> Findings | None:
+    """The same question of complaints alone, where there is tone."""
+    if found.measure != "mentions" or not material.study.has_tone:
+        return None
+    return ask(measure="complaints", filters=material.filters)
 
 
 def _comparisons(material: Material) -> list[tuple[str, Findings | str]]:
@@ -133,15 +151,21 @@ def trends(material: Material) -> Iterator[Block]:
     yield _lead(said[0])
     if moved:
         yield Figure(charts.trends(study, found, moved[:1]))
-    if further := said[1:_TRENDS_CHARTED]:
-        yield Heading("Other changes")
-        yield Bullets([sentence.title for sentence in further])
     largest = found.table.groupby("topic")["estimate"].mean().nlargest(_TRENDS_CHARTED).index
     if topics := moved[1 : 1 + _TRENDS_CHARTED] if moved else list(largest):
-        yield Heading("The topics that changed" if moved else "The largest topics")
+        yield (
+            _lead(said[1])
+            if moved and said[0].topic
+            else Heading("Topics that changed" if moved else "The largest topics")
+        )
         yield Panels([charts.trends(study, found, [topic], small=True) for topic in topics])
+        others = " ".join(sentence.title for sentence in said[2:4] if not sentence.doubtful)
         caption = charts.trends(study, found, topics).caption
-        yield Paragraph(f"Each small chart has its own scale. {caption}", "note")
+        yield Paragraph(f"{others} Each small chart has its own scale. {caption}".lstrip(), "note")
+    complaints = _complaints(material, found, study.trend)
+    if complaints and (lead := headlines(complaints)[0]).topic:
+        yield _lead(lead)
+        yield Figure(charts.trends(study, complaints, lead.topics))
     if found.outcome is not None:
         yield Figure(charts.outcome_over_time(study, found))
     yield Paragraph(f"{found.description}. {small_print(found)}", "note")

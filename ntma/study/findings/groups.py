@@ -15,7 +15,12 @@ from ntma.study.observations import Base, Findings, Measure, Observations
 
 GROUPS_KEPT = 30  # of a column with too many to compare
 ALL_OTHERS = "(all others)"
-MEASURED = {"mentions": "The share of answers that raise the topic", "share": "Mean share of text"}
+MEASURED = {
+    "mentions": "The share of answers that raise the topic",
+    "complaints": "The share of answers that complain about the topic",
+    "praise": "The share of answers that praise the topic",
+    "share": "Mean share of text",
+}
 _AS_DIFFERENCES = {"estimate": "difference"} | {
     name: f"difference_{name}" for name in ("error", "low", "high")
 }

@@ -13,7 +13,7 @@ from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import Filters, kind_of
 from ntma.study.findings.groups import check_identified, group_tables
-from ntma.study.observations import TONES, Base, Findings, Measure, Observations
+from ntma.study.observations import TONE_COUNTED, TONES, Base, Findings, Measure, Observations
 
 FEWEST_RAISING = 10  # for a headline
 MOST_LABELS_BY_TONE = 11
@@ -46,6 +46,8 @@ def drivers(
         raise InputError("This study has no label, so nothing to find drivers of. Compare groups instead.")
     if column in ([controls] if isinstance(controls, str) else controls):
         raise InputError(f"{quoted(column)} is the outcome, so it cannot be a control too. Remove it.")
+    if measure in TONE_COUNTED:
+        raise InputError("Drivers give complaints and praise together, in `by_tone`. Leave `measure` out.")
     base = Base(data, [column], measure, controls, filters, weighted)
     outcomes = _outcomes(base, column)
     return (

@@ -21,7 +21,7 @@ from ntma.study.periods import PERIODS, in_periods, period_sizes, sensible_perio
 EVERYONE = "All"
 MOST_LINES = 5  # groups or labels that one chart can tell apart
 THIN = 0.25  # of the median period's rows
-SHIFT_FROM = 0.1  # Cramér's V between a segment and the period
+SHIFT_FROM = 0.1  # Cramér's V of a segment with the period, or the correlation of length with time
 NAMES_THE_TIME = 0.95  # of rows have the same group as the row before them in time
 
 
@@ -70,12 +70,11 @@ def trend(
     tests, changes = _headlines(effects.corrected(tests), effects.corrected(changes))
 
     in_hand = {by, data.wave_column, *([controls] if isinstance(controls, str) else controls)}
-    shifting = _shifting_segments(
-        base, periods, days, [name for name in data.columns.roles.segments if name not in in_hand]
-    )
-    tests, changes = _mark_changes_of_mix(base, fits, shifting, tests, changes)
+    segments = [name for name in data.columns.roles.segments if name not in in_hand]
+    shifting, alike = _shifts(base, periods, days, segments)
+    tests, changes = _mark_changes_of_mix(base, fits, alike, tests, changes)
     if shifting:
-        base.remarks.append(f"The mix of {listed(shifting)} changes over time, and can move topics with it.")
+        base.remarks.append(f"Over time there is a change in {shifting}, which can move topics with it.")
     return base.findings(
         "trend",
         data.named(table, ["period", "time", "group"]),
@@ -83,7 +82,7 @@ def trend(
         tests["p"].count(),
         column=column,
         by=by,
-        shifting=tuple(shifting),
+        shifting=shifting,
         tests=data.named(tests, ["group"]),
         changes=data.named(changes, ["group", "shape"]),
         outcome=None if column == data.outcome_name else _outcome_by_period(base, levels, starts, weighted),
@@ -125,6 +124,23 @@ class _Fit:
         )
 
 
+def _shifts(
+    base: Base, periods: np.ndarray, days: np.ndarray, segments: list[str]
+) -> tuple[str, list[np.ndarray]]:
+    """What changes over time besides the topics: in words, and as controls."""
+    names = _shifting_segments(base, periods, days, segments)
+    words = [f"the mix of {listed(names)}"] if names else []
+    controls = [base.data.columns.membership(name).members[base.rows].toarray() for name in names]
+    length = np.log1p(base.data.results["n_tokens"].to_numpy(float)[base.rows])
+    drift = abs(np.corrcoef(length, days)[0, 1]) if np.ptp(length) else 0
+    if base.measure != "share" and drift > max(
+        SHIFT_FROM, 3.3 / np.sqrt(len(days))
+    ):  # longer answers raise more
+        words.append("the length of answers")
+        controls.append(length[:, None])
+    return ", or ".join(words), controls
+
+
 def _shifting_segments(base: Base, periods: np.ndarray, days: np.ndarray, segments: list[str]) -> list[str]:
     """Those whose groups answer side by side, but in proportions that differ from period to period."""
     from scipy.stats import contingency  # slow to import
@@ -146,13 +162,12 @@ def _shifting_segments(base: Base, periods: np.ndarray, days: np.ndarray, segmen
 
 
 def _mark_changes_of_mix(
-    base: Base, fits: dict[str, _Fit], shifting: list[str], tests: pd.DataFrame, changes: pd.DataFrame
+    base: Base, fits: dict[str, _Fit], alike: list[np.ndarray], tests: pd.DataFrame, changes: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`mix` marks a headline that halves, or is no longer clear, among rows alike in the shifting columns."""
+    """`mix` marks a headline that halves, or is no longer clear, with these further controls."""
     tables = tests.assign(mix=False), changes.assign(mix=False)
-    if not shifting:
+    if not alike:
         return tables
-    alike = [base.data.columns.membership(name).members[base.rows].toarray() for name in shifting]
     for group in {*tests["group"][tests["headline"]], *changes["group"][changes["headline"]]}:
         for table, held in zip(
             tables, fits[group].tables(np.hstack([base.controls, *alike]))[1:], strict=True
