@@ -4,6 +4,7 @@ python -m benchmarks.features DATA [--rows 300 20000 200000] [--keep FOLDER]
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,6 +39,25 @@ def in_python(file: Path, folder: Path) -> dict[str, Callable[[], object]]:
     }
 
 
+def editing(folder: Path) -> dict[str, Callable[[], object]]:
+    """Each with the new counts, on a copy, so that reports and pages are timed on the study as trained."""
+    study = ntma.Study.open(shutil.copytree(folder, f"{folder}-edited"))
+    _ = study.model, study.topics
+    return {
+        "`add_topic`": lambda: (study.add_topic("Museums", query="museum"), study.topics),
+        "`add_topic`, again": lambda: (study.add_topic("Newspapers"), study.topics),
+        "`split`": lambda: (study.split(0), study.topics),
+        "`to_review`": study.to_review,
+        "`review`": lambda: (study.review(0, [1]), study.topics),
+        "`checked_counts`": study.checked_counts,
+        "5,000 renames": lambda: [study.rename(1, f"Name {n}") for n in range(5000)],
+        "`rename` after those": lambda: (study.rename(1, "Last"), study.topics),
+        "`add_wave` of 300 rows": lambda: study.add_wave(
+            ntma.read_corpus(study.corpus.table.head(300), text="text")
+        ),
+    }
+
+
 def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
     file, study = folder / f"{n_rows}.csv", folder / f"study-{n_rows}"
     spliced(data, n_rows).to_csv(file, index=False)
@@ -48,10 +68,11 @@ def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
         "`ntma train`": measured("train", file, *roles, "--out", study, "--overwrite")[0],
         "`ntma predict`": measured("predict", study, file, "--out", folder / "scored.csv", "--overwrite")[0],
     }
-    for name, call in in_python(file, study).items():
+    for name, call in (in_python(file, study) | editing(study)).items():
         started = time.perf_counter()
         call()
         seconds[name] = time.perf_counter() - started
+    shutil.rmtree(f"{study}-edited")
     for suffix in ("html", "pdf", "xlsx", "zip"):
         seconds[f"`ntma report`, {suffix}"] = measured(
             "report", study, "--out", folder / f"report.{suffix}", "--overwrite"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 NAMING_ROWS = 20_000
+NO_SUBJECT = "General remarks"  # the heading of sentiment and filler, which would swell any other's count
 
 
 def name_passage_sets(
@@ -73,6 +74,7 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     )
     frame.filler = {topic for topic in found if not subjects[topic]}
 
+    frame.headings |= dict.fromkeys(frame.filler, NO_SUBJECT)
     groups: dict[int, list[int]] = {}
     for topic, group in enumerate(model.headings_.tolist()):
         if topic not in frame.headings:

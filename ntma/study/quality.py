@@ -48,6 +48,11 @@ def topic_stability(snapshot: Snapshot) -> np.ndarray:
         ).round(9)
 
 
+def never_lead(snapshot: Snapshot) -> frozenset[int]:
+    topics = snapshot.visible_topics
+    return frozenset(topics.index[(topic_stability(snapshot) < flags.STABLE_FROM) | ~topics["is_subject"]])
+
+
 def similarities(snapshot: Snapshot) -> np.ndarray:
     """Between the visible topics, from 0 to 1: high if they mean the same or count the same documents."""
     store, topics, coding = snapshot.store, snapshot.topics, snapshot.coding

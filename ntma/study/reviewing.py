@@ -196,7 +196,7 @@ def checked_counts(snapshot: Snapshot) -> pd.DataFrame:
     # Past the first row that was never drawn, as after a new wave, the draws are no fair sample of all.
     fair = lottery[np.logical_and.accumulate((drawn | snapshot.reviewed.to_numpy())[lottery])]
     for topic in table.index:
-        said, counted = snapshot.verdicts(topic), snapshot.coding.raises(topic)
+        said, counted = snapshot.verdicts[topic], snapshot.coding.raises(topic)
         chosen = scored.copies(digest for digest, (ruling, _) in said.items() if not ruling.random)
         sample = fair[(scored.copies(said) & ~chosen)[fair]]
         if not len(sample):

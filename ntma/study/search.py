@@ -18,7 +18,7 @@ from ntma.study.store import Store
 from ntma.text.passages import Passages
 from ntma.text.search import Search
 
-DISTINCTIVE_WORDS = 15
+DISTINCTIVE_WORDS, LEADING_WORDS, SHORTLIST = 15, 3, 12
 TELLING_WORDS = 5  # a passage of this many words makes half as good a quote as a long one
 
 
@@ -138,24 +138,17 @@ def _telling_passages(
     store, coding = snapshot.store, snapshot.coding
     table = passage_table(store, coding.counted(topic))
     table = table[(among if tone is None else among & _in_tone(coding, topic, tone))[table["row"]]]
+    sizes = store.passages.sizes[table.index]
     if store.manifest.by_passage:
-        sizes, total = (
-            store.passages.sizes[table.index],
-            np.asarray(coding.strengths[table.index].sum(axis=1)).ravel(),
-        )
-        merit = (
-            sizes
-            / (sizes + TELLING_WORDS)
-            * np.sqrt(table["strength"] / np.maximum(total, table["strength"]))
-        )
+        total = np.asarray(coding.strengths[table.index].sum(axis=1)).ravel()
+        of_passage = table["strength"] / np.maximum(total, table["strength"])
+        of_text = np.nan_to_num(coding.share_of(topic)[table["row"]]) + 0.05
+        merit = table["strength"] * sizes / (sizes + TELLING_WORDS) * np.sqrt(of_passage * np.sqrt(of_text))
     else:
-        n_terms = store.rows["n_terms"].to_numpy()
-        merit = n_terms[table["row"]] / (n_terms[table["row"]] + 0.5 * np.median(n_terms[store.has_topics]))
+        merit = table["strength"] * sizes / (sizes + 0.5 * np.median(store.passages.sizes[store.has_topics]))
     if tone is not None:
-        merit = (
-            merit * (table["feeling"] == tone) * (1 if tone == "neutral" else np.sqrt(table["tone"].abs()))
-        )
-    best = (table["strength"] * merit).sort_values(ascending=False, kind="stable")
+        merit *= (table["feeling"] == tone) * (1 if tone == "neutral" else table["tone"] ** 2)
+    best = merit.sort_values(ascending=False, kind="stable")
     return table.loc[best.index].drop_duplicates("row").set_index("row")
 
 
@@ -170,18 +163,25 @@ def quotes(
     snapshot: Snapshot, topic: int, n: int, length: int, tone: str | None, passing: np.ndarray
 ) -> pd.DataFrame:
     store, table = snapshot.store, _telling_passages(snapshot, topic, passing, tone).head(100 * n)
-    terms = (
-        None
-        if store.manifest.by_passage
-        else Search.for_terms(snapshot.topics.words(topic, 15, "relevance", 0.6)["term"])
+    terms = snapshot.topics.words(topic, 15, "relevance", 0.6)["term"]
+    texts, words = store.texts.iloc[table.index], Search.for_terms(terms)
+    passages = list(zip(table.index, texts, table["start"], table["end"], strict=True))
+    best = passages[:SHORTLIST]  # of these, a reader recognises those that use one of the leading words
+    is_plain = Search.for_terms(terms[:LEADING_WORDS]).matches(
+        [text[start:end] for _, text, start, end in best]
     )
+    is_long = [len(quoting.quote(text, start, end, length)) > 0.6 * length for _, text, start, end in best]
+    passages[:SHORTLIST] = [best[place] for place in np.lexsort([is_long, ~is_plain])]
+
     found: dict[int, tuple[str, int, int]] = {}
-    for row, text, start, end in zip(
-        table.index, store.texts.iloc[table.index], table["start"], table["end"], strict=True
-    ):
+    for row, text, start, end in passages:
         if len(found) == n:
             break
-        span = (start, end) if terms is None else quoting.densest_span(text, terms.spans(text), length)
+        span = (
+            (start, end)
+            if store.manifest.by_passage
+            else quoting.densest_span(text, words.spans(text), length)
+        )
         quote = quoting.quote(text, *span, length)
         if not any(quoting.nearly_the_same(quote, other[0]) for other in found.values()):
             found[row] = quote, *span

@@ -50,11 +50,17 @@ class Snapshot:
         sources = {topic: self._ruled(topic) for topic in self.topics.members}
         return Coding(self.topics, sources, self.store.scored, self.store.shares, self.store.tone)
 
-    def verdicts(self, topic: int) -> dict[int, tuple[Ruling, bool]]:
-        """The rulings that speak of the topic, by digest, and whether each raises it."""
-        members, rulings = self.topics.members[topic], self.curation.rulings
-        said = ((digest, ruling, ruling.verdict(members)) for digest, ruling in rulings.items())
-        return {digest: (ruling, verdict) for digest, ruling, verdict in said if verdict is not None}
+    @cached_property
+    def verdicts(self) -> dict[int, dict[int, tuple[Ruling, bool]]]:
+        """For each topic, the rulings that speak of it by digest, and whether each raises it."""
+        return {
+            topic: {
+                digest: (ruling, verdict)
+                for digest, ruling in self.curation.rulings.items()
+                if (verdict := ruling.verdict(members)) is not None
+            }
+            for topic, members in self.topics.members.items()
+        }
 
     @cached_property
     def proposals(self) -> dict[int, Source]:
@@ -63,7 +69,7 @@ class Snapshot:
 
     def _teach(self, topic: int, source: Source) -> Source:
         lessons = sorted(
-            (ruling.row, raises) for ruling, raises in self.verdicts(topic).values() if not ruling.random
+            (ruling.row, raises) for ruling, raises in self.verdicts[topic].values() if not ruling.random
         )
         if not lessons:
             return source
@@ -86,7 +92,7 @@ class Snapshot:
         return {key: taught.detector.to_json() for key, taught in self.taught.items()}
 
     def _ruled(self, topic: int) -> Source:
-        said, members = self.verdicts(topic), self.topics.members[topic]
+        said, members = self.verdicts[topic], self.topics.members[topic]
         raising = frozenset(digest for digest, (_, raises) in said.items() if raises)
         ruled_out = (
             digest for digest, ruling in self.curation.rulings.items() if ruling.ruled_out.issuperset(members)
@@ -108,7 +114,7 @@ class Snapshot:
 
     @cached_property
     def all_topics(self) -> pd.DataFrame:
-        coding, table, rulings = self.coding, self.topics.table, self.curation.rulings.values()
+        coding, table = self.coding, self.topics.table
         shares = self.store.topics.sizes
         if self.store.weights is not None or self.curation.frame.made or self.store.manifest.waves:
             shares = coding.mean_shares(self.store.has_topics, self.store.weights)
@@ -119,9 +125,7 @@ class Snapshot:
         if coding.passage_tone is not None:
             felt = [feelings(coding.tone_of(topic)[coding.raises(topic)]) for topic in table.index]
             figures |= {tone: [int((kinds == tone).sum()) for kinds in felt] for tone in TONES}
-        checked = [
-            any(r.random and r.verdict(members) is not None for r in rulings) for members in table["members"]
-        ]
+        checked = [any(ruling.random for ruling, _ in self.verdicts[topic].values()) for topic in table.index]
         return table[["name"]].assign(**figures).join(table.drop(columns="name")).assign(checked=checked)
 
     @cached_property

@@ -13,7 +13,6 @@ from scipy import sparse
 
 from ntma.analysis.effects import PassageTones
 from ntma.analysis.evaluation import Scores
-from ntma.analysis.flags import STABLE_FROM
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
@@ -691,7 +690,6 @@ class Study:
             self._store.scored,
             self._store.tone,
         )
-        is_weak = (quality_checks.topic_stability(snapshot) < STABLE_FROM) | ~topics["is_subject"]
         saw_outcome = snapshot.curation.saw_outcome
         return Observations(
             columns=self._columns,
@@ -703,7 +701,7 @@ class Study:
             mentioned=coding.mentioned,
             tone=coding.tone,
             passages=None if tone is None else PassageTones(scored.rows, tone, coding.strengths.astype(bool)),
-            never_lead=frozenset(topics.index[is_weak]),
+            never_lead=quality_checks.never_lead(snapshot),
             saw_outcome=scored.copies(saw_outcome) if saw_outcome else None,
             wave_column=self.wave_column,
         )
@@ -823,6 +821,11 @@ class Study:
 
     def topic_quality(self) -> pd.DataFrame:
         return quality_checks.topic_quality(self._snapshot)
+
+    @property
+    def never_lead(self) -> frozenset[int]:
+        """The topics that stay out of headlines: the unstable, and those of sentiment or filler."""
+        return quality_checks.never_lead(self._snapshot)
 
     def quality(self) -> quality_checks.Quality:
         return quality_checks.overall_quality(self._snapshot)
