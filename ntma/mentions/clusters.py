@@ -9,7 +9,7 @@ from ntma.mentions.features import SHARED_TERMS, unit
 
 _NEIGHBOURS = 25  # where a cluster has a hundred passages
 _STEPS = 12
-_SNN, _POW = 0.08, 4
+_SHARED_NEIGHBOUR = 0.08
 _BLOCK = 1_000
 _MOVES, _SPREAD, _THEME_NAMED, _PLAINLY, _LEAST_NEARNESS, _DECOR = 2, 0.65, 0.06, 0.3, 0.09, 0.6
 
@@ -33,7 +33,7 @@ def neighbour_graph(
         nearest[block] = np.argpartition(distances, k - 1, axis=1)[:, :k]
     links = sparse.csr_matrix((np.ones(n * k, np.float32), nearest.ravel(), np.arange(n + 1) * k), (n, n))
     # A link counts for more the more neighbours its ends share, which cuts the stray ones between themes.
-    links = links + _SNN * links.multiply(links @ links.T)
+    links = links + _SHARED_NEIGHBOUR * links.multiply(links @ links.T)
     return sparse.csr_matrix(links + links.T)
 
 
@@ -50,7 +50,7 @@ def spectral_clusters(graph: sparse.csr_matrix, n_clusters: int, seed: int) -> n
             basis = walk @ basis + 0.3 * basis
         basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
     values, turn = np.linalg.eigh(basis.T @ (walk @ basis))
-    places = unit(basis @ turn[:, -n_clusters:] * values[-n_clusters:].clip(min=0.05) ** _POW)
+    places = unit(basis @ turn[:, -n_clusters:] * values[-n_clusters:].clip(min=0.05) ** 4)
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct places than clusters
         return KMeans(n_clusters, n_init=3, random_state=seed).fit_predict(places)
 

@@ -21,9 +21,10 @@ _NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.55
 _MOVES, _NAME_WEIGHT = 2, 1.0
 _MOST_PARTS, _SAME_PART = 5, 0.35
 _SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
-_KEPT = 0.4  # the part of that which is the count itself; the rest is likeness to the counted passages
-_PENALTY, _BIAS_PENALTY, _TERM_WEIGHT = 0.05, 0.5, 0.5
-_SMOOTHING = 0.005
+_KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
+_PENALTY, _BIAS_PENALTY, _TERM_WEIGHT = 0.02, 3.0, 0.6
+_RAISED_WEIGHT = 2  # most rulings say no to most topics, and would wear the rare ones away
+_SMOOTHING, _TYPICAL = 0.005, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,6 @@ def teach(
     prior = (
         vectors @ start + start_bias + _KEPT * _SURE * (base[places] > 0) - 50 * ~features.has_content[places]
     )
-    # The correction lies in the span of the ruled passages, and is fitted there if that is the smaller space.
     used = np.unique(terms.indices)
     by_term = _TERM_WEIGHT * terms[:, used]
     firsts, owners, n_weights = (
@@ -164,6 +164,8 @@ def teach(
     )
     penalties = np.append(np.full(n_weights + len(used), _PENALTY), _BIAS_PENALTY)
 
+    weights = np.where(signs > 0, _RAISED_WEIGHT, 1)
+
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
         change32 = change.astype(np.float32)
         logits = prior + vectors @ change32[:n_weights] + by_term @ change32[n_weights:-1] + change[-1]
@@ -171,9 +173,9 @@ def teach(
         softness = np.exp(2 * (logits - tops[owners]))
         totals = np.add.reduceat(softness, firsts)
         margins = signs * (tops + np.log(totals) / 2)
-        slopes = ((-signs * expit(-margins) / totals)[owners] * softness).astype(np.float32)
+        slopes = ((-weights * signs * expit(-margins) / totals)[owners] * softness).astype(np.float32)
         gradient = np.concatenate([slopes @ vectors, slopes @ by_term, [slopes.sum()]]) + penalties * change
-        return float(np.logaddexp(0, -margins).sum() + penalties @ change**2 / 2), gradient
+        return float(np.logaddexp(0, -margins) @ weights + penalties @ change**2 / 2), gradient
 
     options = {"maxiter": 20, "ftol": 1e-4}
     change = minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B", options=options).x
@@ -199,19 +201,17 @@ def most_teaching(
     likeness, bias = _Sample.of(features).likeness(strengths)
     logits = _SURE * ((1 - _KEPT) * (candidates.exact_vectors @ likeness + bias) + _KEPT * counted - 0.5)
     chances = expit(np.maximum.reduceat(logits, candidates.passages.offsets[:-1]))
-    doubts, texts = (chances * (1 - chances)) ** _DOUBT, candidates.document_vectors()
-    nearness = (texts @ texts.T).clip(min=0) ** _NEAR
+    doubts, texts = (chances * (1 - chances)) ** 1.5, candidates.document_vectors()
+    cosines = (texts @ texts.T).clip(0, 1)
+    nearness = cosines**3
     chosen: list[int] = []
     for _ in range(min(n, len(rows))):
         # A ruling settles the doubts of the texts that are like it, too.
-        gains = (np.sqrt(doubts) * (nearness @ np.sqrt(doubts))).sum(axis=1)
+        gains = (doubts * (nearness @ doubts)).sum(axis=1)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
-        doubts *= 1 - nearness[chosen[-1], :, None].clip(max=1) ** _SETTLE
+        doubts *= np.sqrt(1 - cosines[chosen[-1], :, None])
     return rows[chosen]
-
-
-_DOUBT, _NEAR, _SETTLE = 1, 3, 1 / 3
 
 
 class _Sample:
@@ -239,7 +239,7 @@ class _Sample:
         weights, sizes = self.solver @ counted, counted.sum(axis=0)
         rate = sizes / max(len(counted), 1)
         fitted = np.einsum("d...,d...->...", weights, self.vectors.T @ counted) / np.maximum(sizes, 1)
-        weights = weights * (0.8 - rate) / np.maximum(fitted, 0.05)
+        weights = weights * (_TYPICAL - rate) / np.maximum(fitted, 0.05)
         return weights, rate - self.centre @ weights
 
 

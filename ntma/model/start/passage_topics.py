@@ -19,7 +19,6 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
 _SPARE = 1.2  # clusters to a topic, so that a broad theme is joined again and a small one is not lost
-_AKIN = 0.4
 _TWINS = 0.5  # the cosine from which two clusters are one theme
 _MOST_HEADINGS, _UNDER_ONE_HEADING = 8, 0.15
 _LABEL_WEIGHT = 0.5
@@ -165,7 +164,7 @@ def _themes(vectors: np.ndarray, graph: sparse.csr_matrix, most: int, least: int
 
     n_clusters = round(_SPARE * most)
     members = clustered(n_clusters)
-    n_distinct = join_alike(members.T @ vectors, most=n_clusters, alike=_AKIN).max() + 1
+    n_distinct = join_alike(members.T @ vectors, most=n_clusters, alike=_TWINS).max() + 1
     if n_distinct > most:  # no need to join strangers
         members = clustered(n_clusters - n_distinct + most)
     return members @ one_hot(join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS))
