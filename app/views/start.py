@@ -101,7 +101,7 @@ def _demo() -> None:
         draw(
             section("No file at hand?"),
             small(
-                "Try passages from US State of the Union addresses, 1933 to 2021. "
+                "Try passages from US State of the Union addresses, 1934 to 2021. "
                 "See what presidents spoke about, how that changed, and which words give away the era."
             ),
         )

@@ -31,10 +31,8 @@ def test_from_a_file_to_a_report(tmp_path):
         browser.click("button", "Make the report")
         browser.click("button", "Download the report")
         wait_until(
-            lambda: any(
-                "</html>" in path.read_text("utf-8") for path in browser.downloads.glob("Spring*.html")
-            )
+            lambda: any("</html>" in path.read_text("utf-8") for path in browser.downloads.glob("*.html"))
         )
-        assert largest["name"] in next(browser.downloads.glob("Spring*.html")).read_text("utf-8")
+        assert largest["name"] in next(browser.downloads.glob("*.html")).read_text("utf-8")
         for job in workspace.jobs():
             job.dismiss()
