@@ -3,6 +3,7 @@
 import gc
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import streamlit as st
 
+from ntma import InputError
 from ntma.study import Study
 from ntma.workspace import Workspace, warm_up_map
 
@@ -25,6 +27,7 @@ class _OpenStudy:
 
     study: Study
     revision: object = None
+    model_asked_for: bool = False
     results: dict[str, Any] = field(default_factory=dict)
     selections: dict[str, Any] = field(default_factory=dict)
 
@@ -85,6 +88,19 @@ def keep_recent(kept: dict[str, Any], key: str, value: Any) -> None:
 def kept(name: str) -> dict[str, Any]:
     """Keywords for a widget that keeps its value, for this study, while other pages are open."""
     return {"key": f"{study_id()}/{name}", "persist_state": "session"}
+
+
+def preload_model(study: Study) -> None:
+    """Loading it takes seconds, which can pass while someone types."""
+
+    def load() -> None:
+        with suppress(InputError):  # the page that needs the model will say why
+            study.passages_in("text")
+
+    opened = _opened(study.folder.name)
+    if not opened.model_asked_for:
+        opened.model_asked_for = True
+        threading.Thread(target=load, daemon=True).start()
 
 
 @st.cache_resource(show_spinner=False)

@@ -1,5 +1,6 @@
 """Adding a topic from a name, a search, example passages or a lasso, after seeing what it would catch."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,9 +12,9 @@ from app.address import Link, here, href
 from app.parts import clicks
 from app.parts.coding import needs_retraining
 from app.parts.lasso import selected
-from app.parts.names import topic_link
+from app.parts.names import OTHER, ranking, topic_link
 from app.parts.passages import quotes, strongest_by_document
-from app.parts.text import answer, draw, empty, joined, link, mistakes_noted, note, small
+from app.parts.text import answer, draw, empty, joined, link, links, mistakes_noted, note, section, small
 from ntma.report.sentences import out_of
 from ntma.report.wording import counted
 from ntma.study import Study
@@ -33,8 +34,24 @@ def show(study: Study) -> None:
         if wanted["name"]:
             _preview(study, wanted)
         else:
-            why = "Name it, and press Preview to see what it would catch. Nothing changes until you add it."
-            empty("Is a theme missing?", why, link("Read what no topic covers", "topics", topic="other"))
+            _added(study)
+            state.preload_model(study)
+
+
+def _added(study: Study) -> None:
+    added = study.topics[study.topics["origin"] == "added"]
+    if added.empty:
+        why = "Name it, and press Preview to see what it would catch. Nothing changes until you add it."
+        empty("Is a theme missing?", why, link("Read what no topic covers", "topics", topic=OTHER))
+        return
+    draw(
+        section("Your topics", "Reviewing documents teaches them, and checks their counts."),
+        ranking(added),
+        links(link("Review documents →", "review")),
+    )
+    if found := list(study.topics.index[study.topics["origin"] == "trained"]):
+        hide = partial(study.hide, found, seen=study.revision)
+        clicks.button(f"Hide the {counted(len(found), 'topic')} that ntma found", hide, key="hide-found")
 
 
 def _form(study: Study) -> dict[str, Any]:
@@ -81,8 +98,8 @@ def _preview(study: Study, wanted: dict[str, Any]) -> None:
     outcome_seen = (lasso := selected(study)) is not None and lasso.outcome_seen
 
     def add() -> Link:
-        topic = study.add_topic(**wanted, outcome_seen=outcome_seen)
-        return Link(href("topics", topic=topic), words=study.history[-1])
+        study.add_topic(**wanted, outcome_seen=outcome_seen)
+        return Link(href("topics", tab="add"), replace=True, words=study.history[-1])  # ready for the next
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         caught = Markup("<b><bdi>{}</bdi></b> would catch {}.").format(
@@ -95,7 +112,7 @@ def _preview(study: Study, wanted: dict[str, Any]) -> None:
     if found.empty:
         draw(small("Try a description or an example in the words that people use."))
         return
-    _overlap(study, found)
+    _overlap(study, wanted["name"], found)
     clearest, faintest = st.columns(2, gap="medium")
     with clearest:
         draw(small("The clearest"), quotes(study, None, found.head(CLEAREST_SHOWN), length=140))
@@ -104,7 +121,7 @@ def _preview(study: Study, wanted: dict[str, Any]) -> None:
             draw(small("Only just caught"), quotes(study, None, rest, length=140))
 
 
-def _overlap(study: Study, found: pd.DataFrame) -> None:
+def _overlap(study: Study, name: str, found: pd.DataFrame) -> None:
     both = study.mentioned.loc[found.index].sum()
     alike = both / (study.topics["mentions"] + len(found) - both)
     words: list[object] = []
@@ -113,4 +130,6 @@ def _overlap(study: Study, found: pd.DataFrame) -> None:
     if alike.max() >= MUCH_ALIKE:
         twin = topic_link(alike.idxmax(), study.topic_names[alike.idxmax()])
         words.append(Markup("It is much like {}, which has {:,} of them.").format(twin, both[alike.idxmax()]))
+    if name.casefold() in study.topics["name"].str.casefold().to_numpy():
+        words.append("Another topic already has this name.")
     draw(small(joined(words, " ")))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
@@ -106,9 +107,13 @@ def _heading_box(study: Study, form: _Form, current: str | None = None) -> None:
     )
 
 
-def _topics_box(study: Study, form: _Form, label: str, placeholder: str) -> None:
-    topics, namer = study.topics.index, topic_namer(study)
-    st.multiselect(label, topics, format_func=namer, placeholder=placeholder, key=form.key("topics"))
+def _topics_box(
+    study: Study, form: _Form, label: str, placeholder: str, topics: pd.DataFrame | None = None
+) -> None:
+    ids = (study.topics if topics is None else topics).index
+    st.multiselect(
+        label, ids, format_func=topic_namer(study), placeholder=placeholder, key=form.key("topics")
+    )
 
 
 def split_preview(study: Study, topic: int) -> None:
@@ -222,9 +227,10 @@ def _hide(study: Study) -> None:
         clicks.submit_button(
             "Hide", _reported(study, lambda: study.hide(form["topics"], seen=seen)), key="hide"
         )
-    everything = study.all_topics
-    for topic, name in everything.loc[everything["hidden"], "name"].items():
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            draw(topic_link(topic, name))
-            show_again = _reported(study, partial(study.show, topic, seen=seen))
-            clicks.button("Show again", show_again, key=f"show-{topic}", size="small")
+    if not (hidden := study.all_topics.query("hidden")).empty:
+        again = _Form("show")
+        with st.form(again.name, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            _topics_box(study, again, "Hidden topics", counted(len(hidden), "topic"), hidden)
+            clicks.submit_button(
+                "Show again", _reported(study, lambda: study.show(again["topics"], seen=seen)), key="show"
+            )

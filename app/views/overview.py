@@ -18,7 +18,7 @@ from ntma.report.colours import NEUTRAL
 from ntma.report.content.summary import by_tone, most_raised
 from ntma.study import Study
 
-TOPICS_SHOWN = 8
+TOPICS_SHOWN = 7
 QUOTE_LENGTH = 90
 VIEWS = [
     ("topics", "match_word", "Top words", "of each topic"),
@@ -81,9 +81,9 @@ def _topics(study: Study) -> None:
     def written(count: int) -> Markup:
         return Markup("<b>{:,}</b> {:.0%}").format(count, count / study.n_answers)
 
-    subjects = study.topics[study.topics["is_subject"]].nlargest(TOPICS_SHOWN, "mentions")
+    chart = state.remember(study, charts.topic_sizes, study, top=TOPICS_SHOWN, subjects_only=True)
     rows = []
-    for topic, row in subjects.iterrows():
+    for topic, row in chart.data.iterrows():
         tones = {tone: row[tone] for tone in TONES} if study.has_tone else {}
         below = _second_line(study, topic, tones)
         rows.append(
@@ -97,7 +97,6 @@ def _topics(study: Study) -> None:
         link("Check the counts →", "review") if study.by_passage else "",
         tone_key(TONES.items()) if study.has_tone else "",
     )
-    chart = state.remember(study, charts.topic_sizes, study, top=TOPICS_SHOWN, subjects_only=True)
     show_block("sizes", "What was raised most", bars(rows, "themes"), onward, chart=chart)
 
 

@@ -21,7 +21,7 @@ def preview_and_add(visitor, study, name):
     previewed = int(re.search(r"would catch (\d+)", visitor.main.inner_text())[1])
     assert study.history == []
     visitor.button("Add this topic").dblclick()
-    visitor.see("added by you")
+    visitor.see("Your topics")
     (topic,) = study.topics.index[study.topics["name"] == name]
     assert study.mentioned[topic].sum() == previewed > 0
     return study.mentioned.index[study.mentioned[topic]]
@@ -35,7 +35,14 @@ def test_adding_a_topic_by_name_description_and_example(visitor, add_study):
     visitor.type("Example passages", "refund overcharged invoice\nreceipt refund")
     rows = preview_and_add(visitor, study, "Refunds")
     assert study.mentioned.loc[rows, topic_about(study, "billing")].mean() > 0.9
+    visitor.press("Hide the 4 topics that ntma found")
+    wait_until(lambda: list(study.topics["name"]) == ["Refunds"])
+    visitor.follow("Refunds")
     visitor.see("refund of a payment")
+    visitor.follow("Organise")
+    visitor.choose("Hidden topics", study.topic_names[1])
+    visitor.press("Show again")
+    wait_until(lambda: study.topic_ids == [1, 4])
 
 
 def test_adding_a_topic_from_a_search(visitor, add_study):
