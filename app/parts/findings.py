@@ -16,6 +16,8 @@ from ntma.report import sentences
 from ntma.report.sentences import Sentence
 from ntma.study import Findings, Study
 
+_HEADLINES = 3
+_CLEAR = "“Clear” goes by the adjusted p-value, so it is stricter than an interval that excludes zero."
 _PAGES = {"drivers": "drivers", "groups": "groups", "waves": "trends", "trend": "trends"}
 
 
@@ -39,8 +41,11 @@ def main_findings(study: Study) -> list[Markup]:
     ]
 
 
-def show_headlines(found: Findings, label: str | None = None, most: int = 3) -> None:
-    first, *further = sentences.headlines(found, label)[:most]
+def show_headlines(found: Findings, label: str | None = None, tone: str | None = None) -> None:
+    said = (
+        sentences.headlines(found, label) if tone is None else sentences.headlines_of_tone(found, label, tone)
+    )
+    first, *further = said[:_HEADLINES]
     detail = Markup(' <span class="n-small">{}</span>').format(first.detail)
     items = joined(Markup("<li>{}</li>").format(_title(sentence)) for sentence in further)
     draw(
@@ -58,7 +63,7 @@ def table_of_tests(
 
 
 def fine_print(found: Findings) -> Markup:
-    return small(f"{found.description}. {sentences.small_print(found)}")
+    return small(f"{found.description}. {sentences.small_print(found)} {_CLEAR}")
 
 
 def _title(sentence: Sentence) -> Markup:

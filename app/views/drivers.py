@@ -39,12 +39,12 @@ def show(study: Study) -> None:
     if picker:
         with picker:
             label = address.select("Label", "label", _labels(found))
-    with summary:
-        show_headlines(found, label)
-        draw(small(_how_to_read(found)))
-
     tab = "all" if found.by_tone is None else tabs(TABS, label=label, measure=options.get("measure"))
     tone = None if tab == "all" else tab
+    with summary:
+        show_headlines(found, label, "praise" if tone == "praise" else None)
+        draw(small(_how_to_read(found)))
+
     picked = show_chart(charts.drivers(study, found, label, tone=tone), "drivers", pick=True)
     _details(study, found, charts.driver_rows(found, label, tone), tone)
     if found.measure == "mentions":
@@ -63,12 +63,12 @@ def _labels(found: Findings) -> list[str]:
 
 
 def _how_to_read(found: Findings) -> str:
-    words = "These are associations: they do not show cause."
+    words = ["These are associations: they do not show cause."]
     if found.by_tone is not None:
-        return f"Gaps are from those who do not raise the topic, but are as pleased with the rest. {words}"
-    return (
-        f"Gaps are from those who do not raise the topic. {words}" if found.measure == "mentions" else words
-    )
+        words.append("Part of a gap can still be a writer's general mood, so compare topics with each other.")
+    if found.measure == "mentions":
+        words.insert(0, "Each gap is from those who do not raise the topic.")
+    return " ".join(words)
 
 
 def _details(study: Study, found: Findings, rows: pd.DataFrame, tone: str | None) -> None:

@@ -94,8 +94,7 @@ def _readable_periods(study: Study, column: str) -> list[str]:
 def _chosen_topics(study: Study, found: Findings) -> list[int]:
     """Those of the headlines come first."""
     named = list(dict.fromkeys(topic for each in sentences.headlines(found)[:3] for topic in each.topics))
-    largest = found.table.groupby("topic")["estimate"].mean().sort_values(ascending=False).index
-    topics = list(dict.fromkeys([*named, *largest]))
+    topics = list(dict.fromkeys([*named, *sentences.largest_topics(found)]))
     if found.by:
         return [address.select("Topic", "topic", topics, topic_namer(study), width=360)]
     first = [address.chosen("topic", topics)] if "topic" in st.query_params else named or topics[:3]

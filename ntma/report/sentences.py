@@ -67,12 +67,14 @@ def headlines(found: Findings, label: str | None = None) -> list[Sentence]:
 
 def main_findings(findings: Iterable[Findings]) -> list[tuple[Findings, Sentence]]:
     """The best few of each. That groups do not differ is left out, as few would have expected them to."""
-    return [
-        (found, sentence)
-        for found in findings
-        for sentence in headlines(found)[: _MAIN[found.question]]
-        if not sentence.doubtful and (sentence.topic or found.question != "groups")
-    ]
+    chosen: list[tuple[Findings, Sentence]] = []
+    for found in findings:
+        sentences = [sentence for sentence in headlines(found) if not sentence.doubtful]
+        if found.question == "groups":  # segments overlap, and would tell of one difference twice
+            told = [sentence.topic for earlier, sentence in chosen if earlier.question == "groups"]
+            sentences = [sentence for sentence in sentences if sentence.topic and sentence.topic not in told]
+        chosen += [(found, sentence) for sentence in sentences[: _MAIN[found.question]]]
+    return chosen
 
 
 def out_of(count: int, total: int) -> str:
@@ -182,6 +184,13 @@ def clearest_first(rows: pd.DataFrame, size: str = "estimate") -> pd.DataFrame:
     return rows.iloc[np.lexsort([-key.to_numpy(float) for key in keys])]
 
 
+def largest_topics(trend: Findings) -> list[int]:
+    """By their count over all periods, with the weak ones last."""
+    weak = trend.tests.groupby("topic")["weak_topic"].any()  # type: ignore[union-attr]
+    counts = trend.table.groupby("topic")["mentions"].sum()
+    return counts.index[np.lexsort([-counts, weak])].tolist()
+
+
 def surest_differences(found: Findings) -> pd.DataFrame:
     """By the end of the interval nearer to zero, so that a small group's luck does not come first."""
     table = found.table.dropna(subset="difference")
@@ -203,11 +212,10 @@ def label_of_complaints(drivers: Findings) -> str | None:
     return complaints.groupby("label")["impact"].sum().idxmax() if len(complaints) else None
 
 
-def lead_of_tone(drivers: Findings, label: str, tone: str) -> Sentence:
+def headlines_of_tone(drivers: Findings, label: str | None, tone: str) -> list[Sentence]:
     clear = clearest_first(_of_label(drivers.by_tone, label).query("headline and tone == @tone"), "impact")
-    if clear.empty:
-        return Sentence(f"No {tone} goes clearly with {quoted(label)}.")
-    return _gap(drivers, next(clear.itertuples()))
+    nothing = Sentence(f"No {tone} goes clearly with {quoted(label or drivers.column)}.")
+    return [_gap(drivers, row) for row in clear.itertuples()] or [nothing]
 
 
 def _drivers(found: Findings, label: str | None) -> Iterator[Sentence]:

@@ -40,6 +40,7 @@ class Findings:
     column: str | None = None  # the outcome, or what the rows are grouped or dated by
     estimated: str = ""  # how estimates differ from plain counts, such as "weighted"; empty if they do not
     reference: str | None = None
+    period: str | None = None  # trend: the length of its periods
     by: str | None = None  # trend: the column that splits it
     shifting: str = ""  # trend: what else changes over time and could move topics, in words
     by_tone: pd.DataFrame | None = None  # drivers: complaints, neutral mentions and praise apart

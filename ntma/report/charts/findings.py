@@ -17,6 +17,7 @@ from ntma.report.sentences import clearest_first, interval, is_score, out_of, si
 from ntma.report.wording import number, p_value, percent, quoted, topic_titles
 from ntma.study import Findings, Study
 from ntma.study.findings.trends import MOST_LINES
+from ntma.study.periods import in_periods
 
 TONE_TITLES = {"complaint": "Complaints", "praise": "Praise"}
 _LEVELS = {
@@ -31,6 +32,7 @@ _SMALL_BASE = f"Hollow marks rest on fewer than {SMALL_BASE} answers."
 _COULD_BE_CHANCE = "A hollow mark could be chance, given how many topics were tested."
 _GRID_GROUPS, _ROOMY_GROUPS, _ROW_GROUPS = 12, 8, 25
 _GRID_TOPICS = (8, 16)  # the fewest and the most
+_MOST_PERIODS = 200
 _PLOT_WIDTH = 620  # pixels, at the least
 _POINTS_NAMED, _FEWEST_DRAWN = 10, 10
 
@@ -289,7 +291,10 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
     title = "" if small else _level_axis(trend).title
     y = Axis(title, percent=True, span=(0, 1.03 * ceiling if ceiling > 0 else 1))
     plot = Plot(
-        _bands_first(marks), _time_axis(shown if len(shown) else trend.table, small), y, 110 if small else 260
+        _bands_first(marks),
+        _time_axis(trend, shown if len(shown) else trend.table, small),
+        y,
+        110 if small else 260,
     )
     caption = _caption(
         ("Pale ranges are 95% intervals.", len(groups) <= 2),
@@ -317,7 +322,7 @@ def outcome_over_time(study: Study, trend: Findings) -> Chart:
         (f"There is also a change in {trend.shifting}.", trend.shifting),
         (_SMALL_BASE, data["small_base"].any()),
     )
-    plot = Plot(_bands_first(marks), _time_axis(_enough(data), False), y, 200)
+    plot = Plot(_bands_first(marks), _time_axis(trend, _enough(data), False), y, 200)
     return Chart(f"{outcome} over time", caption, data.drop(columns="is_share"), plot)
 
 
@@ -363,8 +368,13 @@ def _days(times: pd.Series) -> np.ndarray:
     return times.to_numpy(dtype="datetime64[D]").astype(float)
 
 
-def _time_axis(table: pd.DataFrame, ends_only: bool) -> Axis:
-    return Axis.of_periods(_days(table["time"]), table["period"], ends_only=ends_only)
+def _time_axis(trend: Findings, drawn: pd.DataFrame, ends_only: bool) -> Axis:
+    """With the empty periods too, unless they are very many: a slide's chart spaces its periods evenly."""
+    every_day = pd.Series(pd.date_range(drawn["time"].min(), drawn["time"].max(), unit="s"))
+    levels, starts = in_periods(every_day, str(trend.period))
+    if len(starts) > _MOST_PERIODS:
+        return Axis.of_periods(_days(drawn["time"]), drawn["period"], ends_only=ends_only)
+    return Axis.of_periods(_days(starts), levels.cat.categories, ends_only=ends_only)
 
 
 def net_promoter(bands: pd.DataFrame) -> Chart:

@@ -53,7 +53,7 @@ def drivers(material: Material) -> Iterator[Block]:
 def _toned_drivers(material: Material, found: Findings, label: str, tone: str) -> Iterator[Block]:
     rows = charts.driver_rows(found, label, tone)
     if rows["p"].notna().any():
-        yield _lead(sentences.lead_of_tone(found, label, tone))
+        yield _lead(sentences.headlines_of_tone(found, label, tone)[0])
         yield Figure(charts.drivers(material.study, found, label, top=_ROWS_LISTED, tone=tone))
         yield _driver_table(material, found, rows)
 
@@ -151,8 +151,8 @@ def trends(material: Material) -> Iterator[Block]:
     yield _lead(said[0])
     if moved:
         yield Figure(charts.trends(study, found, moved[:1]))
-    largest = found.table.groupby("topic")["estimate"].mean().nlargest(_TRENDS_CHARTED).index
-    if topics := moved[1 : 1 + _TRENDS_CHARTED] if moved else list(largest):
+    largest = sentences.largest_topics(found)[:_TRENDS_CHARTED]
+    if topics := moved[1 : 1 + _TRENDS_CHARTED] if moved else largest:
         yield (
             _lead(said[1])
             if moved and said[0].topic

@@ -10,7 +10,7 @@ from scipy import sparse
 from ntma.analysis import effects
 from ntma.analysis.changes import period_changes
 from ntma.analysis.regression import LEVEL, Sample
-from ntma.corpus.wording import listed, quoted
+from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import MOST_CATEGORIES, Filters
 from ntma.study.findings.groups import GROUPS_KEPT, MEASURED, check_identified, few_groups
@@ -47,7 +47,8 @@ def trend(
         groups = few_groups(base, by)
         used = groups.members[base.rows].getnnz(axis=0) > 0
         names, members = groups.names[used], groups.members[:, used].tocsc()
-    levels, starts = in_periods(dates, _period(base, dates.iloc[base.rows], period, len(names)))
+    period = _period(base, dates.iloc[base.rows], period, len(names))
+    levels, starts = in_periods(dates, period)
     periods = levels.cat.codes.to_numpy()
     if np.ptp(periods[base.rows]) == 0:
         raise InputError(
@@ -82,6 +83,7 @@ def trend(
         tests["p"].count(),
         column=column,
         by=by,
+        period=period,
         shifting=shifting,
         tests=data.named(tests, ["group"]),
         changes=data.named(changes, ["group", "shape"]),
@@ -129,7 +131,7 @@ def _shifts(
 ) -> tuple[str, list[np.ndarray]]:
     """What changes over time besides the topics: in words, and as controls."""
     names = _shifting_segments(base, periods, days, segments)
-    words = [f"the mix of {listed(names)}"] if names else []
+    words = ["the mix of " + " and ".join(map(quoted, names))] if names else []
     controls = [base.data.columns.membership(name).members[base.rows].toarray() for name in names]
     length = np.log1p(base.data.results["n_tokens"].to_numpy(float)[base.rows])
     drift = abs(np.corrcoef(length, days)[0, 1]) if np.ptp(length) else 0
