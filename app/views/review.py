@@ -138,8 +138,8 @@ def _counts(study: Study) -> None:
     meanings = [
         f"Counted: of {study.n_answers:,} answers, those that raise the topic, as on every other page.",
         "Corrected estimate: what you would count by reviewing them all, judged from the random ones.",
-        "Precision: of the documents that ntma proposed for a topic, those that you kept. "
-        "Recall: of those that you gave it, those that ntma had proposed.",
+        "Precision: the part of a topic's documents that belong in it. Recall: the part of those that belong "
+        "which it has found. Both are estimates, and rough while few documents are checked.",
         "A topic is checked only on documents that were reviewed after it was made.",
     ]
     draw(table({"Topic": topic_links(counts), **figures}, numbers=figures))
