@@ -31,7 +31,8 @@ def write_probes() -> None:
     learned = {}
     for encoder in (hub.ENGLISH, hub.MULTILINGUAL):
         hub.download(encoder)
-        arrays = Tone.learn(open_encoder(encoder).embed).arrays()
+        tone = Tone.learn(open_encoder(encoder).embed)
+        arrays = {"weights": tone.weights, "bias": tone.bias}
         learned[encoder.name] = {
             name: array.astype(float).round(4).tolist() for name, array in arrays.items()
         }

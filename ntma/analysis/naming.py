@@ -21,7 +21,7 @@ _SYNONYMS = 0.65  # the cosine from which a second phrase adds nothing
 _MOST_WORDS = 3  # in a name that is made of two phrases
 # What counts for a name, beside the cosine of its meaning with the topic's.
 _COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.08
-# What counts against it: lying as near another topic, being a pair, bare sentiment, rare, or a lone adjective.
+# What counts against it: nearness to another topic, and being a pair, bare sentiment, rare or no noun.
 _RIVAL, _PAIR, _SENTIMENT, _RARE, _NO_NOUN = 0.5, 0.09, 0.6, 0.3, 0.1
 
 WORDS_IN_A_NAME = 3
@@ -189,11 +189,8 @@ def _distinct(options: list[tuple[float, int, _Name]], n_topics: int, taken: Col
         if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
             chosen[topic] = _capitalised(name.text)
             used.update((name.words, name.text.lower()))
-    spare = (
-        name
-        for number in range(1, n_topics + len(taken) + 1)
-        if (name := f"Unnamed topic {number}").lower() not in used
-    )
+    numbered = (f"Unnamed topic {number + 1}" for number in range(n_topics + len(taken)))
+    spare = (text for text in numbered if text.lower() not in used)
     return [chosen.get(topic) or next(spare) for topic in range(n_topics)]
 
 

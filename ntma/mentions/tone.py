@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Self
@@ -11,16 +11,17 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from ntma.mentions.features import unit
+from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.text.language import stop_words, word_class
-from ntma.text.tokens import word_lists
+from ntma.text.tokens import Tokens, word_lists
 
 PRAISE_FROM, COMPLAINT_UP_TO = 0.35, -0.35
 LEARNED = Path(__file__).with_name("tone.json")  # for the default encoders, so that no fit spends time on it
 _SUBJECTS_A_TEMPLATE = 5
 _PENALTY = 0.015  # for each sentence. With less, the direction fits the templates' wording
+_WORD_WEIGHT, _NEGATION_REACH = 0.5, 3
 _OPINION_SHARE = 0.3
-_TOP_TERMS, _EMPTY_SHARE = 10, 0.6
+_TOP_TERMS, _EMPTY_SHARE, _NEARLY_ALL = 10, 0.6, 0.75
 
 Embed = Callable[[list[str]], np.ndarray]
 
@@ -31,11 +32,13 @@ class Tone:
 
     weights: np.ndarray  # (2, D): praise against complaint, and opinion against fact
     bias: np.ndarray  # (2,)
+    word_weight: float = 0.0  # of English words such as "dirty", which a small encoder can pass over
 
     @classmethod
-    def for_encoder(cls, name: str, embed: Embed) -> Self:
+    def for_encoder(cls, name: str, embed: Embed, languages: Sequence[str] = ()) -> Self:
         learned = json.loads(LEARNED.read_text("utf-8")).get(name)
-        return cls.from_arrays(learned) if learned else cls.learn(embed)
+        tone = cls.from_arrays(learned) if learned else cls.learn(embed)
+        return replace(tone, word_weight=_WORD_WEIGHT) if list(languages) == ["en"] else tone
 
     @classmethod
     def learn(cls, embed: Embed) -> Self:
@@ -47,9 +50,15 @@ class Tone:
             {"weights": [tone / scale, opinion], "bias": [tone_bias / scale, opinion_bias]}
         )
 
-    def of(self, vectors: np.ndarray) -> np.ndarray:
-        """From −1, a complaint, to 1, praise. A vector of zeros gets 0."""
-        return np.tanh(self._scores(vectors)[:, 0]) * np.any(vectors, axis=1)
+    def of(
+        self, vectors: np.ndarray, tokens: Tokens | None = None, offsets: np.ndarray | None = None
+    ) -> np.ndarray:
+        """From −1, a complaint, to 1, praise. Zeros get 0. `offsets` bound the passages' tokens."""
+        scores = self._scores(vectors)[:, 0]
+        if self.word_weight and tokens is not None and offsets is not None:
+            words = _word_tone(tokens, offsets).clip(-2, 2)
+            scores = (scores + self.word_weight * words) / (1 + self.word_weight / 2)
+        return np.tanh(scores) * np.any(vectors, axis=1)
 
     def opinion_share(self, vectors: np.ndarray) -> float:
         """The share of these passages that read more like an opinion than like a report."""
@@ -64,28 +73,56 @@ class Tone:
         return unit(vectors) @ self.weights.T + self.bias
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"weights": self.weights, "bias": self.bias}
+        return {"weights": self.weights, "bias": self.bias, "word_weight": np.array([self.word_weight])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray | list]) -> Self:
-        return cls(np.array(arrays["weights"], np.float32), np.array(arrays["bias"], np.float32))
+        weights, bias = (np.array(arrays[name], np.float32) for name in ("weights", "bias"))
+        return cls(weights, bias, float(arrays.get("word_weight", [0])[0]))
+
+
+def _word_tone(tokens: Tokens, offsets: np.ndarray) -> np.ndarray:
+    """For each passage, its words of praise less those of complaint. A negation just before turns one."""
+    praise, complaint, negation = (
+        np.array([*map(word_class(name, "en").__contains__, tokens.words)], dtype=bool)[tokens.ids]
+        for name in ("praise", "complaint", "negations")
+    )
+    places, breaks = np.arange(len(tokens.ids)), tokens.after_stop.copy()
+    breaks[offsets[:-1]] = True
+    last_negation, last_break = (
+        np.maximum.accumulate(np.where(mask, places, -1)) for mask in (negation, breaks)
+    )
+    negated = (last_negation >= last_break) & (places - last_negation <= _NEGATION_REACH)
+    signs = (praise.astype(np.float32) - complaint) * np.where(negated, -1, 1) * ~tokens.in_markup
+    return summing(offsets) @ signs
 
 
 def is_subject(
-    beta: np.ndarray, terms: Sequence[str], languages: Sequence[str], names: Sequence[str] = ()
+    beta: np.ndarray,
+    terms: Sequence[str],
+    languages: Sequence[str],
+    names: Sequence[str] = (),
+    features: PassageFeatures | None = None,
 ) -> np.ndarray:
     """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great".
 
-    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace in β.
+    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace in β. Nor is the
+    thing under review a subject: "Lounge", when nearly every text and many topics speak of the lounge.
     """
     empty = word_class("empty", languages) | stop_words(languages)
     top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
     weights = np.take_along_axis(beta, top, axis=1)
     says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
     subjects = (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
-    subjects[: len(names)] &= np.array(
-        [not empty.issuperset(words) for words in word_lists(names)], dtype=bool
-    )
+    if features is not None:
+        widespread = np.flatnonzero((beta > 0.01).sum(axis=0) >= max(len(beta) / 3, 3))
+        texts = summing(features.passages.offsets) @ features.terms[:, widespread]
+        everywhere = widespread[
+            texts.getnnz(axis=0) > _NEARLY_ALL * np.count_nonzero(features.passages.lengths)
+        ]
+        empty |= {terms[term] + ending for term in everywhere for ending in ("", "s")}
+    for topic, words in enumerate(word_lists(names)):
+        subjects[topic] &= not empty.issuperset(words)
     return subjects
 
 

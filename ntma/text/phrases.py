@@ -108,7 +108,7 @@ class Phrases:
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
     def _is_glued(self) -> np.ndarray:
-        """The token nearly always follows the word before it, with no space: the dictionary cut 性价比 in two."""
+        """The token nearly always follows the word before it with no space, so the two are one word."""
         tokens, previous = self._tokens, np.roll(self._tokens.ids, 1).astype(np.int64)
         _, pairs, together = np.unique(previous << 32 | tokens.ids, return_inverse=True, return_counts=True)
         always = together[pairs] >= np.maximum(0.8 * np.bincount(tokens.ids)[previous], 5)

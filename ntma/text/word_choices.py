@@ -79,8 +79,9 @@ def choose_words(tokens: Tokens, choices: WordChoices, n_terms: int, *, phrases:
     sample = next(tokens.blocks(_SAMPLE_TOKENS))
     openings = _openings(sample)
     languages = list(choices.languages) or detect_languages(map(spell, openings))
+    removed: dict[str, list[str]] = {}
     if choices.vocabulary is not None:
-        vocabulary, removed = _fixed(words, choices.vocabulary, tokens.version), {}
+        vocabulary = _fixed(words, choices.vocabulary, tokens.version)
     else:
         chooser = _Chooser(
             words, replace(choices, languages=languages), _stop_words_in(openings, languages), n_terms

@@ -14,9 +14,7 @@ TEXTS = [
 
 
 def chosen(texts=TEXTS, language="auto", ignored=None, kept=None, seeds=None, vocabulary=None):
-    return choose_words(
-        tokenize(texts), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000
-    )
+    return choose_words(tokenize(texts), WordChoices.typed(language, ignored, kept, seeds, vocabulary), 5_000)
 
 
 def choose(*texts, **choices):
