@@ -119,7 +119,8 @@ def excerpt(
     lit = np.zeros(last - first, dtype=bool)
     for start, end in spans:
         lit[max(start - first, 0) : max(end - first, 0)] = True
-    if topic is not None and lit.all():  # a passage that is all there is to see needs no marking
+    unlit = (letter for letter, is_lit in zip(text[first:last], lit, strict=True) if not is_lit)
+    if topic is not None and not any(map(str.isalnum, unlit)):  # all there is to see needs no marking
         lit[:] = False
     edges = [first, *(first + 1 + np.flatnonzero(np.diff(lit))), last] if len(lit) else []
     pieces = [Piece("… ")] if text[:first].strip() else []

@@ -1,8 +1,8 @@
 import pytest
-from ntma.report.sentences import out_of
 
 from ntma.report import wording, write_report
 from ntma.report.ldavis import ldavis_page
+from ntma.report.sentences import out_of
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from ntma.report import (
     wording,
     write_report,
 )
+from ntma.study import store
 from tests.report.conftest import survey, train
 from tests.report.reading import contents, files, sheets
 
@@ -241,10 +242,14 @@ def test_cards_show_stability_without_being_asked(editable):
     assert contents(editable, "html", sections=["topics"]).count("Stability 100%") == 4
 
 
-def test_the_summary_warns_of_an_unstable_topic_that_it_names(editable):
-    (editable.folder / "stability.json").write_text('{"runs": 10, "came_back": [1, 0.2, 1, 1]}', "utf-8")
-    editable.rename(1, "Shaky")
-    assert "Read “Shaky” with care" in contents(editable, "html", sections=["summary"])
+def test_an_unstable_topic_never_leads_and_is_not_passed_over_in_silence(editable):
+    largest = editable.topics["mentions"].idxmax()
+    came_back = [0.2 if topic == largest else 1 for topic in editable.topics.index]
+    editable._store.save(store.STABILITY, store.Stability(10, came_back))
+    editable.rename(largest, "Shaky")
+    page = contents(editable, "html", sections=["summary"])
+    assert page.count("Shaky") == 1
+    assert "Left out as unstable or as no subject: “Shaky”" in page
 
 
 def test_right_to_left_names_leave_the_numbers_after_them_in_place():

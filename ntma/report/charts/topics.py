@@ -5,7 +5,7 @@ import pandas as pd
 from ntma.report.charts.rows import bar_rows, stacked_rows
 from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, of_topic
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
-from ntma.report.wording import counted, decimal, percent, points, topic_titles
+from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles
 from ntma.study import Filters, Query, Study
 
 SHARE_AXIS = Axis("Share of text", percent=True)
@@ -19,6 +19,7 @@ def topic_counts(study: Study, filters: Filters | None = None) -> pd.DataFrame:
     counts = (
         counts.assign(estimate_basis=found.estimated) if found.estimated else counts.drop(columns="estimate")
     )
+    counts["may_lead"] = ~counts.index.isin(study.never_lead)
     return counts.sort_values("mentions", ascending=False, kind="stable")
 
 
@@ -27,7 +28,7 @@ def topic_sizes(
 ) -> Chart:
     counts, titles = topic_counts(study, filters), topic_titles(study)
     tones = list(_TONES) if study.has_tone else []
-    shown = counts[counts["is_subject"]] if subjects_only else counts
+    shown = counts[counts["may_lead"]] if subjects_only else counts
     data, n_answers = shown[["name", "mentions", "rate", *tones]].iloc[:top], counts["out_of"].iloc[0]
     n_other = len(study.find(Query(other=True, filters=filters)))
     ids = data.index.tolist()
@@ -43,12 +44,16 @@ def topic_sizes(
         plot = bar_rows(names, data["rate"], texts, [of_topic(topic) for topic in ids], axis, ids=ids)
     title = "How many raise each topic"
     if len(data) < len(counts):
-        title = f"The {len(data)} most raised of {len(counts)} topics"
+        title = f"The {len(data)} {'main' if subjects_only else 'most raised'} topics, of {len(counts)}"
     caption = (
         f"An answer can raise several topics. Other, with no topic: {n_other:,} ({n_other / n_answers:.0%})."
     )
-    if len(shown) < len(counts):
-        caption += " Topics that are no subject, such as mere sentiment, are left out."
+    passed_over = counts.drop(shown.index)
+    if larger := [
+        f"{quoted(row.name)} ({row.mentions:,})"
+        for row in passed_over[~(passed_over["mentions"] < data["mentions"].min())].head(5).itertuples()
+    ]:
+        caption += f" Left out as unstable or as no subject: {listed(larger)}."
     return Chart(title, caption, data, plot)
 
 

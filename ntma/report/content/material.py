@@ -53,10 +53,6 @@ class Material:
         return topic_counts(self.study, self.filters)
 
     @cached_property
-    def topic_quality(self) -> pd.DataFrame:
-        return self.study.topic_quality()
-
-    @cached_property
     def drivers(self) -> Findings | str | None:
         if self.study.outcome is None or "drivers" not in self.options.sections:
             return None

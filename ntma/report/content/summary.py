@@ -14,10 +14,10 @@ _NAMED, _CHARTED = 3, 10
 
 
 def most_raised(counts: pd.DataFrame) -> str:
-    """From `charts.topic_counts`. Topics of mere sentiment or filler are passed over."""
-    top = counts[counts["is_subject"] & (counts["mentions"] > 0)].head(_NAMED)
+    """From `charts.topic_counts`. Unstable topics, and those of mere sentiment or filler, are passed over."""
+    top = counts[counts["may_lead"] & (counts["mentions"] > 0)].head(_NAMED)
     if top.empty:
-        return "No answer raises a topic that is a subject."
+        return "No topic is both a subject and stable, so read the counts with care."
     first, *others = top.itertuples()
     then = listed(f"{quoted(row.name)} ({row.rate:.0%})" for row in others)
     opening = f"Of {counted(first.out_of, 'answer')}, {first.mentions:,} ({first.rate:.0%}) raise "
@@ -26,7 +26,7 @@ def most_raised(counts: pd.DataFrame) -> str:
 
 
 def by_tone(counts: pd.DataFrame) -> Iterator[str]:
-    subjects = counts[counts["is_subject"]]
+    subjects = counts[counts["may_lead"]]
     for tone, opening in (("complaint", "Most complained of"), ("praise", "Most praised")):
         if tone in counts and len(top := subjects[subjects[tone] > 0].nlargest(_NAMED, tone)):
             sizes = [counted(top[tone].iloc[0], "answer"), *map("{:,}".format, top[tone][1:])]
@@ -34,7 +34,7 @@ def by_tone(counts: pd.DataFrame) -> Iterator[str]:
             yield f"{opening}: {listed(named)}."
 
 
-def _cautions(material: Material, said: str) -> Iterator[str]:
+def _cautions(material: Material) -> Iterator[str]:
     study, counts = material.study, material.largest
     sorted_out = "Topics and tone were" if study.has_tone else "Topics were"
     if n_checked := int(counts["checked"].sum()):
@@ -43,21 +43,16 @@ def _cautions(material: Material, said: str) -> Iterator[str]:
         yield f"{sorted_out} assigned by a model, and no person has checked the counts."
     if weight := study.corpus.roles.weight:
         yield f"Counts are not weighted; the comparisons are weighted by {quoted(weight)}."
-    unstable = [quoted(row.name) for row in material.topic_quality.itertuples() if "unstable" in row.flags]
-    if named := [name for name in unstable if name in said]:
-        yield f"Read {listed(named)} with care: on refitting, such a topic came back under half of the time."
 
 
 def summary(material: Material) -> Iterator[Block]:
     study, scores, counts = material.study, material.study.best_scores, material.largest
-    lead, tones = most_raised(counts), list(by_tone(counts))
-    findings = [sentence.title for sentence in main_findings(material)]
-    yield Paragraph(lead, "lead")
-    if tones:
+    yield Paragraph(most_raised(counts), "lead")
+    if tones := list(by_tone(counts)):
         yield Bullets(tones)
     yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters, subjects_only=True))
-    yield Paragraph(" ".join(_cautions(material, " ".join([lead, *tones, *findings]))), "note")
-    if findings:
+    yield Paragraph(" ".join(_cautions(material)), "note")
+    if findings := [sentence.title for sentence in main_findings(material)]:
         yield Heading("Main findings")
         yield Bullets(findings)
         yield Paragraph("These are associations, not causes. Their own sections give the intervals.", "note")

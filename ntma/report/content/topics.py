@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
@@ -67,7 +66,7 @@ def _facts(material: Material, row: pd.Series) -> Iterator[str]:
     if "estimate" in row:
         yield f"Estimate ({row['estimate_basis']}): {row['estimate']:.0%}"
     if pd.notna(row.get("mean_score")):
-        yield f"Mean {quoted(study.label_column)} {number(row['mean_score'])} (n = {row['n_scored']:,})"
+        yield f"Mean {quoted(study.label_column)} {number(row['mean_score'])} among {row['n_scored']:,} of them"
     if row["heading"] and row["heading"] != row["name"]:
         yield f"Under {quoted(row['heading'])}"
     if pd.notna(row["stability"]):
@@ -154,14 +153,14 @@ def _beta(study: Study) -> pd.DataFrame:
     return table.set_axis((table.index + 1).rename("term_id"))
 
 
-def _guide(material: Material) -> Iterator[str]:
-    quality, n_topics = material.study.quality(), len(material.largest)
+def _guide(study: Study, table: pd.DataFrame) -> Iterator[str]:
+    quality, n_topics = study.quality(), len(table)
     if n_topics > _CARDS:
         yield f"These are the {_CARDS} most raised of {n_topics} topics. The spreadsheet lists them all."
     yield "Each card ends with the topic's top words. In a quote, shading marks the passage that was counted."
     if quality.stability is not None:
         yield f"Stability is how often it came back in {quality.stability_runs} refits to half the rows."
-    raised = set(material.topic_quality["flags"].explode())
+    raised = set(table["flags"].explode())
     yield from (
         f"{flag.capitalize()}: {meaning}" for flag, meaning in FLAG_MEANINGS.items() if flag in raised
     )
@@ -169,7 +168,7 @@ def _guide(material: Material) -> Iterator[str]:
 
 def topics(material: Material) -> Iterator[Block]:
     study, counts = material.study, material.largest
-    table = counts.join(material.topic_quality.drop(columns=counts.columns, errors="ignore"))
+    table = counts.join(study.topic_quality().drop(columns=counts.columns, errors="ignore"))
     n_answers, n_other = (
         counts["out_of"].iloc[0],
         len(study.find(Query(other=True, filters=material.filters))),
@@ -180,17 +179,18 @@ def topics(material: Material) -> Iterator[Block]:
     yield Paragraph(study.mention_rule, "note")
     yield from _headings(material)
     yield from _checked(material)
-    stable = ["unstable" not in flags for flags in table["flags"]]
-    main = list(table.index[table["is_subject"] & (table["mentions"] > 0) & np.array(stable)][:_SLIDES])
+    main = list(counts.index[counts["may_lead"] & (counts["mentions"] > 0)][:_SLIDES])
     yield Cards(
-        list(counts.index[:_CARDS]), partial(_card, material, table), main, " ".join(_guide(material))
+        list(counts.index[:_CARDS]), partial(_card, material, table), main, " ".join(_guide(study, table))
     )
 
     description = (
         f"How many raise each topic, its share of text and its quality. Other, with none: {n_other:,}."
     )
     yield Data(
-        "Topics", description, lambda: table.drop(columns="named", errors="ignore").rename_axis("topic")
+        "Topics",
+        description,
+        lambda: table.drop(columns=["named", "may_lead"], errors="ignore").rename_axis("topic"),
     )
     description = "Top words by probability, and by FREX, which favours words both frequent and exclusive."
     yield Data("Topic words", description, partial(_words, study))

@@ -217,14 +217,13 @@ def _show_every_name(chart: Any, widest: float, box: tuple[int, ...], size: floa
             f'<c:yMode val="edge"/>{layout}</c:manualLayout></c:layout>'
         ),
     )
-    chart.category_axis.tick_labels.font.size = Pt(size)
-    axis.txPr[0].set("rot", "0")
+    _turn_names(chart.category_axis, 0, size)
     chart.category_axis.tick_labels.offset = 60
     axis.lblOffset.addnext(parse_xml(f'<c:tickLblSkip {nsdecls("c")} val="1"/>'))
 
 
 def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    periods = plot.x.periods or {}
+    periods, dots = plot.x.periods or {}, _dots(plot)
 
     def by_period(x: Any, y: Any) -> pd.Series:
         return pd.Series(np.asarray(y, dtype=float), np.asarray(x, dtype=float)).reindex(list(periods))
@@ -234,8 +233,7 @@ def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     names = [named.get(line.colour, plot.y.title or "Value") for line in lines]
     values = pd.concat([by_period(line.x, line.y) for line in lines], axis=1, keys=names)
     shape = _add_categories(shapes, XL_CHART_TYPE.LINE_MARKERS, values.set_axis(list(periods.values())), box)
-    chart, dots = shape.chart, _dots(plot)
-    bands = {band.colour: band for band in plot.of_kind(Band)}
+    chart, bands = shape.chart, {band.colour: band for band in plot.of_kind(Band)}
     for series, line in zip(chart.series, lines, strict=True):
         colour = line.colour.light
         series.smooth, series.format.line.width, series.format.line.color.rgb = False, Pt(2), rgb(colour)
@@ -248,13 +246,20 @@ def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
             _add_intervals(series, *ends, mix(colour, PAPER.light, 0.55), 1.5)
     _style(chart.value_axis, plot.y, size, plot.span("y"))
     _style(chart.category_axis, plot.x, size)
+    if sum(map(text_width, periods.values())) * size / FONT_SIZE > 0.7 * box[2] / Pt(1):
+        _turn_names(chart.category_axis, -45, size - 2)
     return shape
+
+
+def _turn_names(axis: Any, degrees: int, size: float) -> None:
+    axis.tick_labels.font.size = Pt(size)
+    axis._element.txPr[0].set("rot", str(60_000 * degrees))
 
 
 def _mark(marker: Any, colour: str, size: int, *, hollow: bool) -> None:
     marker.style, marker.size = XL_MARKER_STYLE.CIRCLE, size
     # Not quite white, since LibreOffice draws no outline.
-    paint(marker.format.fill, mix(colour, PAPER.light, 0.8 if hollow else 0))
+    paint(marker.format.fill, mix(colour, PAPER.light, 0.7 if hollow else 0))
     marker.format.line.color.rgb = rgb(colour)
 
 
@@ -269,10 +274,14 @@ def _labels_of(dots: pd.DataFrame, plot: Plot) -> pd.DataFrame:
 
 
 def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    dots = _dots(plot).sort_values("colour", kind="stable")
+    dots = _dots(plot).sort_values(["colour", "hollow"], kind="stable")
     dots, data = dots.join(_labels_of(dots, plot)), _XyData()
-    parts = [part for _, part in dots.groupby("colour")]
-    names = [printable(part["series"].max() or plot.y.title) for part in parts]
+    parts = [part for _, part in dots.groupby(["colour", "hollow"])]
+    named = dots.groupby("colour")["series"].max().replace("", "Topics")
+    names = [
+        printable(named[one.colour]) + (", unclear" if one.hollow else "")
+        for one in (p.iloc[0] for p in parts)
+    ]
     for name, part in zip(names, parts, strict=True):
         points = data.add_series(name)
         for x, y in zip(part["x"], part["y"], strict=True):
@@ -282,10 +291,8 @@ def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     data.xlsx_blob = xlsx_bytes({_SHEET: table})
     shape = shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, *box, data)
     for series, part in zip(shape.chart.series, parts, strict=True):
-        _mark(series.marker, part["colour"].iloc[0], 10, hollow=False)
+        _mark(series.marker, part["colour"].iloc[0], 10, hollow=part["hollow"].iloc[0])
         for point, dot in zip(series.points, part.itertuples(), strict=True):
-            if dot.hollow:
-                _mark(point.marker, dot.colour, 10, hollow=True)
             if pd.notna(dot.label):
                 _write(point.data_label.text_frame, dot.label, size - 1, INK)
                 point.data_label.position = _SIDES[dot.side]

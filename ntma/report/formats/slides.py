@@ -224,16 +224,18 @@ def _add_quotes(shapes: Any, quotes: Sequence[Quote], box: _Box) -> None:
 def _add_table(shapes: Any, table: Table, box: _Box, fills: dict[tuple[int, int], str] | None = None) -> None:
     """`fills` are the colours of a grid's cells, by row and column. Without them, rows are striped."""
     rows = [[shorten(cell, 150) for cell in row] for row in (table.header, *table.rows)]
-    widths = np.array([[text_width(cell) + 16 for cell in row] for row in rows])
-    widths = np.maximum(widths[1:].max(axis=0), np.minimum(widths[0], 80))  # a header may wrap
-    height = min(box.height / (len(rows) + 1), 44)
-    lines = max(int(height / 15), 1)  # a long cell may wrap where rows are few
+    written = np.array([[text_width(cell) + 16 for cell in row] for row in rows])
+    widths = np.maximum(written[1:].max(axis=0), np.clip(written[0], 0, 90))  # a header may wrap
+    header_lines = int(np.ceil(1.15 * written[0] / widths).max())
+    height = min((box.height - 16 * header_lines) / len(rows), 44)
+    lines = max(int(height / 15), 1)  # so may a long cell, where rows are few
     widths = np.where(widths > 300, np.maximum(widths / lines, 300), widths)
     size = round(np.clip(min(FONT_SIZE * box.width / widths.sum(), height / 1.5), 8, 15))
-    shape = shapes.add_table(*np.shape(rows), *box._replace(height=height * len(rows)).lengths)
-    grid = shape.table
+    widths *= min(box.width / widths.sum(), 2.2)
+    grid = shapes.add_table(*np.shape(rows), *box._replace(height=height * len(rows)).lengths).table
     grid._tbl.tblPr[0].text = _PLAIN_TABLE
-    for column, width in zip(grid.columns, widths * box.width / widths.sum(), strict=True):
+    grid.rows[0].height = Pt(height + 15 * (header_lines - 1))
+    for column, width in zip(grid.columns, widths, strict=True):
         column.width = Pt(width)
     for (y, x), words in np.ndenumerate(np.array(rows, dtype=object)):
         cell = grid.cell(y, x)
