@@ -245,7 +245,7 @@ def test_cards_show_stability_without_being_asked(editable):
 def test_an_unstable_topic_never_leads_and_is_not_passed_over_in_silence(editable):
     largest = editable.topics["mentions"].idxmax()
     came_back = [0.2 if topic == largest else 1 for topic in editable.topics.index]
-    editable._store.save(store.STABILITY, store.Stability(10, came_back))
+    editable._store.save(store.STABILITY, store.Stability(10, np.array(came_back)))
     editable.rename(largest, "Shaky")
     page = contents(editable, "html", sections=["summary"])
     assert page.count("Shaky") == 1
@@ -330,3 +330,22 @@ def test_the_map_gives_a_hidden_topics_documents_to_no_other(editable):
     assert editable.documents["topic"][theirs.fillna(False)].isna().all()
     pd.testing.assert_frame_equal(editable.map.names, before.drop(2))
     assert "No topic shown" in contents(editable, "html", sections=["map"])
+
+
+def test_the_analysts_own_coding_reaches_every_format(editable):
+    added = editable.add_topic("Tracking", examples=["tracking doorstep"])
+    rows = editable.to_review(120)
+    for row in rows[::5]:
+        editable.review(row, editable.mentioned.columns[editable.mentioned.loc[row]])
+    count, checked = editable.mentioned[added].sum(), editable.checked_counts().dropna(subset="estimate")
+    found = sheets(render_report(editable, "xlsx").data)
+    assert found["Documents"]["Raises: Tracking"].replace("", 0).sum() == count > 0
+    assert list(np.flatnonzero(found["Documents"]["Reviewed"])) == sorted(rows[::5])
+    assert "Tracking" in list(found["Code frame"]["Name"])
+    written = found["Checked counts"].set_index("Topic number")["Estimate"]
+    assert written.to_dict() == pytest.approx(checked["estimate"].to_dict())
+    for format in ("html", "pptx"):
+        text = contents(editable, format, sections=["summary", "topics", "methods"])
+        for words in ("We added “Tracking”", "reviewed the topics of 24 documents", "Corrected estimate"):
+            assert words in text
+        assert f"A person checked {len(checked)} of the counts" in text

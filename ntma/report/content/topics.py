@@ -66,7 +66,7 @@ def _facts(material: Material, row: pd.Series) -> Iterator[str]:
     if "estimate" in row:
         yield f"Estimate ({row['estimate_basis']}): {row['estimate']:.0%}"
     if pd.notna(row.get("mean_score")):
-        yield f"Mean {quoted(study.label_column)} {number(row['mean_score'])} among {row['n_scored']:,} of them"
+        yield f"Mean {quoted(study.label_column)} {number(row['mean_score'])} (n = {row['n_scored']:,})"
     if row["heading"] and row["heading"] != row["name"]:
         yield f"Under {quoted(row['heading'])}"
     if pd.notna(row["stability"]):
