@@ -335,12 +335,12 @@ def test_the_map_gives_a_hidden_topics_documents_to_no_other(editable):
 def test_the_analysts_own_coding_reaches_every_format(editable):
     added = editable.add_topic("Tracking", examples=["tracking doorstep"])
     rows = editable.to_review(120)
-    for row in rows[::5]:
+    for row in rows[4::5]:
         editable.review(row, editable.mentioned.columns[editable.mentioned.loc[row]])
     count, checked = editable.mentioned[added].sum(), editable.checked_counts().dropna(subset="estimate")
     found = sheets(render_report(editable, "xlsx").data)
     assert found["Documents"]["Raises: Tracking"].replace("", 0).sum() == count > 0
-    assert list(np.flatnonzero(found["Documents"]["Reviewed"])) == sorted(rows[::5])
+    assert list(np.flatnonzero(found["Documents"]["Reviewed"])) == sorted(rows[4::5])
     assert "Tracking" in list(found["Code frame"]["Name"])
     written = found["Checked counts"].set_index("Topic number")["Estimate"]
     assert written.to_dict() == pytest.approx(checked["estimate"].to_dict())
@@ -348,4 +348,4 @@ def test_the_analysts_own_coding_reaches_every_format(editable):
         text = contents(editable, format, sections=["summary", "topics", "methods"])
         for words in ("We added “Tracking”", "reviewed the topics of 24 documents", "Corrected estimate"):
             assert words in text
-        assert f"A person checked {len(checked)} of the counts" in text
+        assert "A person checked 24 random answers" in text

@@ -37,8 +37,9 @@ def by_tone(counts: pd.DataFrame) -> Iterator[str]:
 def _cautions(material: Material) -> Iterator[str]:
     study, counts = material.study, material.largest
     sorted_out = "Topics and tone were" if study.has_tone else "Topics were"
-    if n_checked := int(counts["checked"].sum()):
-        yield f"{sorted_out} assigned by a model. A person checked {n_checked} of the counts on a sample."
+    if counts["checked"].any():
+        sample = counted(study.methods()["n_reviewed_at_random"], "random answer")
+        yield f"{sorted_out} assigned by a model. A person checked {sample}, for corrected counts."
     else:
         yield f"{sorted_out} assigned by a model, and no person has checked the counts."
     if weight := study.corpus.roles.weight:
