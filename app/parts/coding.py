@@ -5,6 +5,7 @@ from functools import partial
 from uuid import uuid4
 
 import streamlit as st
+from markupsafe import Markup
 
 from app import address
 from app.address import Link, here
@@ -16,6 +17,7 @@ from ntma.files import ASSETS
 from ntma.report.colours import of_topic
 from ntma.report.wording import counted, topic_titles
 from ntma.study import Study
+from ntma.study.study import Revision
 
 NUMBER_KEYS = 9
 _PARTS = {kind: (ASSETS / "app" / f"coder.{kind}").read_text(encoding="utf-8") for kind in ("html", "js")}
@@ -59,7 +61,7 @@ def coder(study: Study, row: int, commands: Mapping[str, Command], key: str) -> 
 
 
 def save_ruling(
-    study: Study, row: int, topics: list[int], *, seen: object, outcome_seen: bool = False
+    study: Study, row: int, topics: list[int], *, seen: Revision, outcome_seen: bool = False
 ) -> str:
     moved = study.review(row, topics, outcome_seen=outcome_seen, seen=seen)
     return f"Saved document {row + 1}. " + (
@@ -107,5 +109,5 @@ def needs_retraining(what: str) -> None:
     empty("Retrain this study first", why, _retrain_link())
 
 
-def _retrain_link() -> object:
+def _retrain_link() -> Markup:
     return link("Retrain →", "topics", tab="retrain")

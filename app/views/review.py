@@ -1,5 +1,6 @@
 """Are the counts right? Reviewing documents teaches the topics, and measures their error."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +16,7 @@ from app.parts.text import answer, bullets, draw, empty, flag, heading, link, li
 from app.views import curate
 from ntma.report import wording
 from ntma.study import Study
+from ntma.study.study import Revision
 
 TABS = {"documents": "Review documents", "counts": "Checked counts"}
 BATCH = 10  # documents are chosen again after so many, by what the topics have learnt
@@ -40,7 +42,7 @@ class _Queue:
             self.rows = [int(row) for row in proposed if row not in self.skipped]
         return self.rows[0] if self.rows else None
 
-    def save(self, study: Study, row: int, seen: object, topics: list[int]) -> str:
+    def save(self, study: Study, row: int, seen: Revision, topics: list[int]) -> str:
         words = save_ruling(study, row, topics, seen=seen)
         self.passed.append((row, _last_edit(study)))
         return words
@@ -53,7 +55,7 @@ class _Queue:
         """Only while this tab's last ruling is still the study's last edit."""
         return bool(self.passed) and self.passed[-1][1] in (None, _last_edit(study))
 
-    def back(self, study: Study, seen: object) -> str | None:
+    def back(self, study: Study, seen: Revision) -> str | None:
         row, saved = self.passed[-1]
         words = None if saved is None else f"Undone: {study.undo(seen=seen)}"
         self.passed.pop()
@@ -122,7 +124,7 @@ def _counts(study: Study) -> None:
     def rates(column: str) -> list[str]:
         return ["–" if pd.isna(rate) else f"{rate:.0%}" for rate in counts[column].where(checked)]
 
-    figures = {
+    figures: dict[str, Sequence[object]] = {
         "Counted": [Markup("<b>{:,}</b>").format(count) for count in counts["mentions"]],
         "Corrected estimate": [
             f"{row.estimate:,.0f}" if checked[row.Index] else flag("not checked")
