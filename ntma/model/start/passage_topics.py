@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
 from ntma.mentions.clusters import gather, join_alike, neighbour_graph, one_hot, spectral_clusters
@@ -19,8 +21,9 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
 _SPARE = 1.2  # clusters to a topic, so that a broad theme is joined again and a small one is not lost
-_TWINS = 0.5  # the cosine from which two clusters are one theme
-_MOST_HEADINGS, _UNDER_ONE_HEADING = 8, 0.15
+_TWINS = 0.55  # the cosine from which two clusters are one theme
+_LOOSE = 0.7  # of the usual cluster's cohesion
+_FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
 _LABEL_WEIGHT = 0.5
 _SEED_SHARE = 0.15
 _WINDOW, _SHORT_TEXT_TERMS, _LONG_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 100, 6.0
@@ -88,7 +91,7 @@ def topics_from_beta(
         members[vectors.argmax(axis=0), np.arange(len(beta))] = 1
         detectors = fit_detectors(vectors, sparse.csr_matrix((len(sample), beta.shape[1])), members)
     words = np.sqrt(beta)
-    return FoundTopics(space, detectors, beta, headings_of(unit(words - words.mean(axis=0))))
+    return FoundTopics(space, detectors, beta, headings_of(words))
 
 
 def is_by_document(encoded: Encoded) -> bool:
@@ -117,8 +120,14 @@ def is_by_document(encoded: Encoded) -> bool:
 
 
 def headings_of(directions: np.ndarray) -> np.ndarray:
-    most = min(_MOST_HEADINGS + len(directions) // 25, len(directions))
-    return join_alike(directions, most=most, least=min(3, most), alike=_UNDER_ONE_HEADING)
+    """By average linkage, on what sets each topic apart from the rest."""
+    if len(directions) <= _FEWEST_HEADINGS:
+        return np.arange(len(directions))
+    apart = unit(directions - directions.mean(axis=0))
+    tree = linkage(squareform((1 - apart @ apart.T).clip(min=0), checks=False), "average")
+    n_headings = 1 + np.count_nonzero(tree[:, 2] > 1 - _UNDER_ONE_HEADING)
+    most = _MOST_HEADINGS + len(directions) // 20
+    return cut_tree(tree, n_clusters=np.clip(n_headings, _FEWEST_HEADINGS, most)).ravel()
 
 
 def _detect(
@@ -156,18 +165,29 @@ def _detect(
 
 
 def _themes(vectors: np.ndarray, graph: sparse.csr_matrix, most: int, least: int, seed: int) -> np.ndarray:
-    """One-hot clusters, with twins joined. A broad theme comes out in pieces, so there are some to spare."""
+    """One-hot clusters. Some are made to spare, since a broad theme comes out as twins, which are joined,
+    and the passages that are like no others gather in a loose cluster, which is no theme.
+    """
 
     def clustered(n_clusters: int) -> np.ndarray:
         members = one_hot(spectral_clusters(graph, min(n_clusters, len(vectors)), seed))
-        return members[:, members.any(axis=0)]
+        members = members[:, members.any(axis=0)]
+        sums = members.T @ vectors
+        cohesion = np.linalg.norm(sums, axis=1) / members.sum(axis=0)
+        has_twin = (unit(sums) @ unit(sums).T > _KIN).sum(axis=1) > 1
+        cohesion[has_twin] = cohesion[has_twin].clip(min=np.median(cohesion) * _LOOSE)
+        n_kept = max(np.count_nonzero(cohesion >= _LOOSE * np.median(cohesion)), least)
+        return members[:, np.argsort(-cohesion, kind="stable")[:n_kept]]
 
     n_clusters = round(_SPARE * most)
     members = clustered(n_clusters)
     n_distinct = join_alike(members.T @ vectors, most=n_clusters, alike=_TWINS).max() + 1
-    if n_distinct > most:  # no need to join strangers
+    if n_distinct > most:  # rather than join strangers
         members = clustered(n_clusters - n_distinct + most)
     return members @ one_hot(join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS))
+
+
+_KIN = 0.3
 
 
 def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
@@ -191,7 +211,7 @@ _COPIES = 0.75
 
 def _most_themes(n_texts: int, n_passages: int) -> int:
     """A theme needs passages enough to be found, and a reader wants few unless the corpus is large."""
-    return int(max(min(np.sqrt(n_passages) * 0.6, np.clip(np.sqrt(n_texts) / 2, 25, 60)), 2))
+    return int(max(min(np.sqrt(n_passages) * 0.7, np.clip(np.sqrt(n_texts) / 2, 26, 60)), 2))
 
 
 def _label_vectors(labels: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
