@@ -21,9 +21,11 @@ from ntma import Study, read_corpus
 from ntma.analysis.effects import corrected, group_shares
 from ntma.analysis.regression import Sample
 from ntma.study import Findings
+from ntma.study.observations import Measure
 
 Runs = Iterator[tuple[str, str, bool]]  # a row and a column of the table, and whether the run had a finding
 
+MEASURES: tuple[Measure, ...] = ("mentions", "share")
 SHUFFLES = 15  # of each kind, for each fit
 QUICK = {"preset": "offline", "settings": {"max_steps": 100}}  # for the sake of many fits
 PLANTED = {"fee": -1.0, "pin": 1.0}  # what the word adds to a rating whose noise has a deviation of 1
@@ -61,7 +63,7 @@ def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Runs:
         dates[f"Random dates: a trend, spike, turn or latest change/{shuffle}"] = rng.integers(2010, 2022, n)
     table = pd.DataFrame({"text": texts.to_numpy(), "outcome": label} | segments | dates)
     study = train(table, task, folder, seed, **QUICK)
-    for measure in ("mentions", "share"):
+    for measure in MEASURES:
         column = f"{n:,} texts, {measure}"
         yield "Drivers of a shuffled label", column, has_finding(study.drivers(measure=measure))
         for name in segments:
@@ -74,7 +76,7 @@ def planted_runs(texts: pd.Series, folder: Path, seed: int) -> Runs:
     effect = sum(size * texts.str.contains(rf"\b{word}\b", case=False) for word, size in PLANTED.items())
     rating = effect + np.random.default_rng(seed).normal(size=len(texts))
     study = train(pd.DataFrame({"text": texts, "outcome": rating}), "regression", folder, seed, **QUICK)
-    for measure, (word, size) in product(("mentions", "share"), PLANTED.items()):
+    for measure, (word, size) in product(MEASURES, PLANTED.items()):
         driver = study.drivers(measure=measure).table.set_index("topic").loc[study.term_topic(word)]
         found = driver["significant"] and driver["estimate"] * size > 0
         yield "A planted driver, with the right sign", f"{len(texts):,} texts, {measure}", found
@@ -118,7 +120,7 @@ def irrelevant_runs(data: Path, folder: Path, fits: int) -> Runs:
     """Complaints that cannot have moved the rating, each added to a tenth of real reviews."""
     reviews = pd.read_parquet(data / "lounge_reviews.parquet").dropna(subset="rating")
     table = pd.DataFrame({"text": reviews["text"], "outcome": reviews["rating"]}).reset_index(drop=True)
-    mood = train(table, "regression", folder, 0).tone.mean(axis=1).fillna(0)
+    mood = pd.DataFrame(train(table, "regression", folder, 0).tone).mean(axis=1).fillna(0)
     chances = {
         "Added at random": 0.1,
         "Added more often the angrier the text": 0.2 * (1 - mood.rank(pct=True)),
@@ -133,7 +135,7 @@ def irrelevant_runs(data: Path, folder: Path, fits: int) -> Runs:
             added.append((case, subjects, rows))
         frame = [subjects for _, subjects, _ in added]
         study = train(table.assign(text=texts), "regression", folder, seed, code_frame=frame)
-        complaints = study.drivers().by_tone.query("tone == 'complaint'").set_index("topic")
+        complaints = pd.DataFrame(study.drivers().by_tone).query("tone == 'complaint'").set_index("topic")
         for topic, (case, _, rows) in enumerate(added):
             groups = np.isin(np.arange(len(table)), rows).astype(int)
             sample, no_controls = (

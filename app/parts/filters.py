@@ -65,7 +65,7 @@ def filter_menu(study: Study) -> dict[str, Any]:
 def finding_options(study: Study, *taken: str | None, toned: bool = True) -> dict[str, Any]:
     """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` is kept, but not used."""
     offered = [measure for measure in MEASURES if (toned and study.has_tone) or measure not in TONE_COUNTED]
-    measure = address.select("Count", "measure", offered, MEASURES.get, width=190, help=MEASURE_HELP)
+    measure = address.select("Count", "measure", offered, MEASURES.__getitem__, width=190, help=MEASURE_HELP)
     filters, saved = filter_menu(study), _read("adjust")
     controls = _among(saved.get("controls"), study.columns.index)
     weighted = saved.get("weighted") is not False

@@ -72,7 +72,11 @@ def _title(sentence: Sentence) -> Markup:
 
 
 def _onward(found: Findings) -> Markup:
-    params = {"groups": {"by": found.column}, "waves": {"tab": "waves"}, "trend": {"tab": "dates"}}
+    params: dict[str, dict[str, Any]] = {
+        "groups": {"by": found.column},
+        "waves": {"tab": "waves"},
+        "trend": {"tab": "dates"},
+    }
     return link("More →", _PAGES[found.question], filter=None, adjust=None, **params.get(found.question, {}))
 
 

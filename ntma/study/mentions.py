@@ -138,7 +138,9 @@ def _fits_net_promoter(scores: np.ndarray) -> bool:
 def _mean_shares(data: Observations, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = data.shares.to_numpy()
     blocks = np.array_split(rows, 1 + len(rows) // BLOCK)  # all rows at once would be copied at double width
-    return sum(weights[block] @ shares[block] for block in blocks) / (weights[rows].sum() or np.nan)
+    return np.sum([weights[block] @ shares[block] for block in blocks], axis=0) / (
+        weights[rows].sum() or np.nan
+    )
 
 
 def _score_figures(

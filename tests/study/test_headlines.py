@@ -1,6 +1,9 @@
 """Findings and their sentences on mentions made here, so that the truth is exact and nothing is trained."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ from scipy import sparse
 
 from ntma import InputError
 from ntma.analysis.effects import PassageTones
+from ntma.report.charts import findings as charts
 from ntma.report.sentences import filters_in_words, headlines, main_findings
 from ntma.study import Between, mentions
 from ntma.study.columns import Columns, describe_columns
@@ -297,6 +301,38 @@ def test_only_net_promoter_questions_get_its_bands(rng, name, values, task, band
     if is_rating:
         assert ("nps" in mentions.score_totals(data)) == banded
         assert "nps" in mentions.score_totals(data, net_promoter=True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_study_gives_sentences_and_charts_or_a_reason(seed):
+    rng = np.random.default_rng(seed)
+    n, n_topics = [4, 12, 70][seed % 3], rng.integers(1, 4)
+    raised = at_rates(rng, *rng.choice([0, 0.3, 0.6, 1], n_topics), n=n)
+    tone = np.where(raised, rng.choice([-0.8, 0, 0.8], raised.shape), np.nan)
+    rows, topics = np.nonzero(raised)
+    passages = PassageTones(rows, tone[raised], sparse.csr_matrix(np.eye(n_topics, dtype=bool)[topics]))
+    score = np.nansum(tone, axis=1) + rng.normal(0, 0.1, n)
+    columns = {
+        "y": score if seed % 4 < 2 else np.where(score > 0, "good", "bad"),
+        "side": rng.choice(["a", "b", None], n),
+        "date": rng.choice(DATES[::300], n),
+        "who": rng.integers(0, n // 2, n),
+    }
+    fields = {"tone": pd.DataFrame(tone), "passages": passages, "wave_column": "side"}
+    roles = {"label": "y", "date": "date", "segments": ["side"], "unit": "who" if seed % 2 else None}
+    data = observed(raised, columns, fields=fields, **roles)
+    study = SimpleNamespace(topics=data.topics, topic_names=data.topics["name"], classes=[], label_column="y")
+    for ask, draws in [
+        (drivers, [charts.drivers, partial(charts.drivers, tone="praise"), charts.frequency_and_gap]),
+        (partial(compare, by="side"), [charts.group_overview, partial(charts.groups, topic=0)]),
+        (compare_waves, [charts.waves]),
+        (trend, [partial(charts.trends, topics=[0]), charts.outcome_over_time]),
+        (partial(trend, by="side"), [partial(charts.trends, topics=[0])]),
+    ]:
+        with suppress(InputError):
+            found = ask(data)
+            assert all("nan" not in str(sentence) for sentence in headlines(found))
+            assert all("nan" not in draw(study, found).svg().replace("dominant", "") for draw in draws)
 
 
 def test_a_filter_is_put_in_words():

@@ -144,7 +144,7 @@ def _gaps(
     base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], raised: Sequence[sparse.csr_matrix]
 ) -> pd.DataFrame:
     """`raised` marks each way of raising a topic, over all rows. `tones` are each topic's own controls."""
-    kinds = sum(code * each[base.rows] for code, each in enumerate(raised, 1)).T.astype(np.int8).toarray()
+    kinds = _kinds(base, raised)
     controls = (np.hstack([base.controls, own]) for own in tones)
     table = effects.outcome_gaps(zip(kinds, controls, strict=True), len(raised), outcomes.values, base.sample)
     mentions = np.stack([base.counted.astype(int) @ each for each in raised])
@@ -155,6 +155,14 @@ def _gaps(
         n=n,
         small_base=np.minimum(n, table["n_raising"]) < effects.SMALL_BASE,
     )
+
+
+def _kinds(base: Base, raised: Sequence[sparse.csr_matrix]) -> np.ndarray:
+    """(K, rows): 0 where a topic is not raised, and otherwise which of `raised` marks it, from 1."""
+    kinds = np.zeros((raised[0].shape[1], len(base.rows)), np.int8)
+    for code, each in enumerate(raised, 1):
+        kinds[each[base.rows].T.nonzero()] = code
+    return kinds
 
 
 def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
@@ -185,13 +193,12 @@ def _without_mirrors(
     opposite = clear[(clear["estimate"] * leader["estimate"] < 0) & (clear["topic"] != leader["topic"])]
     raised = list(base.data.raised_by_tone.values()) if "tone" in table else [base.data.raised]
     held = np.hstack([each[base.rows, leader["topic"]].toarray() for each in raised])
-    mirrors = []
+    kinds, mirrors = _kinds(base, raised), []
     for row in opposite.head(MIRRORS_CHECKED).itertuples():
-        codes = sum(code * each[base.rows, row.topic].toarray()[:, 0] for code, each in enumerate(raised, 1))
         controls = np.hstack([base.controls, tones[row.topic], held])
-        again = effects.outcome_gaps([(codes, controls)], len(raised), outcomes.values, base.sample).iloc[
-            row.kind
-        ]
+        again = effects.outcome_gaps(
+            [(kinds[row.topic], controls)], len(raised), outcomes.values, base.sample
+        ).iloc[row.kind]
         if not (again["p"] < LEVEL / MIRRORS_CHECKED and again["estimate"] / row.estimate > 0.5):
             mirrors.append(row.Index)
     if mirrors:  # then the weaker ones, which were not checked, are suspect too
