@@ -1,4 +1,4 @@
-"""Whether stability tells topics from noise, and what a sweep costs beside a full fit.
+"""Stability and coherence of real topics and of noise, and what a sweep costs beside a full fit.
 
     python benchmarks/stability.py DATA_FOLDER
 
@@ -26,8 +26,10 @@ def shuffled(texts: pd.Series) -> list[str]:
 
 def stability(texts: list[str], folder: Path) -> str:
     corpus = read_corpus(pd.DataFrame({"text": texts}), text="text")
-    found = Study.train(corpus, folder, overwrite=True).measure_stability()
-    return f"{found.mean():.2f}; {(found >= 0.5).sum()} of {len(found)} stable"
+    study = Study.train(corpus, folder, overwrite=True)
+    found = study.measure_stability()
+    stable = f"{(found >= 0.5).sum()} of {len(found)} stable"
+    return f"{found.mean():.2f}; {stable}; coherence {study.quality().coherence:.2f}"
 
 
 def main() -> None:

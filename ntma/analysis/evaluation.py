@@ -83,7 +83,7 @@ def evaluate(
     if "ece" in table:  # only the whole model's scores are meant as probabilities
         table["ece"] = table["ece"].where(table.index == "model")
     if n >= FEWEST_ROWS and n_units >= FEWEST_UNITS:
-        rivals = [name for name in ("constant", "tfidf") if name in decided]
+        rivals: list[str] = [name for name in ("constant", "tfidf") if name in decided]
         leads = {
             name: clear_lead(outcome, targets, decided["model"], decided[name], units) for name in rivals
         }

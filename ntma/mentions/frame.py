@@ -90,13 +90,11 @@ class ScoredPassages:
     def _digest_order(self) -> np.ndarray:
         return np.argsort(self.digests, kind="stable")
 
-    def trained(self, topics: Sequence[int]) -> np.ndarray:
+    def trained(self, topics: Sequence[int]) -> Counted:
         """Each passage's greatest strength among these trained topics."""
-        dense, columns = np.zeros(self.n_passages, np.float32), self._by_topic
-        for topic in topics:
-            at = slice(*columns.indptr[topic : topic + 2])
-            np.maximum.at(dense, columns.indices[at], columns.data[at])
-        return dense
+        columns = self._by_topic[:, list(topics)]
+        strongest = columns if len(topics) == 1 else columns.max(axis=1).tocsc()
+        return Counted(strongest.indices, strongest.data.astype(np.float32))
 
     def dense(self, source: "Source") -> np.ndarray:
         counted, dense = self.counted(source), np.zeros(self.n_passages, np.float32)
@@ -127,7 +125,9 @@ class ScoredPassages:
         return unit(self.features.vectors[sample].sum(axis=0, dtype=np.float32))
 
     def _count(self, source: "Source") -> Counted:
-        passages, strengths = Counted.of(source.strengths(self))
+        passages, strengths = (
+            self.trained(source.topics) if isinstance(source, Trained) else Counted.of(source.strengths(self))
+        )
         kept = self.answered[self.rows[passages]]
         return Counted(passages[kept], strengths[kept])
 
@@ -143,9 +143,9 @@ class WholeTexts(ScoredPassages):
             offsets, sparse.csc_matrix(shares.shape), digests, lambda _: self.check_teachable(), answered
         )
 
-    def trained(self, topics: Sequence[int]) -> np.ndarray:
+    def trained(self, topics: Sequence[int]) -> Counted:
         share = self._shares[:, list(topics)].sum(axis=1)
-        return np.where(share >= WHOLE_TEXT_SHARE, share / WHOLE_TEXT_SHARE, 0)
+        return Counted.of(np.where(share >= WHOLE_TEXT_SHARE, share / WHOLE_TEXT_SHARE, 0))
 
     def check_teachable(self) -> NoReturn:
         raise InputError(
@@ -154,15 +154,12 @@ class WholeTexts(ScoredPassages):
         )
 
 
-# Sources. Each gives its strength in every passage, and 0 where the passage does not count.
+# Sources. A trained topic's strengths are stored. The others work theirs out for every passage.
 
 
 @dataclass(frozen=True)
 class Trained:
     topics: tuple[int, ...]
-
-    def strengths(self, scored: ScoredPassages) -> np.ndarray:
-        return scored.trained(self.topics)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "trained", "topics": list(self.topics)}
@@ -176,7 +173,7 @@ class Detected:
     base: "Source | None" = None
 
     def strengths(self, scored: ScoredPassages) -> np.ndarray:
-        return self.detector.strengths(scored.features, self.base and scored.dense(self.base))
+        return self.detector.strengths(scored.features, scored.dense(self.base) if self.base else None)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from ntma.corpus import Corpus
 from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.study import mapping, search
 from ntma.study.coding import Coding
-from ntma.study.naming import first_frame, saved_frame
+from ntma.study.naming import given_frame, saved_frame
 from ntma.study.predictions import read_rows, results_of, tokens_of, whole_texts
 from ntma.study.snapshot import Snapshot
 from ntma.study.topics import Topics, TrainedTopics
@@ -51,7 +51,7 @@ def _code(
         rows["evidence_words"] = evidence.where(rows["prediction"].notna())
     unread = rows["status"].isin(["no known words", "no topic words"])
     rows["unfamiliar"] = unread | ((rows["status"] == "ok") & (_unknown_share(rows) > most_unknown))
-    frame = saved_frame(model) or first_frame(model, corpus.text_series, scored)
+    frame = saved_frame(model) or given_frame(model)
     coding = _coding(model, frame, scored, results.shares, inference.tone)
     shown = rows.drop(columns=["n_tokens", "n_terms", "n_known"])
     return coding.export(corpus.table, shown, results.probabilities, outcome), rows, coding

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from ntma.analysis.naming import name_topics
 from ntma.mentions.features import PassageFeatures
-from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts
+from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.mentions.tone import is_subject
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 NAMING_ROWS = 20_000
-NO_SUBJECT = "General remarks"  # the heading of sentiment and filler, which would swell any other's count
+NO_SUBJECT = "General comments"  # the heading of sentiment and filler, which would swell any other's count
 
 
 def name_passage_sets(
@@ -50,27 +50,34 @@ def saved_frame(model: "TopicModel") -> CodeFrame | None:
     return CodeFrame.from_json(model.curation_["frame"]) if "frame" in model.curation_ else None
 
 
-def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -> CodeFrame:
+def given_frame(model: "TopicModel") -> CodeFrame:
+    """With only what `code_frame` gave. The other topics go by their top words, whatever the texts."""
     frame = CodeFrame.unedited(model.n_topics_)
-    if isinstance(scored, WholeTexts):
-        return frame
-    rows = np.flatnonzero(scored.answered)
-    rows = np.sort(rows[np.argsort(scored.digests[rows], kind="stable")[:NAMING_ROWS]])
-    texts, features = texts.iloc[rows], scored.features_of(rows)
-    strengths = scored.strengths[np.isin(scored.rows, rows)].tocsc()
     for topic, entry in enumerate(model.code_frame or ()):
         for words, word in zip(
             (frame.names, frame.descriptions, frame.headings), code_parts(entry), strict=True
         ):
             if word:
                 words[topic] = word
+    return frame
+
+
+def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -> CodeFrame:
+    """With names and headings from the texts' own phrases."""
+    frame = given_frame(model)
+    if model.headings_ is None:
+        return frame
+    rows = np.flatnonzero(scored.answered)
+    rows = np.sort(rows[np.argsort(scored.digests[rows], kind="stable")[:NAMING_ROWS]])
+    texts, features = texts.iloc[rows], scored.features_of(rows)
+    strengths = scored.strengths[np.isin(scored.rows, rows)].tocsc()
     found = range(len(frame.names), model.n_topics_)
     names = (
         name_passage_sets(model, texts, features, strengths[:, found], frame.names.values()) if found else []
     )
     frame.default_names = frame.names | dict(zip(found, names, strict=True))
     subjects = is_subject(
-        model.components_, model.terms_, model.languages_, list(frame.default_names.values())
+        model.components_, model.terms_, model.languages_, list(frame.default_names.values()), features
     )
     frame.filler = {topic for topic in found if not subjects[topic]}
 

@@ -75,7 +75,8 @@ def similarities(snapshot: Snapshot) -> np.ndarray:
 def merge_suggestions(snapshot: Snapshot, n: int) -> pd.DataFrame:
     table, alike, raised = snapshot.visible_topics, similarities(snapshot), snapshot.coding.mentioned
     first, second = np.nonzero(np.triu(alike, 1) >= SUGGESTED_FROM)
-    rows, parents = [], snapshot.curation.frame.parents
+    rows: list[tuple[object, ...]] = []
+    parents = snapshot.curation.frame.parents
     for pair in np.argsort(-alike[first, second]):
         a, b = table.iloc[first[pair]], table.iloc[second[pair]]
         if len(rows) < n and not (

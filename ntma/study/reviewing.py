@@ -156,14 +156,14 @@ def _lottery(scored: ScoredPassages) -> np.ndarray:
     return order[(scored.answered & (np.diff(scored.offsets) > 0))[order]]
 
 
-def to_review(snapshot: Snapshot, n: int) -> np.ndarray:
+def to_review(snapshot: Snapshot, n: int, checking: bool) -> np.ndarray:
     """Every fifth row is drawn at random, counting on from the rows already reviewed."""
     store, scored, reviewed = snapshot.store, snapshot.store.scored, snapshot.reviewed.to_numpy()
     features = scored.features
     lottery = _lottery(scored)
     waiting = _distinct(lottery[~reviewed[lottery]], scored)
     n = max(0, min(n, len(waiting)))
-    is_random = (len(snapshot.curation.rulings) + 1 + np.arange(n)) % RANDOM_EVERY == 0
+    is_random = (len(snapshot.curation.rulings) + 1 + np.arange(n)) % (1 if checking else RANDOM_EVERY) == 0
     random = waiting[: is_random.sum()]
     if len(drawn := np.union1d(store.drawn, random)) > len(store.drawn):
         store.save(DRAWN, {"rows": drawn})

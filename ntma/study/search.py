@@ -171,20 +171,20 @@ def quotes(
         [text[start:end] for _, text, start, end in best]
     )
     is_long = [len(quoting.quote(text, start, end, length)) > 0.6 * length for _, text, start, end in best]
-    passages[:SHORTLIST] = [best[place] for place in np.lexsort([is_long, ~is_plain])]
+    passages[:SHORTLIST] = [best[place] for place in np.lexsort(np.array([is_long, ~is_plain]))]
 
     found: dict[int, tuple[str, int, int]] = {}
     for row, text, start, end in passages:
         if len(found) == n:
             break
-        span = (
+        first, last = (
             (start, end)
             if store.manifest.by_passage
             else quoting.densest_span(text, words.spans(text), length)
         )
-        quote = quoting.quote(text, *span, length)
+        quote = quoting.quote(text, first, last, length)
         if not any(quoting.nearly_the_same(quote, other[0]) for other in found.values()):
-            found[row] = quote, *span
+            found[row] = quote, first, last
     chosen = pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="row"), ["quote", "start", "end"])
     chosen.insert(1, "share", snapshot.coding.share_of(topic)[chosen.index])
     return chosen.assign(tone=table["feeling"].reindex(chosen.index))

@@ -1,6 +1,6 @@
 """Which rows are held out, and which of them findings may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,10 @@ class Split:
 
     def rows(self, *names: str) -> np.ndarray:
         return np.flatnonzero(np.isin(self.names, names))
+
+    def unshaped(self) -> "Split":
+        """For topics that no label shaped after all, so that findings may use every row."""
+        return replace(self, shape_topics=False, finding_weights=(self.names != "unused").astype(float))
 
 
 def unit_codes(corpus: Corpus) -> np.ndarray:

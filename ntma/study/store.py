@@ -122,7 +122,7 @@ def _manifest_from(saved: dict[str, Any]) -> Manifest:
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     task, provenance = saved["task"], saved["provenance"]
     is_paper = provenance["preset"] == "paper"
-    method = {
+    method: dict[str, Any] = {
         "start": "random" if is_paper else "words",
         "encoder": "a pretrained encoder" if provenance["preset"] == "pretrained" else None,
         "has_attention": bool(task),

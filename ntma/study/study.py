@@ -161,7 +161,11 @@ class Study:
 
     def retrain(self, folder: str | Path, **changes: Any) -> "Study":
         """Train again with some of `train`'s keywords changed. `notes` names any edit that is lost."""
-        own = {"title": self.title, "names_from": self.folder, "link": self._store.manifest.link}
+        own: dict[str, Any] = {
+            "title": self.title,
+            "names_from": self.folder,
+            "link": self._store.manifest.link,
+        }
         return self.train(
             self.corpus, folder, **carrying.with_made_topics(self.options, self._snapshot) | own | changes
         )
@@ -481,9 +485,9 @@ class Study:
         before, after = self._edit(lambda now: reviewing.division(now, topic, n_parts), [topic], seen)
         return list(range(len(before.curation.frame.kept_as), len(after.curation.frame.kept_as)))
 
-    def to_review(self, n: int = 20) -> np.ndarray:
-        """The rows whose review would teach most. One in five is drawn at random, to measure the error."""
-        return reviewing.to_review(self._snapshot, n)
+    def to_review(self, n: int = 20, *, checking: bool = False) -> np.ndarray:
+        """The rows whose review would teach most. One in five, or all if `checking`, are drawn at random."""
+        return reviewing.to_review(self._snapshot, n, checking)
 
     def review(
         self, row: int, topics: Iterable[int], outcome_seen: bool = False, *, seen: Revision | None = None

@@ -1,6 +1,6 @@
 """Topics as words: as trained, and as the user has merged, split, named and hidden them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel
 
 NAMING_RELEVANCE = 0.7
+MOST_NAMED = 3  # topics, in the summary of an edit
 _SUMMARIES = {
     "rename": "Renamed {topics} to “{name}”",
     "describe": "Described {topics}",
@@ -212,7 +213,9 @@ class Topics:
             )
         return ids
 
-    def in_words(self, ids: Iterable[int]) -> str:
+    def in_words(self, ids: Sequence[int]) -> str:
+        if len(ids) > MOST_NAMED:
+            return f"{len(ids)} topics"
         return " and ".join(f"“{self.names[topic]}”" for topic in ids)
 
     def edit(self, action: str, topics: Iterable[int], name: str | None = None, /, **details: Any) -> Edit:

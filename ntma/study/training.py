@@ -1,6 +1,7 @@
 """Making a study: split, fit, read every row and judge the model."""
 
 import time
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -79,6 +80,8 @@ def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents
         tokens, rows, *supervision_of(corpus, rows), progress=report.part(0.02, FITTED_AT)
     )
     model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
+    if not model.method_["labels_shaped_topics"]:  # they may, but a rating would part praise from blame
+        split = split.unshaped()
     return _assemble(corpus, model, tokens, inference, split, options, report, started)
 
 
@@ -97,7 +100,7 @@ def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, report: Repor
     started = time.monotonic()
     report("Reading the texts", 0)
     corpus = as_the_model_reads(corpus, model)
-    split = applied_split(corpus, unseen, bool(model.task_ and model.shape_topics))
+    split = applied_split(corpus, unseen, model.method_["labels_shaped_topics"])
     tokens = tokens_of(corpus, model)
     inference = model.infer(tokens, progress=report.part(0.05, FITTED_AT))
     return _assemble(corpus, model, tokens, inference, split, {}, report, started)
@@ -181,11 +184,14 @@ def _assemble(
         sizes=read.shares.mean(axis=0, where=has_topics[:, None], dtype=float),
         spellings=usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
     )
+    frame, model = saved_frame(model) or first_frame(model, corpus.text_series, scored), copy(model)
+    if read.passages is not None:
+        model.curation_ = {"frame": frame.to_json()}
     manifest = Manifest(
         outcome=model.outcome_,
         label_column=corpus.roles.label,
         n_topics=model.n_topics_,
-        frame=saved_frame(model) or first_frame(model, corpus.text_series, scored),
+        frame=frame,
         by_passage=read.passages is not None,
         terms=topics.terms,
         spellings=topics.spellings,

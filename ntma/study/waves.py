@@ -59,7 +59,9 @@ def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> C
         rows.assign(unit=unit_codes(corpus)),
         old.topics,
         np.vstack([old.shares, new.shares]),
-        None if old.probabilities is None else np.vstack([old.probabilities, new.probabilities]),
+        None
+        if old.probabilities is None or new.probabilities is None
+        else np.vstack([old.probabilities, new.probabilities]),
         sparse.vstack([old.counts, new.counts], format="csr"),
         new.passages and _joined(old, new.passages),
     )

@@ -163,6 +163,9 @@ def test_random_rows_measure_the_error_and_teach_nothing(study):
     assert (checked.loc[1:3, "precision"].dropna() == 0).all()
     assert checked.at[0, "estimate"] > before[0].sum()
     assert study.topics["checked"].tolist() == [topic != later for topic in study.topic_ids]
+    for row in study.to_review(3, checking=True):
+        study.review(row, [])
+    assert study.checked_counts()["n_checked"].tolist() == [7, 7, 7, 7, 3]
     assert not study.reviewed[study.to_review(1000)].any()
 
 

@@ -1,6 +1,7 @@
 import shlex
 import subprocess
 import sys
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 
 from ntma import InputError, Study, TopicModel, read_corpus
 from ntma.cli import main
-from ntma.study import splitting
+from ntma.study import score_with_model, splitting
 from tests.study.conftest import NO_LABEL
 from tests.study.surveys import BLANK, NON_ANSWER, QUICK, THEMES, corpus_of, survey, topic_of
 
@@ -177,3 +178,10 @@ def test_a_check_refuses_what_training_would():
     for options, cause in [({"split_by_time": True}, "needs a date"), ({"n_topics": 0}, "number of topics")]:
         with pytest.raises(InputError, match=cause):
             Study.check(corpus, **options)
+
+
+def test_a_bare_model_names_its_columns_alike_for_any_texts(by_theme):
+    model = copy(by_theme.model)
+    model.curation_ = {}
+    first, second = (score_with_model(model, corpus_of(survey(20, seed))).columns for seed in (1, 2))
+    assert first.equals(second)
