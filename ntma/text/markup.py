@@ -73,7 +73,7 @@ _DEVICE = r"(?:iP|Samsung|Galaxy|Android|BlackBerry|mobile|phone)[\w ]{0,30}"
 _NAME = r"[^\W\da-z][\w'’.-]{0,20}(?: [^\W\da-z][\w'’.-]{0,20}){0,3}"
 # These may be all that a text holds, and then they stay. The text is given a line break at each end.
 _BLOCKS = _rules(
-    ("```", r"```[^`]*+(?:`{1,2}[^`]++)*+```"),
+    ("```", r"```(?:(?<=\n```)|(?=\w{0,20}\r?\n))[^`]*+(?:`{1,2}[^`]++)*+```"),
     ("{code", r"\{code(?::[^{}\n]{0,200})?\}(?:[^{]++|\{(?!code))*+\{code\}"),
     ("{noformat}", r"\{noformat\}(?:[^{]++|\{(?!noformat))*+\{noformat\}"),
     ("--", rf"\n-{{2,9}} ?{_ORIGINAL}{_REST}"),

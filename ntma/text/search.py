@@ -14,6 +14,7 @@ from ntma.text.forms import KOREAN_PARTICLES
 from ntma.text.tokens import Tokens, find_words
 
 _PIECE = re.compile(r'["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]?|([^\s,，、"“”„«»「」]+)')
+_NOTHING = r"[^\s\S]"
 _PLAIN_START = re.compile(r"[\w]{1,20}")
 # Where one of these stands, a word may be written otherwise than it is spelled: a loose accent, a ligature.
 _ODDLY_WRITTEN = (
@@ -37,6 +38,12 @@ class _Phrase:
             return pattern
         is_open = self.is_prefix and word == self.words[-1]
         return rf"(?:^|[^a-z]|\\[nrt]){pattern}" + ("" if is_open else "(?:$|[^a-z])")
+
+    def proof(self) -> str:
+        """A pattern that only texts with the phrase match, which spares most texts the tokeniser."""
+        if not all(word.isascii() and word.isalpha() for word in self.words):
+            return _NOTHING
+        return f" {' '.join(self.words)}" + ("" if self.is_prefix else "[ .,]")
 
     def places(self, tokens: Tokens) -> np.ndarray:
         """The first token of each occurrence."""
@@ -73,19 +80,21 @@ class Search:
 
     def matches(self, texts: pd.Series | Sequence[str]) -> np.ndarray:
         """Whether each text matches. All match a blank query, and none matches one of punctuation alone."""
-        matched = np.full(len(texts), self._blank)
         if not self._phrases:
-            return matched
-        column, rows = pa.array(texts, pa.large_string()), np.arange(len(texts))
-        clues = [phrase.clue() for phrase in self._phrases]
-        for clue in ["|".join(clues)] if self._any_will_do else clues:
-            likely = pc.match_substring_regex(column, f"{clue}|{_ODDLY_WRITTEN}", ignore_case=True)
-            likely = likely.fill_null(False)
-            column, rows = column.filter(likely), rows[likely.to_numpy(zero_copy_only=False)]
-        tokens = _parts(column.to_pylist())
-        owners = tokens.rows
-        found = [np.isin(np.arange(len(rows)), owners[phrase.places(tokens)]) for phrase in self._phrases]
-        matched[rows] = np.any(found, axis=0) if self._any_will_do else np.all(found, axis=0)
+            return np.full(len(texts), self._blank)
+        column, combined = pa.array(texts, pa.large_string()), np.any if self._any_will_do else np.all
+
+        def holding(patterns: Iterable[str]) -> np.ndarray:
+            found = (pc.match_substring_regex(column, pattern, ignore_case=True) for pattern in patterns)
+            return combined([np.asarray(each.fill_null(False)) for each in found], axis=0)
+
+        matched = holding(phrase.proof() for phrase in self._phrases)
+        unsure = ~matched & holding(f"{phrase.clue()}|{_ODDLY_WRITTEN}" for phrase in self._phrases)
+        tokens = _parts(column.filter(unsure).to_pylist())
+        owners, rows = tokens.rows, np.arange(len(tokens))
+        matched[unsure] = combined(
+            [np.isin(rows, owners[each.places(tokens)]) for each in self._phrases], axis=0
+        )
         return matched
 
     def spans(self, text: str) -> list[tuple[int, int]]:

@@ -16,6 +16,7 @@ from ntma.text.markup import prose
         ("[~accountid:12:ab0c-de0f] It crashed {color:#ff0000}badly{color}", "It crashed badly"),
         ('h2. Steps\n!image-1.png|width=600,alt="image-1.png"! [^log.txt]', "Steps"),
         ("It fails:\n{code:java}int x;{code}\n```py\nimport os\n```", "It fails:"),
+        ("Dirty sofa```but a clean bed```fine", "Dirty sofa but a clean bed fine"),
         ("## **Slow** [page](docs/a.md) ![shot](a.png) `here`", "Slow page here"),
         ("No.\n\nOn Mon, 4 May 2020 at 10:02, Jo <jo@example.org> wrote:\n> Refund?\n>> Hi", "No."),
         ("No.\n\nOn Mon, 4 May 2020 at 10:02, Jo\nwrote:\nRefund?", "No."),
