@@ -143,7 +143,11 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
         holders = words[:, sorted(phrases.words[phrase])].toarray().mean(axis=1) ** 2
         written = phrases.written(phrase, own, as_noun=not phrases.is_empty[phrase])
         nounness = phrases.nounness[phrase]
-        can_pair = nounness > NOUN_FROM and phrases.sizes[phrase] <= 2 and not sentiment[phrase]
+        can_pair = (
+            nounness > NOUN_FROM
+            and len(phrases.words[phrase]) == phrases.sizes[phrase] <= 2
+            and not sentiment[phrase]
+        )
         return _Name(written, phrases.words[phrase], holders, merits[phrase], nounness, can_pair)
 
     best = [phrase for phrase in np.argsort(-rough, kind="stable")[:_SHORTLIST] if rough[phrase] > 0]
@@ -153,11 +157,11 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
         if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and not sentiment[phrase]:
             # "Declined" says less than "Declined card", though the texts say "my card was declined".
             together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
-            if together.max() >= max(3, 0.25 * counts[phrase]):
+            if together.max() >= max(3, 0.18 * counts[phrase]):
                 noun = name(together.argmax())
                 said = phrases.written(phrase, own, as_noun=False)
                 text = spell([said, noun.text] if language == "en" else [noun.text, said])
-                holders = quality.holders * (1 + noun.holders) / 2
+                holders = quality.holders * (3 + noun.holders) / 4
                 merit = (
                     quality.merit + _PHRASE + _NO_NOUN + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
                 )
@@ -174,7 +178,7 @@ def _paired(first: _Name, second: _Name, conjunction: str) -> _Name | None:
         or len(words) > _MOST_WORDS
         or not (first.can_pair and second.can_pair)
         or smaller < larger / 4
-        or first.text[:5].startswith(second.text[:5])
+        or first.text[:5].replace("-", " ").startswith(second.text[:5].replace("-", " "))
     ):
         return None
     merit = (first.merit + second.merit) / 2 - _PAIR

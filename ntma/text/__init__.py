@@ -1,4 +1,4 @@
-"""Tokens with offsets, vocabularies, stop words and phrases."""
+"""From texts to words: tokens, markup, languages, vocabularies, passages and search."""
 
 from ntma.text.tokens import Tokens, tokenize
 

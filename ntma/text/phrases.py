@@ -9,7 +9,7 @@ from scipy import sparse
 from ntma.text.forms import standard_forms
 from ntma.text.language import stop_words, word_class
 from ntma.text.tokens import spell, tokenize, word_lists
-from ntma.text.vocabulary import NONE, count_ids
+from ntma.text.vocabulary import NONE, count_ids, pair_keys
 from ntma.text.word_choices import PARTICLES, is_term
 
 NOUN_FROM = 0.45  # of `Phrases.nounness`
@@ -92,7 +92,8 @@ class Phrases:
         """The first and last token of each use of a phrase, and a key that the phrase's uses share."""
         closing = words | (self._before(words) & (self._where(PARTICLES.__contains__) | self._is_glued()))
         inner = np.append((closing | self._of_class("links") | self._of_class("and")) & ~self._breaks, False)
-        starts = np.flatnonzero(words | (self._of_class("light_verbs") & self._after(words)))
+        opening = self._of_class("light_verbs") | (self._of_class("links") & self._after(self._is_bound()))
+        starts = np.flatnonzero(words | (opening & self._after(words)))
         keys, found = np.zeros(len(starts), np.uint64), []
         for step in range(_LONGEST):
             if step:
@@ -107,11 +108,20 @@ class Phrases:
             found.append((starts[whole], starts[whole] + step, keys[whole]))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
+    def _is_bound(self) -> np.ndarray:
+        """The token's word mostly follows this same word, as "hold" can follow "on"."""
+        ids = self._tokens.ids
+        return self._pair_counts() >= np.maximum(0.6 * np.bincount(ids)[ids], 5)
+
+    def _pair_counts(self) -> np.ndarray:
+        keys = pair_keys(self._tokens.ids, self._tokens.firsts)
+        _, pairs, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[pairs]
+
     def _is_glued(self) -> np.ndarray:
         """The token nearly always follows the word before it with no space, so the two are one word."""
-        tokens, previous = self._tokens, np.roll(self._tokens.ids, 1).astype(np.int64)
-        _, pairs, together = np.unique(previous << 32 | tokens.ids, return_inverse=True, return_counts=True)
-        always = together[pairs] >= np.maximum(0.8 * np.bincount(tokens.ids)[previous], 5)
+        tokens = self._tokens
+        always = self._pair_counts() >= np.maximum(0.8 * np.roll(np.bincount(tokens.ids)[tokens.ids], 1), 5)
         return always & (tokens.starts == np.roll(tokens.ends, 1)) & self._where(str.isalpha)
 
     def _nounness(self, content: np.ndarray, empty: np.ndarray) -> np.ndarray:
