@@ -136,7 +136,7 @@ def expert_settings(saved: Options, corpus: Corpus, detected: Sequence[str], key
 
 def _split_setting(saved: Options, corpus: Corpus, key: str) -> dict[str, Any]:
     """The choices do not depend on the roles, so that changing a role never changes the split."""
-    if not corpus.roles.label:
+    if not (corpus.roles.label or saved.get("split_column") or saved.get("split_by_time")):
         return {}
     splits: dict[str, dict[str, Any]] = {"A random fifth": {}, "The latest fifth": {"split_by_time": True}}
     splits |= {f"As marked in “{name}”": {"split_column": name} for name in corpus.table}

@@ -33,6 +33,9 @@ def show(study: Study) -> None:
             with mistakes_noted():
                 with st.spinner("Checking the settings"):
                     progress = start(**options)
+                with suppress(InputError):
+                    if not (replaced := state.workspace().job(failed)).status().active:
+                        replaced.dismiss()
                 follow(progress)
     with st.container(horizontal=True, vertical_alignment="center"):
         clicks.button("Set up again", _set_up_again, key="set-up-again", icon=":material/tune:")

@@ -53,7 +53,11 @@ def show() -> None:
         if draft.profile.notes:
             draw(bullets(draft.profile.notes))
         _missing_codes(draft)
-    problem = _model_settings(draft) if draft.model is None else _saved_model_settings(draft)
+    problem = None
+    if draft.model is None:
+        problem = _model_settings(draft)
+    else:
+        _saved_model_settings(draft)
     draft.save_choices()
     with top:
         heading(draft.corpus.name, _plan(draft))
@@ -155,6 +159,19 @@ def _roles(draft: Draft) -> None:
         if draft.model is None:
             help = "The label or score to predict. With none, you get topics only."
             _column_box(draft, "Outcome", "label", help)
+        elif draft.expected is None or draft.expected.outcome:
+            help = "The true values of what the model predicts, if this file has them."
+            label, use = draft.corpus.roles.label, draft.use_true_values
+            control(
+                st.selectbox,
+                "Outcome",
+                label,
+                use,
+                index=None,
+                placeholder="None",
+                help=help,
+                **_columns(draft),
+            )
         if draft.model is None and draft.corpus.roles.label:
             role_control(
                 draft,

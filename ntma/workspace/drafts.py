@@ -79,6 +79,15 @@ class Draft:
         if self.folder:
             self.corpus.save(self.folder)
 
+    def use_true_values(self, column: str | None) -> None:
+        """Read a column as the saved model's outcome, whatever it is called in this file."""
+        saved = self.expected.outcome if self.expected else None
+        if saved and column:
+            outcome = Outcome.from_json(saved)
+            self.use(self.corpus.with_outcome(column, outcome.task, outcome.scale))
+        else:
+            self.use(self.corpus.with_roles(label=column))
+
     def free_columns(self) -> list[str]:
         """Those that could be read as another text."""
         roles = self.corpus.roles

@@ -141,7 +141,8 @@ def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> N
 def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     from ntma.network.hardware import pick_device
 
-    given, options = job.folder / INPUT, job.options | {"title": job.title, "progress": progress}
+    given = job.folder / INPUT
+    options: dict[str, Any] = job.options | {"title": job.title, "progress": progress}
     source = workspace.open(job.source) if job.source else None
     device, _ = pick_device(((source.options if source else {}) | options).get("device", "auto"))
     progress.write(device=str(device))

@@ -1,5 +1,7 @@
 """Managing studies, and every page for every kind of study."""
 
+from itertools import chain
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,11 +9,15 @@ from app.shell import STUDY_MENU
 from ntma.workspace import STUDY_SUFFIX, Workspace
 from tests.app.survey import HOSTILE
 
-TABS = {"Topics": ["Add a topic", "Organise", "Retrain"], "Quality": ["Predictions"]}
+TABS = {
+    "Topics": ["Add a topic", "Organise", "Retrain"],
+    "Quality": ["Predictions"],
+    "Review": ["Checked counts"],
+}
 
 
 def visit_every_page(visitor):
-    for page in STUDY_MENU:
+    for page in chain(*STUDY_MENU.values()):
         visitor.menu(page.title)
         yield
         for title in TABS.get(page.title, []):
@@ -45,7 +51,7 @@ def test_hostile_text_stays_text(visitor, add_study):
     visitor.upload(("hostile.csv", study.corpus.table.to_csv(index=False).encode()))
     visitor.arrive("setup")
     visitor.open("documents", study=study.folder.name, q="<img")
-    expect(visitor.main.locator("mark").first).to_have_text("<img")
+    expect(visitor.main.locator(".n-passage span[style]").first).to_have_text("img")
     visitor.open("groups", study=study.folder.name, by=HOSTILE, tab="topic")
     visitor.see(HOSTILE)
     visitor.open("errors", study=study.folder.name, label=HOSTILE, prediction="<img src=/leak>")

@@ -218,11 +218,13 @@ def test_a_saved_model_makes_a_study_without_training(visitor, server, add_study
     visitor.open(tab="model")
     visitor.upload(("m.ntma", add_study().model_file()))
     visitor.see("m.ntma")
-    visitor.upload(
-        ("later.csv", survey(60, seed=1)[["comment", "score"]].to_csv(index=False).encode()), box=1
-    )
+    later = survey(60, seed=1).rename(columns={"team": "dept"})
+    visitor.upload(("later.csv", later.to_csv(index=False).encode()), box=1)
     visitor.see("which predicts team")
+    visitor.see("no outcome chosen")
+    visitor.choose("Outcome", "dept")
+    visitor.see("60 with a label")
     visitor.press("Apply the model")
     visitor.arrive("overview")
     study = Workspace(server.workspace).open(visitor.params["study"])
-    assert (study.title, len(study.corpus), study.corpus.roles.label) == ("later", 60, None)
+    assert (study.title, len(study.corpus), study.corpus.roles.label) == ("later", 60, "dept")

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import zipfile
 
 import pandas as pd
@@ -8,9 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ntma import InputError
+from ntma import InputError, Study
 from ntma.study import store as files
 from ntma.workspace import Workspace, archive
+from tests.corpora import tiny_encoder
+from tests.study.surveys import corpus_of, survey
 
 
 @pytest.fixture
@@ -92,3 +95,28 @@ def test_a_damaged_study_is_listed_and_can_be_deleted(by_theme, workspace):
     assert "damaged" in workspace.studies()[0].problem
     workspace.delete(study_id)
     assert workspace.studies() == []
+
+
+def test_studies_share_one_encoder_which_travels_with_each_and_goes_with_the_last(workspace, tmp_path):
+    encoder = tiny_encoder(tmp_path / "encoder")
+    options = {"n_topics": 2, "settings": {"max_steps": 10, "encoder": str(encoder)}}
+    first = Study.train(corpus_of(survey(60)), workspace.folder / "studies" / "first", **options)
+    texts, packed = first.corpus.texts[:3], io.BytesIO()
+    expected = first.model.transform(texts)
+    workspace.pack("first", packed)
+    second = workspace.unpack(packed.getvalue())
+    assert list(workspace.folder.rglob(first.encoder_file.name)) == [first.encoder_file]
+    assert not (workspace.open(second).folder / archive.ENCODER).exists()
+    workspace.delete("first")
+    assert first.encoder_file.exists()
+    workspace.delete(second)
+    assert not first.encoder_file.exists()
+
+    shutil.rmtree(encoder)
+    with zipfile.ZipFile(packed) as file:
+        members = {name: file.read(name) for name in file.namelist()}
+    with pytest.raises(InputError, match="damaged"):
+        workspace.unpack(zipped(members | {archive.ENCODER: b"other weights"}))
+    assert not first.encoder_file.exists()
+    again = workspace.open(workspace.unpack(packed.getvalue()))
+    assert again.model.transform(texts) == pytest.approx(expected, abs=1e-4)
