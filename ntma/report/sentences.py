@@ -2,13 +2,14 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ntma.analysis.regression import LEVEL
 from ntma.report.wording import counted, decimal, number, percent, points, quoted
 from ntma.study import Between, Filters, Findings
 
@@ -40,6 +41,7 @@ class Sentence:
     topic: Topic | None = None
     after: str = ""
     detail: str = ""
+    p: float = 0.0  # adjusted within its own table
     doubtful: bool = False  # worth telling on its own page, but not in a summary
 
     @property
@@ -65,11 +67,14 @@ def headlines(found: Findings, label: str | None = None) -> list[Sentence]:
     return sentences or [_nothing(found, label)]
 
 
-def main_findings(findings: Iterable[Findings]) -> list[tuple[Findings, Sentence]]:
+def main_findings(findings: Sequence[Findings]) -> list[tuple[Findings, Sentence]]:
     """The best few of each. That groups do not differ is left out, as few would have expected them to."""
+    level = LEVEL / max(len(findings), 1)  # the summary as a whole is then wrong no more often than one table
     chosen: list[tuple[Findings, Sentence]] = []
     for found in findings:
-        sentences = [sentence for sentence in headlines(found) if not sentence.doubtful]
+        sentences = [
+            sentence for sentence in headlines(found) if not sentence.doubtful and sentence.p < level
+        ]
         if found.question == "groups":  # segments overlap, and would tell of one difference twice
             told = [sentence.topic for earlier, sentence in chosen if earlier.question == "groups"]
             sentences = [sentence for sentence in sentences if sentence.topic and sentence.topic not in told]
@@ -255,7 +260,7 @@ def _gap(found: Findings, row: Any) -> Sentence:
     detail = _certainty(found, row.low, row.high)
     if found.measure == "share":
         after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
-        return Sentence("Ten points more of the text on ", _topic(row), after, detail)
+        return Sentence("Ten points more of the text on ", _topic(row), after, detail, row.p_adjusted)
     alike = "" if found.by_tone is None else ", other remarks being equal"
     before = f"{out_of(row.mentions, row.out_of)} {_VERBS.get(getattr(row, 'tone', ''), 'raise')} "
     if is_score(found):
@@ -263,14 +268,20 @@ def _gap(found: Findings, row: Any) -> Sentence:
     else:
         more = "more" if row.estimate > 0 else "less"
         after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}{alike}."
-    return Sentence(before, _topic(row), after, detail)
+    return Sentence(before, _topic(row), after, detail, row.p_adjusted)
 
 
 def _typical_of_label(found: Findings, row: Any) -> Sentence:
     does = "raise" if found.measure == "mentions" else "of the text is on"
     before = f"In {quoted(row.label)}, {_whole_percent(row.share)} {does} "
     after = f", against {_whole_percent(row.share_rest)} elsewhere."
-    return Sentence(before, _topic(row), after, f"(Estimate: {found.estimated}.)" if found.estimated else "")
+    return Sentence(
+        before,
+        _topic(row),
+        after,
+        f"(Estimate: {found.estimated}.)" if found.estimated else "",
+        row.p_adjusted,
+    )
 
 
 def _of_label(table: pd.DataFrame, label: str | None) -> pd.DataFrame:
@@ -298,7 +309,7 @@ def _groups(found: Findings) -> Iterator[Sentence]:
                 f": {_level(found, row)}, {_points(row.difference)} {'above' if up else 'below'} {others}."
             )
         plain = found.question == "groups" and found.measure in ("mentions", "share")
-        yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail)
+        yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail, row.p_adjusted)
 
 
 def _level(found: Findings, row: Any) -> str:
@@ -340,7 +351,9 @@ def _line(found: Findings, row: Any) -> Sentence:
         f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)} "
         f"along its trend from {_when(row.start)} to {_when(row.end)}."
     )
-    return Sentence(_MEASURED[found.measure], _topic(row), after, _certainty(found, row.low, row.high))
+    return Sentence(
+        _MEASURED[found.measure], _topic(row), after, _certainty(found, row.low, row.high), row.p_adjusted
+    )
 
 
 def _change(found: Findings, row: Any) -> Sentence:
@@ -355,7 +368,9 @@ def _change(found: Findings, row: Any) -> Sentence:
         f"{during} in {when}, and {after} by {_when(row.end)}.",
     }[row.shape]
     detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
-    return Sentence(_MEASURED[found.measure], _topic(row), f"{_within(found, row)} {words}", detail)
+    return Sentence(
+        _MEASURED[found.measure], _topic(row), f"{_within(found, row)} {words}", detail, row.p_adjusted
+    )
 
 
 def _within(found: Findings, row: Any) -> str:

@@ -160,6 +160,13 @@ def test_a_group_headline_gives_the_count_and_never_rests_on_a_handful(rng):
     assert main_findings([filtered]) == []
 
 
+def test_a_summary_of_many_questions_asks_more_of_each():
+    side = np.arange(N) % 2
+    found = compare(observed((np.arange(N) < 480 + 105 * side)[:, None], {"side": side}), "side")
+    assert 0.05 / 6 < headlines(found)[0].p < 0.05
+    assert (len(main_findings([found])), main_findings([found] * 6)) == (1, [])
+
+
 def test_no_difference_is_claimed_where_nothing_was_tested(rng):
     data = observed(
         at_rates(rng, 0.3, 0.3), {"shop": np.arange(N) % 4, "town": np.arange(N) % 2}, unit="shop"

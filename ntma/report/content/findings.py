@@ -22,7 +22,7 @@ def main_findings(material: Material) -> list[Sentence]:
     roles = material.study.columns["role"]
     segments = [found for column, found in _comparisons(material) if roles.get(column) == "segment"]
     asked = [material.drivers, _waves(material), *segments[: sentences.SEGMENTS_SUMMARISED], material.trend]
-    answered = (found for found in asked if isinstance(found, Findings))
+    answered = [found for found in asked if isinstance(found, Findings)]
     return [sentence for _, sentence in sentences.main_findings(answered)]
 
 
