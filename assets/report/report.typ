@@ -29,7 +29,7 @@
 }
 
 #let paragraph(it) = {
-  if it.style == "lead" { block(sticky: true, text(11.5pt, it.text)) }
+  if it.style == "lead" { block(sticky: true, above: 20pt, text(11.5pt, it.text)) }
   else if it.style == "note" { block(above: 9pt, par(leading: 0.55em, note(it.text))) }
   else if it.style == "warning" {
     block(width: 100%, inset: 10pt, fill: rgb("#fdf3ec"), stroke: (left: 3pt + rgb("#d55e00")), it.text)
@@ -45,7 +45,7 @@
   // Labels such as card_payment_fee_charged must wrap within their column.
   show regex("[\w.]{18,}"): it => it.text.matches(regex("[^_.]{1,16}[_.]*|[_.]+")).map(part => box(part.text)).join()
   table(
-    columns: range(it.header.len()).map(i => if i < it.worded { 1fr } else { auto }),
+    columns: range(it.header.len()).map(i => if i < it.worded { (i + 1) * 1fr } else { auto }),
     align: (x, y) => (if x < it.worded { left } else { right }) + (if y == 0 { bottom } else { top }),
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
     inset: (x: 6pt, y: 5pt),

@@ -19,10 +19,9 @@ def most_raised(counts: pd.DataFrame) -> str:
     if top.empty:
         return "No topic is both a subject and stable, so read the counts with care."
     first, *others = top.itertuples()
-    then = listed(f"{quoted(row.name)} ({row.rate:.0%})" for row in others)
-    opening = f"Of {counted(first.out_of, 'answer')}, {first.mentions:,} ({first.rate:.0%}) raise "
-    opening += quoted(first.name)
-    return f"{opening}. Next: {then}." if then else f"{opening}."
+    shares = [f"{first.mentions:,} ({first.rate:.0%}) raise {quoted(first.name)}"]
+    shares += [f"{row.mentions:,} ({row.rate:.0%}) {quoted(row.name)}" for row in others]
+    return f"Of {counted(first.out_of, 'answer')}, {listed(shares)}."
 
 
 def by_tone(counts: pd.DataFrame) -> Iterator[str]:

@@ -90,7 +90,7 @@ def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
         ", ".join(study.spellings.get(word, word) for word in row["words"]),
         f"{row['complaint']:,} complain, {row['praise']:,} praise" if study.has_tone else "",
         list(_facts(material, row)),
-        flags if row["is_subject"] else [*flags, "sentiment or filler, not a subject"],
+        flags,
         list(_quotes(material, topic)),
         partial(charts.topic_tone, row) if study.has_tone else partial(charts.topic_words, study, topic, n=8),
     )
