@@ -105,7 +105,7 @@ def proposed_parts(snapshot: Snapshot, topic: int, n_parts: int | None) -> dict[
     store, (topic,) = snapshot.store, snapshot.topics.current([topic])
     scored, parent = store.scored, snapshot.coding.sources[topic]
     features = scored.features
-    if n_parts is not None and not (isinstance(n_parts, int) and n_parts >= 2):
+    if n_parts is not None and not (isinstance(n_parts, int | np.integer) and n_parts >= 2):
         raise InputError(f"A split needs a whole number of parts, from 2 up, not {n_parts!r}.")
     too_alike = InputError(f"“{snapshot.topics.names[topic]}” has too few different passages to split.")
     if len(scored.counted(parent).passages) < 2 * (n_parts or 2):
@@ -162,7 +162,7 @@ def to_review(snapshot: Snapshot, n: int, checking: bool) -> np.ndarray:
     features = scored.features
     lottery = _lottery(scored)
     waiting = _distinct(lottery[~reviewed[lottery]], scored)
-    n = max(0, min(n, len(waiting)))
+    n = max(0, min(int(n), len(waiting)))
     is_random = (len(snapshot.curation.rulings) + 1 + np.arange(n)) % (1 if checking else RANDOM_EVERY) == 0
     random = waiting[: is_random.sum()]
     if len(drawn := np.union1d(store.drawn, random)) > len(store.drawn):

@@ -25,7 +25,7 @@ from ntma.text.passages import Passages
 
 FEWEST_MENTIONS, LEAST_RATE, MOST_PROPOSALS = 5, 0.01, 8
 MOST_PASSAGES, FEWEST_KNOWN = 10_000, 300
-MOSTLY_LEFT = 0.7  # of a proposal's passages
+MOSTLY_LEFT = 0.5  # of a proposal's passages; known topics always catch some of a new subject
 
 
 def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> Contents:

@@ -216,7 +216,7 @@ def test_a_new_wave_keeps_the_old_rows_and_edits_and_shows_what_is_new(study):
     new = study.uncovered("Autumn").iloc[0]
     assert set(new["name"].lower().replace(",", "").split()) & {"wheelchair", "ramp", "lift", "stairs"}
     assert np.isin(new["rows"], range(400, 450)).mean() > 0.9
-    assert new["mentions"] >= 40
+    assert new["mentions"] >= 0.9 * study.other.iloc[400:].sum() >= 20
 
 
 @settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
