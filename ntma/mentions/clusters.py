@@ -7,23 +7,27 @@ from scipy import linalg, sparse
 
 from ntma.mentions.features import SHARED_TERMS, unit
 
+TWINS = 0.55  # the cosine from which two clusters are one theme
+_KIN = 0.3  # and from which they are related
+_LOOSE = 0.7  # of the usual cluster's cohesion
+_SPARE = 1.2  # clusters to a theme
 _NEIGHBOURS = 25  # where a cluster has a hundred passages
-_STEPS = 12
 _SHARED_NEIGHBOUR = 0.08
 _BLOCK = 1_000
-_MOVES, _SPREAD, _THEME_NAMED, _PLAINLY, _LEAST_NEARNESS, _DECOR = 2, 0.65, 0.06, 0.3, 0.09, 0.6
+_SPREAD = 0.65  # the part of a passage's nearness to a name that comes from its neighbours
+_THEME_NEAR, _PLAINLY_NEAR, _LEAST_NEARNESS = 0.06, 0.3, 0.09
 
 
 def neighbour_graph(
     vectors: np.ndarray,
     terms: sparse.csr_matrix,
     rows: np.ndarray,
-    n_clusters: int,
+    n_themes: int,
     labels: np.ndarray | None = None,
 ) -> sparse.csr_matrix:
-    """`rows` gives each passage's text. Passages of one text are never linked, or each text would be a topic."""
+    """`rows` gives each passage's text. Passages of one text are not linked, or it would be a cluster."""
     n = len(vectors)
-    k = min(max(round(_NEIGHBOURS * np.sqrt(n / n_clusters / 100)), 4), n - 1)
+    k = min(max(round(_NEIGHBOURS * np.sqrt(n / (_SPARE * n_themes) / 100)), 4), max(n - 1, 1))
     if labels is not None:
         vectors = np.hstack([vectors, labels], dtype=np.float32)
     by_term, nearest = (SHARED_TERMS * terms.T).tocsr(), np.zeros((n, k), np.int32)
@@ -32,31 +36,61 @@ def neighbour_graph(
         distances[rows[block, None] == rows] = np.inf
         nearest[block] = np.argpartition(distances, k - 1, axis=1)[:, :k]
     links = sparse.csr_matrix((np.ones(n * k, np.float32), nearest.ravel(), np.arange(n + 1) * k), (n, n))
-    # A link counts for more the more neighbours its ends share, which cuts the stray ones between themes.
+    # A link counts for more the more neighbours its ends share, which weakens the stray ones between themes.
     links = links + _SHARED_NEIGHBOUR * links.multiply(links @ links.T)
     return sparse.csr_matrix(links + links.T)
 
 
-def spectral_clusters(graph: sparse.csr_matrix, n_clusters: int, seed: int) -> np.ndarray:
-    """k-means on the graph's smoothest directions. Gives each passage's cluster."""
-    from sklearn.cluster import KMeans
+def find_themes(
+    vectors: np.ndarray, graph: sparse.csr_matrix, *, most: int, least: int, seed: int
+) -> np.ndarray:
+    """One-hot themes, by spectral clustering with some clusters to spare.
 
+    A broad theme comes out as twins, which are joined. Passages that are like no others gather in a loose
+    cluster, which is left out.
+    """
+    n_clusters = min(round(_SPARE * most), len(vectors))
+    places = _spectrum(graph, n_clusters, seed)
+
+    def clustered(n: int) -> np.ndarray:
+        members = _k_means(places[:, -n:], seed)
+        sums = members.T @ vectors
+        cohesion = np.linalg.norm(sums, axis=1) / members.sum(axis=0)
+        has_kin = (unit(sums) @ unit(sums).T > _KIN).sum(axis=1) > 1
+        is_theme = has_kin | (cohesion >= _LOOSE * np.median(cohesion))
+        return members[:, np.lexsort((-cohesion, ~is_theme))[: max(is_theme.sum(), least)]]
+
+    members = clustered(n_clusters)
+    n_distinct = join_alike(members.T @ vectors, most=n_clusters).max() + 1
+    if n_distinct > most:  # fewer clusters, rather than join strangers
+        members = clustered(n_clusters - n_distinct + most)
+    return members @ one_hot(join_alike(members.T @ vectors, most=most, least=least))
+
+
+def _spectrum(graph: sparse.csr_matrix, n_directions: int, seed: int) -> np.ndarray:
+    """The graph's top eigenvectors, the smoothest last and longest."""
     scale = sparse.diags(np.asarray(graph.sum(axis=1)).ravel() ** -0.5)
     walk, n = sparse.csr_matrix(scale @ graph @ scale, dtype=np.float32), graph.shape[0]
-    # Subspace iteration, since Lanczos misses the repeated eigenvalues of well-parted themes.
-    basis = np.random.default_rng(seed).standard_normal((n, min(2 * n_clusters, n)), dtype=np.float32)
-    for _ in range(_STEPS):
-        for _ in range(3):
+    # Subspace iteration, since ARPACK misses the repeated eigenvalues of themes that are wholly apart.
+    basis = np.random.default_rng(seed).standard_normal((n, min(2 * n_directions, n)), dtype=np.float32)
+    for _ in range(6):
+        for _ in range(6):
             basis = walk @ basis + 0.3 * basis
         basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
     values, turn = np.linalg.eigh(basis.T @ (walk @ basis))
-    places = unit(basis @ turn[:, -n_clusters:] * values[-n_clusters:].clip(min=0.05) ** 4)
+    return basis @ turn[:, -n_directions:] * values[-n_directions:].clip(min=0.05) ** 4
+
+
+def _k_means(places: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.cluster import KMeans
+
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct places than clusters
-        return KMeans(n_clusters, n_init=3, random_state=seed).fit_predict(places)
+        members = one_hot(KMeans(places.shape[1], n_init=3, random_state=seed).fit_predict(unit(places)))
+    return members[:, members.any(axis=0)]
 
 
-def join_alike(sums: np.ndarray, *, most: int, least: int = 1, alike: float = 2.0) -> np.ndarray:
-    """Join the two nearest groups while there are over `most`, or their cosine is over `alike`.
+def join_alike(sums: np.ndarray, *, most: int, least: int = 1) -> np.ndarray:
+    """Join the two nearest groups while there are over `most`, or while they are twins.
 
     `sums` holds the sum of each group's vectors. Gives each group's new number, from 0.
     """
@@ -65,7 +99,7 @@ def join_alike(sums: np.ndarray, *, most: int, least: int = 1, alike: float = 2.
     np.fill_diagonal(cosines, -2)
     for n_groups in range(len(sums), least, -1):
         kept, joined = sorted(np.unravel_index(cosines.argmax(), cosines.shape))
-        if n_groups <= most and cosines[kept, joined] <= alike:
+        if n_groups <= most and cosines[kept, joined] <= TWINS:
             break
         sums[kept] += sums[joined]
         groups[groups == joined] = kept
@@ -76,7 +110,6 @@ def join_alike(sums: np.ndarray, *, most: int, least: int = 1, alike: float = 2.
 
 
 def one_hot(clusters: np.ndarray, n_clusters: int | None = None) -> np.ndarray:
-    """A negative cluster is none."""
     n_clusters = clusters.max(initial=-1) + 1 if n_clusters is None else n_clusters
     return (clusters[:, None] == np.arange(n_clusters)).astype(np.float32)
 
@@ -84,28 +117,30 @@ def one_hot(clusters: np.ndarray, n_clusters: int | None = None) -> np.ndarray:
 def gather(
     vectors: np.ndarray, graph: sparse.csr_matrix, closeness: np.ndarray, themes: np.ndarray
 ) -> np.ndarray:
-    """Each passage's named topic, or −1. `closeness`, (P, F), is to each name, and `themes` are one-hot clusters.
+    """One-hot named topics. `closeness`, (P, F), is to each name.
 
-    A name is worded unlike the passages that it stands for, so it spreads to their neighbours and moves toward
-    them. It takes from a theme that lies near no name only the passages that plainly say it.
+    A name is worded unlike the passages that it stands for, so it spreads to their neighbours and moves
+    toward them. From a theme that lies far from it, it takes only the passages that plainly say it.
     """
+    n_names = closeness.shape[1]
     walk = sparse.diags(1 / np.asarray(graph.sum(axis=1)).ravel()) @ graph
+    of_theme = themes.T @ closeness / themes.sum(axis=0).clip(min=1)[:, None]
+    within_reach = (themes @ of_theme > _THEME_NEAR) | (closeness > _PLAINLY_NEAR)
 
     def spread(nearness: np.ndarray) -> np.ndarray:
         smooth = nearness
         for _ in range(8):
             smooth = _SPREAD * (walk @ smooth) + (1 - _SPREAD) * nearness
-        return smooth
+        return smooth * within_reach
 
-    of_theme = themes.T @ closeness / themes.sum(axis=0).clip(min=1)[:, None]
-    is_open = (themes @ of_theme > _THEME_NAMED) | (closeness > _PLAINLY)
-    # Names share words, as "card lost" and "card expired" do, and what tells them apart should decide.
-    overlap = np.atleast_2d(unit(closeness.T) @ unit(closeness.T).T)
-    distinct = 1.5 * np.linalg.solve(_DECOR * overlap + (1.5 - _DECOR) * np.eye(len(overlap)), closeness.T).T
-    best = np.sort(distinct, axis=0)[-max(len(vectors) // len(overlap) // 3, 20) :].mean(axis=0).clip(min=0.05)
-    nearness = named = spread(distinct * np.sqrt(best.mean() / best)) * is_open
-    for _ in range(_MOVES):
-        pull = one_hot(nearness.argmax(axis=1), len(overlap)) * (nearness - 0.05).clip(min=0) ** 2
-        nearness = (vectors @ unit(pull.T @ vectors).T + named) / 2 * is_open
-    nearness = spread(nearness) * is_open
-    return np.where(nearness.max(axis=1) > _LEAST_NEARNESS, nearness.argmax(axis=1), -1)
+    # Names overlap, as "card lost" and "card expired" do, and what tells them apart should decide.
+    overlap = 0.4 * unit(closeness.T) @ unit(closeness.T).T + 0.6 * np.eye(n_names)
+    distinct = np.linalg.solve(overlap, closeness.T).T
+    # Some names lie nearer than others to their own passages, and would take their neighbours'.
+    best = np.sort(distinct, axis=0)[-max(len(vectors) // n_names // 3, 20) :].mean(axis=0).clip(min=0.05)
+    nearness = named = spread(distinct * np.sqrt(best.mean() / best))
+    for _ in range(2):
+        pull = one_hot(nearness.argmax(axis=1), n_names) * (nearness - 0.05).clip(min=0) ** 2
+        nearness = (vectors @ unit(pull.T @ vectors).T + named) / 2 * within_reach
+    nearness = spread(nearness)
+    return one_hot(nearness.argmax(axis=1), n_names) * (nearness > _LEAST_NEARNESS)

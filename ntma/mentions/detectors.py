@@ -80,8 +80,8 @@ def _best_thresholds(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
     order = np.argsort(-scores, axis=0, kind="stable")
     hits = np.cumsum(np.take_along_axis(members, order, 0), axis=0)
     best = (hits / (np.arange(1, len(scores) + 1)[:, None] + members.sum(axis=0))).argmax(axis=0)
-    topics = np.arange(scores.shape[1])
-    return scores[order[best, topics], topics].clip(min=1e-4)
+    around = np.take_along_axis(order, np.stack([best, (best + 1).clip(max=len(scores) - 1)]), 0)
+    return np.take_along_axis(scores, around, 0).mean(axis=0).clip(min=1e-4)
 
 
 def raised(passages: Passages, strengths: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -20,7 +20,7 @@ def token_topics(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
 
 
 def topic_words(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
-    """β, (K, V), by EM with each passage's topics held fixed, so that the words follow the counted passages."""
+    """β, (K, V), by EM with each passage's topics held fixed, so that words follow the passages."""
     passages, shares = features.passages, token_topics(features, scores)
     texts = summing(passages.offsets) @ shares / passages.lengths.clip(min=1)[:, None]
     shares = ((1 - _TEXT_WEIGHT) * shares + _TEXT_WEIGHT * texts[passages.rows]).astype(np.float32)

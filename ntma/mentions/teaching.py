@@ -4,22 +4,22 @@ Each learns from a bounded sample, so only applying the result takes longer in a
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ntma.mentions.clusters import join_alike, neighbour_graph, one_hot, spectral_clusters
+from ntma.mentions.clusters import find_themes, neighbour_graph
 from ntma.mentions.features import SHARED_TERMS, PassageFeatures, unit
 
 _SAMPLE = 3_000
 _MOST_RULINGS = 600
 _NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.55
 _MOVES, _NAME_WEIGHT = 2, 1.0
-_MOST_PARTS, _SAME_PART = 5, 0.35
+_MOST_PARTS = 5
 _SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
 _PENALTY, _BIAS_PENALTY, _TERM_WEIGHT = 0.02, 3.0, 0.6
@@ -122,14 +122,10 @@ def split(features: PassageFeatures, base: np.ndarray, n_parts: int | None = Non
     sample = _spread(np.flatnonzero(base), _SAMPLE // 2)
     centre = features.exact_vectors[sample].mean(axis=0)
     vectors = unit(features.exact_vectors[sample] - centre)  # what the passages share cannot tell them apart
-    n_clusters = n_parts or int(np.clip(len(sample) // 25, 2, _MOST_PARTS))
+    most = n_parts or int(np.clip(len(sample) // 25, 2, _MOST_PARTS))
     rows = np.searchsorted(features.passages.offsets, sample, "right")
-    graph = neighbour_graph(vectors, features.terms[sample], rows, n_clusters)
-    members = one_hot(spectral_clusters(graph, n_clusters, seed), n_clusters)
-    if n_parts is None:
-        members = members @ one_hot(
-            join_alike(members.T @ vectors, most=n_clusters, least=2, alike=_SAME_PART)
-        )
+    graph = neighbour_graph(vectors, features.terms[sample], rows, most)
+    members = find_themes(vectors, graph, most=most, least=n_parts or 2, seed=seed)
     weights = unit(members.T @ vectors).T
     return Parts(weights, -centre @ weights)
 
@@ -217,7 +213,7 @@ def most_teaching(
 class _Sample:
     """Some of a corpus's passages, factorised once for all topics and rulings."""
 
-    _made: "WeakKeyDictionary[PassageFeatures, _Sample]" = WeakKeyDictionary()
+    _made: ClassVar["WeakKeyDictionary[PassageFeatures, _Sample]"] = WeakKeyDictionary()
 
     def __init__(self, features: PassageFeatures) -> None:
         self.places = _spread(np.flatnonzero(features.has_content), _SAMPLE)

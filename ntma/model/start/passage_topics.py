@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
-from ntma.mentions.clusters import gather, join_alike, neighbour_graph, one_hot, spectral_clusters
+from ntma.mentions.clusters import find_themes, gather, join_alike, neighbour_graph, one_hot
 from ntma.mentions.detectors import Detectors, fit_detectors, raised
 from ntma.mentions.features import PassageFeatures, Space, unit, unit_tfidf
 from ntma.mentions.shares import topic_words
@@ -20,9 +20,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
-_SPARE = 1.2  # clusters to a topic, so that a broad theme is joined again and a small one is not lost
-_TWINS = 0.55  # the cosine from which two clusters are one theme
-_LOOSE = 0.7  # of the usual cluster's cohesion
+_COPIES = 0.75  # the power of their number that copies of a passage count as
 _FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
 _LABEL_WEIGHT = 0.5
 _SEED_SHARE = 0.15
@@ -53,8 +51,8 @@ def find_topics(
 ) -> FoundTopics:
     """The code frame's topics come first, then the seeded ones, and then the rest from the largest.
 
-    `labels` are `Outcome.as_words` columns, zero for a row whose label must stay unseen. `frame` reads one text
-    for each named topic. Without `n_topics`, there are as many as the texts have themes, up to `most_topics`.
+    `labels` are `Outcome.as_words` columns, zero for a row whose label must stay unseen. `frame` reads one
+    text for each named topic. Without `n_topics`, there are as many as the texts have themes.
     """
     with threadpool_limits(1):  # one thread sums in one order
         space = fit_space(encoded, passages, vocabulary, ignored=ignored, cheap=cheap, seed=seed)
@@ -97,8 +95,8 @@ def topics_from_beta(
 def is_by_document(encoded: Encoded) -> bool:
     """Whether the texts are long and each keeps to one subject, as posts and abstracts do and reviews do not.
 
-    Words that occur together then tell the subjects well. The test is how many more terms the opening of a text
-    shares with its own ending than with another text's.
+    Words that occur together then tell the subjects well. The test is how many more terms the opening of a
+    text shares with its own ending than with another text's.
     """
     encoded = encoded.take(np.arange(min(len(encoded), 3_000)))
     sizes = np.diff(encoded.term_counts.indptr)
@@ -117,6 +115,14 @@ def is_by_document(encoded: Encoded) -> bool:
     )
     by_chance = float(openings.sum(axis=0).dot(endings.sum(axis=0).T)[0, 0]) / max(len(ends), 1)
     return bool(openings.multiply(endings).sum() > _ONE_SUBJECT * by_chance)
+
+
+def count_themes(counts: sparse.csr_matrix, beta: np.ndarray) -> int:
+    """How many of these document topics are left when twins count as one."""
+    texts = unit_tfidf(counts[:_MOST_PASSAGES], inverse_document_frequency(counts))
+    members = one_hot((texts @ (beta / beta.sum(axis=0).clip(1e-30)).T).argmax(axis=1), len(beta))
+    sums = (texts.T @ members).T - np.outer(members.sum(axis=0), texts.mean(axis=0))
+    return int(join_alike(sums[members.any(axis=0)], most=len(beta), least=2).max(initial=1)) + 1
 
 
 def headings_of(directions: np.ndarray) -> np.ndarray:
@@ -149,10 +155,10 @@ def _detect(
     closeness = _closeness(vectors, terms, names, seeds)
     most = min(most_topics, _most_themes(len(features.passages), len(sample)))
     most = max(most, n_topics or 0) if closeness.shape[1] else n_topics or most
-    graph = neighbour_graph(vectors, terms, rows, round(_SPARE * most), _label_vectors(labels, rows))
-    members = _themes(vectors, graph, most, n_topics or 2, seed)
+    graph = neighbour_graph(vectors, terms, rows, most, _label_vectors(labels, rows))
+    members = find_themes(vectors, graph, most=most, least=n_topics or 2, seed=seed)
     if n_named := closeness.shape[1]:
-        named = one_hot(gather(vectors, graph, closeness, members), n_named)
+        named = gather(vectors, graph, closeness, members)
         left = members * ~named.any(axis=1, keepdims=True)
         is_new = left.sum(axis=0) > members.sum(axis=0) / 2
         n_more = n_topics - n_named if n_topics else min(np.count_nonzero(is_new), most_topics - n_named)
@@ -164,39 +170,14 @@ def _detect(
     return detectors.take(np.argsort(-sizes, kind="stable"))
 
 
-def _themes(vectors: np.ndarray, graph: sparse.csr_matrix, most: int, least: int, seed: int) -> np.ndarray:
-    """One-hot clusters. Some are made to spare, since a broad theme comes out as twins, which are joined,
-    and the passages that are like no others gather in a loose cluster, which is no theme.
-    """
-
-    def clustered(n_clusters: int) -> np.ndarray:
-        members = one_hot(spectral_clusters(graph, min(n_clusters, len(vectors)), seed))
-        members = members[:, members.any(axis=0)]
-        sums = members.T @ vectors
-        cohesion = np.linalg.norm(sums, axis=1) / members.sum(axis=0)
-        has_twin = (unit(sums) @ unit(sums).T > _KIN).sum(axis=1) > 1
-        cohesion[has_twin] = cohesion[has_twin].clip(min=np.median(cohesion) * _LOOSE)
-        n_kept = max(np.count_nonzero(cohesion >= _LOOSE * np.median(cohesion)), least)
-        return members[:, np.argsort(-cohesion, kind="stable")[:n_kept]]
-
-    n_clusters = round(_SPARE * most)
-    members = clustered(n_clusters)
-    n_distinct = join_alike(members.T @ vectors, most=n_clusters, alike=_TWINS).max() + 1
-    if n_distinct > most:  # rather than join strangers
-        members = clustered(n_clusters - n_distinct + most)
-    return members @ one_hot(join_alike(members.T @ vectors, most=most, least=least, alike=_TWINS))
-
-
-_KIN = 0.3
-
-
 def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
-    """Passages with content. Copies of one count as the root of their number, or they would swamp the rest."""
+    """Passages with content. Copies of one are thinned, or a stock answer would swamp the rest."""
     places = np.flatnonzero(features.has_content)
     if len(places) < 2:
         return np.arange(min(len(features.vectors), n))
     rng = np.random.default_rng(seed)
     places = rng.permutation(places)[: 4 * n]
+    # Passages of the same terms and length get the same mark.
     marks = features.terms[places] @ np.random.default_rng(0).random(features.terms.shape[1])
     marks = np.where(marks > 0, marks, -1 - np.arange(len(places))) + 1000 * features.passages.sizes[places]
     _, kinds, copies = np.unique(marks, return_inverse=True, return_counts=True)
@@ -206,16 +187,13 @@ def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
     return places[ranks < np.round(copies[kinds] ** _COPIES)][:n]
 
 
-_COPIES = 0.75
-
-
 def _most_themes(n_texts: int, n_passages: int) -> int:
     """A theme needs passages enough to be found, and a reader wants few unless the corpus is large."""
     return int(max(min(np.sqrt(n_passages) * 0.7, np.clip(np.sqrt(n_texts) / 2, 26, 60)), 2))
 
 
 def _label_vectors(labels: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    """Many classes are subjects themselves. A rating is not, and would part each subject's praise from its blame."""
+    """The more classes there are, the likelier they are subjects themselves, and the more they weigh."""
     if labels is None or not labels.any():
         return None
     directions = unit(labels[labels.any(axis=1)]).mean(axis=0)

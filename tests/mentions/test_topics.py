@@ -1,0 +1,160 @@
+"""Finding, describing, splitting and teaching topics, on texts whose themes are known."""
+
+import numpy as np
+import pytest
+
+from ntma.mentions.detectors import raised
+from ntma.mentions.features import PassageFeatures, summing
+from ntma.mentions.teaching import Detector, describe, most_teaching, split, teach
+from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document
+from ntma.text.passages import cut_passages
+from ntma.text.tokens import tokenize
+from ntma.text.word_choices import WordChoices, choose_words
+from tests.corpora import THEMES, clauses, planted
+
+
+class Fit:
+    def __init__(self, texts, n_topics=None, names=(), **options):
+        self.vocabulary = choose_words(tokenize(texts), WordChoices(["en"]), 5000).vocabulary
+        frame = (lambda space: self.read(names, space)) if names else None
+        self.found = find_topics(
+            *self.cut(texts), self.vocabulary, n_topics, most_topics=50, frame=frame, **options
+        )
+        self.features = self.read(texts)
+        self.strengths = self.found.detectors.strengths(self.features)
+        self.mentioned = raised(self.features.passages, self.strengths).toarray()
+
+    def cut(self, texts):
+        return self.vocabulary.encode(texts), cut_passages(texts, tokenize(texts))
+
+    def read(self, texts, space=None):
+        return (space or self.found.space).features(*self.cut(list(texts)), self.vocabulary.words)
+
+    def rows(self, strengths):
+        return summing(self.features.passages.offsets) @ strengths > 0
+
+    def topic_of(self, truth):
+        return int((self.mentioned == truth[:, None]).mean(axis=0).argmax())
+
+
+TEXTS, OWN = clauses(300)
+TRUTH = {theme: np.array([theme in own for own in OWN]) for theme in THEMES}
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return Fit(TEXTS)
+
+
+def test_each_theme_is_one_topic_with_its_true_count_and_words(fit):
+    assert len(fit.found.detectors) == len(THEMES)
+    for theme, truth in TRUTH.items():
+        topic = fit.topic_of(truth)
+        assert (fit.mentioned[:, topic] == truth).mean() >= 0.99
+        top = {fit.vocabulary.terms[term] for term in np.argsort(-fit.found.beta[topic])[:5]}
+        assert top <= set(THEMES[theme].split())
+
+
+def test_a_passage_counts_however_long_its_text_is_and_unknown_words_count_for_nothing(fit):
+    texts = ["Parcel courier van depot. " * 40 + "Login password browser crash.", "Zzz qqq xxx"]
+    features = fit.read(texts)
+    counted = raised(features.passages, fit.found.detectors.strengths(features)).toarray()
+    assert set(np.flatnonzero(counted[0])) == {fit.topic_of(TRUTH[name]) for name in ("delivery", "website")}
+    assert not counted[1].any()
+
+
+def test_a_misspelt_answer_finds_its_topic(fit):
+    strengths = fit.found.detectors.strengths(fit.read(["pasword", "shiping"]))
+    assert strengths.indices.tolist() == [fit.topic_of(TRUTH[name]) for name in ("website", "delivery")]
+
+
+def test_a_badge_is_no_topic_and_in_none():
+    badged = Fit([f"Trip Verified | {text}" if row % 2 else text for row, text in enumerate(TEXTS)])
+    assert len(badged.found.detectors) == len(THEMES)
+    assert not badged.strengths[badged.features.passages.offsets[1:-1:2]].nnz
+    assert badged.found.beta[:, [term.startswith("trip") for term in badged.vocabulary.terms]].max() < 1e-3
+
+
+def test_a_stock_answer_that_also_stands_alone_is_no_boilerplate():
+    texts = [f"Parking spaces. {text}" for text in TEXTS[:40]] + ["Parking spaces"] * 20 + TEXTS[40:]
+    stock = Fit(texts)
+    truth = np.arange(len(texts)) < 60
+    assert np.array_equal(stock.mentioned[:, stock.topic_of(truth)], truth)
+
+
+@pytest.mark.parametrize("n_topics", [1, 2, 9])
+def test_an_asked_number_of_topics_is_given(n_topics):
+    assert len(Fit(TEXTS, n_topics).found.beta) == n_topics
+
+
+@pytest.mark.parametrize("texts", [["red van", "blue van"], ["van", "van", "cost", "cost", "the"]])
+def test_a_tiny_corpus_gives_proper_topics(texts):
+    assert np.allclose(Fit(texts, 2).found.beta.sum(axis=1), 1)
+
+
+def test_named_topics_come_first_and_what_is_left_is_proposed():
+    framed = Fit(TEXTS, names=["Login page", "Expensive fee", "Giraffes"])
+    assert framed.mentioned.shape[1] == 5
+    assert [framed.topic_of(TRUTH[theme]) for theme in ("website", "price")] == [0, 1]
+    assert (framed.mentioned[:, 0] == TRUTH["website"]).mean() >= 0.99
+    assert not framed.mentioned[:, 2].any()
+
+
+def test_features_come_back_from_their_arrays_and_their_parts(fit):
+    parts = [fit.features.take(rows) for rows in np.array_split(np.arange(len(TEXTS)), 3)]
+    again = PassageFeatures.from_arrays(PassageFeatures.joined(parts).arrays())
+    assert (fit.found.detectors.strengths(again) != fit.strengths).nnz == 0
+
+
+def test_reviews_are_read_by_passage_and_long_texts_on_one_subject_by_document():
+    rng = np.random.default_rng(0)
+    subjects = [[f"{a}{b}{c}word" for b in "abcde" for c in "abcdef"] for a in "abcdefghijkl"]
+
+    def encoded(pick):
+        texts = [". ".join(" ".join(rng.choice(subjects[s], 8)) for s in pick()) for _ in range(200)]
+        return choose_words(tokenize(texts), WordChoices(["en"]), 5000).vocabulary.encode(texts)
+
+    assert is_by_document(encoded(lambda: [rng.integers(12)] * 4))
+    assert not is_by_document(encoded(lambda: rng.integers(12, size=4)))
+
+
+def test_twin_document_topics_count_once():
+    texts = planted(words=60).texts
+    vocabulary = choose_words(tokenize(texts), WordChoices(["en"]), 5000, phrases=False).vocabulary
+    own = np.array([[term in words for term in vocabulary.terms] for words in THEMES.values()])
+    beta = np.repeat(own, 3, axis=0) * np.random.default_rng(0).gamma(3, size=(12, own.shape[1])) + 1e-6
+    assert count_themes(vocabulary.encode(texts).term_counts, beta / beta.sum(1, keepdims=True)) == 4
+
+
+def test_a_described_topic_catches_texts_of_its_theme_and_a_foreign_one_nothing(fit):
+    none = np.zeros(0, int)
+    detector = describe(fit.features, fit.read(["Rude cashier"]), none)
+    strengths = Detector.from_json(detector.to_json()).strengths(fit.features)
+    caught, worded = (
+        fit.rows(strengths),
+        np.array(["rude" in t.lower() or "cashier" in t.lower() for t in TEXTS]),
+    )
+    assert TRUTH["staff"][caught].all()
+    assert caught[worded].mean() >= 0.9
+    assert not describe(fit.features, fit.read(["Giraffes"]), none).strengths(fit.features).any()
+
+
+def test_a_split_divides_exactly_the_parents_passages_by_theme(fit):
+    pair = fit.strengths[:, [fit.topic_of(TRUTH[theme]) for theme in ("price", "staff")]].toarray()
+    parts = split(fit.features, pair.max(axis=1)).strengths(fit.features, pair.max(axis=1))
+    assert np.array_equal(parts.sum(axis=1), pair.max(axis=1))
+    assert sorted((parts > 0).sum(axis=0)) == sorted((pair > 0).sum(axis=0))
+
+
+def test_rulings_that_agree_move_nothing_and_rulings_that_differ_move_like_texts(fit):
+    base, rows = fit.strengths[:, fit.topic_of(TRUTH["price"])].toarray().ravel(), np.arange(40)
+    agreed = teach(fit.features, base, rows, fit.rows(base)[rows]).strengths(fit.features, base)
+    assert np.array_equal(agreed > 0, base > 0)
+    wider = TRUTH["price"] | TRUTH["staff"]
+    taught = teach(fit.features, base, rows, wider[rows]).strengths(fit.features, base)
+    assert (fit.rows(taught) == wider)[40:].mean() >= 0.95
+
+
+def test_the_rows_to_review_are_new_and_distinct(fit):
+    rows = most_teaching(fit.features, fit.strengths.toarray(), np.arange(280), 50)
+    assert sorted(rows) == list(range(280, 300))
