@@ -154,7 +154,7 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
     names = [*map(name, best)]
     nouns = (phrases.nounness > NOUN_FROM) & (phrases.sizes == 1) & ~phrases.is_empty
     for phrase, quality in zip(best[:3], names[:3], strict=True):
-        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and not sentiment[phrase]:
+        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and not phrases.is_empty[phrase]:
             # "Declined" says less than "Declined card", though the texts say "my card was declined".
             together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
             if together.max() >= max(3, 0.18 * counts[phrase]):
