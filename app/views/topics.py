@@ -256,7 +256,7 @@ def _words(study: Study, topic: int) -> None:
             word.probability,
             wording.percent(word.probability),
             of_topic(topic),
-            address.href("documents", topic=topic, q=word.term),
+            address.href("documents", topic=topic, q=f'"{word.term}"' if " " in word.term else word.term),
             f"{word.term}: {wording.percent(word.overall)} of all the text. Click to read it in context.",
             word.overall,
         )

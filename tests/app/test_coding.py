@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from ntma.study import Query
 from tests.app.driving import draw_around
 from tests.app.serving import wait_until
-from tests.app.survey import topic_about
+from tests.app.survey import HOSTILE, topic_about
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "study"
 
@@ -156,6 +156,22 @@ def test_reviewing_from_the_keyboard_until_counts_are_checked(visitor, add_study
     table = visitor.download_table("Download").set_index("topic").sort_index()
     assert list(table["mentions"]) == list(study.mentioned.sum())
     assert ((table["low"] <= table["estimate"]) & (table["estimate"] <= table["high"])).all()
+
+
+def test_markup_in_a_code_frame_stays_text(visitor, add_study):
+    study = add_study(HOSTILE)
+    study.set_heading([0, 1], HOSTILE)
+    visitor.open("topics", study=study.folder.name, tab="add")
+    for field in ("Name", "Description"):
+        visitor.type(field, HOSTILE)
+    visitor.press("Preview")
+    visitor.press("Add this topic")
+    expect(visitor.main.locator(".n-toast")).to_contain_text(HOSTILE)
+    for page in ("topics", "review"):
+        visitor.open(page, study=study.folder.name, topic=4)
+        expect(visitor.main.locator(".n-coder li, .menu a").filter(has_text=HOSTILE).first).to_be_visible()
+        expect(visitor.main.locator("img, strong")).to_have_count(0)
+    assert [url for url in visitor.requests if url.endswith("/leak")] == []
 
 
 def test_a_format_1_study_opens_everywhere_and_offers_a_retrain(visitor, server):
