@@ -13,16 +13,17 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ntma.mentions.clusters import find_themes, neighbour_graph
-from ntma.mentions.features import SHARED_TERMS, PassageFeatures, unit
+from ntma.mentions.features import PassageFeatures, unit
 
 _SAMPLE = 3_000
 _MOST_RULINGS = 600
 _NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.55
-_MOVES, _NAME_WEIGHT = 2, 1.0
+_MOVES, _NAME_WEIGHT, _NAMED_TERMS = 2, 1.0, 0.55
 _MOST_PARTS = 5
 _SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
 _PENALTY, _BIAS_PENALTY, _TERM_WEIGHT = 0.02, 3.0, 0.6
+_CAUTION = 0.4  # a penalty that fades with more rulings, so that the first one moves only close neighbours
 _RAISED_WEIGHT = 2  # most rulings say no to most topics, and would wear the rare ones away
 _SMOOTHING, _TYPICAL = 0.005, 0.9
 
@@ -87,7 +88,7 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     direction = unit(unit(given.document_vectors().sum(axis=0)) + 2 * unit(vectors[examples].sum(axis=0)))
     named = unit(np.asarray(given.terms.sum(axis=0)).ravel())
     shared = np.asarray(terms[examples].sum(axis=0)).ravel() / max(len(examples), 1)
-    words = SHARED_TERMS * unit(named + 2 * unit(shared**2))
+    words = _NAMED_TERMS * unit(named + 2 * unit(shared**2))
     words[words < 0.01] = 0
     by_words = terms @ words
     closeness = vectors @ direction + by_words
@@ -158,7 +159,7 @@ def teach(
         np.repeat(np.arange(len(rows)), lengths),
         len(start),
     )
-    penalties = np.append(np.full(n_weights + len(used), _PENALTY), _BIAS_PENALTY)
+    penalties = np.append(np.full(n_weights + len(used), _PENALTY + _CAUTION / len(rows)), _BIAS_PENALTY)
 
     weights = np.where(signs > 0, _RAISED_WEIGHT, 1)
 
