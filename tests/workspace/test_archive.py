@@ -98,6 +98,7 @@ def test_a_damaged_study_is_listed_and_can_be_deleted(by_theme, workspace):
 
 
 def test_studies_share_one_encoder_which_travels_with_each_and_goes_with_the_last(workspace, tmp_path):
+    (tmp_path / "encoder").mkdir()
     encoder = tiny_encoder(tmp_path / "encoder")
     options = {"n_topics": 2, "settings": {"max_steps": 10, "encoder": str(encoder)}}
     first = Study.train(corpus_of(survey(60)), workspace.folder / "studies" / "first", **options)
