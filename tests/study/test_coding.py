@@ -264,3 +264,15 @@ def test_a_format_1_study_keeps_its_counts_and_offers_a_retrain(tmp_path):
     new = old.retrain(tmp_path / "new", preset="offline")
     assert new.by_passage
     assert "First topic" in new.topics["name"].tolist()
+
+
+def test_a_corpus_too_large_to_keep_its_features_reads_them_again(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("ntma.model.inference._MOST_FEATURED_TOKENS", 10)
+    large = study.retrain(tmp_path / "large")
+    assert not (large.folder / "features.safetensors").exists()
+    for each in (study, large):
+        each.add_topic("Parking", query="garage")
+    pd.testing.assert_frame_equal(large.mentioned, study.mentioned)
+    large.add_wave(corpus_of(answers(150, 1)[0]))
+    assert large.mentioned[4].iloc[-N_PARKING:].mean() > 0.9
+    assert large.measure_stability(runs=1).min() == 1
