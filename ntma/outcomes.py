@@ -22,6 +22,7 @@ MOST_CLASSES = 1_000
 TAG_SEPARATOR = "|"
 _CALIBRATION_BINS = 15
 _FEW_CODES = 20
+_MOST_SENTIMENTS, _LONGEST_SCALE = 3, 11
 _CODE_NAME = re.compile(
     r"(label|class|category|categorie|intent|topic|cluster|code|type|id|target|kategorie|klasse)(e?s)?"
 )
@@ -95,6 +96,11 @@ class Outcome:
     def classes(self) -> list[str]:
         """The classes or tags as cells spell them; none for a number."""
         return [str(name) for name in self.names] if self.has_classes else []
+
+    @property
+    def names_subjects(self) -> bool:
+        """As queues and tags do. A rating or a sentiment would only part each subject's praise from its blame."""
+        return self.has_classes
 
     def output_of(self, label: Any) -> int:
         for output, name in enumerate(self.names):
@@ -240,6 +246,14 @@ class Classes(Outcome):
     task, metric, exclusive = "classification", "accuracy", True
     title, description, noun = "Categories", "one class a document", "the class"
     metric_name, constant_guess = "Accuracy", "the commonest class"
+
+    @property
+    def names_subjects(self) -> bool:
+        is_scale = (
+            len(self.names) <= _LONGEST_SCALE
+            and pd.to_numeric(pd.Series(self.classes), "coerce").notna().all()
+        )
+        return len(self.names) > _MOST_SENTIMENTS and not is_scale
 
     def loss(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
         return -(scores.log_softmax(1) * targets).sum(1)

@@ -82,11 +82,16 @@ def _with_label(
     outputs = np.array([output])
 
     attended, by_topic = np.zeros(len(table)), np.zeros((len(table), shares.shape[1]), dtype=np.float32)
+    alpha = np.zeros(len(table))
     for windows, read in pieces():
         places = block.places(windows)
         attended[places] = block.contributions(windows, read, outputs)
         by_topic[places] = read.weights[windows.real].cpu().numpy()
-    attention = by_topic @ shares[0].cpu().numpy()  # without δ, so that it adds up to one
+        alpha[places] = read.alpha[windows.real].cpu().numpy()
+    # With δ, α can be negative and is no share of anything, so the topics' attention is mixed by t alone.
+    attention = (
+        by_topic @ shares[0].cpu().numpy() if fitted.settings.network.offset else alpha / (alpha.sum() or 1)
+    )
     added = blend.raw(attended, evidence.contributions(encoded, outputs) if evidence else 0.0)
     contributions = factor * outcome.unit * added
     biases = blend.raw(predictor.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0)

@@ -187,9 +187,13 @@ class Fit:
         data, supervision, start, labels = self.data, self.data.supervision, self.settings.start, None
         if not self.settings.network.warm_start:
             return None, None
+        by_document = not start.passages or (self.frozen is None and self._by_document)
+        self.shape_topics = self.shape_topics and bool(
+            supervision and (by_document or supervision.outcome.names_subjects)
+        )
         if supervision is not None and self.shape_topics and start.start_label_weight:
             labels = supervision.outcome.as_words(supervision.targets) * supervision.training[:, None]
-        if not start.passages or (self.frozen is None and self._by_document):
+        if by_document:
             fit = partial(
                 warm_topics,
                 self.counts,
@@ -221,7 +225,7 @@ class Fit:
         )
         tone = None
         if self.frozen and found.space.reads_states:
-            tone = Tone.for_encoder(self.frozen.name, self.frozen.embed)
+            tone = Tone.for_encoder(self.frozen.name, self.frozen.embed, self.facts["languages"])
             tone = tone if tone.holds_opinions(passage_vectors(sample)) else None
         return torch.from_numpy(found.beta), MentionModel(
             found.space, found.detectors, found.headings.tolist(), True, tone
@@ -320,7 +324,9 @@ class Fit:
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
         rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
         shares = infer(fitted, self.texts.take(rows), predict=False).shares
-        _check_health(self.network, self.counts[rows], shares, fitted.beta.cpu().numpy().T, fitted.mentions is None)
+        _check_health(
+            self.network, self.counts[rows], shares, fitted.beta.cpu().numpy().T, fitted.mentions is None
+        )
         self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()
         self.facts["topic_shares"] = shares.mean(0).tolist()
         if fitted.mentions:
@@ -363,7 +369,9 @@ def _label_steps(
     return min(max(math.ceil(rows / batch_size), settings.min_steps), settings.max_steps), batch_size
 
 
-def _check_health(network: TAM, counts: sparse.csr_matrix, shares: np.ndarray, beta: np.ndarray, fitted_to_words: bool) -> None:
+def _check_health(
+    network: TAM, counts: sparse.csr_matrix, shares: np.ndarray, beta: np.ndarray, fitted_to_words: bool
+) -> None:
     """`counts` and `shares` belong to some training documents that have terms.
 
     Topics from passages may rightly leave most words to no topic, so their likelihood is not judged.

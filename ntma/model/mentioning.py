@@ -31,7 +31,10 @@ class MentionModel:
         return PassageTopics(words, passages.sizes, sparse.csr_matrix(scores * (scores >= 1)))
 
     def tone_of(self, texts: TokenisedTexts, features: PassageFeatures) -> np.ndarray | None:
-        return self.tone and self.tone.of(passage_vectors(texts) * features.has_content[:, None]).astype(np.float32)
+        if self.tone is None:
+            return None
+        vectors = passage_vectors(texts) * features.has_content[:, None]
+        return self.tone.of(vectors, texts, texts.passages.token_offsets).astype(np.float32)
 
 
 def features_in(

@@ -67,7 +67,14 @@ class Settings:
         return {name: value for part in asdict(self).values() for name, value in part.items()}
 
 
-_WITH_ENCODER = {"encoder": "auto", "rate": 5e-3, "embedding_rate": 2e-2, "evidence_penalty": 0.2}
+_WITH_ENCODER = {
+    "encoder": "auto",
+    "train_tokens": 128,
+    "word_dropout": 0.4,
+    "rate": 2.5e-3,
+    "embedding_rate": 1e-2,
+    "evidence_penalty": 0.2,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": _WITH_ENCODER | {"fine_tune": False, "optional_encoder": True},
     "offline": {},

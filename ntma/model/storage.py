@@ -51,7 +51,7 @@ def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
 
 # Stored key: the code's name. Settings, parameters and facts are stored under their public names.
 _SIZES = _keys("n_topics n_terms n_words n_outputs context_dim")
-_BLEND = _keys("attention evidence offset", bend="power")
+_BLEND = _keys("attention evidence offset neutral", bend="power")
 _MENTIONS = _keys("headings guides_network")
 _VOCABULARY = _keys("word_terms content phrases phrase_terms")
 _EVIDENCE = _keys(
@@ -213,6 +213,7 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
     }
     return description | {
         "outcome": outcome,
+        "blend": description["blend"] | {"neutral": 3.0},
         "facts": facts | {"method": method, "languages": [facts["language"]]},
         "encoder": encoder and encoder | {"pooling": "mean", "prefix": "", "as_written": False, "file": None},
         "fine_tuned": None,

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -22,6 +23,10 @@ N = TypeVar("N", int, float)
 CPU = torch.device("cpu")
 _MOST_THREADS = 8  # more only queue for the interpreter
 _LEAST_GPU_BYTES = 256 << 20
+_NO_CUDA_BUILD = (
+    "This computer has an NVIDIA driver, but the installed PyTorch cannot use its card, so the CPU was used. "
+    "The manual's install page says how to get a CUDA build."
+)
 # What torch raises when a card is full, or has no kernels in this build.
 DEVICE_ERRORS = (torch.OutOfMemoryError, torch.AcceleratorError)
 
@@ -29,8 +34,11 @@ DEVICE_ERRORS = (torch.OutOfMemoryError, torch.AcceleratorError)
 def pick_device(name: str) -> tuple[torch.device, list[str]]:
     """Also gives a note if "auto" passes over a GPU that is there but does not work."""
     kind, _, index = str(name).partition(":")
-    if kind == "cpu" or (kind == "auto" and not torch.cuda.is_available()):
+    if kind == "cpu":
         return CPU, []
+    if kind == "auto" and not torch.cuda.is_available():
+        has_driver = shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ
+        return CPU, [_NO_CUDA_BUILD] if has_driver else []
     if int(index or 0) >= torch.cuda.device_count():
         raise InputError(
             f"PyTorch finds no GPU for device {name!r}. Use 'cpu', or install a CUDA build of it."

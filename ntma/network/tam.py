@@ -217,6 +217,8 @@ class Predictor(nn.Module):
         if self.free_query is None:
             logits = u @ queries.T + self.settings.topic_focus * _focus(windows, beta.detach())
             mix = t - self.settings.offset / t.shape[1]  # t_k − δ
+            if windows.strengths is not None:  # the topics that a text does not raise read the rest of it
+                mix = mix + 1 / t.shape[1]
         else:
             logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])
         exponentials = logits.clamp(max=_LARGEST_LOGIT).exp() * windows.real[..., None]
@@ -231,7 +233,8 @@ class Predictor(nn.Module):
         _initialise(self.project, generator)
         if self.free_query is not None:
             fill_uniform(self.free_query, self.free_query.shape[1], generator)
-        _initialise(self.output, generator)
+        # Most directions of a pretrained state get little gradient, so random weights would stay as noise.
+        _initialise(self.output, generator, scale=0.0 if isinstance(self.encoder, JoinedContext) else 1.0)
         _initialise(self.share_head, generator, scale=0.0)
 
     def start_from(self, word_vectors: Tensor, prior_scores: Tensor) -> None:

@@ -86,3 +86,10 @@ def test_work_that_cannot_be_cut_moves_to_the_cpu():
         return device.type
 
     assert hardware.on_cpu_if_full(work, torch.device("cuda", 0)) == "cpu"
+
+
+def test_a_driver_without_a_cuda_build_is_named(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    assert "CUDA build" in hardware.pick_device("auto")[1][0]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import Ridge
@@ -6,7 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from ntma.model.linear.baseline import baseline_scores
+from ntma.model.linear.blend import fit_blend
 from ntma.model.linear.solver import fit_dual
+from ntma.outcomes import Number
 
 rng = np.random.default_rng(0)
 X = rng.random((60, 25)).astype(np.float32) / 3
@@ -48,3 +51,11 @@ def test_the_baseline_is_a_plain_scikit_learn_pipeline(trained, corpus, unseen):
         )
     found = baseline_scores(model, corpus.texts, corpus.themes, unseen.texts)["tfidf"]
     np.testing.assert_allclose(found, np.mean(margins, axis=0), atol=0.02)
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0.2, 0.55, 1), (0.6, 0.35, 0.65), (30, 0, 0.05)])
+def test_attentions_weight_follows_its_merit(noise, least, most):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(400, 1))
+    attention, evidence = ((truth + rng.normal(0, sd, truth.shape)) / (1 + sd**2) for sd in (noise, 0.6))
+    assert least <= fit_blend(attention, evidence, 0.0, truth, Number()).weights["attention"] <= most

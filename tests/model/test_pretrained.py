@@ -1,13 +1,14 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from ntma.mentions.tone import Tone
 
 import ntma
 from ntma import InputError, TopicModel
+from ntma.mentions.tone import Tone
 from ntma.model import hub
 from ntma.model.hub import Encoder
 from ntma.model.pretrained import WordPieces, open_encoder
@@ -75,7 +76,7 @@ def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
         return states(self, *arguments, **keywords)
 
     monkeypatch.setattr(WordPieces, "states", counted)
-    monkeypatch.setattr(Tone, "for_encoder", lambda *_: Tone(np.ones((2, 16)), np.ones(2)))
+    monkeypatch.setattr(Tone, "for_encoder", lambda *_: SimpleNamespace(holds_opinions=lambda _: False))
     model, rows = with_encoder(folder, fine_tune=False), np.arange(len(corpus.texts))[::2]
     inference = model.fit_and_infer(corpus.texts, rows, corpus.themes[::2])
     assert np.mean(inference.predictions == corpus.themes) > 0.9

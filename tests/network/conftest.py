@@ -15,7 +15,7 @@ LENGTHS = [5, 23, 1, 16, 0, 9]
 def build():
     """A network with every weight at random, and documents for it. Words from V on are no terms."""
 
-    def build(preset="offline", device="cpu", **settings):
+    def build(preset="offline", device="cpu", topics=None, **settings):
         chosen = Settings.from_flat(
             PRESETS[preset] | {"topic_dim": 4, "word_dim": 6, "hidden_dim": 5} | settings
         )
@@ -27,7 +27,7 @@ def build():
         offsets = np.cumsum([0, *LENGTHS])
         counts = [np.bincount(part, minlength=WORDS)[:V] for part in np.split(words, offsets[1:-1])]
         counts = sparse.csr_matrix(np.array(counts, dtype=np.float32))
-        batcher = Batcher(counts, words, words.clip(max=V), offsets, torch.device(device))
+        batcher = Batcher(counts, words, words.clip(max=V), offsets, torch.device(device), topics)
         return network.to(device), batcher, np.split(words, offsets[1:-1]), chosen.training
 
     return build

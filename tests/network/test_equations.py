@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from torch import nn
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
+from ntma.network.batches import PassageTopics
 from ntma.network.training import Objective, Supervision
 from ntma.outcomes import Classes
 
@@ -25,7 +27,7 @@ def literal_states(network, words):
     return torch.cat([states, embedded], 1) if network.settings.join_embedding else states
 
 
-def literal_scores(network, words, t):
+def literal_scores(network, words, t, focus=None):
     side, config, beta = network.predictor, network.settings, literal_beta(network).detach()
     if not len(words):
         return side.output.bias
@@ -34,6 +36,7 @@ def literal_scores(network, words, t):
     alpha = 0
     for k, v_k in enumerate(network.topic_vectors):
         own = [beta[k, word] / beta[:, word].sum() if word < beta.shape[1] else 0 for word in words]
+        own = own if focus is None else focus[:, k]
         a_k = torch.stack(
             [u_i @ v_k + config.topic_focus * p for u_i, p in zip(u, own, strict=True)]
         ).softmax(0)
@@ -83,3 +86,20 @@ def test_the_warm_start_is_reproduced_exactly(build):
     beta = torch.rand(3, 7, generator=torch.Generator().manual_seed(0)).mul(5).softmax(1)
     network.initialise(torch.Generator().manual_seed(0), beta)
     assert_close(literal_beta(network), beta)
+
+
+def test_passages_give_the_posteriors_mean_and_the_focus_of_attention(build):
+    rng, sizes = np.random.default_rng(0), np.array([2, 3, 20, 3, 1, 16, 4, 5])
+    strengths = rng.uniform(1, 4, (len(sizes), 3)).astype(np.float32) * (rng.random((len(sizes), 3)) < 0.4)
+    topics = PassageTopics(rng.random((6, 3)).astype(np.float32), sizes, sparse.csr_matrix(strengths))
+    network, batcher, texts, _ = build(topics=topics)
+    network.posterior.initialise(torch.Generator())
+    rows = np.arange(len(texts))
+    output = network(batcher.bags(rows), batcher.windows(rows, network.settings.window))
+    words = torch.tensor(topics.words) + 0.1 / 3
+    assert_close(output.shares, words / words.sum(1, keepdim=True))
+
+    focus = np.repeat(np.where(strengths > 0, 1.5 + strengths.clip(max=3) / 2, 0), sizes, axis=0)
+    by_text = torch.tensor(focus).split([*map(len, texts)])
+    slow = [literal_scores(network, *own) for own in zip(texts, output.shares + 1 / 3, by_text, strict=True)]
+    assert_close(output.attention.scores, torch.stack(slow), atol=1e-5, rtol=1e-4)

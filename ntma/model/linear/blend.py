@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from ntma.outcomes import Outcome
 
 _MOST_CELLS = 500_000
-_TRUSTED_FROM = 100  # validation rows, by when attention is expected to earn its usual weight
-_USUAL_ATTENTION = 0.3
-_NEUTRAL_LOGIT = 3.0  # a top logit of this size is left as it is
+_HALF_TRUSTED = 80  # validation rows, at which half of attention's seeming merit is believed
+_MERIT_POWER = 4  # attention that gains a tenth less than word evidence merits a third of the blend
+_NEUTRAL_LOGIT, _NEUTRAL_NUMBER = 3.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class Blend:
     attention: float = 1.0
     evidence: float = 0.0
     offset: float = 0.0
-    power: float = 0.0  # the temperature grows as this power of the top logit
+    power: float = 0.0  # the temperature grows as this power of the top score
+    neutral: float = _NEUTRAL_LOGIT  # a top score of this size is left as it is
 
     @property
     def weights(self) -> dict[str, float]:
@@ -37,12 +38,12 @@ class Blend:
 
     def factor(self, attention: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
         """What each document's scores, and so all that adds up to them, are multiplied by."""
-        return _factor(self.raw(attention, evidence).max(-1, keepdims=True), self.power)
+        return _factor(self.raw(attention, evidence).max(-1, keepdims=True), self.power, self.neutral)
 
 
-def _factor(top: Any, power: Any) -> Any:
-    """Large margins are less sure than one temperature makes them, and small ones surer."""
-    return ((1 + abs(top)) / (1 + _NEUTRAL_LOGIT)) ** -power
+def _factor(top: Any, power: Any, neutral: float) -> Any:
+    """Large margins are less sure than one temperature makes them, and small ones surer. Ratings saturate."""
+    return ((1 + abs(top)) / (1 + neutral)) ** -power
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,25 @@ def fit_blend(
     if evidence is None:
         parts = [(attention, _Prior(1, 0.5, least=0.05)), (0, _ZERO)]
     else:
-        usual = _USUAL_ATTENTION * min(1, len(targets) / _TRUSTED_FROM)
+        usual = _merit(attention, evidence, targets, outcome) * len(targets) / (len(targets) + _HALF_TRUSTED)
         parts = [(attention, _Prior(usual, 0.12, least=0)), (evidence, _Prior(1 - usual, 0.15, least=0.05))]
     parts += [(1.0, _shift(outcome, 0.5))]
-    return Blend(*_fit_weights(parts, _power(outcome, power, 0.15), targets, outcome))
+    return Blend(*_fit_weights(parts, _power(outcome, power, 0.15), targets, outcome), _neutral(outcome))
+
+
+def _merit(attention: np.ndarray, evidence: np.ndarray, targets: np.ndarray, outcome: Outcome) -> float:
+    """Up to a half, by how much of word evidence's gain over a constant guess attention achieves."""
+    if not len(targets):
+        return 0.0
+    constant = np.tile(outcome.prior(targets), (len(targets), 1))
+    floor, own, other = (
+        outcome.score(*map(outcome.restore, (targets, each))) for each in (constant, attention, evidence)
+    )
+    return float(np.clip((own - floor) / max(other - floor, 1e-9), 0, 1) ** _MERIT_POWER / 2)
+
+
+def _neutral(outcome: Outcome) -> float:
+    return _NEUTRAL_LOGIT if outcome.has_classes else _NEUTRAL_NUMBER
 
 
 def _shift(outcome: Outcome, spread: float) -> _Prior:
@@ -99,7 +115,7 @@ def _shift(outcome: Outcome, spread: float) -> _Prior:
 
 
 def _power(outcome: Outcome, usual: float, spread: float) -> _Prior:
-    return _Prior(usual, spread, 0, 0.8) if outcome.exclusive else _ZERO
+    return _Prior(usual, spread, 0, 0.8) if outcome.exclusive or not outcome.has_classes else _ZERO
 
 
 def _fit_weights(
@@ -120,7 +136,9 @@ def _fit_weights(
     def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
         weights = torch.tensor(usual + steps * spread, requires_grad=True)
         scores = stacked @ weights[:-1]
-        loss = outcome.loss(scores * _factor(scores.amax(1, keepdim=True), weights[-1]), goals).sum()
+        loss = outcome.loss(
+            scores * _factor(scores.amax(1, keepdim=True), weights[-1], _neutral(outcome)), goals
+        ).sum()
         (gradient,) = torch.autograd.grad(loss, weights)
         return float(loss.detach()) + steps @ steps / 2, gradient.numpy() * spread + steps
 

@@ -1,6 +1,7 @@
 """Word evidence: a linear model of words, pairs and character n-grams, fitted apart from the ELBO."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ from ntma.text.subwords import character_grams
 from ntma.text.vocabulary import NONE, Encoded
 
 _USUAL_TOKENS = 50
+_STRONGER_PENALTIES = (2.5, 5.0)
 _REFIT_FROM = 0.02  # a smaller share of the rows is not worth a second fit
 _BAYES_PSEUDO_COUNT = 0.1
 
@@ -128,18 +130,44 @@ def fit_evidence(
     device: torch.device,
 ) -> CrossFitted:
     """Rows are scored fold by fold; those of a negative fold are only ever trained on."""
-    fitter = _Fitter(encoded, words, targets, outcome, _for_length(settings, encoded.lengths.mean()), device)
-    held = folds >= 0
-    unseen = np.zeros((len(folds), targets.shape[1] * (1 + outcome.exclusive)), dtype=np.float32)
-    for fold in np.unique(folds[held]):
-        evidence = fitter.fit(folds != fold)
-        unseen[folds == fold] = evidence.scores_of(*fitter.features(folds == fold), [])
-    if not 0 < held.mean() < _REFIT_FROM:
-        evidence = fitter.fit(np.ones(len(folds), dtype=bool))
-    mixing, offset, power = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
-    return CrossFitted(
-        evidence.mixed(mixing, offset), np.where(held[:, None], unseen @ mixing + offset, np.nan), power
-    )
+    settings, held = _for_length(settings, encoded.lengths.mean()), folds >= 0
+    fitter = _Fitter(encoded, words, targets, outcome, settings, device)
+
+    def cross_fit(candidate: EvidenceSettings) -> _Trial:
+        unseen = np.zeros((len(folds), targets.shape[1] * (1 + outcome.exclusive)), dtype=np.float32)
+        last = None
+        for fold in np.unique(folds[held]):
+            last = fitter.fit(folds != fold, candidate)
+            unseen[folds == fold] = last.scores_of(*fitter.features(folds == fold), [])
+        mixing, offset, power = evidence_mixing(unseen[held], targets[held], outcome.prior(targets), outcome)
+        scores = np.where(held[:, None], unseen @ mixing + offset, np.nan)
+        loss = float(outcome.loss(torch.from_numpy(scores[held]), torch.from_numpy(targets[held])).sum())
+        return _Trial(candidate, last, mixing, offset, power, scores, loss)
+
+    best = cross_fit(settings)
+    # Sentence vectors fit noise easily, so noisy labels want them weaker, under a larger penalty.
+    for stronger in _STRONGER_PENALTIES if encoded.states is not None and held.any() else ():
+        penalty = settings.evidence_penalty * stronger
+        trial = cross_fit(
+            replace(settings, vector_weight=settings.vector_weight / 3, evidence_penalty=penalty)
+        )
+        if trial.loss >= best.loss:
+            break
+        best = trial
+    evidence = best.last
+    if evidence is None or held.mean() >= _REFIT_FROM:
+        evidence = fitter.fit(np.ones(len(folds), dtype=bool), best.settings)
+    return CrossFitted(evidence.mixed(best.mixing, best.offset), best.scores, best.power)
+
+
+class _Trial(NamedTuple):
+    settings: EvidenceSettings
+    last: WordEvidence | None  # fitted without the last fold
+    mixing: np.ndarray
+    offset: np.ndarray
+    power: float
+    scores: np.ndarray
+    loss: float
 
 
 def _for_length(settings: EvidenceSettings, mean_tokens: float) -> EvidenceSettings:
@@ -162,7 +190,7 @@ class _Fitter:
         settings: EvidenceSettings,
         device: torch.device,
     ) -> None:
-        self.targets, self.outcome, self.settings, self.device = targets, outcome, settings, device
+        self.targets, self.outcome, self.device = targets, outcome, device
         most = table_size(targets.shape[1])
         self.pairs = choose_pairs(encoded, most if settings.pair_weight else 0)
         self.grams = common_keys(character_grams(words)[0], most // 3 if settings.spelling_weight else 0)
@@ -178,9 +206,9 @@ class _Fitter:
     def features(self, rows: np.ndarray) -> tuple[sparse.csr_matrix, sparse.csr_matrix, np.ndarray]:
         return self.word_counts[rows], self.pair_counts[rows], self.vectors[rows]
 
-    def fit(self, rows: np.ndarray) -> WordEvidence:
+    def fit(self, rows: np.ndarray, settings: EvidenceSettings) -> WordEvidence:
         """An SVM or a ridge regression; for classes, the columns of complement naive Bayes follow it."""
-        targets, outcome, settings = self.targets[rows], self.outcome, self.settings
+        targets, outcome = self.targets[rows], self.outcome
         scales, matrices = self._weighted(rows)
         words, pairs = matrices
         vectors = torch.as_tensor(self.vectors[rows], device=self.device)
