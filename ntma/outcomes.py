@@ -99,7 +99,7 @@ class Outcome:
 
     @property
     def names_subjects(self) -> bool:
-        """As queues and tags do. A rating or a sentiment would only part each subject's praise from its blame."""
+        """As queues and tags do. A rating or a sentiment would part a subject's praise from its blame."""
         return self.has_classes
 
     def output_of(self, label: Any) -> int:

@@ -164,14 +164,9 @@ class TopicModel(BaseEstimator):
         self.text_columns_ = facts.get("text_columns", [])
         self.detectors_ = fitted.mentions and fitted.mentions.detectors
         self.headings_ = fitted.mentions and np.array(fitted.mentions.headings)
-        encoder = fitted.pretrained or fitted.fine_tuned
-        self.languages_, self.encoder_ = (
-            facts["languages"],
-            facts.get("sampled_by") or (encoder and encoder.name),
-        )
+        self.languages_, self.encoder_ = facts["languages"], facts["method"]["encoder"]
         self.blend_weights_ = fitted.blend.weights if fitted.outcome else {}
         self.method_ = facts["method"] | {
-            "encoder": self.encoder_,
             "has_attention": fitted.outcome is not None,
             "has_word_evidence": fitted.evidence is not None,
             "weights": self.blend_weights_,
@@ -186,13 +181,13 @@ class TopicModel(BaseEstimator):
         passages: bool = True,
         progress: Callback | None = None,
     ) -> Inference:
-        """Shares, scores, predictions and passages in one pass, and up to `evidence_words` words behind each."""
+        """Shares, scores, predictions and passages in one pass, with up to `evidence_words` words each."""
         return infer(
             self._fitted, texts, passages=passages, evidence_words=evidence_words, report=Reporter(progress)
         )
 
     def mentions(self, texts: Texts) -> np.ndarray:
-        """Whether each text raises each topic, (n, K). A model from a study gives its visible topics, by id."""
+        """Whether each text raises each topic, (n, K). A study's model gives its visible topics."""
         texts, saved = self._fitted.tokenise(texts), self.curation_.get("frame")
         frame = CodeFrame.from_json(saved) if saved else CodeFrame.unedited(self.n_topics_)
         blocks = (
@@ -219,7 +214,7 @@ class TopicModel(BaseEstimator):
             return features_in(fitted.mentions.space, fitted.vocabulary, texts)
 
     def read(self, texts: Texts) -> TokenisedTexts:
-        """The texts, tokenised and encoded. They can stand for texts in any call of this model or its clones."""
+        """Tokenised and encoded. They can stand for texts in any call of this model or a clone."""
         fitted = self._fitted
         with naming_device_faults(), side_by_side(fitted.device) as pool:
             return with_states(fitted.tokenise(texts), fitted.pretrained, pool, rough=True)
@@ -287,7 +282,7 @@ class TopicModel(BaseEstimator):
         )
 
     def save(self, path: str | Path, *, encoder_store: Path | None = None) -> Path | None:
-        """Self-contained, unless the encoder goes to `encoder_store`, to be shared. Then gives its file there."""
+        """Self-contained, unless the encoder is shared in `encoder_store`. Then gives its file there."""
         fitted = self._fitted
         return write_model(path, Saved(self.get_params(), fitted, self.curation_), encoder_store)
 

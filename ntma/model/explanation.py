@@ -1,6 +1,6 @@
 """Why a text got its score: the score is linear in the tokens, so each one's part is exact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,10 @@ import pandas as pd
 import torch
 
 from ntma.errors import InputError
-from ntma.model.inference import Block, Fitted
+from ntma.model.inference import Block, Fitted, infer
+from ntma.model.texts import TokenisedTexts
 from ntma.network.hardware import naming_device_faults, side_by_side
+from ntma.outcomes import Outcome
 from ntma.text.shading import Highlight, Piece, shaded_words
 from ntma.text.tokens import as_strings
 from ntma.text.vocabulary import NONE
@@ -49,6 +51,29 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
     tokens = fitted.tokenise([text])
+    if (divided := fitted.sections(tokens)) is None:
+        return _explain(fitted, tokens, label)
+    sections, weights = divided[0], divided[1].data
+    whole = infer(fitted, tokens)
+    if fitted.outcome and fitted.outcome.has_classes and label is None:
+        label = fitted.outcome.names[int(whole.scores.argmax())]
+    parts = [_explain(fitted, sections.take([row]), label) for row in range(len(sections))]
+    table, by_token = (
+        pd.concat([part.tokens for part in parts], ignore_index=True),
+        np.repeat(weights, sections.lengths),
+    )
+    table[["attention", "contribution"]] *= by_token[:, None]
+    table["start"], table["end"] = tokens.starts.astype(int), tokens.ends.astype(int)
+    attention = np.vstack([part.topic_attention for part in parts]) * by_token[:, None]
+    explanation = Explanation(text, table, whole.shares[0], attention, parts[0].label)
+    if fitted.outcome is None:
+        return explanation
+    bias, score = (weights @ [(part.bias, part.score) for part in parts]).tolist()
+    return _decided(replace(explanation, bias=bias, score=score), fitted.outcome, whole.scores)
+
+
+def _explain(fitted: Fitted, tokens: TokenisedTexts, label: Any) -> Explanation:
+    (text,) = tokens.texts
     with torch.no_grad(), naming_device_faults(), side_by_side(fitted.device) as pool:
         block = Block(fitted, tokens, pool)
         shares, terms = block.shares(_ONLY_ROW), block.encoded.terms
@@ -96,15 +121,19 @@ def _with_label(
     contributions = factor * outcome.unit * added
     biases = blend.raw(predictor.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0)
     bias = outcome.restore(factor * biases + blend.offset)
-    probabilities = outcome.probabilities(scores)
-    return Explanation(
+    explanation = Explanation(
         text,
         table.assign(attention=attention, contribution=contributions),
         shares[0].cpu().numpy(),
         by_topic,
-        label=None if probabilities is None else outcome.names[output],
-        prediction=outcome.decode(scores).tolist()[0],
-        probabilities=None if probabilities is None else pd.Series(probabilities[0], outcome.names),
+        label=outcome.names[output] if outcome.has_classes else None,
         bias=float(bias[output]),
         score=float(scores[0, output]),
     )
+    return _decided(explanation, outcome, scores)
+
+
+def _decided(explanation: Explanation, outcome: Outcome, scores: np.ndarray) -> Explanation:
+    found = outcome.probabilities(scores)
+    probabilities = None if found is None else pd.Series(found[0], outcome.names)
+    return replace(explanation, prediction=outcome.decode(scores).tolist()[0], probabilities=probabilities)

@@ -31,8 +31,9 @@ from ntma.network.hardware import on_cpu_if_full
 from ntma.network.settings import TrainingSettings
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Objective, Schedule, Supervision, train
+from ntma.text.tokens import spell, word_lists
 
-_DOWNLOADED_AT, _ENCODED_AT = 0.15, 0.7  # of the progress of a fit with a frozen encoder
+_DOWNLOADED_AT, _ENCODED_AT, _SAMPLE_ENCODED_AT = 0.15, 0.7, 0.2  # of the progress that is left
 _MOST_USUAL_TOPICS = 60
 _MOST_FROZEN_WORDS = 5_000_000  # their states are all held in memory
 _FULL_EPOCHS_UP_TO = 10_000  # documents
@@ -54,83 +55,48 @@ class Fit:
         report: Reporter,
         pool: Executor,
     ) -> None:
-        """Word evidence and the first embeddings are worked out in `pool`, beside the rest."""
-        self.data, self.seed, self.device, self.report, self.pool = data, seed, device, report, pool
-        self.settings, self.shape_topics = parameters.settings, parameters.shape_topics
-        self.encoded, self.counts, self.facts = data.encoded, data.encoded.term_counts, data.facts
-        self.all_texts, self.parameters = all_texts, parameters
+        """`all_texts` include those that will only be scored, which are encoded along with the rest."""
+        self.all_texts, self.data, self.parameters = all_texts, data, parameters
+        self.seed, self.device, self.report, self.pool = seed, device, report, pool
+        self.settings, self.facts = parameters.settings, data.facts
+        self.encoded, self.counts = data.encoded, data.encoded.term_counts
         self.frozen: Pretrained | None = None
         self.fine_tuned: Pretrained | None = None
+        self.sample_only = False  # the corpus is too large for the frozen encoder to read it all
 
     def run(self) -> Fitted:
-        supervision, encodes_all = self.data.supervision, self._open_encoder()
-        if encodes_all:
-            self.all_texts = self._encode(self.all_texts)
-        elif self.parameters.fallback and not self.fine_tuned:
-            self.settings = self.parameters.fallback
-        self.texts, settings = self.all_texts.take(self.data.rows), self.settings
-        if encodes_all and not self.fine_tuned:
-            self.encoded = replace(self.encoded, states=self.texts.states)
-        n_words = 1 + min(
-            self.encoded.count_frequent(settings.network.min_count), settings.network.n_embedded
-        )
-        if supervision is not None:
-            embed = partial(
-                word_vectors, self.encoded, n_words, settings.network.word_dim, settings.start, self.seed
-            )
-            vectors = self.pool.submit(on_cpu_if_full, embed, self.device)
-            evidence = (
-                self.pool.submit(self._fit_evidence, supervision) if settings.evidence.word_evidence else None
-            )
-
-        self.report("Finding first topics", 0.08)
-        beta, mentions = self._start_topics(cheap=not encodes_all)
-        reader = self.fine_tuned or (self.frozen if encodes_all else None)
-        sizes = Sizes(
-            self._n_word_topics() if beta is None else len(beta),
-            self.encoded.n_terms,
-            n_words,
-            supervision.targets.shape[1] if supervision else 0,
-            reader.dim if reader and supervision else 0,
-        )
-        self.network = TAM(sizes, settings.network)
-        self.network.initialise(torch.Generator().manual_seed(self.seed), beta)
-        self.network.to(self.device)
-        self.batcher = batcher_of(
-            self.encoded, self.network, self.device, mentions and self._passage_topics(mentions)
-        )
-        # The word term would draw topics away from their passages or seeds, and wear short texts' to a word.
-        by_pairs = beta is not None and fits_by_pairs(self.counts, settings.start)
-        self.keep_beta = bool(mentions or self.data.seeds or by_pairs)
-        frozen = self.frozen if encodes_all else None
-        fitted = Fitted(
-            settings, self.data.vocabulary, self.network, self.facts, mentions=mentions, pretrained=frozen
-        )
+        """Word evidence and the first embeddings are worked out in the pool, beside the topics."""
+        supervision = self.data.supervision
+        self._open_encoder()
+        self._read_texts()
         if supervision is None:
+            fitted = self._start()
             self._train_topics(0.6, 0.95)
             return self._finish(fitted)
 
-        if not self.shape_topics:
+        dim, settings = self.settings.network.word_dim, self.settings
+        embed = partial(word_vectors, self.encoded, self._n_embedded, dim, settings.start, self.seed)
+        vectors = self.pool.submit(on_cpu_if_full, embed, self.device)
+        evidence = self.pool.submit(self._fit_evidence, supervision)
+        fitted = self._start()
+        if not self._labels_shape_topics:
             self._train_topics(0.15, 0.2)
         self._train_labels(supervision, vectors.result())
         self.report("Calibrating", 0.93)
         fitted = replace(fitted, outcome=supervision.outcome, fine_tuned=self.fine_tuned)
-        return self._finish(self._calibrate(fitted, supervision, evidence.result() if evidence else None))
+        return self._finish(self._calibrate(fitted, supervision, evidence.result()))
 
-    def _open_encoder(self) -> bool:
-        """Whether the frozen encoder is to read every text. If it is there and is not, it reads a sample."""
-        asked, optional, n_words = (
-            self.settings.pretrained,
-            self.parameters.fallback is not None,
-            len(self.all_texts.ids),
-        )
+    # The encoder
+
+    def _open_encoder(self) -> None:
+        asked, optional = self.settings.pretrained, self.parameters.fallback is not None
         if asked.encoder is None:
-            return False
-        encoder = (
-            encoder_for(self.facts["languages"]) if asked.encoder == "auto" else encoder_named(asked.encoder)
-        )
+            return
+        by_language = asked.encoder == "auto"
+        encoder = encoder_for(self.facts["languages"]) if by_language else encoder_named(asked.encoder)
         fine_tune = self.device.type == "cuda" if asked.fine_tune is None else asked.fine_tune
         fine_tune = fine_tune and self.data.supervision is not None
+        n_words = len(self.all_texts.ids)
         most = encoder.most_words if optional and self.device.type == "cpu" else _MOST_FROZEN_WORDS
         if n_words > most and not fine_tune:
             if not optional:
@@ -138,118 +104,161 @@ class Fit:
                     f"These texts hold {n_words:,} words, and the limit for a frozen encoder is {most:,}. "
                     "Use the default preset, which has no limit."
                 )
-            if self._by_document:
-                return False
+            if self._by_document_without_encoder():  # such texts gain nothing from a sample
+                return
         if not download(encoder, self.report.part(0.04, _DOWNLOADED_AT)):
             if not optional:
                 raise InputError(
-                    f"The encoder “{encoder.name}” is no folder on this computer, and could not be downloaded from "
-                    f"Hugging Face. Check the name and the connection. Offline, copy its {', '.join(FILES)} into a "
-                    "folder and give that as the setting `encoder`, or use the preset 'offline'."
+                    f"The encoder “{encoder.name}” is no folder on this computer, and could not be "
+                    "downloaded from Hugging Face. Check the name and the connection. Offline, copy its "
+                    f"{', '.join(FILES)} into a folder and give that as the setting `encoder`, or use the "
+                    "preset 'offline'."
                 )
             self.facts["notes"].append(
                 "The encoder could not be downloaded, so topics were found from words alone. "
                 "Train again with a connection for topics by meaning."
             )
-            return False
+            return
         self.report("Loading the encoder", _DOWNLOADED_AT)
         self.report = Reporter(self.report.part(_DOWNLOADED_AT, 1))
-        self.frozen = open_encoder(encoder).on(self.device)
+        self.frozen, self.sample_only = open_encoder(encoder).on(self.device), n_words > most
         self.fine_tuned = self.frozen.copied(self.device) if fine_tune else None
-        if n_words > most:
-            self.facts["sampled_by"] = self.frozen.name
+        if self.sample_only:
             self.facts["notes"].append(
-                f"These texts hold over {most:,} words, so the encoder read a sample of them. All rows were then "
-                "placed by their words, and mentions have no tone."
+                f"These texts hold over {most:,} words, so the encoder read a sample of them. All rows "
+                "were then placed by their words, and mentions have no tone."
             )
-        return n_words <= most
 
-    def _encode(self, texts: TokenisedTexts) -> TokenisedTexts:
-        report, self.report = (
-            Reporter(self.report.part(0, _ENCODED_AT)),
-            Reporter(self.report.part(_ENCODED_AT, 1)),
-        )
-        return with_states(
-            texts, self.frozen, self.pool, rough=True, report=partial(report, "Reading the texts for meaning")
-        )
+    def _read_texts(self) -> None:
+        reads_all = self.frozen is not None and not self.sample_only
+        if reads_all:
+            self.all_texts = self._with_states(self.all_texts, _ENCODED_AT)
+        elif self.parameters.fallback and not self.fine_tuned:
+            self.settings = self.parameters.fallback
+        self.texts = self.all_texts.take(self.data.rows)
+        self.sample = next(self.texts.blocks(SAMPLE_TOKENS))  # the first rows are a fair one
+        if self.sample_only:
+            self.sample = self._with_states(self.sample, _SAMPLE_ENCODED_AT)
+        elif reads_all and not self.fine_tuned:
+            self.encoded = replace(self.encoded, states=self.texts.states)
+
+    def _with_states(self, texts: TokenisedTexts, done_at: float) -> TokenisedTexts:
+        report = partial(Reporter(self.report.part(0, done_at)), "Reading the texts for meaning")
+        self.report = Reporter(self.report.part(done_at, 1))
+        return with_states(texts, self.frozen, self.pool, rough=True, report=report)
+
+    # The start
 
     @cached_property
     def _by_document(self) -> bool:
-        """Whether, short of an encoder, topics are better found from whole documents than from passages."""
-        return not self.parameters.code_frame and (is_by_document(self.encoded))
+        """Whether topics come from whole documents. With an encoder, passages are the better start."""
+        return not self._uses_passages or (self.frozen is None and self._by_document_without_encoder())
 
-    def _n_word_topics(self) -> int:
-        usual = min(round(1.1 * len(self.encoded) ** 0.4), _MOST_USUAL_TOPICS)
-        return self.data.n_topics or min(max(usual, len(self.data.seeds), 2), self.data.most_topics)
+    @property
+    def _uses_passages(self) -> bool:
+        return self.settings.network.warm_start and self.settings.start.passages
 
-    def _start_topics(self, cheap: bool) -> tuple[torch.Tensor | None, MentionModel | None]:
-        """β, and the detectors if the topics come from passages."""
-        data, supervision, start, labels = self.data, self.data.supervision, self.settings.start, None
-        if not self.settings.network.warm_start:
-            return None, None
-        by_document = not start.passages or (self.frozen is None and self._by_document)
-        self.shape_topics = self.shape_topics and bool(
-            supervision and (by_document or supervision.outcome.names_subjects)
-        )
-        if supervision is not None and self.shape_topics and start.start_label_weight:
+    def _by_document_without_encoder(self) -> bool:
+        return not self._uses_passages or (not self.parameters.code_frame and is_by_document(self.encoded))
+
+    @property
+    def _labels_shape_topics(self) -> bool:
+        supervision = self.data.supervision
+        if supervision is None or not self.parameters.shape_topics:
+            return False
+        return self._by_document or supervision.outcome.names_subjects
+
+    @cached_property
+    def _n_embedded(self) -> int:
+        settings = self.settings.network
+        return 1 + min(self.encoded.count_frequent(settings.min_count), settings.n_embedded)
+
+    def _start(self) -> Fitted:
+        """The network, with its first topics."""
+        self.report("Finding first topics", 0.08)
+        supervision, settings, labels = self.data.supervision, self.settings, None
+        if supervision and self._labels_shape_topics and settings.start.start_label_weight:
             labels = supervision.outcome.as_words(supervision.targets) * supervision.training[:, None]
-        if by_document:
-            fit = partial(
-                warm_topics,
-                self.counts,
-                self._n_word_topics(),
-                start,
-                labels=labels,
-                seeds=data.seeds,
-                seed=self.seed,
+        if self._by_document:
+            mentions, (n_topics, beta) = None, self._document_topics(labels)
+        else:
+            mentions, beta = self._passage_topics(labels)
+            n_topics = len(beta)
+        # The word term would draw topics from their passages or seeds, and wear short texts' down to a word.
+        by_pairs = beta is not None and fits_by_pairs(self.counts, settings.start)
+        self.keep_beta = bool(mentions or self.data.seeds or by_pairs)
+
+        frozen = None if self.sample_only else self.frozen
+        reader, n_outputs = self.fine_tuned or frozen, supervision.targets.shape[1] if supervision else 0
+        sizes = Sizes(
+            n_topics,
+            self.encoded.n_terms,
+            self._n_embedded,
+            n_outputs,
+            reader.dim if reader and n_outputs else 0,
+        )
+        self.network = TAM(sizes, settings.network)
+        self.network.initialise(torch.Generator().manual_seed(self.seed), beta)
+        self.network.to(self.device)
+        self.batcher = batcher_of(
+            self.encoded, self.network, self.device, mentions and self._place_rows(mentions)
+        )
+        return Fitted(
+            settings, self.data.vocabulary, self.network, self.facts, mentions=mentions, pretrained=frozen
+        )
+
+    def _document_topics(self, labels: np.ndarray | None) -> tuple[int, torch.Tensor | None]:
+        """Their number, and β unless they start at random."""
+        data, usual = self.data, min(round(1.1 * len(self.encoded) ** 0.4), _MOST_USUAL_TOPICS)
+        n_topics = data.n_topics or min(max(usual, len(data.seeds), 2), data.most_topics)
+        if not self.settings.network.warm_start:
+            return n_topics, None
+        fit = partial(
+            warm_topics, self.counts, n_topics, self.settings.start, labels=labels, seeds=data.seeds
+        )
+        return n_topics, on_cpu_if_full(lambda device: fit(seed=self.seed, device=device), self.device)
+
+    def _passage_topics(self, labels: np.ndarray | None) -> tuple[MentionModel, torch.Tensor]:
+        data, sample, frozen, names = self.data, self.sample, self.frozen, self.parameters.code_frame
+
+        def read_names(space: Space) -> PassageFeatures:
+            return features_in(
+                space, data.vocabulary, with_states(TokenisedTexts.of(names), frozen, self.pool)
             )
-            return on_cpu_if_full(lambda device: fit(device=device), self.device), None
 
-        def read_frame(space: Space) -> PassageFeatures:
-            names = TokenisedTexts.of(self.parameters.code_frame)
-            return features_in(space, data.vocabulary, with_states(names, self.frozen, self.pool))
-
-        sample = self._encode(self._sample) if self.frozen and cheap else self._sample
         found = find_topics(
-            replace(data.vocabulary.encode(sample), states=sample.states if self.frozen else None),
+            replace(data.vocabulary.encode(sample), states=sample.states if frozen else None),
             sample.passages,
             data.vocabulary,
             data.n_topics,
             most_topics=data.most_topics,
             labels=None if labels is None else labels[: len(sample)],
             seeds=data.seeds,
-            frame=read_frame if self.parameters.code_frame else None,
-            ignored=self.parameters.choices.ignore_words,
-            cheap=bool(self.frozen and cheap),
+            frame=read_names if names else None,
+            ignored=[spell(words) for words in word_lists(self.parameters.choices.ignore_words)],
+            cheap=self.sample_only,
             seed=self.seed,
         )
         tone = None
-        if self.frozen and found.space.reads_states:
-            tone = Tone.for_encoder(self.frozen.name, self.frozen.embed, self.facts["languages"])
+        if frozen and found.space.reads_states:
+            tone = Tone.for_encoder(frozen.name, frozen.embed, self.facts["languages"])
             tone = tone if tone.holds_opinions(passage_vectors(sample)) else None
-        return torch.from_numpy(found.beta), MentionModel(
-            found.space, found.detectors, found.headings.tolist(), True, tone
-        )
+        mentions = MentionModel(found.space, found.detectors, found.headings.tolist(), True, tone)
+        return mentions, torch.from_numpy(found.beta)
 
-    @cached_property
-    def _sample(self) -> TokenisedTexts:
-        """The first rows are a fair sample."""
-        return next(self.texts.blocks(SAMPLE_TOKENS))
-
-    def _passage_topics(self, mentions: MentionModel) -> PassageTopics:
-        def read(block: TokenisedTexts) -> PassageTopics:
-            return mentions.topics_in(features_in(mentions.space, self.data.vocabulary, block))
-
-        parts = []
-        for block in self.texts.blocks(SAMPLE_TOKENS):
-            parts.append(read(block))
-            self.report(
-                "Finding first topics", 0.08 + 0.07 * len(parts) / (1 + len(self.texts.ids) / SAMPLE_TOKENS)
-            )
+    def _place_rows(self, mentions: MentionModel) -> PassageTopics:
+        blocks, parts = list(self.texts.blocks(SAMPLE_TOKENS)), []
+        for block in blocks:
+            parts.append(mentions.topics_in(features_in(mentions.space, self.data.vocabulary, block)))
+            self.report("Finding first topics", 0.08 + 0.07 * len(parts) / len(blocks))
         words, sizes, strengths = zip(*(vars(part).values() for part in parts), strict=True)
         return PassageTopics(np.vstack(words), np.concatenate(sizes), sparse.vstack(strengths, format="csr"))
 
-    def _fit_evidence(self, supervision: Supervision) -> CrossFitted:
+    # Training
+
+    def _fit_evidence(self, supervision: Supervision) -> CrossFitted | None:
+        if not self.settings.evidence.word_evidence:
+            return None
         folds = self.data.folds
         most = most_linear_rows(self.encoded.lengths[folds < 0], supervision.targets.shape[1])
         rows = np.flatnonzero((folds >= 0) | ((folds < 0) & (np.cumsum(folds < 0) <= most)))
@@ -285,7 +294,11 @@ class Fit:
         lengths, window = self.batcher.lengths[supervision.training], self.settings.network.window
         steps, batch_size = _label_steps(lengths, self.settings.training, window, self.fine_tuned is not None)
         self._train(
-            supervision, Schedule(steps, batch_size, self.shape_topics, self.keep_beta), "Training", 0.2, 0.92
+            supervision,
+            Schedule(steps, batch_size, self._labels_shape_topics, self.keep_beta),
+            "Training",
+            0.2,
+            0.92,
         )
         if outcome.exclusive:  # a shift of all classes' scores means nothing, so none is shown
             for weights in predictor.output.parameters():
@@ -324,29 +337,23 @@ class Fit:
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
         rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
         shares = infer(fitted, self.texts.take(rows), predict=False).shares
-        _check_health(
-            self.network, self.counts[rows], shares, fitted.beta.cpu().numpy().T, fitted.mentions is None
-        )
+        beta = fitted.beta.cpu().numpy().T
+        _check_health(self.network, self.counts[rows], shares, beta, self._by_document)
         self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()
         self.facts["topic_shares"] = shares.mean(0).tolist()
         if fitted.mentions:
             start = "meaning" if fitted.mentions.space.reads_states else "characters"
         else:
-            start, sample, vocabulary = (
-                "words" if self.settings.network.warm_start else "random",
-                self._sample,
-                self.data.vocabulary,
-            )
-            found = topics_from_beta(
-                fitted.beta.cpu().numpy().T, vocabulary.encode(sample), sample.passages, vocabulary
-            )
-            fitted = replace(
-                fitted, mentions=MentionModel(found.space, found.detectors, found.headings.tolist(), False)
-            )
+            start = "words" if self.settings.network.warm_start else "random"
+            sample, vocabulary = self.sample, self.data.vocabulary
+            found = topics_from_beta(beta, vocabulary.encode(sample), sample.passages, vocabulary)
+            mentions = MentionModel(found.space, found.detectors, found.headings.tolist(), False)
+            fitted = replace(fitted, mentions=mentions)
         self.facts["method"] = {
-            "labels_shaped_topics": bool(fitted.outcome and self.shape_topics),
             "start": start,
+            "encoder": self.frozen and self.frozen.name,
             "fine_tuned": self.fine_tuned is not None,
+            "labels_shaped_topics": self._labels_shape_topics,
         }
         return fitted
 

@@ -11,7 +11,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from ntma.mentions.features import PassageFeatures
+from ntma.mentions.features import PassageFeatures, summing
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
 from ntma.model.mentioning import MentionModel, features_in
@@ -30,6 +30,7 @@ from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}
 _ENCODED_BLOCK_TOKENS = 100_000  # whose states are held at once
+_SECTION_TOKENS = 50_000  # with an encoder, a longer text gets the mean of its sections' results
 _MOST_FEATURED_TOKENS = 4_000_000
 _WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
 
@@ -62,6 +63,17 @@ class Fitted:
         frozen, fine_tuned = (each and each.on(device) for each in (self.pretrained, self.fine_tuned))
         return replace(self, network=self.network.to(device), pretrained=frozen, fine_tuned=fine_tuned)
 
+    def sections(self, texts: TokenisedTexts) -> tuple[TokenisedTexts, sparse.csr_matrix] | None:
+        """The texts in sections, and each one's weight in its text, if some are too long for an encoder."""
+        if (
+            not (self.mentions and (self.pretrained or self.fine_tuned))
+            or texts.lengths.max(initial=0) <= _SECTION_TOKENS
+        ):
+            return None
+        sections, rows = texts.in_sections(_SECTION_TOKENS)
+        weights = sections.lengths.clip(min=1) / texts.lengths.clip(min=1)[rows]
+        return sections, summing(np.searchsorted(rows, np.arange(len(texts) + 1)), weights)
+
     def tokenise(self, texts: Texts) -> TokenisedTexts:
         return TokenisedTexts.of(texts, self.vocabulary.tokeniser_version)
 
@@ -74,10 +86,10 @@ def with_states(
     rough: bool = False,
     report: Callable[[float], object] | None = None,
 ) -> TokenisedTexts:
-    if encoder is None or texts.encoder is encoder:
+    if encoder is None or texts.encoder == encoder.fingerprint:
         return texts
     states = word_pieces(texts, encoder).states(pool, rough=rough, report=report)
-    return replace(texts, states=states, encoder=encoder)
+    return replace(texts, states=states, encoder=encoder.fingerprint)
 
 
 def word_pieces(texts: TokenisedTexts, encoder: Pretrained) -> WordPieces:
@@ -213,7 +225,7 @@ def infer(
 ) -> Inference:
     outcome, texts = fitted.outcome if predict else None, fitted.tokenise(texts)
     encodes = any(
-        each is not None and each is not texts.encoder for each in (fitted.pretrained, fitted.fine_tuned)
+        each and each.fingerprint != texts.encoder for each in (fitted.pretrained, fitted.fine_tuned)
     )
 
     keeps_features = len(texts.ids) <= _MOST_FEATURED_TOKENS or fitted.pretrained is not None
@@ -230,7 +242,8 @@ def infer(
             found |= {"strengths": block.topics.strengths, "tone": block.tone}
         return found
 
-    blocks = list(texts.blocks(_ENCODED_BLOCK_TOKENS if encodes else _BLOCK_TOKENS[fitted.device.type]))
+    sections, weights = fitted.sections(texts) or (texts, None)
+    blocks = list(sections.blocks(_ENCODED_BLOCK_TOKENS if encodes else _BLOCK_TOKENS[fitted.device.type]))
     results = []
     with naming_device_faults(), side_by_side(fitted.device) as pool:
         # Where the encoder is the work, the cores share that instead.
@@ -239,6 +252,7 @@ def infer(
             if report:
                 report("Scoring every row", len(results) / len(blocks))
     found = {name: _joined([result.pop(name) for result in results]) for name in list(results[0])}
+    found = found if weights is None else _by_text(found, texts, weights)
     by_passage = {name: found.get(name) for name in ("passages", "features", "strengths", "tone")}
     counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
@@ -247,6 +261,22 @@ def infer(
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
     return Inference(found["shares"], *counts, scores, parts, *decisions, words, **by_passage)
+
+
+def _by_text(found: dict[str, Any], texts: TokenisedTexts, weights: sparse.csr_matrix) -> dict[str, Any]:
+    """From the sections' results. Evidence words come from the section that is most like the whole."""
+    whole = {
+        name: weights @ found[name] for name in ("shares", "attention", "evidence", "scores") if name in found
+    }
+    whole |= {name: np.add.reduceat(found[name], weights.indptr[:-1]) for name in ("n_known", "n_terms")}
+    if "words" in found:
+        rows = weights.tocoo().row
+        distances = np.abs(found["scores"] - whole["scores"][rows]).sum(1)
+        whole["words"] = found["words"][np.lexsort((distances, rows))[weights.indptr[:-1]]]
+    if "passages" in found:
+        whole["passages"] = texts.passages
+        whole["features"] = found["features"] and replace(found["features"], passages=texts.passages)
+    return found | whole
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""A Hugging Face encoder, and its reading of texts: they go in as word pieces, and come out as a state a token."""
+"""A Hugging Face encoder. Texts go into it as word pieces, and come out as a state for each token."""
 
 import copy
 import json
@@ -68,6 +68,12 @@ class Pretrained:
         """With the tokenizer, which can take 17 MB."""
         arrays = {name: value.cpu().numpy() for name, value in self.backbone.state_dict().items()}
         return arrays | {"tokenizer": np.frombuffer(self.tokenizer.to_str().encode(), dtype=np.uint8)}
+
+    @property
+    def fingerprint(self) -> tuple[Any, ...]:
+        """Equal for two copies of an encoder, until one of them is fine-tuned."""
+        last = [*self.backbone.parameters()][-1].detach().cpu().numpy().tobytes()
+        return self.name, self.pooling, self.prefix, self.as_written, last
 
     @property
     def dim(self) -> int:
@@ -210,7 +216,7 @@ class WordPieces:
 def _as_written(
     encoder: Pretrained, texts: Sequence[str], tokens: Tokens, opens: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """The prose of each distinct stretch. A piece belongs to the last token that starts within or before it."""
+    """The prose of each distinct stretch. A piece belongs to the last token that starts before its end."""
     bounds, rows = np.append(opens, len(tokens.starts)), np.searchsorted(tokens.offsets, opens, "right") - 1
     lengths, leads = np.diff(bounds), opens == tokens.offsets[rows]
     begins = np.where(leads, 0, tokens.starts[opens])
@@ -264,8 +270,8 @@ def open_encoder(encoder: Encoder) -> Pretrained:
     assert folder is not None
     if missing := [file for file in FILES if not (folder / file).is_file()]:
         raise InputError(
-            f"The encoder “{encoder.name}” has no {' or '.join(missing)}. ntma reads safetensors weights only: "
-            f"choose an encoder that has all of {', '.join(FILES)}."
+            f"The encoder “{encoder.name}” has no {' or '.join(missing)}. ntma reads safetensors weights "
+            f"only: choose an encoder that has all of {', '.join(FILES)}."
         )
     name = folder.resolve().name if Path(encoder.name).is_dir() else encoder.name
     return _open(name, folder.resolve(), tuple((folder / file).stat().st_mtime_ns for file in FILES))

@@ -185,13 +185,15 @@ def check_parameters(
     frame = _frame_texts(code_frame)
     if (frame or choices.seed_words) and not chosen.network.warm_start:
         raise InputError(
-            "Seed words and a code frame need the warm start, which these settings leave out. Use the default preset."
+            "Seed words and a code frame need the warm start, which these settings leave out. "
+            "Use the default preset."
         )
     if frame and not chosen.start.passages:
         raise InputError("A code frame needs passages, which these settings leave out.")
     if (n_named := len(frame) + len(choices.seed_words)) > (n_topics or MOST_TOPICS):
         raise InputError(
-            f"There are {n_named} named topics and lists of seed words for {n_topics or MOST_TOPICS} topics. Give fewer."
+            f"There are {n_named} named topics and lists of seed words "
+            f"for {n_topics or MOST_TOPICS} topics. Give fewer."
         )
     seed = None if random_state is None else int(random_state)
     return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, frame, chosen, fallback)
@@ -203,19 +205,17 @@ def _frame_texts(code_frame: Any) -> list[str]:
         raise InputError(
             "code_frame needs a list of names, such as ['Waiting time', 'Parking'], not one string."
         )
+    entries = code_frame.items() if isinstance(code_frame, Mapping) else code_frame
     texts: dict[str, str] = {}
-    for entry in (
-        () if code_frame is None else code_frame.items() if isinstance(code_frame, Mapping) else code_frame
-    ):
-        name, description, *more = (
-            [*entry, None, None][: max(len(entry), 2)] if isinstance(entry, list | tuple) else [entry, None]
-        )
-        if (
-            not isinstance(name, str)
-            or not isinstance(description, str | None)
-            or len(more) > 1
-            or not re.search(r"\w", name)
-        ):
+    for entry in () if entries is None else entries:
+        match entry:
+            case str(name) | [str(name)]:
+                description = None
+            case [str(name), str() | None as description, *heading] if len(heading) <= 1:
+                pass
+            case _:
+                name = ""
+        if not re.search(r"\w", name):
             raise InputError(
                 f"An entry of a code frame is a name in words, or a name and a description, not {entry!r}."
             )

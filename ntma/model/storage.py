@@ -154,8 +154,8 @@ def _frozen_encoder(saved: dict[str, Any], arrays: dict[str, np.ndarray], store:
     if encoder.revision and download(encoder):
         return open_encoder(encoder)
     raise InputError(
-        f"This model shares its encoder, “{saved['name']}”, with the other studies of its workspace, and that copy "
-        "is missing or damaged. Export the study from its workspace, which puts the encoder in the file."
+        f"This model shares its encoder, “{saved['name']}”, with the other studies of its workspace, and "
+        "that copy is missing or damaged. Export the study from its workspace, which includes the encoder."
     )
 
 
@@ -209,6 +209,7 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
     method = {
         "start": "words" if config["warm_start"] else "random",
         "labels_shaped_topics": bool(old and description["parameters"]["shape_topics"]),
+        "encoder": encoder and encoder["name"],
         "fine_tuned": bool(encoder and config["fine_tune"]),
     }
     return description | {

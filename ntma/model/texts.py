@@ -15,7 +15,7 @@ class TokenisedTexts(Tokens):
     texts: list[str] = field(default_factory=list)
     known_passages: Passages | None = None
     states: np.ndarray | None = None  # (tokens, D)
-    encoder: Any = None  # the `Pretrained` that gave the states
+    encoder: Any = None  # the fingerprint of the one that gave the states
 
     @classmethod
     def of(cls, texts: "Texts", version: int = TOKENISER_VERSION) -> "TokenisedTexts":
@@ -37,6 +37,25 @@ class TokenisedTexts(Tokens):
     def blocks(self, size: int = 2_000_000) -> Iterator[Self]:
         for (first, last), block in zip(block_bounds(self.lengths, size), super().blocks(size), strict=True):
             yield self._with_texts(block, np.arange(first, last))
+
+    def in_sections(self, most_tokens: int) -> tuple[Self, np.ndarray]:
+        """With each longer text cut between stretches into about equal ones. Also gives their rows."""
+        passages, counts = self.passages, (-(-self.lengths // most_tokens)).clip(min=1)
+        rows, ranks = np.repeat(np.arange(len(self)), counts), np.concatenate([*map(np.arange, counts)])
+        opens = np.flatnonzero(passages.opens)
+        wanted = self.offsets[rows] + ranks * self.lengths[rows] // counts[rows]
+        nearest = opens[np.searchsorted(passages.token_offsets[opens], wanted, "right") - 1]
+        bounds = np.append(np.where(ranks > 0, nearest, passages.offsets[rows]), len(passages.sizes))
+        offsets = passages.token_offsets[bounds]
+        begins = np.where(ranks > 0, np.append(self.starts, 0)[offsets[:-1]], 0).astype(np.int32)
+        ends = [begin or None for begin in np.roll(begins, -1).tolist()]
+
+        def moved(part: Any, own: np.ndarray) -> Any:
+            shifts = np.repeat(begins, np.diff(own))
+            return replace(part, offsets=own, starts=part.starts - shifts, ends=part.ends - shifts)
+
+        texts = [self.texts[row][begin:end] for row, begin, end in zip(rows, begins, ends, strict=True)]
+        return replace(moved(self, offsets), texts=texts, known_passages=moved(passages, bounds)), rows
 
     def _with_texts(self, part: Self, rows: np.ndarray) -> Self:
         passages = None if self.known_passages is None else self.known_passages.take(rows)

@@ -147,7 +147,7 @@ class NeuralPosterior(Posterior):
 
 
 class UnrolledPosterior(Posterior):
-    """The topics of the passages, or else a few EM steps under β, plus a small correction that starts at zero."""
+    """The passages' topics, or else a few EM steps under β, plus a small correction that starts at zero."""
 
     def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
         counts, tempered = bags.counts, 1 + bags.counts.values.log()

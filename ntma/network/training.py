@@ -211,7 +211,10 @@ def _parameter_groups(objective: Objective, schedule: Schedule) -> list[tuple[li
 
 
 class _Adam:
-    """torch's functional Adam. `torch.optim.Adam` spends 0.8 s importing the compiler: 24% of a first fit of 1,200 reviews."""
+    """torch's functional Adam.
+
+    `torch.optim.Adam` spends 0.8 s importing the compiler, which is 24% of a first fit of 1,200 reviews.
+    """
 
     def __init__(self, groups: list[tuple[list[Tensor], float]]) -> None:
         self.groups = groups

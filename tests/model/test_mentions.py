@@ -8,6 +8,7 @@ import pytest
 import ntma
 from ntma import TopicModel
 from ntma.model import hub, inference
+from ntma.model.pretrained import WordPieces
 from tests.corpora import THEMES, clauses
 from tests.model.conftest import QUICK
 
@@ -128,3 +129,33 @@ def test_a_rating_or_a_sentiment_never_shapes_topics_of_passages(model, kind):
     )
     assert model.method_["labels_shaped_topics"] and not rated.method_["labels_shaped_topics"]
     np.testing.assert_array_equal(rated.transform(TEXTS), alone.transform(TEXTS))
+
+
+@pytest.mark.parametrize("y", [FIRST, [float(len(own)) for own in RAISED], None])
+def test_with_an_encoder_a_long_text_is_read_in_sections_and_explained_exactly(tiny_default, monkeypatch, y):
+    model, texts = (
+        TopicModel(4, settings={"max_steps": 10}).fit(TEXTS, y),
+        ["", TEXTS[0], " ".join(TEXTS[:40]), "", "Van"],
+    )
+    whole, states, sizes = model.infer(texts), WordPieces.states, []
+    monkeypatch.setattr(inference, "_SECTION_TOKENS", 100)
+    monkeypatch.setattr(inference, "_ENCODED_BLOCK_TOKENS", 50)
+    monkeypatch.setattr(
+        WordPieces, "states", lambda own, *a, **k: sizes.append(len(own.sources)) or states(own, *a, **k)
+    )
+    found, explanation = model.infer(texts, evidence_words=2), model.explain(texts[2])
+    assert max(sizes) < 130 < whole.n_tokens[2] / 2
+
+    np.testing.assert_equal(vars(found.features.passages), vars(whole.passages))
+    np.testing.assert_array_equal(found.n_known, whole.n_known)
+    np.testing.assert_allclose(found.shares[[0, 1, 3, 4]], whole.shares[[0, 1, 3, 4]], atol=1e-3)
+    assert np.mean((found.strengths > 0).toarray() == (whole.strengths > 0).toarray()) > 0.9
+    tokens = explanation.tokens
+    assert [texts[2][start:end] for start, end in tokens[["start", "end"]].to_numpy()] == tokens[
+        "text"
+    ].tolist()
+    if y:
+        assert explanation.bias + tokens["contribution"].sum() == pytest.approx(
+            found.scores[2].max(), abs=1e-4
+        )
+        assert len(found.evidence_words) == len(texts)

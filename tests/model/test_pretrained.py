@@ -94,6 +94,7 @@ def test_models_share_one_copy_of_an_encoder_in_a_store(folder, corpus, unseen, 
     with pytest.raises(InputError, match="shares its encoder"):
         ntma.load(tmp_path / "b.ntma")
 
+    assert loaded.read(unseen.texts).encoder == open_encoder(Encoder(str(folder))).fingerprint
     loaded.save(tmp_path / "whole.ntma")
     shutil.rmtree(store)
     expected = model.predict_proba(unseen.texts)
