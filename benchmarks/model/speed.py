@@ -13,9 +13,10 @@ import torch
 
 from benchmarks.model.bench import N_TRANSFORMED, PEERS, Bench, fit
 from benchmarks.model.quality import Row
-from ntma.model.hub import ENGLISH
-from ntma.model.pretrained import Pretrained
-from ntma.text import tokenize
+from ntma.model.hub import ENGLISH, download
+from ntma.model.inference import with_states
+from ntma.model.pretrained import open_encoder
+from ntma.model.texts import TokenisedTexts
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -110,7 +111,8 @@ def threads(bench: Bench) -> Iterator[Row]:
 
 def encoding(bench: Bench) -> Iterator[Row]:
     """Texts are cut to 100 words, so that sentence-transformers, which truncates, reads all of them too."""
-    encoder = Pretrained.fetch(ENGLISH.name)
+    download(ENGLISH)
+    encoder = open_encoder(ENGLISH)
     for name, size in (("banking77", 4_000), ("moviescale", 500)):
         corpus = bench.corpus(name)
         corpus = replace(corpus.with_rows(torch.arange(size).numpy()), name=f"{name}-opening")
@@ -118,7 +120,6 @@ def encoding(bench: Bench) -> Iterator[Row]:
             corpus.as_plain_words(),
             train=[" ".join(text.split()[:100]) for text in corpus.as_plain_words().train],
         )
-        vocabulary = fit(corpus, labelled=False).fitted_.vocabulary
         theirs = bench.peer(corpus, "encoding", timed=True)["seconds"]
         for purpose, rough in (("training", True), ("prediction", False)):
             with (
@@ -126,7 +127,7 @@ def encoding(bench: Bench) -> Iterator[Row]:
                 ThreadPoolExecutor(bench.threads, initializer=torch.set_num_threads, initargs=(1,)) as pool,
             ):
                 started = time.perf_counter()
-                encoder.states(vocabulary.encode(tokenize(corpus.train)), vocabulary.words, pool, rough=rough)
+                with_states(TokenisedTexts.of(corpus.train), encoder, pool, rough=rough)
             yield _row(
                 f"Encode {size:,} of {name} for {purpose}",
                 time.perf_counter() - started,

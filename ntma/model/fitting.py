@@ -22,7 +22,13 @@ from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.progress import Reporter
 from ntma.model.settings import Parameters
 from ntma.model.start.embeddings import word_vectors
-from ntma.model.start.passage_topics import SAMPLE_TOKENS, find_topics, is_by_document, topics_from_beta
+from ntma.model.start.passage_topics import (
+    SAMPLE_TOKENS,
+    count_themes,
+    find_topics,
+    is_by_document,
+    topics_from_beta,
+)
 from ntma.model.start.words import fits_by_pairs, warm_topics
 from ntma.model.texts import TokenisedTexts
 from ntma.model.training_set import TrainingSet
@@ -213,10 +219,15 @@ class Fit:
         n_topics = data.n_topics or min(max(usual, len(data.seeds), 2), data.most_topics)
         if not self.settings.network.warm_start:
             return n_topics, None
-        fit = partial(
-            warm_topics, self.counts, n_topics, self.settings.start, labels=labels, seeds=data.seeds
-        )
-        return n_topics, on_cpu_if_full(lambda device: fit(seed=self.seed, device=device), self.device)
+
+        def start(n: int) -> torch.Tensor:
+            fit = partial(warm_topics, self.counts, n, self.settings.start, labels=labels, seeds=data.seeds)
+            return on_cpu_if_full(lambda device: fit(seed=self.seed, device=device), self.device).cpu()
+
+        beta = start(n_topics)
+        if data.n_topics is None and (n_themes := count_themes(self.counts, beta.numpy())) < n_topics:
+            beta = start(max(n_themes, len(data.seeds), 2))  # some were twins
+        return len(beta), beta
 
     def _passage_topics(self, labels: np.ndarray | None) -> tuple[MentionModel, torch.Tensor]:
         data, sample, frozen, names = self.data, self.sample, self.frozen, self.parameters.code_frame

@@ -9,7 +9,7 @@ import ntma
 from ntma import TopicModel
 from ntma.model import hub, inference
 from ntma.model.pretrained import WordPieces
-from tests.corpora import THEMES, clauses
+from tests.corpora import THEMES, clauses, planted
 from tests.model.conftest import QUICK
 
 TEXTS, RAISED = clauses()
@@ -159,3 +159,9 @@ def test_with_an_encoder_a_long_text_is_read_in_sections_and_explained_exactly(t
             found.scores[2].max(), abs=1e-4
         )
         assert len(found.evidence_words) == len(texts)
+
+
+def test_whole_documents_are_not_split_into_twin_topics():
+    assert (
+        TopicModel(preset="offline", settings={"passages": False}).fit(planted(300, 60).texts).n_topics_ == 4
+    )
