@@ -20,7 +20,8 @@ def joined(pieces: Iterable[object], separator: str = "") -> Markup:
 
 
 def draw(*pieces: object) -> None:
-    st.html(str(joined(pieces)))
+    if html := joined(pieces):
+        st.html(str(html))
 
 
 def icon(name: str) -> Markup:

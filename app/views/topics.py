@@ -224,6 +224,9 @@ def _facts(study: Study, topic: int) -> list[object]:
 
 
 def _quotes(study: Study, topic: int) -> None:
+    if not study.topics.at[topic, "mentions"]:
+        show_block("quotes", "In their words", small("No document raises it yet. Correct one to teach it."))
+        return
     if not study.has_tone:
         found = state.remember(study, study.quotes, topic, n=QUOTES_SHOWN)
         show_block("quotes", "In their words", quotes(study, topic, found))

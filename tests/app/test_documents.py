@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from ntma.study import Query
 from tests.app.driving import draw_around
-from tests.app.survey import survey
+from tests.app.survey import survey, topic_about
 
 
 def click_point(visitor, point, at=0.5):
@@ -85,6 +85,16 @@ def test_editing_a_text_moves_the_prediction(visitor, add_study):
     visitor.see("Little attention")
     visitor.toggle("One topic")
     visitor.see("Much weight in")
+
+
+def test_each_passage_is_lit_beside_its_topic(visitor, add_study):
+    study = add_study()
+    visitor.open("explain", study=study.folder.name, tab="typed", mode="passages")
+    said = {"billing": "The invoice refund payment was overcharged", "staff": "The friendly staff smile"}
+    visitor.type("Text to explain", ". ".join(said.values()) + ".")
+    expect(visitor.main.locator(".n-coded mark")).to_have_text(list(said.values()))
+    names = [study.topic_names[topic_about(study, theme)] for theme in said]
+    expect(visitor.main.locator(".n-coded > div")).to_have_text(names)
 
 
 def test_arabic_reads_from_the_right(visitor, add_study):

@@ -90,9 +90,8 @@ def test_one_count_on_every_page_also_by_an_old_link(visitor, add_study):
         visitor.open(page, study=study.folder.name, topic=topic)
         visitor.see(f"{expected} of 238")
     assert len(visitor.download_table("Download these documents")) == count
-    best = study.passages(1).iloc[0]
-    passage = study.corpus.texts[int(best["row"])][int(best["start"]) : int(best["end"])]
-    expect(visitor.main.locator(".n-passage").first.locator("span[style]", has_text=passage)).to_be_visible()
+    strongest = study.passages(1)["row"].iloc[0]
+    expect(visitor.main.locator(".n-passage .n-id").first).to_have_text(str(strongest + 1))
 
 
 def test_two_tabs_lose_no_edit(visitor, add_study):
