@@ -9,6 +9,10 @@ import pytest
 from pptx import Presentation
 
 from ntma.report import write_report
+from ntma.report.colours import ACCENT, AGAINST
+from ntma.report.content.blocks import Contents, Figure, Section
+from ntma.report.drawing import Axis, Chart, Labels, Plot, Points
+from ntma.report.formats import slides
 from ntma.report.tables import write_table
 from tests.report.reading import pdf_text, sheets
 
@@ -73,3 +77,11 @@ def test_slides_open_with_their_words_and_their_charts_values(kind, request, con
     for slide in Presentation(path).slides:
         assert "".join(slide.shapes.title.text.split()) in shown
     assert all(f"{count}of{study.n_answers}" in shown for count in study.mentioned.sum())
+
+
+def test_a_scatter_chart_keeps_series_of_every_length(convert, tmp_path):
+    marks = [Points([1], [5], ACCENT), Points([2, 3, 4], [6, 7, 8], AGAINST), Labels([1], [5], ["Food"])]
+    figure = Figure(Chart("Gaps", "", pd.DataFrame(), Plot(marks, Axis("x"), Axis("y"))))
+    contents = Contents("Title", "", "", "en", [Section("any", "Section", [figure])], [])
+    (path := tmp_path / "deck.pptx").write_bytes(slides.render(contents))
+    assert values_in(convert(path, "pptx")) == [5, 6, 7, 8]

@@ -65,7 +65,7 @@ def test_every_chart_can_be_edited_and_nothing_leaves_its_slide(kind, request):
         for chart in charts_on(slide):
             behind = workbook(chart).iloc[:, 1].replace("", np.nan).to_numpy(float)
             shown = np.array(chart.series[0].values, dtype=float)
-            np.testing.assert_allclose(behind[: len(shown)], shown)
+            np.testing.assert_allclose(behind, shown)
 
 
 def test_markup_stays_text_in_slides_and_their_workbooks(hostile, markup):

@@ -40,8 +40,7 @@ class _XyData(XyChartData):
     xlsx_blob = b""
 
     def _cells(self, series: Any, column: int) -> str:
-        first = self.data_point_offset(series) + 1
-        return f"{_SHEET}!{xl_range_abs(first, column, first + len(series) - 1, column)}"
+        return f"{_SHEET}!{xl_range_abs(1, column, len(series), column)}"
 
     def x_values_ref(self, series: Any) -> str:
         return self._cells(series, 0)
@@ -274,28 +273,24 @@ def _labels_of(dots: pd.DataFrame, plot: Plot) -> pd.DataFrame:
 
 
 def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    dots = _dots(plot).sort_values(["colour", "hollow"], kind="stable")
-    dots, data = dots.join(_labels_of(dots, plot)), _XyData()
-    parts = [part for _, part in dots.groupby(["colour", "hollow"])]
-    named = dots.groupby("colour")["series"].max().replace("", "Topics")
-    names = [
-        printable(named[one.colour]) + (", unclear" if one.hollow else "")
-        for one in (p.iloc[0] for p in parts)
-    ]
-    for name, part in zip(names, parts, strict=True):
+    dots, data = _dots(plot).reset_index(drop=True), _XyData()
+    dots = dots.join(_labels_of(dots, plot))
+    named, parts = dots.groupby("colour")["series"].max(), dict(list(dots.groupby(["colour", "hollow"])))
+    table = [dots["x"].rename(plot.x.title)]
+    for (colour, hollow), part in parts.items():
+        name = printable(named[colour] or "Topics") + (", unclear" if hollow else "")
+        table.append(part["y"].rename(name))
         points = data.add_series(name)
-        for x, y in zip(part["x"], part["y"], strict=True):
-            points.add_data_point(x, y)
-    columns = [dots["x"], *(part["y"] for part in parts), dots["label"]]
-    table = pd.concat(columns, axis=1).loc[dots.index].set_axis([plot.x.title, *names, "Name"], axis=1)
-    data.xlsx_blob = xlsx_bytes({_SHEET: table})
+        for place, x in dots["x"].items():  # LibreOffice loses series that differ in length
+            points.add_data_point(x, part["y"].get(place))
+    data.xlsx_blob = xlsx_bytes({_SHEET: pd.concat([*table, dots["label"].rename("Name")], axis=1)})
     shape = shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, *box, data)
-    for series, part in zip(shape.chart.series, parts, strict=True):
-        _mark(series.marker, part["colour"].iloc[0], 10, hollow=part["hollow"].iloc[0])
-        for point, dot in zip(series.points, part.itertuples(), strict=True):
-            if pd.notna(dot.label):
-                _write(point.data_label.text_frame, dot.label, size - 1, INK)
-                point.data_label.position = _SIDES[dot.side]
+    for series, ((colour, hollow), part) in zip(shape.chart.series, parts.items(), strict=True):
+        _mark(series.marker, colour, 10, hollow=hollow)
+        for dot in part.dropna(subset="label").itertuples():
+            label = series.points[dot.Index].data_label
+            _write(label.text_frame, dot.label, size - 1, INK)
+            label.position = _SIDES[dot.side]
     _style(shape.chart.category_axis, plot.x, size, plot.span("x"))
     _style(shape.chart.value_axis, plot.y, size, plot.span("y"))
     shape.chart.category_axis.format.line.color.rgb = rgb(MUTED.light)  # it lies at zero

@@ -297,7 +297,8 @@ def _add_slide(deck: Any, slide: _Slide, kicker: str) -> None:
     shapes, box, notes = page.shapes, _BODY, slide.notes
     size = _size_that_fits([slide.title], _TITLE._replace(width=0.93 * _TITLE.width), range(24, 11, -1))
     _write(shapes.title.text_frame.paragraphs[0], slide.title, size)
-    _write(_text_box(shapes, _KICKER).paragraphs[0], shorten(kicker, 120), 11, ACCENT, bold=True)
+    if kicker != slide.title:
+        _write(_text_box(shapes, _KICKER).paragraphs[0], shorten(kicker, 120), 11, ACCENT, bold=True)
     if slide.quotes:
         left, right = box.split(0.42)
         _add_quotes(shapes, slide.quotes, right)
