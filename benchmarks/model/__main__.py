@@ -6,25 +6,23 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.model import quality, speed
+from benchmarks.model import coded, quality, speed
 from benchmarks.model.bench import Bench
 
-SECTIONS = {
-    section.__name__: section
-    for section in (
-        speed.speed,
-        speed.command_line,
-        speed.threads,
-        speed.encoding,
-        quality.prediction,
-        quality.masking,
-        quality.topics,
-        quality.small,
-        quality.ablations,
-        quality.paper,
-        quality.pretrained,
-    )
-}
+USUAL = (
+    coded.agreement,
+    coded.planted,
+    coded.lounge,
+    coded.one_model,
+    coded.code_frames,
+    quality.prediction,
+    quality.masking,
+    quality.topics,
+    speed.speed_by_meaning,
+    speed.speed_offline,
+)
+ON_REQUEST = (quality.small, quality.ablations, quality.paper, quality.fine_tuning)
+SECTIONS = {section.__name__: section for section in (*USUAL, *ON_REQUEST)}
 
 
 def cell(value: object) -> str:
@@ -42,7 +40,7 @@ def main() -> None:
     parser.add_argument(
         "--cache", type=Path, default=Path(".benchmark-cache"), help="delete it to measure afresh"
     )
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=[each.__name__ for each in USUAL])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)

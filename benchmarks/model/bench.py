@@ -15,15 +15,12 @@ from benchmarks.model.corpora import PATTERN, Reference
 from ntma import TopicModel
 
 N_TOPICS = 50
-N_TRANSFORMED = 2_000  # test documents for timing prediction
 PEERS: dict[str, tuple[Any, ...]] = {
     "tomotopy LDA, 200 iterations": ("lda", 200),
     "tomotopy LDA, 1,000 iterations": ("lda", 1000),
     "tomotopy sLDA, 200 iterations": ("slda", 200),
     "scikit-learn NMF": ("nmf",),
-    "BERTopic": ("bertopic", "minilm"),
-    "BERTopic on TF-IDF and SVD": ("bertopic", "svd"),
-    "FASTopic": ("fastopic",),
+    "BERTopic on TF-IDF and SVD": ("bertopic_on_svd",),
 }
 
 
@@ -55,37 +52,30 @@ class Bench:
         return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
 
     def peer(
-        self, corpus: Reference, method: str, *arguments: Any, timed: bool = False, threads: int | None = None
+        self, corpus: Reference, method: str, *arguments: Any, seed: int = 0, timed: bool = False
     ) -> dict[str, Any]:
+        job = {
+            "method": method,
+            "arguments": arguments,
+            "seed": seed,
+            "n_topics": N_TOPICS,
+            "train": corpus.train,
+            "targets": corpus.targets[0].tolist(),
+            "terms": corpus.terms,
+            "pattern": PATTERN,
+        }
+        return self.run_peer("-".join(map(str, [corpus.name, method, *arguments, seed])), job, timed=timed)
+
+    def run_peer(self, name: str, job: dict[str, Any], *, timed: bool = False) -> dict[str, Any]:
         """A timed run is always made afresh."""
-        path = self.cache / f"{'-'.join(map(str, [corpus.name, method, *arguments]))}.npz"
+        path = self.cache / f"{name}.npz"
         if timed or not path.exists():
             if self.peers_python is None:
                 raise SystemExit("This section runs the peers: give --peers, the Python that has them.")
-            threads = threads or self.threads
-            job = {
-                "method": method,
-                "arguments": arguments,
-                "n_topics": N_TOPICS,
-                "threads": threads,
-                "timed": timed,
-                "n_transformed": N_TRANSFORMED,
-                "train": corpus.train,
-                "test": corpus.test,
-                "targets": corpus.targets[0].tolist(),
-                "terms": corpus.terms,
-                "pattern": PATTERN,
-                "embeddings": str(self.cache / f"{corpus.name}-embeddings.npy"),
-            }
-            path.with_suffix(".job").write_text(json.dumps(job), "utf-8")
-            limits = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads))
-            command = [
-                self.peers_python,
-                "-P",
-                Path(__file__).with_name("peers.py"),
-                path.with_suffix(".job"),
-                path,
-            ]
+            path.with_suffix(".job").write_text(json.dumps(job | {"threads": self.threads}), "utf-8")
+            limits = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(self.threads))
+            script = Path(__file__).with_name("peers.py")
+            command = [self.peers_python, "-P", script, path.with_suffix(".job"), path]
             subprocess.run(
                 [*map(str, command)], check=True, env=os.environ | limits, stdout=subprocess.DEVNULL
             )
@@ -93,5 +83,5 @@ class Bench:
 
 
 def fit(corpus: Reference, seed: int = 0, *, labelled: bool = True, **keywords: Any) -> TopicModel:
-    model = TopicModel(N_TOPICS, random_state=seed).set_params(**keywords)
+    model = TopicModel(N_TOPICS, preset="offline", random_state=seed).set_params(**keywords)
     return model.fit(corpus.train, corpus.train_labels if labelled else None)

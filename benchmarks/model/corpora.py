@@ -19,6 +19,7 @@ from ntma.model.labels import outcome_for
 from ntma.outcomes import Outcome
 
 PATTERN = r"\b[a-z]{3,}\b"
+OPENINGS = "neh_grants openings"  # the first 30 words of each, which stand for summaries
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Reference:
 
     @classmethod
     def read(cls, folder: Path, name: str) -> "Reference":
-        table = pd.read_parquet(folder / f"{name}.parquet")
+        table = pd.read_parquet(folder / f"{name.split()[0]}.parquet")
+        if name == OPENINGS:
+            table["text"] = table["text"].str.split().str[:30].str.join(" ")
         column = next(column for column in ("target", "labels", "era", "label") if column in table)
         labels = table[column].str.split("|") if column == "labels" else table[column]
         sides = [table["split"] == side for side in ("train", "test")]

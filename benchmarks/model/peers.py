@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF, TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
@@ -20,8 +21,9 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 class Peer:
     def __init__(self, job: dict[str, Any]) -> None:
-        self.job, self.k, self.train, self.test = job, job["n_topics"], job["train"], job["test"]
-        self.counter = CountVectorizer(token_pattern=job["pattern"], vocabulary=job["terms"])
+        self.job = job
+        self.k, self.train, self.seed = job.get("n_topics", 0), job.get("train", []), job.get("seed", 0)
+        self.counter = CountVectorizer(token_pattern=job.get("pattern"), vocabulary=job.get("terms"))
         self.result: dict[str, Any] = {}
 
     @contextmanager
@@ -44,7 +46,7 @@ class Peer:
         import tomotopy
 
         with self.timed():
-            model = tomotopy.LDAModel(k=self.k, seed=0)
+            model = tomotopy.LDAModel(k=self.k, seed=self.seed)
             for words in filter(None, self.words(self.train)):
                 model.add_doc(words)
             model.train(iterations, workers=self.job["threads"])
@@ -58,7 +60,7 @@ class Peer:
         targets = np.array(self.job["targets"])
         with self.timed():
             model = tomotopy.SLDAModel(
-                k=self.k, vars=["l" if targets.shape[1] == 1 else "b"] * targets.shape[1], seed=0
+                k=self.k, vars=["l" if targets.shape[1] == 1 else "b"] * targets.shape[1], seed=self.seed
             )
             for words, target in zip(self.words(self.train), targets, strict=True):
                 if words:
@@ -71,76 +73,82 @@ class Peer:
     def nmf(self) -> None:
         with self.timed():
             weighted = TfidfTransformer(sublinear_tf=True).fit_transform(self.counter.transform(self.train))
-            model = NMF(self.k, init="nndsvd", random_state=0).fit(weighted)
+            model = NMF(self.k, init="nndsvd", random_state=self.seed).fit(weighted)
         self.result["top"] = np.argsort(-model.components_)[:, :10]
 
-    def embeddings(self) -> np.ndarray:
-        """Made once for each corpus, unless the job is being timed."""
-        from sentence_transformers import SentenceTransformer
-
-        saved = Path(self.job["embeddings"])
-        self.embedder = SentenceTransformer(EMBEDDER, device="cpu")
-        if self.job["timed"] or not saved.exists():
-            with self.timed("embedding_seconds"):
-                np.save(saved, self.embedder.encode(self.train))
-        return np.load(saved)
-
-    def bertopic(self, embedder: str) -> None:
+    def bertopic_on_svd(self) -> None:
         from bertopic import BERTopic
-        from umap import UMAP
 
-        UMAP(n_components=5, metric="cosine").fit(
-            np.random.default_rng(0).random((4_200, 8))
-        )  # compile first
+        _compile_umap()
         analyse, places = self.counter.build_analyzer(), {term: n for n, term in enumerate(self.job["terms"])}
         counter = CountVectorizer(analyzer=lambda text: [word for word in analyse(text) if word in places])
-        vectors = self.embeddings() if embedder == "minilm" else None
         with self.timed():
-            if vectors is None:
-                weighted = TfidfVectorizer(sublinear_tf=True, min_df=5, stop_words="english").fit_transform(
-                    self.train
-                )
-                vectors = TruncatedSVD(100, random_state=0).fit_transform(weighted)
-            model = BERTopic(
-                embedding_model=getattr(self, "embedder", None),
-                vectorizer_model=counter,
-                nr_topics=self.k + 1,
+            weigher = TfidfVectorizer(sublinear_tf=True, min_df=5, stop_words="english")
+            vectors = TruncatedSVD(100, random_state=self.seed).fit_transform(
+                weigher.fit_transform(self.train)
             )
+            model = BERTopic(embedding_model=None, vectorizer_model=counter, nr_topics=self.k + 1)
             topics, _ = model.fit_transform(self.train, vectors)
         weights = model.c_tf_idf_.toarray()[int(-1 in topics) :]
         columns = np.array([places[term] for term in counter.get_feature_names_out()])
-        self.result |= {
-            "top": columns[np.argsort(-weights)[:, :10]],
-            "unassigned": np.mean(np.equal(topics, -1)),
-        }
-        if self.job["timed"] and embedder == "minilm":
-            model.transform(self.test[:20])
-            with self.timed("transform_seconds"):
-                model.transform(self.test[: self.job["n_transformed"]])
+        self.result["top"] = columns[np.argsort(-weights)[:, :10]]
 
-    def fastopic(self) -> None:
-        from fastopic import FASTopic
+    def by_meaning(self, corpora: list[list[str]], n_topics: int) -> None:
+        """The seconds of `fit_transform` from raw text, each system with its own defaults."""
+        from bertopic import BERTopic
+        from turftopic import SensTopic
 
-        class Counted:
-            def preprocess(_, texts: list[str]) -> dict[str, Any]:
-                return {
-                    "train_bow": self.counter.transform(texts).astype(np.float32),
-                    "vocab": self.job["terms"],
+        encoder = _encoder()
+        _compile_umap()
+        BERTopic(embedding_model=encoder).fit_transform(corpora[0][:500])
+        SensTopic(n_topics, encoder=encoder).fit_transform(corpora[0][:500])
+        for texts in corpora:
+            with self.timed(f"BERTopic {len(texts)}"):
+                BERTopic(embedding_model=encoder).fit_transform(texts)
+            with self.timed(f"Turftopic SensTopic {len(texts)}"):
+                SensTopic(n_topics, encoder=encoder).fit_transform(texts)
+
+    def coded(self, corpora: dict[str, dict[str, Any]], n_seeds: int) -> None:
+        """For each system and corpus: seeds × rules for a mention × texts × topics."""
+        from bertopic import BERTopic
+        from turftopic.models._snmf import SNMF  # SensTopic's topics, without the words that it gives them
+        from umap import UMAP
+
+        encoder = _encoder()
+        for name, corpus in corpora.items():
+            texts, k = corpus["texts"], corpus["n_topics"]
+            vectors, topics = encoder.encode(texts), np.arange(k)
+            for seed in range(n_seeds):
+                reducer = UMAP(n_components=5, min_dist=0.0, metric="cosine", random_state=seed)
+                clusters = {
+                    "BERTopic": BERTopic(umap_model=reducer, nr_topics=k + 1).fit_transform(texts, vectors)[
+                        0
+                    ],
+                    "k-means on texts": KMeans(k, n_init=3, random_state=seed).fit_predict(vectors),
                 }
+                found = {system: [np.array(each)[:, None] == topics] for system, each in clusters.items()}
+                loadings = np.asarray(SNMF(k, sparsity=1, random_state=seed).fit_transform(vectors))
+                best = loadings.max(axis=1, keepdims=True).clip(min=1e-9)
+                found["Turftopic SensTopic"] = [
+                    loadings >= best,
+                    loadings >= 0.5 * best,
+                    loadings >= 0.2 * loadings.sum(axis=1, keepdims=True).clip(min=1e-9),
+                ]
+                for system, rules in found.items():
+                    self.result.setdefault(f"{system} {name}", []).append(rules)
 
-        vectors = self.embeddings()
-        with self.timed():
-            model = FASTopic(self.k, preprocess=Counted(), doc_embed_model=self.embedder, device="cpu")
-            model.fit_transform(self.train, preset_doc_embeddings=vectors)
-        self.result["top"] = np.argsort(-model.get_beta())[:, :10]
 
-    def encoding(self) -> None:
-        from sentence_transformers import SentenceTransformer
+def _encoder() -> Any:
+    from sentence_transformers import SentenceTransformer
 
-        embedder = SentenceTransformer(EMBEDDER, device="cpu")
-        embedder.encode(self.train[:32])
-        with self.timed():
-            self.result["vectors"] = embedder.encode(self.train)
+    return SentenceTransformer(EMBEDDER, device="cpu")
+
+
+def _compile_umap() -> None:
+    from umap import UMAP
+
+    for n in (300, 4_200):  # it finds neighbours in another way past 4,096 points
+        UMAP(n_components=5, metric="cosine").fit(np.random.default_rng(0).random((n, 8), dtype=np.float32))
 
 
 if __name__ == "__main__":

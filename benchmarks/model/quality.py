@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.model.bench import PEERS, Bench, fit
-from benchmarks.model.corpora import Reference
+from benchmarks.model.corpora import OPENINGS, Reference
 from ntma import TopicModel, TrainingError
 from ntma.model.start.words import infer_shares
 
@@ -14,17 +14,17 @@ Row = dict[str, Any]
 CORPORA = ("20ng", "20ng_clean", "banking77", "moviescale", "reuters", "zh_chnsenticorp")
 TOPIC_CORPORA = ("20ng_clean", "moviescale", "banking77")
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "The default": {},
+    "None": {},
     "No word pairs in the evidence": {"pair_weight": 0},
     "No spellings in the evidence": {"spelling_weight": 0},
     "One free query in place of the topics": {"attention": "free"},
     "Attention not started on a topic's words": {"topic_focus": 0},
     "No labels in the warm start": {"start_label_weight": 0},
     "No extra head on t": {"share_head_weight": 0},
-    "No pair model for short texts": {"word_pairs": False},
-    "No warm start": {"warm_start": False},
+    "No passages": {"passages": False},
 }
-_MASKED_TEXTS = 1_000
+ENCODED = ("banking77",)  # the rest are too large to encode whole, so the default predicts as `offline` does
+_MASKED_TEXTS = 300
 
 
 def _scores(model: TopicModel, corpus: Reference) -> dict[str, float]:
@@ -43,9 +43,9 @@ def _from_shares(model: TopicModel, corpus: Reference) -> float:
     return corpus.probe(*(np.sqrt(model.transform(texts)) for texts in (corpus.train, corpus.test)))
 
 
-def default_fit(bench: Bench, name: str, seed: int) -> dict[str, float]:
+def predicting_fit(bench: Bench, name: str, preset: str, seed: int) -> dict[str, float]:
     corpus = bench.corpus(name)
-    model = fit(corpus, seed)
+    model = fit(corpus, seed, preset=preset)
     return _scores(model, corpus) | (_masking(model, corpus) if name == "20ng_clean" else {})
 
 
@@ -76,11 +76,13 @@ def baseline(bench: Bench, name: str) -> dict[str, float]:
 
 def prediction(bench: Bench) -> Iterator[Row]:
     for name in CORPORA:
-        found = bench.mean(default_fit, name)
+        found = bench.mean(predicting_fit, name, "offline")
+        by_default = bench.mean(predicting_fit, name, "default") if name in ENCODED else found
         yield {
             "Corpus": name,
             "Metric": bench.corpus(name).outcome.metric,
-            "ntma": found["score"],
+            "ntma": by_default["score"],
+            "`offline`": found["score"],
             "Topic attention alone": found["attention"],
             "Word evidence alone": found["evidence"],
             "TF-IDF, linear": bench.remembered(baseline, name)["score"],
@@ -89,18 +91,27 @@ def prediction(bench: Bench) -> Iterator[Row]:
 
 
 def masking(bench: Bench) -> Iterator[Row]:
-    found = bench.mean(default_fit, "20ng_clean")
+    found = bench.mean(predicting_fit, "20ng_clean", "offline")
     for ranking in ("contribution", "attention", "random"):
         yield {"Tokens ranked by": ranking, "Predictions changed": found[f"masked by {ranking}"]}
 
 
 def topic_fit(
-    bench: Bench, name: str, labelled: bool, settings: dict[str, Any], seed: int
+    bench: Bench, name: str, preset: str, labelled: bool, settings: dict[str, Any], seed: int
 ) -> dict[str, float]:
-    corpus = bench.corpus(name).as_plain_words()
-    model = fit(corpus, seed, labelled=labelled, vocabulary=corpus.terms, settings=settings)
+    corpus = bench.corpus(name) if preset == "default" else bench.corpus(name).as_plain_words()
+    model = fit(corpus, seed, labelled=labelled, preset=preset, vocabulary=corpus.terms, settings=settings)
     found = corpus.judge_topics(model.components_) | {"from t": _from_shares(model, corpus)}
     return found | (_scores(model, corpus) if labelled else {})
+
+
+def peer_fit(bench: Bench, name: str, system: str, seed: int) -> dict[str, float]:
+    corpus, (method, *arguments) = bench.corpus(name), PEERS[system]
+    result = bench.peer(corpus, method, *arguments, seed=seed)
+    found = corpus.judge_topics(result.get("beta"), result.get("top"))
+    if "beta" in result:
+        found["from t"] = corpus.probe(*(np.sqrt(infer_shares(c, result["beta"])) for c in corpus.counts))
+    return found
 
 
 def _topic_columns(found: dict[str, float]) -> Row:
@@ -109,30 +120,26 @@ def _topic_columns(found: dict[str, float]) -> Row:
 
 
 def topics(bench: Bench) -> Iterator[Row]:
-    for name in TOPIC_CORPORA:
-        corpus = bench.corpus(name)
-        for system, labelled in (("ntma", True), ("ntma without labels", False)):
+    for name in (*TOPIC_CORPORA, OPENINGS):
+        systems = {"ntma `offline`": ("offline", True), "ntma `offline`, no labels": ("offline", False)}
+        if name == OPENINGS:
+            del systems["ntma `offline`"]
+        if name in (*ENCODED, OPENINGS):
+            systems["ntma, no labels"] = ("default", False)
+        for system, options in systems.items():
             yield {"Corpus": name, "System": system} | _topic_columns(
-                bench.mean(topic_fit, name, labelled, {})
+                bench.mean(topic_fit, name, *options, {})
             )
-        for system, (method, *arguments) in PEERS.items():
-            if method == "slda" and name == "banking77":  # 77 response variables take it hours
-                continue
-            result = bench.peer(corpus, method, *arguments)
-            found = corpus.judge_topics(result.get("beta"), result.get("top"))
-            if "beta" in result:
-                found["from t"] = corpus.probe(
-                    *(np.sqrt(infer_shares(c, result["beta"])) for c in corpus.counts)
-                )
-            yield {"Corpus": name, "System": system} | _topic_columns(found)
+        for system in ("tomotopy LDA, 1,000 iterations", "scikit-learn NMF"):
+            yield {"Corpus": name, "System": system} | _topic_columns(bench.mean(peer_fit, name, system))
 
 
 def ablations(bench: Bench) -> Iterator[Row]:
     for name in TOPIC_CORPORA:
         for title, settings in ABLATIONS.items():
-            if "word_pairs" not in settings or name == "banking77":
+            if "passages" not in settings or name == "banking77":
                 try:
-                    found = bench.remembered(topic_fit, name, True, settings, 0)
+                    found = bench.remembered(topic_fit, name, "offline", True, settings, 0)
                 except TrainingError:
                     yield {"Corpus": name, "Change": title, "Score": "refused"}
                     continue
@@ -181,42 +188,10 @@ def paper(bench: Bench) -> Iterator[Row]:
         }
 
 
-def pretrained_fit(bench: Bench, name: str, per_class: int | None, fine_tune: bool) -> dict[str, float]:
-    corpus = _few(bench.corpus(name), per_class)
-    return _scores(fit(corpus, preset="pretrained", settings={"fine_tune": fine_tune}), corpus)
+def fine_tuned_fit(bench: Bench, name: str) -> dict[str, float]:
+    corpus = bench.corpus(name)
+    return _scores(fit(corpus, preset="pretrained", settings={"fine_tune": True}), corpus)
 
 
-def _few(corpus: Reference, per_class: int | None) -> Reference:
-    if per_class is None:
-        return corpus
-    order = np.random.default_rng(0).permutation(len(corpus.train))
-    labels = np.array(corpus.train_labels)[order]
-    return corpus.with_rows(np.concatenate([order[labels == name][:per_class] for name in np.unique(labels)]))
-
-
-def probed_encoder(bench: Bench, name: str, per_class: int | None) -> dict[str, float]:
-    """Logistic regression on the frozen sentence vectors, at the best of three strengths on the test rows."""
-    whole = bench.corpus(name)
-    corpus, everything = _few(whole, per_class), whole.train + whole.test
-    both = Reference(f"{name}-all", everything, whole.train_labels + whole.test_labels, [], [])
-    vectors = dict(zip(everything, bench.peer(both, "encoding")["vectors"], strict=True))
-    sides = [np.array([vectors[text] for text in texts]) for texts in (corpus.train, corpus.test)]
-    return {"score": max(corpus.probe(sides[0], sides[1], strength) for strength in (10, 100, 1_000))}
-
-
-def pretrained(bench: Bench) -> Iterator[Row]:
-    runs = [
-        ("banking77", 10, False),
-        ("banking77", None, False),
-        ("banking77", None, True),
-        ("20ng", None, False),
-    ]
-    for name, per_class, fine_tune in runs:
-        yield {
-            "Corpus": name + (f", {per_class} labels a class" if per_class else ""),
-            "Encoder": "fine-tuned" if fine_tune else "frozen",
-            "ntma": bench.remembered(pretrained_fit, name, per_class, fine_tune)["score"],
-            "Frozen MiniLM, logistic regression": bench.remembered(probed_encoder, name, per_class)["score"]
-            if name == "banking77"
-            else None,
-        }
+def fine_tuning(bench: Bench) -> Iterator[Row]:
+    yield {"Corpus": "banking77", "Fine-tuned": bench.remembered(fine_tuned_fit, "banking77")["score"]}

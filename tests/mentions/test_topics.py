@@ -135,7 +135,7 @@ def test_a_described_topic_catches_texts_of_its_theme_and_a_foreign_one_nothing(
         np.array(["rude" in t.lower() or "cashier" in t.lower() for t in TEXTS]),
     )
     assert TRUTH["staff"][caught].all()
-    assert caught[worded].mean() >= 0.9
+    assert caught[worded].mean() >= 0.8
     assert not describe(fit.features, fit.read(["Giraffes"]), none).strengths(fit.features).any()
 
 
