@@ -1,6 +1,11 @@
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 from pptx import Presentation
+
+from ntma import Study, read_corpus
+from tests.app.survey import survey
 
 
 def slide_words(path):
@@ -54,3 +59,19 @@ def test_the_filter_holds_on_export(visitor, add_study):
     assert list(visitor.download_table("Download the table")["document"]) == list(north + 1)
     visitor.press("Make the report")
     assert "Only rows with region" in visitor.download("Download the report").read_text(encoding="utf-8")
+
+
+def test_one_report_covers_the_linked_questions(visitor, server):
+    table, studies = (
+        survey().assign(more=lambda rows: rows["comment"][::-1].to_numpy()),
+        server.workspace / "studies",
+    )
+    for column in ("comment", "more"):
+        corpus = read_corpus(table, text=column, label=None)
+        Study.train(corpus, studies / f"asked-{column}", link="upload", n_topics=4, preset="offline")
+    visitor.open("export", study="asked-more")
+    visitor.toggle("Slides")
+    visitor.see(re.compile("PowerPoint.*Cover all 2 questions", re.S))
+    visitor.press("Make the report")
+    words = slide_words(visitor.download("Download the report"))
+    assert words.index("Summary: comment") < words.index("Summary: more") < words.index("The topics: comment")
