@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
 
 from ntma.mentions.features import SHARED_TERMS, unit
 
@@ -107,6 +108,21 @@ def join_alike(sums: np.ndarray, *, most: int, least: int = 1) -> np.ndarray:
         cosines[kept], cosines[:, kept] = nearness, nearness
         cosines[joined], cosines[:, joined], cosines[kept, kept] = -2, -2, -2
     return np.unique(groups, return_inverse=True)[1]
+
+
+def join_translations(vectors: np.ndarray, themes: np.ndarray, languages: np.ndarray) -> np.ndarray:
+    """An encoder keeps languages a little apart, so a theme may come out once for each.
+
+    Themes of different languages are joined where each is the other's nearest, once the languages' own
+    directions are taken out. `languages` has each passage's.
+    """
+    spoken = one_hot(np.unique(languages, return_inverse=True)[1])
+    main = (themes.T @ spoken).argmax(axis=1)
+    means = spoken.T @ vectors / spoken.sum(axis=0)[:, None]
+    directions = unit(themes.T @ (vectors - spoken @ means / 2))  # a small language may be all one theme
+    cosines = np.where(main[:, None] != main, directions @ directions.T, -1)
+    nearest = cosines >= np.array([cosines[:, main == language].max(axis=1) for language in main]).T
+    return themes @ one_hot(connected_components(nearest & nearest.T & (cosines > _KIN))[1])
 
 
 def one_hot(clusters: np.ndarray, n_clusters: int | None = None) -> np.ndarray:

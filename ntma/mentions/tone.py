@@ -115,7 +115,7 @@ def is_subject(
     says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
     subjects = (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
     if features is not None:
-        widespread = np.flatnonzero((beta > 0.01).sum(axis=0) >= max(len(beta) / 3, 3))
+        widespread = np.flatnonzero((beta > 0.01).sum(axis=0) >= max(len(beta) / 5, 3))
         texts = summing(features.passages.offsets) @ features.terms[:, widespread]
         everywhere = widespread[
             texts.getnnz(axis=0) > _NEARLY_ALL * np.count_nonzero(features.passages.lengths)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from ntma.mentions.clusters import join_translations, one_hot
 from ntma.mentions.detectors import raised
-from ntma.mentions.features import PassageFeatures, summing
+from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.mentions.teaching import Detector, describe, most_teaching, split, teach
 from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document
 from ntma.text.passages import cut_passages
@@ -158,3 +159,11 @@ def test_rulings_that_agree_move_nothing_and_rulings_that_differ_move_like_texts
 def test_the_rows_to_review_are_new_and_distinct(fit):
     rows = most_teaching(fit.features, fit.strengths.toarray(), np.arange(280), 50)
     assert sorted(rows) == list(range(280, 300))
+
+
+def test_a_theme_is_one_across_languages_and_other_themes_stay_apart():
+    subjects, accents = np.eye(6)[[0, 1, 2, 0, 1]], 1.2 * np.eye(6)[[4, 4, 4, 5, 5]]
+    clusters = np.repeat(np.arange(5), 10)
+    languages = np.where(clusters < 3, "en", "es")
+    joined = join_translations(unit(subjects + accents)[clusters], one_hot(clusters), languages)
+    assert joined.argmax(axis=1)[::10].tolist() == [0, 1, 2, 0, 1]

@@ -9,7 +9,14 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
-from ntma.mentions.clusters import find_themes, gather, join_alike, neighbour_graph, one_hot
+from ntma.mentions.clusters import (
+    find_themes,
+    gather,
+    join_alike,
+    join_translations,
+    neighbour_graph,
+    one_hot,
+)
 from ntma.mentions.detectors import Detectors, fit_detectors, raised
 from ntma.mentions.features import PassageFeatures, Space, unit, unit_tfidf
 from ntma.mentions.shares import topic_words
@@ -24,7 +31,7 @@ _COPIES = 0.75  # the power of their number that copies of a passage count as
 _FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
 _LABEL_WEIGHT = 0.5
 _SEED_SHARE = 0.15
-_WINDOW, _SHORT_TEXT_TERMS, _LONG_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 100, 6.0
+_WINDOW, _SHORT_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 140
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ def find_topics(
     seeds: Sequence[Sequence[int]] = (),
     frame: Callable[[Space], PassageFeatures] | None = None,
     ignored: Collection[str] = (),
+    languages: np.ndarray | None = None,
     cheap: bool = False,
     seed: int = 0,
 ) -> FoundTopics:
@@ -53,12 +61,13 @@ def find_topics(
 
     `labels` are `Outcome.as_words` columns, zero for a row whose label must stay unseen. `frame` reads one
     text for each named topic. Without `n_topics`, there are as many as the texts have themes.
+    `languages` has each text's, where they are mixed.
     """
     with threadpool_limits(1):  # one thread sums in one order
         space = fit_space(encoded, passages, vocabulary, ignored=ignored, cheap=cheap, seed=seed)
         features = space.features(encoded, passages, vocabulary.words)
         names = frame(space) if frame else None
-        detectors = _detect(features, n_topics, most_topics, labels, names, seeds, seed)
+        detectors = _detect(features, n_topics, most_topics, labels, names, seeds, languages, seed)
         beta = topic_words(features, detectors.scores(features))
     for topic, terms in enumerate(seeds, len(names.passages) if names else 0):
         beta[topic] *= 1 - _SEED_SHARE
@@ -72,7 +81,7 @@ def refit_topics(
 ) -> tuple[Detectors, np.ndarray]:
     """Detectors and β from passages that are already read: the quick fit behind stability and the sweep."""
     with threadpool_limits(1):
-        detectors = _detect(features, n_topics, n_topics, labels, None, (), seed)
+        detectors = _detect(features, n_topics, n_topics, labels, None, (), None, seed)
         return detectors, topic_words(features, detectors.scores(features))
 
 
@@ -95,14 +104,14 @@ def topics_from_beta(
 def is_by_document(encoded: Encoded) -> bool:
     """Whether the texts are long and each keeps to one subject, as posts and abstracts do and reviews do not.
 
-    Words that occur together then tell the subjects well. The test is how many more terms the opening of a
-    text shares with its own ending than with another text's.
+    Words that occur together then tell the subjects well. The test is how many times more the opening of a
+    text shares with its own ending than with another's, times the terms that a text has to show it in.
     """
     encoded = encoded.take(np.arange(min(len(encoded), 3_000)))
     sizes = np.diff(encoded.term_counts.indptr)
     median = np.median(sizes[sizes > 0])
-    if not _SHORT_TEXT_TERMS < median <= _LONG_TEXT_TERMS:
-        return bool(median > _LONG_TEXT_TERMS)
+    if median <= _SHORT_TEXT_TERMS:
+        return False
     lengths, terms = encoded.total(encoded.counted), encoded.terms[encoded.counted]
     ends = np.cumsum(lengths)[lengths >= 2 * _WINDOW]
     idf = inverse_document_frequency(encoded.term_counts)
@@ -114,7 +123,7 @@ def is_by_document(encoded: Encoded) -> bool:
         )
     )
     by_chance = float(openings.sum(axis=0).dot(endings.sum(axis=0).T)[0, 0]) / max(len(ends), 1)
-    return bool(openings.multiply(endings).sum() > _ONE_SUBJECT * by_chance)
+    return bool(median * openings.multiply(endings).sum() > _ONE_SUBJECT * by_chance)
 
 
 def count_themes(counts: sparse.csr_matrix, beta: np.ndarray) -> int:
@@ -143,6 +152,7 @@ def _detect(
     labels: np.ndarray | None,
     names: PassageFeatures | None,
     seeds: Sequence[Sequence[int]],
+    languages: np.ndarray | None,
     seed: int,
 ) -> Detectors:
     wanted = np.clip(_PASSAGES_A_TOPIC * (n_topics or 0), _SAMPLE_PASSAGES, _MOST_PASSAGES)
@@ -157,6 +167,8 @@ def _detect(
     most = max(most, n_topics or 0) if closeness.shape[1] else n_topics or most
     graph = neighbour_graph(vectors, terms, rows, most, _label_vectors(labels, rows))
     members = find_themes(vectors, graph, most=most, least=n_topics or 2, seed=seed)
+    if languages is not None and n_topics is None:
+        members = join_translations(vectors, members, languages[rows])
     if n_named := closeness.shape[1]:
         named = gather(vectors, graph, closeness, members)
         left = members * ~named.any(axis=1, keepdims=True)
@@ -189,7 +201,7 @@ def _sample(features: PassageFeatures, n: int, seed: int) -> np.ndarray:
 
 def _most_themes(n_texts: int, n_passages: int) -> int:
     """A theme needs passages enough to be found, and a reader wants few unless the corpus is large."""
-    return int(max(min(np.sqrt(n_passages) * 0.7, np.clip(np.sqrt(n_texts) / 2, 26, 60)), 2))
+    return int(max(min(np.sqrt(n_passages) * 0.7, np.clip(np.sqrt(n_texts) / 2, 30, 60)), 2))
 
 
 def _label_vectors(labels: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
