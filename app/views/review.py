@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
-from app import state
+from app import address, state
 from app.parts.coding import Command, coder, needs_retraining, save_ruling
 from app.parts.figures import download_table
 from app.parts.names import topic_links
@@ -30,6 +30,7 @@ KEYS = Markup(
 class _Queue:
     """One tab's place in the review of one study."""
 
+    checking: bool = False  # only rows drawn at random
     rows: list[int] = field(default_factory=list)
     skipped: set[int] = field(default_factory=set)
     passed: list[tuple[int, object]] = field(default_factory=list)  # rows, with the edit that saved each
@@ -38,7 +39,7 @@ class _Queue:
         reviewed = study.reviewed
         self.rows = [row for row in self.rows if not reviewed.iloc[row]]
         if not self.rows:
-            proposed = study.to_review(BATCH + len(self.skipped))
+            proposed = study.to_review(BATCH + len(self.skipped), checking=self.checking)
             self.rows = [int(row) for row in proposed if row not in self.skipped]
         return self.rows[0] if self.rows else None
 
@@ -83,16 +84,30 @@ def show(study: Study) -> None:
 
 def _documents(study: Study) -> None:
     queue = st.session_state.setdefault(f"review/{state.study_id()}/{study.created}", _Queue())
+    checking = "checking" in st.query_params
+    if queue.checking != checking:
+        queue.checking, queue.rows = checking, []
     row, done, seen = queue.next_row(study), int(study.reviewed.sum()), study.revision
     if row is None:
         why = f"You have reviewed {done:,} and skipped {len(queue.skipped):,}."
         empty("No document is left to review", why, link("See the checked counts", "review", tab="counts"))
         return
     hidden = " The outcome is hidden, so that it cannot sway you." if study.outcome else ""
-    draw(
-        answer("Which topics does this document raise? The proposed ones are ticked."),
-        small(f"{done:,} reviewed. Four in five teach the topics, and a random fifth checks them.{hidden}"),
+    purpose = (
+        "Each is drawn at random, to check the counts."
+        if checking
+        else "Four in five teach the topics, and a random fifth checks them."
     )
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        draw(
+            answer("Which topics does this document raise? The proposed ones are ticked."),
+            small(f"{done:,} reviewed. {purpose}{hidden}"),
+        )
+        address.toggle(
+            "Only check the counts",
+            "checking",
+            help="Once the topics are good, this narrows the intervals sooner. It teaches nothing.",
+        )
     commands: dict[str, Command] = {
         "save": partial(queue.save, study, row, seen),
         "skip": lambda _: queue.skip(row),
@@ -113,8 +128,7 @@ def _counts(study: Study) -> None:
         words = (
             f"{checked.sum():,} of {wording.counted(len(topics), 'count')} are checked against "
             f"{wording.counted(counts['n_checked'].max(), 'document')} drawn at random. "
-            "Review more to narrow the intervals."
-        )
+        ) + link("Check more to narrow the intervals →", "review", checking=True)
     else:
         words = "No count is checked yet. One in five documents that you review is drawn to check them."
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):

@@ -148,9 +148,13 @@ def test_reviewing_from_the_keyboard_until_counts_are_checked(visitor, add_study
 
     visitor.follow("Checked counts")
     visitor.see("No count is checked yet")
-    while not study.topics["checked"].all():
-        for row in study.to_review(20):
-            study.review(row, study.mentioned.columns[study.mentioned.loc[row]])
+    visitor.follow("Review documents")
+    visitor.toggle("Only check the counts")
+    visitor.see("Each is drawn at random")
+    press("Enter")
+    assert study.checked_counts()["n_checked"].min() >= 1
+    for row in study.to_review(20, checking=True):
+        study.review(row, study.mentioned.columns[study.mentioned.loc[row]])
     visitor.open("review", study=study.folder.name, tab="counts")
     visitor.see("4 of 4 counts are checked")
     table = visitor.download_table("Download").set_index("topic").sort_index()
