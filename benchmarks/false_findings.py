@@ -1,6 +1,6 @@
 """How often a study reports a finding that is not there, and whether it finds one that is.
 
-    python benchmarks/false_findings.py DATA_FOLDER
+    python -m benchmarks.false_findings DATA_FOLDER
 
 The texts are real (banking77 and lounge_reviews); labels, segments, dates and the irrelevant topics are made
 here, so the truth is known.
@@ -10,18 +10,21 @@ import argparse
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ntma import Study, read_corpus
-from ntma.analysis.effects import corrected, group_shares
+from ntma.analysis.effects import PassageTones, corrected, group_shares
 from ntma.analysis.regression import Sample
 from ntma.study import Findings
-from ntma.study.observations import Measure
+from ntma.study.findings import drivers
+from ntma.study.observations import Measure, Observations
 
 Runs = Iterator[tuple[str, str, bool]]  # a row and a column of the table, and whether the run had a finding
 
@@ -29,15 +32,26 @@ MEASURES: tuple[Measure, ...] = ("mentions", "share")
 SHUFFLES = 15  # of each kind, for each fit
 QUICK = {"preset": "offline", "settings": {"max_steps": 100}}  # for the sake of many fits
 PLANTED = {"fee": -1.0, "pin": 1.0}  # what the word adds to a rating whose noise has a deviation of 1
-IRRELEVANT = (
-    "The car park, The parking garage, The parking meter",
-    "The weather, The rain outside, The thunderstorm",
-    "The football match, The football team, The referee",
-    "My dentist, My toothache, The dental clinic",
-    "The museum, The art gallery, The exhibition",
-    "My mortgage, The bank loan, The interest rate",
+ADDED = -1  # the id of a topic that no model made
+ANGRY_WORDS = r"\b(?:poor|bad|terrible|awful|worst|rude|dirty|disappoint\w*|not|no)\b"
+IRRELEVANT = (  # subjects, and what is said of them
+    (
+        "The car park|The parking garage|The multi-storey car park",
+        "had terrible narrow parking spaces|charged awful parking fees",
+    ),
+    (
+        "The football match|The football team|The cup final",
+        "was ruined by a terrible referee|ended in an awful penalty shootout",
+    ),
+    (
+        "My dentist|The dental clinic|The dental surgeon",
+        "did a terrible job on my tooth|gave me an awful toothache",
+    ),
+    (
+        "My mortgage|My home loan|The mortgage lender",
+        "has a terrible interest rate|demands awful monthly repayments",
+    ),
 )
-COMPLAINTS = ("was awful", "was terrible", "was a real disappointment", "was very bad", "was horrible")
 
 
 def train(table: pd.DataFrame, task: str, folder: Path, seed: int, **options: Any) -> Study:
@@ -116,35 +130,50 @@ def unit_runs(repeats: int = 1000, n_topics: int = 20) -> Runs:
             )
 
 
-def irrelevant_runs(data: Path, folder: Path, fits: int) -> Runs:
+def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> Runs:
     """Complaints that cannot have moved the rating, each added to a tenth of real reviews."""
     reviews = pd.read_parquet(data / "lounge_reviews.parquet").dropna(subset="rating")
     table = pd.DataFrame({"text": reviews["text"], "outcome": reviews["rating"]}).reset_index(drop=True)
-    mood = pd.DataFrame(train(table, "regression", folder, 0).tone).mean(axis=1).fillna(0)
+    rng, n = np.random.default_rng(0), len(table)
+    observed = train(table, "regression", folder, 0)._observations
+    anger = table["text"].str.lower().str.count(ANGRY_WORDS) / table["text"].str.split().str.len()
     chances = {
         "Added at random": 0.1,
-        "Added more often the angrier the text": 0.2 * (1 - mood.rank(pct=True)),
-        "Added more often the lower the rating": 0.2 * (1 - table["outcome"].rank(pct=True)),
+        "Added more often the angrier the wording": 0.2 * anger.rank(pct=True),
+        "Added more often the lower the rating": 0.2 * (-table["outcome"]).rank(pct=True),
     }
+    for (case, chance), _ in product(chances.items(), range(repeats)):
+        added = with_a_complaint(observed, np.asarray(rng.random(n) < chance))
+        yield case, "Counted exactly", is_driver(drivers(added), ADDED)
+        yield case, "The same, not adjusted for tone", is_driver(drivers(replace(added, tone=None)), ADDED)
     for seed in range(fits):
-        rng, texts, added = np.random.default_rng(seed), table["text"].copy(), []
-        for number, subjects in enumerate(IRRELEVANT):
-            case = list(chances)[(number + seed) % len(chances)]
-            rows = np.flatnonzero(rng.random(len(table)) < chances[case])
-            texts[rows] += [f" {rng.choice(subjects.split(', '))} {rng.choice(COMPLAINTS)}." for _ in rows]
-            added.append((case, subjects, rows))
-        frame = [subjects for _, subjects, _ in added]
-        study = train(table.assign(text=texts), "regression", folder, seed, code_frame=frame)
-        complaints = pd.DataFrame(study.drivers().by_tone).query("tone == 'complaint'").set_index("topic")
-        for topic, (case, _, rows) in enumerate(added):
-            groups = np.isin(np.arange(len(table)), rows).astype(int)
-            sample, no_controls = (
-                Sample(np.ones(len(table)), np.arange(len(table))),
-                np.empty((len(table), 0)),
-            )
-            plain = group_shares(table[["outcome"]].to_numpy(float), groups, no_controls, sample, 0)[1]
-            yield case, "As reported", bool(complaints["significant"].get(topic, False))
-            yield case, "Unadjusted, for comparison", plain["p"].iloc[1] < 0.05
+        texts, chosen = table["text"].copy(), rng.random((len(IRRELEVANT), n)) < 0.1
+        for parts, rows in zip(IRRELEVANT, chosen, strict=True):
+            subjects, remarks = (part.split("|") for part in parts)
+            texts[rows] += [f" {rng.choice(subjects)} {rng.choice(remarks)}." for _ in range(rows.sum())]
+        study = train(table.assign(text=texts), "regression", folder, seed)
+        for rows in chosen:
+            topic = study.mentioned.corrwith(pd.Series(rows)).idxmax()
+            yield "Added at random", "Written in, and found by training", is_driver(study.drivers(), topic)
+
+
+def with_a_complaint(observed: Observations, rows: np.ndarray) -> Observations:
+    """One more passage in these rows, which raises a topic of its own."""
+    old, new = observed.passages, np.flatnonzero(rows)
+    assert old is not None
+    topics = sparse.block_diag([old.topics, np.ones((len(new), 1), bool)], format="csr")
+    return replace(
+        observed,
+        topics=pd.concat([observed.topics, pd.DataFrame({"name": "Irrelevant"}, [ADDED])]),
+        mentioned=observed.mentioned.assign(added=rows),
+        tone=pd.DataFrame(observed.tone).assign(added=np.where(rows, -0.8, np.nan)),
+        passages=PassageTones(np.r_[old.rows, new], np.r_[old.tone, np.full(len(new), -0.8)], topics),
+    )
+
+
+def is_driver(found: Findings, topic: int) -> bool:
+    tests = pd.concat([found.table, found.by_tone])
+    return bool(tests["significant"][tests["topic"] == topic].any())
 
 
 def print_table(title: str, runs: Iterable[tuple[str, str, bool]]) -> None:
@@ -155,7 +184,7 @@ def print_table(title: str, runs: Iterable[tuple[str, str, bool]]) -> None:
     print(f"\n| {title} |", " | ".join(columns), "|")
     print("|---" * (len(columns) + 1) + "|")
     for row in rows:
-        cells = (f"{sum(found[row, column])} of {len(found[row, column]):,}" for column in columns)
+        cells = (f"{sum(runs)} of {len(runs):,}" if (runs := found[row, name]) else "–" for name in columns)
         print(f"| {row} |", " | ".join(cells), "|", flush=True)
 
 

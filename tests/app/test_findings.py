@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from ntma import read_corpus
 from ntma.report.sentences import out_of
 from tests.app.serving import wait_until
-from tests.app.survey import topic_about
+from tests.app.survey import survey, topic_about
 
 
 def lead_sentence(visitor):
@@ -73,6 +74,16 @@ def test_the_planted_trend_is_found(visitor, add_study):
     )
     visitor.choose("Split by", "region")
     expect(visitor.chart("chart-trends").locator(".legendtext")).to_have_text(["North", "South"])
+
+
+def test_a_next_wave_is_compared_with_the_first(visitor, add_study):
+    study, later = add_study(), survey(seed=1).query("team != 'billing'")
+    study.add_wave(read_corpus(later, text="comment", label="team"), "Later")
+    visitor.open("trends", study=study.folder.name)
+    expect(lead_sentence(visitor)).to_contain_text(re.compile(r"fell by \d+ points, from .* in “Later”"))
+    visitor.see("Before")
+    visitor.follow("By date")
+    visitor.see("Trends over the whole span")
 
 
 def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
