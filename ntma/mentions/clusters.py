@@ -141,7 +141,8 @@ def gather(
     n_names = closeness.shape[1]
     walk = sparse.diags(1 / np.asarray(graph.sum(axis=1)).ravel()) @ graph
     of_theme = themes.T @ closeness / themes.sum(axis=0).clip(min=1)[:, None]
-    within_reach = (themes @ of_theme > _THEME_NEAR) | (closeness > _PLAINLY_NEAR)
+    within_reach = (themes @ of_theme > _THEME_NEAR) & (closeness > _THEME_NEAR / 2)
+    within_reach |= closeness > _PLAINLY_NEAR
 
     def spread(nearness: np.ndarray) -> np.ndarray:
         smooth = nearness
