@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -83,6 +84,20 @@ def keep_recent(kept: dict[str, Any], key: str, value: Any) -> None:
     kept[key] = value
     for oldest in list(kept)[:-RESULTS_KEPT]:
         kept.pop(oldest, None)
+
+
+def lent(name: str, callback: Callable[[], None]) -> Callable[[], None]:
+    """For a widget's callback that refers to a study or a draft.
+
+    Streamlit keeps the callback of every widget that a tab has ever drawn. So it gets a weak reference, and
+    the tab keeps the latest callback of each `name` for as long as it stays with the same study or draft.
+    """
+    subject = st.query_params.get("study"), st.query_params.get("draft")
+    if st.session_state.get("callbacks", (None,))[0] != subject:
+        st.session_state["callbacks"] = subject, {}
+    st.session_state["callbacks"][1][name] = callback
+    reference = weakref.ref(callback)
+    return lambda: alive() if (alive := reference()) else None
 
 
 def kept(name: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import streamlit as st
 
+from app import state
 from app.address import Link, call_browser, follow
 from ntma import InputError
 
@@ -55,19 +56,19 @@ def waiting() -> bool:
     return _clicks().result is not None
 
 
-def once(action: Action) -> Callable[[], None]:
+def once(action: Action, key: str) -> Callable[[], None]:
     """A widget's callback. Of all the callbacks in one drawing of a page, only one can succeed."""
     clicks = _clicks()
-    return partial(clicks.perform, clicks.turn, action)
+    return state.lent(f"click/{key}", partial(clicks.perform, clicks.turn, action))
 
 
 def button(label: str, action: Action, *, key: str, **options: Any) -> None:
-    st.button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+    st.button(label, key=f"{key}-{turn()}", on_click=once(action, key), **options)
 
 
 def submit_button(label: str, action: Action, *, key: str, **options: Any) -> None:
     """The action runs before the page is drawn again, so it reads the form from `st.session_state`."""
-    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action), **options)
+    st.form_submit_button(label, key=f"{key}-{turn()}", on_click=once(action, key), **options)
 
 
 def show_result() -> None:

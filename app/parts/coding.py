@@ -57,7 +57,7 @@ def coder(study: Study, row: int, commands: Mapping[str, Command], key: str) -> 
     with ticks:
         # The list waits after sending a command, until any new data tells it that the server has answered.
         data = {"drawing": drawing, "topics": listed, "commands": list(commands), "answer": uuid4().hex}
-        _CODER(key=key, data=data, on_sent_change=clicks.once(act))
+        _CODER(key=key, data=data, on_sent_change=clicks.once(act, key))
 
 
 def save_ruling(

@@ -66,7 +66,7 @@ def lasso_chart(study: Study, chart: Chart, *, height: int, outcome_seen: bool) 
         theme=None,
         config=charts.PLOTLY_CONFIG,
         key=drawing.key,
-        on_select=partial(_keep, study, drawing, outcome_seen),
+        on_select=state.lent("lasso", partial(_keep, study, drawing, outcome_seen)),
         alt=chart.title,
     )
 

@@ -51,7 +51,7 @@ def _bound(key: str, value: object, save: Callable[[Any], None]) -> dict[str, An
     """Keywords for a widget that shows what the study has saved, so every tab and reload agrees with it."""
     key = f"{state.study_id()}/export/{key}"
     st.session_state[key] = value
-    return {"key": key, "on_change": lambda: save(st.session_state[key])}
+    return {"key": key, "on_change": state.lent(key, lambda: save(st.session_state[key]))}
 
 
 def _saved(study: Study, name: str, default: object) -> dict[str, Any]:

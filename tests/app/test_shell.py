@@ -5,9 +5,11 @@ import weakref
 
 import numpy as np
 import pytest
+import streamlit as st
 from playwright.sync_api import expect
 
 from app import state
+from app.parts import clicks
 from ntma import Study, read_corpus
 from tests.app.survey import survey
 
@@ -77,11 +79,13 @@ def test_moving_between_linked_questions(visitor, server):
 def test_a_closed_study_leaves_memory_with_its_results(add_study, server, monkeypatch):
     monkeypatch.setenv("NTMA_WORKSPACE", str(server.workspace))
     gc.disable()
-    kept = []
+    kept, widgets = [], []
     try:
         for _ in range(state.OPEN_STUDIES + 3):
             study = state.open_study(add_study().folder.name)
             result = state.remember(study, np.ones, 3)
+            monkeypatch.setattr(st, "query_params", {"study": study.folder.name})
+            widgets.append(clicks.once(study.undo, "undo"))  # Streamlit never forgets a widget's callback
             kept.append((weakref.ref(study), weakref.ref(result)))
     finally:
         gc.enable()
