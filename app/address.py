@@ -15,9 +15,9 @@ CARRIED = ("study", "filter", "adjust")  # from page to page
 
 def href(page: str, /, **params: object) -> str:
     """A relative link that stays in the open study, unless `study` says otherwise."""
-    here = st.query_params.get("study")
-    if params.get("study", here) == here:
-        params = {name: st.query_params.get(name) for name in CARRIED} | params
+    now = st.query_params.to_dict()
+    if params.get("study", now.get("study")) == now.get("study"):
+        params = {name: now.get(name) for name in CARRIED} | params
     query = urlencode({name: value for name, value in params.items() if value is not None})
     return f"./{page}?{query}" if query else f"./{page}"
 

@@ -11,11 +11,11 @@ from app.parts.bars import Bar, bars, coloured
 from app.parts.text import flag, joined
 from ntma.report.colours import NEUTRAL, Colour, of_label, of_topic
 from ntma.report.wording import decimal, number, topic_titles
-from ntma.study import Study
+from ntma.study import FLAG_MEANINGS, Study
 
 OTHER = "other"  # in the address, in place of a topic's id
 TONES = {"complaint": "Complaint", "neutral": "Neutral", "praise": "Praise"}
-NO_SUBJECT = flag("no subject", "It holds only sentiment or filler, so it stays out of headlines.")
+NO_SUBJECT = flag("no subject", FLAG_MEANINGS["no subject"])
 
 
 def topic_namer(study: Study) -> Callable[[int | None], str]:

@@ -78,7 +78,7 @@ def _topics(study: Study) -> None:
         download_table("Download", lambda: topics, "topic-quality")
     rows = topics.sort_values(order, ascending=order != "share")
     figures = {
-        "Share": map(wording.percent, rows["share"]),
+        "Share of text": map(wording.percent, rows["share"]),
         "Coherence": [wording.decimal(value) for value in rows["coherence"]],
         "Exclusivity": [wording.decimal(value) for value in rows["exclusivity"]],
     }

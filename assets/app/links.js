@@ -59,10 +59,11 @@ if (!window.ntmaGo) {
 
   // Charts and highlights are coloured on the server, which hears of a new theme only on a redraw.
   const page = document.querySelector(".stApp");
-  let scheme = getComputedStyle(page).colorScheme;
+  // Dialogs and menus lie outside it, and take their colours from the body.
+  let scheme = (document.body.style.colorScheme = getComputedStyle(page).colorScheme);
   new MutationObserver(() => {
     if (scheme === getComputedStyle(page).colorScheme) return;
-    scheme = getComputedStyle(page).colorScheme;
+    scheme = document.body.style.colorScheme = getComputedStyle(page).colorScheme;
     redraw();
   }).observe(page, { attributeFilter: ["class"] });
 }
