@@ -18,9 +18,9 @@ class CheckedCount(NamedTuple):
 def checked_count(proposed: np.ndarray, sample: np.ndarray, truth: np.ndarray) -> CheckedCount:
     """`proposed` is the model's answer for every row, and `truth` a person's for the rows in `sample`.
 
-    The model's answer parts the rows in two, and the sample gives each part's true rate (stratified PPI; Fisch
-    et al., 2024). Samples are small and errors rare, where a normal interval fails, so the interval is that of
-    the unreviewed rows' count under Jeffreys' prior.
+    The model's answer parts the rows in two, and the sample gives each part's true rate (stratified PPI;
+    Fisch et al., 2024). Samples are small and errors rare, where a normal interval fails, so the interval is
+    that of the unreviewed rows' count under Jeffreys' prior.
     """
     proposed, truth = np.asarray(proposed, dtype=bool), np.asarray(truth, dtype=bool)
     rng, said = np.random.default_rng(0), proposed[sample]

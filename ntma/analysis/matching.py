@@ -3,6 +3,7 @@
 import numpy as np
 
 from ntma.analysis.quality import top_terms
+from ntma.mentions.features import unit
 
 COMPARED_TERMS, LEADING_TERMS = 20, 3
 SAME_TOPIC_FROM = 0.4
@@ -24,7 +25,7 @@ def _signature(beta: np.ndarray, overall: np.ndarray) -> np.ndarray:
     # Even in noise a frequent word gets a topic of its own, so the leading terms count alike.
     last_leading = np.where(weights > 0, weights, np.inf)[:, :LEADING_TERMS].min(axis=1, keepdims=True)
     np.put_along_axis(signature, top, np.minimum(weights, last_leading), axis=1)
-    return signature / np.linalg.norm(signature, axis=1, keepdims=True).clip(1e-12)
+    return unit(signature)
 
 
 def match(similarities: np.ndarray, least: float = SAME_TOPIC_FROM) -> dict[int, int]:

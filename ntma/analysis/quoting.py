@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 SHORT_TEXT = 140  # characters; quoted whole, as one clause of it would read oddly
-_SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?؟।]+[\"”’)]*\s+|[。！？]+|\n\s*\n"
-)  # not "U.S." or "Mr."
+# Not after "U.S." or "Mr."
+SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?؟।]+[\"”’)]*\s+|[。！？]+|\n\s*\n")
 
 
 def densest_span(text: str, words: Sequence[tuple[int, int]], length: int) -> tuple[int, int]:
@@ -29,7 +28,7 @@ def quote(text: str, start: int, end: int, length: int) -> str:
         return " ".join(text.split())
     near = max(0, start - length)
     edges = np.array(
-        [0, *(match.end() for match in _SENTENCE_END.finditer(text, near, end + length)), len(text)]
+        [0, *(match.end() for match in SENTENCE_END.finditer(text, near, end + length)), len(text)]
     )
     opening, closing = int(edges[edges <= start][-1]), int(edges[edges >= end][0])
     first, last = opening, closing

@@ -28,9 +28,8 @@ class Stability:
         return cls(saved["runs"], np.array(saved["came_back"]))
 
 
-Fit = Callable[
-    [sparse.csr_matrix, np.ndarray, int], np.ndarray
-]  # β from word counts, a mask of them and a seed
+# β from word counts, a mask of their rows and a seed.
+Refit = Callable[[sparse.csr_matrix, np.ndarray, int], np.ndarray]
 
 
 def half_of(units: np.ndarray, seed: int) -> np.ndarray:
@@ -59,14 +58,14 @@ def came_back_by_documents(raised: np.ndarray, refitted: np.ndarray) -> np.ndarr
 
 
 def likeness_by_words(
-    counts: sparse.csr_matrix, beta: np.ndarray, units: np.ndarray, fit: Fit, seed: int
+    counts: sparse.csr_matrix, beta: np.ndarray, units: np.ndarray, fit: Refit, seed: int
 ) -> np.ndarray:
     """How alike each row of `beta` and its partner in a refit on half of the units are."""
     overall = np.asarray(counts.sum(axis=0)).ravel() / counts.sum()
     return _best_partners(similarity(beta, fit(counts, half_of(units, seed), seed), overall))
 
 
-def likeness_by_chance(counts: sparse.csr_matrix, units: np.ndarray, fit: Fit) -> float:
+def likeness_by_chance(counts: sparse.csr_matrix, units: np.ndarray, fit: Refit) -> float:
     """What a topic must exceed. The half shares its documents' accidents with the whole, and how much
     likeness that alone brings is measured on the corpus with its words shuffled."""
     noise = _shuffled(counts)

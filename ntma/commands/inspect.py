@@ -21,9 +21,8 @@ def run(arguments: Namespace) -> None:
     facts = profile(corpus)
     corpus_options.show_corpus(corpus, facts)
     show("\nColumns")
-    show_table(
-        [("Name", " Filled", "First value", "Question" * bool(corpus.descriptions)), *_column_rows(corpus)]
-    )
+    header = ("Name", " Filled", "First value", "Question" if corpus.descriptions else "")
+    show_table([header, *_column_rows(corpus)])
     show_notes(facts.notes)
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus.dates import date_from_number, day_comes_first, is_date, parse_date, parse_iso_dates
-from ntma.corpus.names import RATING, VERDICT, mentions
+from ntma.corpus.names import RATING, VERDICT, has_word
 from ntma.corpus.ratings import is_rating, parse_rating
 from ntma.corpus.table import cell_text
 from ntma.corpus.values import decimal_mark, fold, is_no_value, is_number, parse_number, reads_two_ways, tidy
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.outcomes import MOST_CLASSES
 
@@ -24,7 +24,7 @@ _MOSTLY = 0.9
 _PADDED_CODE = re.compile(r"0\d+")
 
 
-def usual_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
+def commonest_spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
     """Map each value to the commonest among those that differ from it only in case or spaces."""
     counts = list(counts)
     totals: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class Column:
 
     @cached_property
     def is_rating(self) -> bool:
-        named_so = mentions(self.name, (*RATING, *VERDICT))
+        named_so = has_word(self.name, (*RATING, *VERDICT))
         return not self.stores_numbers and is_rating(self.filled, named_so=named_so)
 
     def amounts(self) -> Counter[float]:
@@ -99,7 +99,7 @@ class Column:
     def categories(self) -> np.ndarray:
         if len(set(map(fold, self.filled))) == len(self.filled):  # nothing to merge, as in a column of ids
             return self.by_row(tidy(value) or None for value in self.values)
-        usual = usual_spellings(self.filled.items())
+        usual = commonest_spellings(self.filled.items())
         self.note_merged(usual)
         return self.by_row(usual.get(value) or None for value in self.values)
 
@@ -148,15 +148,16 @@ class Column:
         if merged := sorted(value for value, count in spellings.items() if value and count > 1):
             self.notes.append(
                 f"In {quoted(self.name)}, values that differ only in case or spaces count as one: "
-                f"{listed(merged)}."
+                f"{quoted_list(merged)}."
             )
 
     def note_unread(self, unread: np.ndarray, expected: str) -> None:
         codes = self._codes[unread & self.by_row(map(bool, self.values), bool)]
         if len(codes):
+            found = quoted_list(self.values[code] for code in np.unique(codes))
             self.notes.append(
                 f"In {quoted(self.name)}, what is not {expected} counts as missing "
-                f"({counted(len(codes), 'row')}): {listed(self.values[code] for code in np.unique(codes))}."
+                f"({counted(len(codes), 'row')}): {found}."
             )
 
     def _blanked_out(self, values: list[str]) -> list[str]:
@@ -168,7 +169,7 @@ class Column:
         ]
         if any(marked):
             rows = counted(int(self.counts[marked].sum()), "row")
-            found = listed(compress(values, marked))
+            found = quoted_list(compress(values, marked))
             self.notes.append(f"In {quoted(self.name)}, {found} counts as missing ({rows}).")
         return ["" if hit else value for value, hit in zip(values, marked, strict=True)]
 

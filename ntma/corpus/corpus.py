@@ -1,6 +1,5 @@
 """A table whose columns have roles."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,9 +17,9 @@ from ntma.corpus.roles import GUESS, RoleOptions, Roles, assign_roles, find_colu
 from ntma.corpus.table import Table, as_text, unique_names
 from ntma.corpus.values import fold, text_status, tidy
 from ntma.corpus.waves import respelled
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
-from ntma.files import replacing
+from ntma.files import read_json, replacing, write_json
 from ntma.outcomes import Number
 from ntma.text.language import detect_languages, language_name, language_of_each
 
@@ -275,7 +274,7 @@ class Corpus:
             notes += self._column(name).notes
         if roles.missing_guessed and roles.missing:
             notes.append(
-                f"Taken for no answer: {listed(roles.missing)}. To keep such codes as values, clear the "
+                f"Taken for no answer: {quoted_list(roles.missing)}. To keep such codes as values, clear the "
                 "missing codes (--missing with none; missing=[] in Python)."
             )
         if self._source.language_of:
@@ -314,14 +313,13 @@ class Corpus:
             "doubts": self._doubts,
             "source": {key: getattr(self._source, field) for key, field in _SOURCE_KEYS.items()},
         }
-        with replacing(folder / "corpus.json") as scratch:
-            scratch.write_text(json.dumps(saved, indent=1), encoding="utf-8")
+        write_json(folder / "corpus.json", saved)
 
     @classmethod
     def load(cls, folder: str | Path) -> "Corpus":
         """Reads every format. A key that an earlier one lacks leaves its field at the default."""
         try:
-            saved = json.loads(Path(folder, "corpus.json").read_text(encoding="utf-8"))
+            saved = read_json(Path(folder, "corpus.json"))
             source = {_SOURCE_KEYS[key]: value for key, value in saved["source"].items()}
             roles: dict[str, Any] = {
                 _ROLE_KEYS[key]: tuple(value) if isinstance(value, list) else value

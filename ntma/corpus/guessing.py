@@ -16,7 +16,7 @@ from ntma.corpus.labels import scale_of, task_of
 from ntma.corpus.missing import missing_codes
 from ntma.corpus.table import Table, cell_text
 from ntma.corpus.values import decimal_mark, fold, parse_number
-from ntma.corpus.wording import listed, quoted
+from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 from ntma.outcomes import MOST_CLASSES, Number, Tags
 
@@ -79,22 +79,22 @@ class Guesser:
         scores = {column.name: _text_score(column) for column in self._free(taken)}
         if not any(scores.values()):
             raise InputError(
-                f"No column holds words: the columns are {listed(self._frame, 12)}. "
+                f"No column holds words: the columns are {quoted_list(self._frame, 12)}. "
                 "Check that this is the right file and sheet, or choose the text column yourself."
             )
         best = max(scores, key=scores.__getitem__)
         # Better an empty comment column, which says what is wrong, than topics of the region names.
         empty = [
-            name for name in scores if names.mentions(name, names.TEXT) and self._frame[name].isna().all()
+            name for name in scores if names.has_word(name, names.TEXT) and self._frame[name].isna().all()
         ]
-        mere_categories = _is_categorical(self._columns[best], 20) and not names.mentions(best, names.TEXT)
+        mere_categories = _is_categorical(self._columns[best], 20) and not names.has_word(best, names.TEXT)
         return empty[0] if empty and mere_categories else best
 
     def label(self, taken: Collection[str]) -> str | None:
         candidates = [
             column
             for column in self._free(taken)
-            if column.filled and not _is_split(column) and not names.mentions(column.name, names.NOT_LABEL)
+            if column.filled and not _is_split(column) and not names.has_word(column.name, names.NOT_LABEL)
         ]
         named = [column for column in candidates if _label_rank(column) and _could_be_label(column)]
         for column in sorted(named, key=_label_rank):
@@ -110,9 +110,9 @@ class Guesser:
         if len(plain) != 1 or len(free) > _NARROW_TABLE:
             return None
         only = plain[0]
-        describes_row = names.mentions(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
+        describes_row = names.has_word(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
         has_rivals = (_is_sparse(only) and len(free) > 1) or (only.holds_numbers and len(free) > 2)
-        return None if describes_row or has_rivals or names.mentions(only.name, names.PERSONAL) else only.name
+        return None if describes_row or has_rivals or names.has_word(only.name, names.PERSONAL) else only.name
 
     def date(self, taken: Collection[str]) -> str | None:
         dated = [
@@ -120,10 +120,10 @@ class Guesser:
             for column in self._free(taken)
             if len(column.filled) > 1
             and not _is_nearly_empty(column)
-            and not names.mentions(column.name, ("birth", "dob", "birthday", "version"))
+            and not names.has_word(column.name, ("birth", "dob", "birthday", "version"))
             and (column.holds_dates or _is_year(column) or _is_day_number(column))
         ]
-        dated.sort(key=lambda one: (_is_sparse(one), _is_year(one), not names.mentions(one.name, names.DATE)))
+        dated.sort(key=lambda one: (_is_sparse(one), _is_year(one), not names.has_word(one.name, names.DATE)))
         if not dated:
             return None
         cells = self._frame[dated[0].name]
@@ -152,13 +152,13 @@ class Guesser:
             if _is_categorical(column, _MAX_SEGMENT_LEVELS)
             and not (_is_sparse(column) or _is_split(column) or _is_year(column) or _holds_tags(column))
             # A report shows its segments, so none may name people.
-            and not names.mentions(column.name, names.PERSONAL)
-            and (not column.holds_numbers or names.mentions(column.name, names.SEGMENT))
+            and not names.has_word(column.name, names.PERSONAL)
+            and (not column.holds_numbers or names.has_word(column.name, names.SEGMENT))
         ]
         if people := [name for name in groups if _holds_people(self._columns[name])]:
-            self.doubts.append(f"Not made groups to compare, as they may name people: {listed(people)}.")
+            self.doubts.append(f"Not made groups to compare, as they may name people: {quoted_list(people)}.")
             groups = [name for name in groups if not _holds_people(self._columns[name])]
-        groups.sort(key=lambda name: not names.mentions(name, names.SEGMENT))
+        groups.sort(key=lambda name: not names.has_word(name, names.SEGMENT))
         return tuple(groups[:_MAX_SEGMENTS])
 
     def decimal(self) -> str | None:
@@ -201,9 +201,9 @@ def _text_score(column: Column) -> float:
         return score + named_text * 1e-9  # its name earns it nothing against a column that has words
     if named_text:
         return 100 * score + 1
-    if len(heading) <= 3 and names.mentions(column.name, (*names.NOT_TEXT, *names.LABEL)):
+    if len(heading) <= 3 and names.has_word(column.name, (*names.NOT_TEXT, *names.LABEL)):
         return score / 4
-    return 3 * score if len(heading) <= 3 and names.mentions(column.name, names.TEXT) else score
+    return 3 * score if len(heading) <= 3 and names.has_word(column.name, names.TEXT) else score
 
 
 def _is_categorical(column: Column, max_levels: int) -> bool:
@@ -228,7 +228,7 @@ def _is_nearly_empty(column: Column) -> bool:
 def _holds_people(column: Column) -> bool:
     """New York is written like a person too, so a name such as "city" outranks the values."""
     people = sum(bool(_PERSON.fullmatch(value.strip())) for value in column.filled)
-    is_known = names.mentions(column.name, (*names.SEGMENT, *names.KIND)) or scale_of(column)
+    is_known = names.has_word(column.name, (*names.SEGMENT, *names.KIND)) or scale_of(column)
     return people >= 0.7 * len(column.filled) and not is_known
 
 
@@ -263,20 +263,20 @@ def _holds_tags(column: Column) -> bool:
 
 
 def _is_split(column: Column) -> bool:
-    named = names.mentions(column.name, names.SPLIT) and not names.mentions(column.name, names.LABEL)
+    named = names.has_word(column.name, names.SPLIT) and not names.has_word(column.name, names.LABEL)
     return named or {fold(value) for value in column.filled} <= set(names.SPLIT_VALUES)
 
 
 def _is_year(column: Column) -> bool:
-    return names.mentions(column.name, (*names.YEAR, *names.DATE)) and _within(column, 1000, 2200)
+    return names.has_word(column.name, (*names.YEAR, *names.DATE)) and _within(column, 1000, 2200)
 
 
 def _is_day_number(column: Column) -> bool:
     """20240131, a spreadsheet's day number or Unix time, under a name that says so."""
-    if names.mentions(column.name, ("date", "datum")) and _within(column, 20_000, 60_000):
+    if names.has_word(column.name, ("date", "datum")) and _within(column, 20_000, 60_000):
         return True
     spans = ((1.9e7, 2.1e7), (5e8, 4e9), (5e11, 4e12))
-    return names.mentions(column.name, names.DATE) and any(_within(column, *span) for span in spans)
+    return names.has_word(column.name, names.DATE) and any(_within(column, *span) for span in spans)
 
 
 def _within(column: Column, low: float, high: float) -> bool:

@@ -8,10 +8,10 @@ from itertools import zip_longest
 from statistics import median
 
 from ntma.corpus.dates import is_date
-from ntma.corpus.names import TEXT, is_field_name, mentions
+from ntma.corpus.names import TEXT, has_word, is_field_name
 from ntma.corpus.table import unique_names
 from ntma.corpus.values import fold, is_no_value, is_number
-from ntma.corpus.wording import counted, listed
+from ntma.corpus.wording import counted, quoted_list
 
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 40
@@ -52,7 +52,11 @@ def find_layout(head: Sequence[Row]) -> Layout:
     top = _top_row(rows)
     body = [row for row in rows[top + 1 :] if any(row)]
     titles = [" ".join(row) for row in rows[:top] if any(row)]
-    notes = [f"Skipped {counted(len(titles), 'row')} above the table: {listed(titles, 3)}."] if titles else []
+    notes = (
+        [f"Skipped {counted(len(titles), 'row')} above the table: {quoted_list(titles, 3)}."]
+        if titles
+        else []
+    )
     header = rows[top] if rows else []
     if _are_orange_rows(rows[top + 1 : top + 3]):
         flags = enumerate(rows[top + 2])
@@ -101,7 +105,7 @@ def _top_of_single_column(rows: Sequence[Row], used: Sequence[int]) -> int:
     cells = ["".join(rows[number]) for number in used]
     for position, (number, cell) in enumerate(zip(used[:6], cells, strict=False)):
         set_apart = not position or number > used[position - 1] + 1 or cells[position - 1].startswith("#")
-        if is_field_name(cell) and (set_apart or (position == 1 and mentions(cell, TEXT))):
+        if is_field_name(cell) and (set_apart or (position == 1 and has_word(cell, TEXT))):
             return number
         if _is_prompt(cell, cells[position + 1 :]):
             break
@@ -128,7 +132,7 @@ def _is_title(row: Row, body: Sequence[Row], after_gap: Sequence[bool]) -> bool:
         return True
     if len(cells) < width:
         return len(cells) <= 3 and (after_gap[0] or bool(headers_below))
-    names_text = 0 in headers_below and any(is_field_name(cell) and mentions(cell, TEXT) for cell in body[0])
+    names_text = 0 in headers_below and any(is_field_name(cell) and has_word(cell, TEXT) for cell in body[0])
     return names_text and len(cells) <= 3 and not any(map(is_field_name, cells))
 
 

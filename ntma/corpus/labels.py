@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from ntma.corpus.columns import Column, usual_spellings
+from ntma.corpus.columns import Column, commonest_spellings
 from ntma.corpus.ratings import parse_rating, worded_scale
 from ntma.corpus.table import cell_text
 from ntma.corpus.values import NON_ANSWERS, fold, text_status
-from ntma.corpus.wording import listed, quoted
+from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 from ntma.outcomes import MOST_CLASSES, Classes, Number, Tags, guess_task
 
@@ -38,7 +38,7 @@ def scale_of(column: Column) -> list[str]:
     """The steps of a familiar worded rating, lowest first. "Don't know" is none of them."""
     if column.is_rating or not 0 < len(column.filled) <= _LONGEST_WORDED_SCALE:
         return []
-    answers = pd.Series(sorted(set(usual_spellings(column.filled.items()).values())), dtype="str")
+    answers = pd.Series(sorted(set(commonest_spellings(column.filled.items()).values())), dtype="str")
     return worded_scale(answers[text_status(answers, NON_ANSWERS) == "ok"].tolist())
 
 
@@ -63,7 +63,7 @@ def read_labels(
         amounts = column.numbers(decimal)
     if np.isnan(amounts).all() and column.filled:
         raise InputError(
-            f"{quoted(column.name)} holds {listed(column.filled, 3)}, which are not "
+            f"{quoted(column.name)} holds {quoted_list(column.filled, 3)}, which are not "
             f"{'on the scale' if scale else 'numbers'}. "
             "Treat them as classes, or list them in order as a scale."
         )
@@ -84,7 +84,7 @@ def _tags(column: Column) -> np.ndarray:
     counts: Counter[str] = Counter()
     for value, tags in tags_of.items():
         counts.update(dict.fromkeys(tags, column.filled[value]))
-    usual = usual_spellings(counts.items())
+    usual = commonest_spellings(counts.items())
     _check_class_count(column, len(set(usual.values())), "tags")
     column.note_merged(usual)
     return column.by_row(

@@ -4,47 +4,45 @@ import re
 from functools import lru_cache
 
 
-def _vocabulary(words: str) -> tuple[str, ...]:
+def _words(words: str) -> tuple[str, ...]:
     return tuple(words.split())
 
 
-TEXT = _vocabulary(
+TEXT = _words(
     "text comment review feedback body content message description abstract verbatim tweet post sentence "
     "document narrative transcript utterance complaint passage texte texto testo tekst kommentar commentaire "
     "comentario commento beschreibung inhalt avis 文本 内容 评论 本文 コメント текст отзыв"
 )
-NOT_TEXT = _vocabulary(
+NOT_TEXT = _words(
     "id name title subject author address url link email file filename path agent reference citation "
     "affiliation keyword tag location reply developer funding"
 )
 # Best first.
-LABEL = _vocabulary(
+LABEL = _words(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
     "overall tag topic y kategorie klasse bewertung "
     "catégorie categoría categoria etiqueta valoración puntuación calificación satisfacción avaliação "
     "valutazione zufriedenheit beoordeling 标签 类别 评分 ラベル 評価"
 )
 # Words of a survey question that asks for a verdict, best first.
-VERDICT = _vocabulary(
+VERDICT = _words(
     "recommend overall satisfied rate empfehlen weiterempfehlen zufrieden recommander recommanderiez "
     "satisfait recomendar recomendaría recomiende satisfecho califica calificaría valora soddisfatto tevreden"
 )
-RATING = _vocabulary(
+RATING = _words(
     "rating star nps csat satisfaction score bewertung zufriedenheit valoración puntuación calificación "
     "satisfacción avaliação valutazione beoordeling 评分 評価"
 )
 # Jira gives each of an issue's values a column of its own, all under one name.
-TAG_SET = _vocabulary("label tag component keyword")
-NOT_LABEL = _vocabulary(
-    "meta confidence predicted prediction pred model recaptcha relevant average avg author"
-)
-DATE = _vocabulary("date created timestamp ts time published submitted datum fecha 日期 日付 дата")
-YEAR = _vocabulary("year jahr année año anno ano jaar 年 年份 год")
-UNIT = _vocabulary(
+TAG_SET = _words("label tag component keyword")
+NOT_LABEL = _words("meta confidence predicted prediction pred model recaptcha relevant average avg author")
+DATE = _words("date created timestamp ts time published submitted datum fecha 日期 日付 дата")
+YEAR = _words("year jahr année año anno ano jaar 年 年份 год")
+UNIT = _words(
     "respondent participant customer client patient user author reviewer speaker student employee household "
     "interview conversation thread session speech ticket unit"
 )
-PERSONAL = UNIT + _vocabulary(
+PERSONAL = UNIT + _words(
     "name username login email mail phone id file person contact by who assignee assigned owner agent "
     "reporter creator watcher follower requester requestor submitter approver resolver sender recipient "
     "from cc caller manager supervisor lead rep representative staff technician engineer operator analyst "
@@ -52,14 +50,14 @@ PERSONAL = UNIT + _vocabulary(
     "physician nurse driver bearbeiter ersteller mitarbeiter autor auteur responsable nom nombre agente "
     "asignado creador usuario nome naam medewerker 姓名 担当者"
 )
-SEGMENT = _vocabulary(
+SEGMENT = _words(
     "region country state city market wave segment group gender sex age department division team channel "
     "source product brand plan tier store language party cohort education income"
 )
-KIND = _vocabulary("type status category priority topic service location site company branch airline journal")
-SPLIT = _vocabulary("split fold partition subset set train test")
-SPLIT_VALUES = _vocabulary("train training test testing dev val valid validation holdout eval")
-OTHER_FIELDS = _vocabulary("question answer response summary headline weight index no nr")
+KIND = _words("type status category priority topic service location site company branch airline journal")
+SPLIT = _words("split fold partition subset set train test")
+SPLIT_VALUES = _words("train training test testing dev val valid validation holdout eval")
+OTHER_FIELDS = _words("question answer response summary headline weight index no nr")
 
 
 @lru_cache(maxsize=256)  # each rule asks about the same name
@@ -70,8 +68,8 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(map(_singular, words))
 
 
-def mentions(name: str, vocabulary: tuple[str, ...]) -> bool:
-    return any(word in vocabulary for word in words_of(name))
+def has_word(name: str, wanted: tuple[str, ...]) -> bool:
+    return any(word in wanted for word in words_of(name))
 
 
 def is_field_name(name: str) -> bool:

@@ -16,7 +16,7 @@ from ntma.corpus.roles import GUESS, Guess, RoleOptions, assign_roles
 from ntma.corpus.sources import File, Upload, folder_files
 from ntma.corpus.table import Table, cell_text
 from ntma.corpus.values import NON_ANSWERS
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.files import ASSETS
 
@@ -34,9 +34,8 @@ def read_corpus(source: Source, *, sheet: str | int | None = None, **roles: Unpa
     """
     name, table = _read(source, sheet)
     if table.sheet and len(table.sheets) > 1 and not len(table.frame):
-        raise InputError(
-            f"The sheet {quoted(table.sheet)} has no rows of data. The sheets are {listed(table.sheets, 30)}."
-        )
+        sheets = quoted_list(table.sheets, 30)
+        raise InputError(f"The sheet {quoted(table.sheet)} has no rows of data. The sheets are {sheets}.")
     _check_rows(name, len(table.frame))
     return Corpus.from_table(name, table, roles)
 

@@ -12,7 +12,7 @@ from ntma.corpus.labels import scale_of, task_of
 from ntma.corpus.missing import missing_codes, number_codes
 from ntma.corpus.table import Table, cell_text
 from ntma.corpus.values import NON_ANSWERS, fold
-from ntma.corpus.wording import listed, quoted
+from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 from ntma.outcomes import OUTCOMES, Number
 
@@ -90,7 +90,9 @@ def find_column(table: Table, wanted: object) -> str:
             return matches[0]
     close = difflib.get_close_matches(name, list(table.frame), n=1)
     hint = f" Did you mean {quoted(close[0])}?" if close else ""
-    raise InputError(f"There is no column {quoted(name)}.{hint} The columns are {listed(table.frame, 30)}.")
+    raise InputError(
+        f"There is no column {quoted(name)}.{hint} The columns are {quoted_list(table.frame, 30)}."
+    )
 
 
 def assign_roles(table: Table, options: RoleOptions) -> tuple[Roles, list[str]]:
@@ -149,14 +151,16 @@ def assign_roles(table: Table, options: RoleOptions) -> tuple[Roles, list[str]]:
 def _check_choices(chosen: dict[str, tuple[str, ...]], options: RoleOptions) -> None:
     for role in ("label", "date", "unit", "weight"):
         if len(chosen.get(role, ())) > 1:
-            raise InputError(f"The {role} is one column, but {listed(chosen[role])} were given. Choose one.")
+            raise InputError(
+                f"The {role} is one column, but {quoted_list(chosen[role])} were given. Choose one."
+            )
     for role in ("text", "unit"):
         if both := set(chosen.get(role, ())) & set(chosen.get("label", ())):
             raise InputError(
-                f"{listed(both)} cannot be both the {role} and the label. Choose another column."
+                f"{quoted_list(both)} cannot be both the {role} and the label. Choose another column."
             )
     if options.get("task") not in (*TASKS, "auto", GUESS, None):
-        raise InputError(f"There is no task {quoted(options['task'])}. Choose one of {listed(TASKS)}.")
+        raise InputError(f"There is no task {quoted(options['task'])}. Choose one of {quoted_list(TASKS)}.")
     if options.get("decimal") not in (".", ",", None):
         raise InputError("The decimal mark must be “.” or “,”.")
     scale = _texts(options.get("scale"))

@@ -80,7 +80,7 @@ class File:
 
 
 @contextmanager
-def reading(file: File) -> Iterator[None]:
+def naming_read_errors(file: File) -> Iterator[None]:
     """Report a parser's failure as the user's damaged file: each library raises its own kinds of error."""
     try:
         yield
@@ -121,13 +121,13 @@ def open_archive(file: File) -> zipfile.ZipFile:
 def archive_files(file: File, problems: list[str]) -> list[File]:
     """A zip's members, in memory: nothing is written to disk, so no name can point anywhere."""
     files = []
-    with reading(file), open_archive(file) as archive:
+    with naming_read_errors(file), open_archive(file) as archive:
         for member in archive.infolist():
             if member.is_dir():
                 continue
             name = _member_name(member)
             try:
-                with reading(File(name, b"")), archive.open(member) as stream:
+                with naming_read_errors(File(name, b"")), archive.open(member) as stream:
                     files.append(File(name, stream.read(member.file_size + 1)))
             except InputError as error:
                 problems.append(str(error))
@@ -135,7 +135,7 @@ def archive_files(file: File, problems: list[str]) -> list[File]:
 
 
 def gunzipped(file: File) -> File:
-    with reading(file), file.open() as packed, gzip.open(packed) as stream:
+    with naming_read_errors(file), file.open() as packed, gzip.open(packed) as stream:
         size = 0
         while block := stream.read(_BLOCK):  # measured first, so that a refusal costs no memory
             size += len(block)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus.corpus import Corpus
-from ntma.corpus.wording import counted, listed, quoted
-from ntma.outcomes import Number, Tags
+from ntma.corpus.wording import counted, quoted, quoted_list
+from ntma.outcomes import Number
 
 _MEASURED_TEXTS = 5_000
 _UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my")
@@ -24,10 +24,8 @@ class Profile:
     non_answers: int
     duplicate: int  # usable texts that repeat an earlier one
     lengths: dict[str, int]  # "shortest", "median" and "longest"
-    mean_length: float
     length_unit: str  # "words", or "characters" in a language written without spaces
-    language: str  # the commonest
-    languages: list[str]  # more than one in a mix
+    languages: list[str]  # commonest first
     text_columns: list[str]  # all that hold open answers
     labelled: int
     balance: dict[str, int]  # rows of each class, tag or range of the number
@@ -36,11 +34,9 @@ class Profile:
 
 def profile(corpus: Corpus) -> Profile:
     usable = [text for text, status in zip(corpus.texts, corpus.status, strict=True) if status == "ok"]
-    language = corpus.languages[0]
-    unit = "characters" if language in _UNSPACED_LANGUAGES else "words"
-    sample = usable[:: len(usable) // _MEASURED_TEXTS + 1]
+    unit = "characters" if corpus.languages[0] in _UNSPACED_LANGUAGES else "words"
     labels = np.array([]) if corpus.labels is None else corpus.labels[pd.notna(corpus.labels)]
-    balance = _balance(labels, corpus.roles.task)
+    balance = _balance(labels)
     return Profile(
         rows=len(corpus),
         usable=len(usable),
@@ -48,9 +44,7 @@ def profile(corpus: Corpus) -> Profile:
         non_answers=int((corpus.status == "non-answer").sum()),
         duplicate=len(usable) - len(set(usable)),
         lengths=_lengths(usable or [""], unit),
-        mean_length=float(np.mean([len(t.split() if unit == "words" else t) for t in sample] or [0])),
         length_unit=unit,
-        language=language,
         languages=corpus.languages,
         text_columns=corpus.text_columns,
         labelled=len(labels),
@@ -67,9 +61,9 @@ def _lengths(texts: list[str], unit: str) -> dict[str, int]:
     return {"shortest": min(sizes), "median": round(np.median(sizes)), "longest": max(sizes)}
 
 
-def _balance(labels: np.ndarray, task: str | None) -> dict[str, int]:
-    if task != Number.task:
-        counts = Counter(tag for tags in labels for tag in tags) if task == Tags.task else Counter(labels)
+def _balance(labels: np.ndarray) -> dict[str, int]:
+    if labels.dtype == object:  # classes, or lists of tags
+        counts = Counter(pd.Series(labels, dtype=object).explode().dropna())
         return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
     levels, sizes = np.unique(labels, return_counts=True)
     if len(levels) <= _MAX_NUMBER_LEVELS:
@@ -100,5 +94,5 @@ def _label_notes(corpus: Corpus, labelled: int, balance: dict[str, int]) -> list
     elif len(balance) == 1:
         notes.append(f"{quoted(roles.label)} has one value only, so there is nothing to predict.")
     elif rare := [name for name, size in balance.items() if size == 1]:
-        notes.append(f"Seen in one row only, which is too few to learn from: {listed(rare)}.")
+        notes.append(f"Seen in one row only, which is too few to learn from: {quoted_list(rare)}.")
     return notes

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from ntma.corpus.columns import Column, usual_spellings
+from ntma.corpus.columns import Column, commonest_spellings
 from ntma.corpus.table import as_text, cell_text
 from ntma.corpus.values import decimal_mark, fold, reads_two_ways
 
@@ -32,7 +32,7 @@ def respelled(
         amounts = pd.Series(new.numbers(decimals[0]))
         cells = amounts.map({x: _written(x, mark) for x in amounts.dropna().unique()}).fillna(cells)
     else:
-        usual = {fold(value): value for value in usual_spellings(old.filled.items()).values()}
+        usual = {fold(value): value for value in commonest_spellings(old.filled.items()).values()}
         cells = cells.map({value: usual.get(fold(value), value) for value in cells.unique()})
     return cells.astype("str").replace("", None)
 

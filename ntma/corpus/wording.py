@@ -12,7 +12,10 @@ def quoted(value: object) -> str:
     return f"“{text[:59]}…”" if len(text) > 60 else f"“{text}”"
 
 
-def listed(values: Iterable[object], limit: int = 5) -> str:
+def quoted_list(values: Iterable[object], limit: int = 5) -> str:
     values = list(values)
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(map(quoted, values[:limit])) + rest
+
+
+listed = quoted_list

@@ -158,9 +158,6 @@ class Tokens(Ragged):
         return np.concatenate(digests)
 
 
-Texts = Iterable[str | None] | Tokens
-
-
 def normalise(word: str) -> str:
     """One spelling for any case, and for composed, decomposed and full-width forms."""
     if not word.isascii():
@@ -169,7 +166,7 @@ def normalise(word: str) -> str:
     return word.lower().removesuffix("'s")[:LONGEST_WORD]
 
 
-def tokenize(texts: Texts, version: int = TOKENISER_VERSION) -> Tokens:
+def tokenize(texts: Iterable[str | None] | Tokens, version: int = TOKENISER_VERSION) -> Tokens:
     """The tokens that a model reads."""
     if not isinstance(texts, Tokens):
         return _tokenize(as_strings(texts), version, for_model=True)

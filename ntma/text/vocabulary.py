@@ -1,5 +1,6 @@
 """The words that a model knows, which of them are topic terms, and documents as their ids."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ntma.text.tokens import Ragged, Texts, Tokens, tokenize
+from ntma.text.tokens import Ragged, Tokens, tokenize
 
 NONE = -1  # the id of a token that is not counted
 
@@ -48,11 +49,8 @@ class Vocabulary:
     def _word_ids(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.words)}
 
-    def tokenize(self, texts: Texts) -> Tokens:
-        return tokenize(texts, self.tokeniser_version)
-
-    def encode(self, texts: Texts) -> Encoded:
-        tokens = self.tokenize(texts)
+    def encode(self, texts: Iterable[str | None] | Tokens) -> Encoded:
+        tokens = tokenize(texts, self.tokeniser_version)
         used = np.zeros(len(tokens.words), dtype=bool)
         used[tokens.ids] = True
         known = self._word_ids

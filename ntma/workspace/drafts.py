@@ -143,9 +143,8 @@ class Draft:
 
 def wanted_encoder(options: Mapping[str, Any], detected: Sequence[str]) -> hub.Encoder | None:
     """The one that a training with these keywords would use, on texts in the `detected` languages."""
-    name = (PRESETS.get(options.get("preset", "default"), {}) | (options.get("settings") or {})).get(
-        "encoder"
-    )
+    settings = PRESETS.get(options.get("preset", "default"), {}) | (options.get("settings") or {})
+    name = settings.get("encoder")
     if name == "auto":
         return hub.encoder_for(as_languages(options.get("language")) or detected)
     return hub.encoder_named(str(name)) if name else None

@@ -93,10 +93,15 @@ def _is_ahead(other: Job, job: Job) -> bool:
     return status.active and not status.downloading
 
 
+def _source_and_options(job: Job, workspace: Workspace) -> tuple[Study | None, dict[str, Any]]:
+    """The study that the job retrains, if any, and the keywords that the training will have."""
+    source = workspace.open(job.source) if job.source else None
+    return source, (source.options if source else {}) | job.options
+
+
 def _download_encoder(job: Job, workspace: Workspace, recorder: Recorder) -> None:
     """Before the job takes its turn, so that a slow connection holds up no job that does not need it."""
-    source = workspace.open(job.source) if job.source else None
-    options = (source.options if source else {}) | job.options
+    source, options = _source_and_options(job, workspace)
     encoder = wanted_encoder(options, (source or Corpus.load(job.folder / INPUT)).languages)
     if encoder and not encoder.is_downloaded:
         recorder.write(state="running", stage="Connecting to download the encoder", downloading=True)
@@ -143,8 +148,8 @@ def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
 
     given = job.folder / INPUT
     options: dict[str, Any] = job.options | {"title": job.title, "progress": progress}
-    source = workspace.open(job.source) if job.source else None
-    device, _ = pick_device(((source.options if source else {}) | options).get("device", "auto"))
+    source, in_force = _source_and_options(job, workspace)
+    device, _ = pick_device(in_force.get("device", "auto"))
     progress.write(device=str(device))
     if source:
         source.retrain(job.study_folder, **options)

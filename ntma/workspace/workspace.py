@@ -100,12 +100,8 @@ class Workspace:
         """Without an encoder, so that it needs no connection, and with a map that is already laid out."""
         corpus = demo()
         with self._starting():
-            running = [job for job in self.jobs(kind="demo") if job.status().active]
-            return (
-                running[0]
-                if running
-                else self._submit("demo", corpus.name, _new_study_id(), DEMO_OPTIONS, corpus)
-            )
+            running = next((job for job in self.jobs(kind="demo") if job.status().active), None)
+            return running or self._submit("demo", corpus.name, _new_study_id(), DEMO_OPTIONS, corpus)
 
     def apply_model(
         self, model: bytes | str | Path, corpus: Corpus, *, unseen: bool = False, title: str | None = None

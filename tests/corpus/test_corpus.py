@@ -56,7 +56,7 @@ def test_profile():
     ]
     facts = profile(read_corpus(pd.DataFrame({"text": texts, "label": ["neg", "neg", "pos", None, "neg"]})))
     assert (facts.rows, facts.usable, facts.blank, facts.non_answers, facts.duplicate) == (5, 3, 1, 1, 1)
-    assert (facts.language, facts.lengths) == ("de", {"shortest": 2, "median": 6, "longest": 6})
+    assert (facts.languages, facts.lengths) == (["de"], {"shortest": 2, "median": 6, "longest": 6})
     assert (facts.labelled, facts.balance) == (4, {"neg": 3, "pos": 1})
     assert "one row only" in facts.notes[-1]
 

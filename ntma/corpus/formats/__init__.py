@@ -22,21 +22,21 @@ from ntma.corpus.formats.delimited import DELIMITED, DelimitedFile
 from ntma.corpus.formats.documents import document_text, html_table
 from ntma.corpus.formats.frames import parquet_chunks, read_parquet, stack
 from ntma.corpus.formats.grid import read_grid
-from ntma.corpus.formats.nested import holds_json_lines, json_lines_chunks, read_json
+from ntma.corpus.formats.nested import holds_json_lines, json_lines_chunks, read_nested
 from ntma.corpus.formats.references import BIBTEX, is_tagged, name_tagged_columns, read_bibtex, read_tagged
 from ntma.corpus.formats.statistics import read_statistics
 from ntma.corpus.formats.workbooks import read_workbook
 from ntma.corpus.names import SPLIT_VALUES
-from ntma.corpus.sources import File, archive_files, gunzipped, reading
+from ntma.corpus.sources import File, archive_files, gunzipped, naming_read_errors
 from ntma.corpus.table import Table, cell_text, unique_names
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 
 Reader = Callable[[File], Table]
 
 _READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), read_workbook),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_nested),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".sav", ".zsav"), partial(read_statistics, kind="sav")),
     ".por": partial(read_statistics, kind="por"),
@@ -77,7 +77,7 @@ _MAX_NAMED_PROBLEMS = 50
 def read_file(file: File, sheet: str | int | None) -> Table:
     if file.suffix == ".gz":
         file = gunzipped(file)
-    with reading(file):
+    with naming_read_errors(file):
         if file.suffix == ".zip":
             return read_files([file], sheet)
         reader = _reader(file)
@@ -85,13 +85,13 @@ def read_file(file: File, sheet: str | int | None) -> Table:
 
 
 def file_chunks(file: File, sheet: str | int | None, rows: int) -> Iterator[Table]:
-    with reading(file):
+    with naming_read_errors(file):
         reader = None if file.suffix in (".gz", ".zip") else _reader(file)
         if reader is _read_delimited:
             yield from map(name_tagged_columns, DelimitedFile(file).chunks(rows))
         elif reader is read_parquet:
             yield from parquet_chunks(file, rows)
-        elif reader is read_json and holds_json_lines(file):
+        elif reader is read_nested and holds_json_lines(file):
             yield from json_lines_chunks(file, rows)
         else:
             yield read_file(file, sheet)
@@ -117,7 +117,7 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
     read: dict[int, Table | str] = {}
     for position, file in enumerate(wanted):
         try:
-            with reading(file):
+            with naming_read_errors(file):
                 read[position] = read_file(file, sheet) if are_tables else document_text(file)
         except InputError as error:
             problems.append(str(error))
@@ -135,9 +135,8 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
         )
     chosen = set(map(id, wanted))
     if others := [file.name for file in files if id(file) not in chosen]:
-        table.notes.append(
-            f"Left out, as not among the {'tables' if are_tables else 'documents'}: {listed(others, 20)}."
-        )
+        kind = "tables" if are_tables else "documents"
+        table.notes.append(f"Left out, as not among the {kind}: {quoted_list(others, 20)}.")
     return table
 
 
@@ -163,7 +162,7 @@ def _reader(file: File) -> Reader:
         raise file.not_text()
     if file.suffix in (*DELIMITED, ".md", ".markdown"):  # a README may well cite something in BibTeX
         return _read_delimited
-    return _record_reader(opening) or (read_json if opening.startswith(('{"', "[{")) else _read_delimited)
+    return _record_reader(opening) or (read_nested if opening.startswith(('{"', "[{")) else _read_delimited)
 
 
 def _record_reader(opening: str) -> Reader | None:
@@ -231,7 +230,7 @@ def _stacked(files: Sequence[File], tables: Sequence[Table]) -> Table:
     stacked = stack(frames)
     notes = [f"Stacked {counted(len(tables), 'table')}."]
     if partial := [name for name in stacked if not all(name in frame for frame in frames)]:
-        notes.append(f"Some of the files lack these columns: {listed(partial)}.")
+        notes.append(f"Some of the files lack these columns: {quoted_list(partial)}.")
     origins = _origins(files)
     for name, values in origins.items():
         repeated = pd.Series(values, dtype="str").repeat([len(frame) for frame in frames])

@@ -12,7 +12,7 @@ import pandas as pd
 import regex
 import webvtt
 
-from ntma.corpus.sources import File, reading
+from ntma.corpus.sources import File, naming_read_errors
 from ntma.corpus.table import Table, cell_text
 from ntma.corpus.values import tidy
 from ntma.corpus.wording import counted
@@ -149,7 +149,7 @@ def read_slack(files: Sequence[File], notes: list[str]) -> Table:
     messages: list[tuple[str, dict[str, Any]]] = []
     for file in files:
         try:
-            with reading(file):
+            with naming_read_errors(file):
                 if file.path.name == "users.json":
                     people = {
                         user["id"]: user.get("real_name") or user.get("name")

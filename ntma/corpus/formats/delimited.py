@@ -14,11 +14,11 @@ import pyarrow as pa
 from ntma.corpus.formats.dialect import Records, is_blank, sniff
 from ntma.corpus.formats.grid import laid_out
 from ntma.corpus.header import HEAD_ROWS, find_layout
-from ntma.corpus.names import mentions
+from ntma.corpus.names import has_word
 from ntma.corpus.sources import File
 from ntma.corpus.table import Table, check_size
 from ntma.corpus.values import fold, is_number
-from ntma.corpus.wording import counted, listed
+from ntma.corpus.wording import counted, quoted_list
 
 DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _BATCH_CELLS = 200_000
@@ -90,7 +90,7 @@ class DelimitedFile:
         if (
             numbered
             and set(widths) == {len(header) + 1}
-            and not mentions(header[0], ("id", "no", "nr", "row"))
+            and not has_word(header[0], ("id", "no", "nr", "row"))
         ):
             return ["", *header]
         return header
@@ -158,7 +158,7 @@ class DelimitedFile:
             elif from_r and bare.any():
                 table.missing_codes[name] = ["NA"]
         if mixed:
-            table.notes.append(f"In {listed(mixed)}, a quoted “NA” is a value and a bare NA is blank.")
+            table.notes.append(f"In {quoted_list(mixed)}, a quoted “NA” is a value and a bare NA is blank.")
 
     def _encoding_notes(self) -> list[str]:
         encoding = self._file.encoding

@@ -13,7 +13,7 @@ from ntma.corpus.header import HEAD_ROWS, Layout, Row, find_layout
 from ntma.corpus.names import TAG_SET, words_of
 from ntma.corpus.table import Table, as_text, cell_text, check_size, typed_column, unique_names
 from ntma.corpus.values import is_number
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.outcomes import TAG_SEPARATOR
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt:?|totaal|totale|合计|合計|итого", re.I)
@@ -37,7 +37,7 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     notes = list(layout.notes)
     _merge_tag_columns(cells, wanted, notes)
     if repeated := [names[i] for i in cells if wanted[i] and names[i].startswith(f"{wanted[i]} (")]:
-        notes.append(f"Columns with a repeated name were numbered: {listed(repeated)}.")
+        notes.append(f"Columns with a repeated name were numbered: {quoted_list(repeated)}.")
     frame = pd.DataFrame({names[i]: column for i, column in cells.items()}, copy=False)
     if len(cells) > 1:  # in a single column an empty row is somebody's blank answer
         named = np.array([bool(wanted[i]) or not layout.header for i in cells])
@@ -66,7 +66,7 @@ def _data_rows(frame: pd.DataFrame, named: np.ndarray, echoes: np.ndarray, notes
     filled = frame.notna().to_numpy()
     data = np.asarray(filled.any(axis=1))
     if footer := _footer(filled, named, data):
-        lines = listed((cell_text(frame.iat[row, filled[row].argmax()]) for row in footer), 3)
+        lines = quoted_list((cell_text(frame.iat[row, filled[row].argmax()]) for row in footer), 3)
         notes.append(f"Skipped {counted(len(footer), 'row')} below the table: {lines}.")
         data[footer] = False
     if inside := int(np.trim_zeros(data).size - data.sum()):

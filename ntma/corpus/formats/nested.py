@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from ntma.corpus.formats.grid import read_grid
-from ntma.corpus.names import TEXT, is_field_name, mentions
+from ntma.corpus.names import TEXT, has_word, is_field_name
 from ntma.corpus.sources import File
 from ntma.corpus.table import Table, cell_kind, check_size, typed_column, unique_names
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 
 MAX_JSON_DEPTH = 32
@@ -22,7 +22,7 @@ _TOO_DEEP = f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep, which i
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def read_json(file: File) -> Table:
+def read_nested(file: File) -> Table:
     """Either kind turns up under either suffix, so the content decides."""
     notes: list[str] = []
     if holds_json_lines(file):
@@ -112,7 +112,7 @@ def _find_rows(value: Any, notes: list[str]) -> list[Any]:
         return value if isinstance(value, list) else [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
-    if any(isinstance(text, str) and len(text) > 200 and mentions(key, TEXT) for key, text in value.items()):
+    if any(isinstance(text, str) and len(text) > 200 and has_word(key, TEXT) for key, text in value.items()):
         return [value]  # one document, whatever lists it also holds
     fields = list(value.values())
     columns = all(isinstance(cells, list) and len(cells) == len(fields[0]) for cells in fields)
@@ -122,7 +122,7 @@ def _find_rows(value: Any, notes: list[str]) -> list[Any]:
         longest = max(lists, key=lambda name: len(lists[name]))
         shape = set(lists[longest][0])
         alike = {name: rows for name, rows in lists.items() if set(rows[0]) == shape}
-        notes.append(f"The rows are the entries of {listed(alike)}.")
+        notes.append(f"The rows are the entries of {quoted_list(alike)}.")
         if len(alike) == 1:
             return lists[longest]
         return [{"(list)": name, **row} for name, rows in alike.items() for row in rows]

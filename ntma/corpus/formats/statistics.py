@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from ntma.corpus.names import RATING, VERDICT, mentions
+from ntma.corpus.names import RATING, VERDICT, has_word
 from ntma.corpus.ratings import worded_scale
 from ntma.corpus.sources import File
 from ntma.corpus.table import MAX_CELLS, Table, cell_text, check_size, typed_column, unique_names
@@ -49,7 +49,7 @@ def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
     if declared:
         table.missing_codes[name] = [words.get(code) or cell_text(code) for code in sorted(declared)]
     steps = _steps({code: word for code, word in words.items() if code not in declared})
-    is_rating = variable["is_ordinal"] or mentions(f"{name} {question}", (*RATING, *VERDICT))
+    is_rating = variable["is_ordinal"] or has_word(f"{name} {question}", (*RATING, *VERDICT))
     if len(set(map(fold, steps))) == len(steps) > 2 and (is_rating or worded_scale(steps)):
         table.scales[name] = steps
     return typed_column([words.get(cell, cell) for cell in cells])

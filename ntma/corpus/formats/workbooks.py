@@ -11,7 +11,7 @@ from ntma.corpus.formats.grid import read_grid
 from ntma.corpus.sources import File, open_archive
 from ntma.corpus.table import Table, check_size
 from ntma.corpus.values import fold
-from ntma.corpus.wording import listed, quoted
+from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 
 _CELL_ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,7})["'][^<>]{0,80}[^/<>]?(?<!/)>""")
@@ -35,7 +35,7 @@ def read_workbook(file: File, sheet: str | int | None = None) -> Table:
     table = read_grid(grid)
     table.sheets, table.sheet = names, name
     if sheet is None and len(names) > 1:
-        others = listed(other for other in names if other != name)
+        others = quoted_list(other for other in names if other != name)
         table.notes.insert(
             0, f"Read the sheet {quoted(name)}, which has the most text. The others are {others}."
         )
@@ -60,7 +60,7 @@ def _find_sheet(names: list[str], wanted: str | int) -> str:
     numbered = {str(position): name for position, name in enumerate(names, start=1)}
     known = numbered | {fold(name): name for name in names}
     if fold(str(wanted)) not in known:
-        raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names, 30)}.")
+        raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are {quoted_list(names, 30)}.")
     return known[fold(str(wanted))]
 
 
