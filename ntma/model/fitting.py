@@ -37,6 +37,7 @@ from ntma.network.hardware import on_cpu_if_full
 from ntma.network.settings import TrainingSettings
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Objective, Schedule, Supervision, train
+from ntma.text.language import language_of_each
 from ntma.text.tokens import spell, word_lists
 
 _DOWNLOADED_AT, _ENCODED_AT, _SAMPLE_ENCODED_AT = 0.15, 0.7, 0.2  # of the progress that is left
@@ -207,7 +208,7 @@ class Fit:
         self.network.initialise(torch.Generator().manual_seed(self.seed), beta)
         self.network.to(self.device)
         self.batcher = batcher_of(
-            self.encoded, self.network, self.device, mentions and self._place_rows(mentions)
+            self.encoded, self.network, self.device, self._place_rows(mentions) if mentions else None
         )
         return Fitted(
             settings, self.data.vocabulary, self.network, self.facts, mentions=mentions, pretrained=frozen
@@ -231,6 +232,7 @@ class Fit:
 
     def _passage_topics(self, labels: np.ndarray | None) -> tuple[MentionModel, torch.Tensor]:
         data, sample, frozen, names = self.data, self.sample, self.frozen, self.parameters.code_frame
+        languages = self.facts["languages"]
 
         def read_names(space: Space) -> PassageFeatures:
             return features_in(
@@ -247,12 +249,13 @@ class Fit:
             seeds=data.seeds,
             frame=read_names if names else None,
             ignored=[spell(words) for words in word_lists(self.parameters.choices.ignore_words)],
+            languages=language_of_each(sample.texts, languages) if len(languages) > 1 else None,
             cheap=self.sample_only,
             seed=self.seed,
         )
         tone = None
         if frozen and found.space.reads_states:
-            tone = Tone.for_encoder(frozen.name, frozen.embed, self.facts["languages"])
+            tone = Tone.for_encoder(frozen.name, frozen.embed, languages)
             tone = tone if tone.holds_opinions(passage_vectors(sample)) else None
         mentions = MentionModel(found.space, found.detectors, found.headings.tolist(), True, tone)
         return mentions, torch.from_numpy(found.beta)

@@ -253,7 +253,9 @@ def infer(
                 report("Scoring every row", len(results) / len(blocks))
     found = {name: _joined([result.pop(name) for result in results]) for name in list(results[0])}
     found = found if weights is None else _by_text(found, texts, weights)
-    by_passage = {name: found.get(name) for name in ("passages", "features", "strengths", "tone")}
+    by_passage: dict[str, Any] = {
+        name: found.get(name) for name in ("passages", "features", "strengths", "tone")
+    }
     counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)), **by_passage)
@@ -265,7 +267,7 @@ def infer(
 
 def _by_text(found: dict[str, Any], texts: TokenisedTexts, weights: sparse.csr_matrix) -> dict[str, Any]:
     """From the sections' results. Evidence words come from the section that is most like the whole."""
-    whole = {
+    whole: dict[str, Any] = {
         name: weights @ found[name] for name in ("shares", "attention", "evidence", "scores") if name in found
     }
     whole |= {name: np.add.reduceat(found[name], weights.indptr[:-1]) for name in ("n_known", "n_terms")}

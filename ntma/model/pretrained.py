@@ -281,10 +281,10 @@ def open_encoder(encoder: Encoder) -> Pretrained:
 def _open(name: str, folder: Path, _versions: tuple[int, ...]) -> Pretrained:
     from transformers import AutoModel
 
-    config, pooling, prompts = (
-        json.loads(path.read_text("utf-8")) if path.is_file() else {}
-        for path in (folder / "config.json", folder / POOLING, folder / PROMPTS)
-    )
+    def read(file: str) -> dict[str, Any]:
+        return json.loads((folder / file).read_text("utf-8")) if (folder / file).is_file() else {}
+
+    config, pooling, prompts = read("config.json"), read(POOLING), read(PROMPTS)
     with _quietly(), torch.random.fork_rng(devices=[]):
         backbone = AutoModel.from_pretrained(
             folder,

@@ -196,7 +196,16 @@ def check_parameters(
             f"for {n_topics or MOST_TOPICS} topics. Give fewer."
         )
     seed = None if random_state is None else int(random_state)
-    return Parameters(n_topics and int(n_topics), task, seed, shape_topics, choices, frame, chosen, fallback)
+    return Parameters(
+        None if n_topics is None else int(n_topics),
+        task,
+        seed,
+        shape_topics,
+        choices,
+        frame,
+        chosen,
+        fallback,
+    )
 
 
 def _frame_texts(code_frame: Any) -> list[str]:
@@ -208,14 +217,10 @@ def _frame_texts(code_frame: Any) -> list[str]:
     entries = code_frame.items() if isinstance(code_frame, Mapping) else code_frame
     texts: dict[str, str] = {}
     for entry in () if entries is None else entries:
-        match entry:
-            case str(name) | [str(name)]:
-                description = None
-            case [str(name), str() | None as description, *heading] if len(heading) <= 1:
-                pass
-            case _:
-                name = ""
-        if not re.search(r"\w", name):
+        parts: list[Any] = list(entry) if isinstance(entry, list | tuple) else [entry]
+        name, description = [*parts, "", ""][:2]
+        in_words = isinstance(name, str) and re.search(r"\w", name) and isinstance(description, str | None)
+        if not in_words or len(parts) > 3:
             raise InputError(
                 f"An entry of a code frame is a name in words, or a name and a description, not {entry!r}."
             )

@@ -41,7 +41,7 @@ class Attention:
 @dataclass(frozen=True)
 class Output:
     shares: Tensor  # t, (B, K)
-    word_bound: Tensor  # log p(d | t) − KL(q ‖ p), (B,)
+    word_bound: Tensor  # log p(d | t) − KL(q ‖ p), (B,); zero while the topic side is fixed
     attention: Attention | None
 
 
@@ -71,12 +71,14 @@ class TAM(nn.Module):
         with torch.set_grad_enabled(learning), torch.autocast(counts.device.type, enabled=False):
             beta = self.beta() if beta is None else beta
             t, divergence = self.posterior(bags, beta, None if fixed else noise)
-            words = counts.row_sums(counts.values * counts.products(t, beta).log())  # Σ_n log (tᵀβ)[x_n]
+            bound = torch.zeros_like(divergence)
+            if not fixed:  # Σ_n log (tᵀβ)[x_n] − KL
+                bound = counts.row_sums(counts.values * counts.products(t, beta).log()) - divergence
         if windows is None or self.predictor is None:
-            return Output(t, words - divergence, None)
+            return Output(t, bound, None)
         queries = self.topic_vectors.detach() if fixed else self.topic_vectors
         attention = self.predictor(windows, queries, t[: windows.size], beta, noise)
-        return Output(t, words - divergence, attention)
+        return Output(t, bound, attention)
 
     def beta(self) -> Tensor:
         """softmax(E Fᵀ), transposed to (V, K) so that a term's row is one lookup."""
@@ -215,7 +217,7 @@ class Predictor(nn.Module):
         h = self.encoder(windows, noise)
         u = self.project(h).tanh()
         if self.free_query is None:
-            logits = u @ queries.T + self.settings.topic_focus * _focus(windows, beta.detach())
+            logits = u @ queries.T + self.settings.topic_focus * _focus(windows, beta.detach()).to(u.dtype)
             mix = t - self.settings.offset / t.shape[1]  # t_k − δ
             if windows.strengths is not None:  # the topics that a text does not raise read the rest of it
                 mix = mix + 1 / t.shape[1]
@@ -223,9 +225,9 @@ class Predictor(nn.Module):
             logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])
         exponentials = logits.clamp(max=_LARGEST_LOGIT).exp() * windows.real[..., None]
         totals = windows.total(exponentials) if totals is None else totals
-        a = exponentials / totals.clamp(min=1e-15)[windows.rows]  # softmax over i
-        alpha = (a * mix[windows.rows]).sum(2)
-        s = windows.total(alpha.to(h.dtype)[..., None] * h)
+        a = exponentials / totals.clamp(min=1e-15).to(h.dtype)[windows.rows]  # softmax over i
+        alpha = (a * mix.to(h.dtype)[windows.rows]).sum(2)
+        s = windows.total(alpha[..., None] * h)
         return Attention(a, alpha, h, totals, self.output(_dropout(s, self.settings.dropout, noise)).float())
 
     def initialise(self, generator: Generator) -> None:

@@ -73,6 +73,7 @@ class Objective(nn.Module):
             np.random.default_rng(own_seed),
             Generator(batcher.device).manual_seed(own_seed),
         )
+        self._n_terms = np.asarray(batcher.counts.sum(1)).ravel()
         self._beta: Tensor | None = None  # while the topics rest
 
     def forward(self, rows: np.ndarray, *, learn_topics: bool) -> tuple[Tensor, Tensor]:
@@ -84,8 +85,9 @@ class Objective(nn.Module):
         self._beta = None if learn_topics else network.beta().detach() if self._beta is None else self._beta
         labelled = rows[:0] if supervision is None else rows[supervision.training[rows]]
         output = self._read(rows, labelled, self.rng, self.noise, self._beta)
-        n_terms = max(float(self.batcher.counts[rows].sum()), 1) if learn_topics else 1
-        loss = -output.word_bound.sum() / (n_terms if settings.per_token else len(rows))
+        loss = -output.word_bound.sum() / (
+            max(self._n_terms[rows].sum(), 1) if settings.per_token else len(rows)
+        )
         if supervision is None or output.attention is None or network.predictor is None:
             return loss, loss.detach()
 
@@ -236,7 +238,11 @@ class _Adam:
         for weights, rate in self.groups:
             if live := [(each, each.grad, *self.moments[each]) for each in weights if each.grad is not None]:
                 values, gradients, first, second, steps = map(list, zip(*live, strict=True))
-                options = usual | {"lr": rate * rate_factor, "amsgrad": False, "maximize": False}
+                options: dict[str, Any] = usual | {
+                    "lr": rate * rate_factor,
+                    "amsgrad": False,
+                    "maximize": False,
+                }
                 adam(values, gradients, first, second, [], steps, **options)
 
 

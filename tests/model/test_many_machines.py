@@ -35,7 +35,9 @@ def test_two_processes_train_one_model_as_good_as_one_process_does(corpus, unsee
 
     first, second = (ntma.load(tmp_path / name).infer(unseen.texts) for name in ("tickets.ntma", "1.ntma"))
     np.testing.assert_array_equal(first.scores, second.scores)
-    alone = ntma.TopicModel(device="cpu").fit(corpus.texts, corpus.themes).infer(unseen.texts)
+    alone = (
+        ntma.TopicModel(preset="offline", device="cpu").fit(corpus.texts, corpus.themes).infer(unseen.texts)
+    )
     assert not np.array_equal(first.parts["attention"], alone.parts["attention"])  # the work was shared
     assert np.mean(first.parts["attention"].argmax(1) == alone.parts["attention"].argmax(1)) > 0.95
     np.testing.assert_allclose(first.probabilities, alone.probabilities, atol=0.15)

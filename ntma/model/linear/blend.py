@@ -91,7 +91,10 @@ def fit_blend(
         usual = _merit(attention, evidence, targets, outcome) * len(targets) / (len(targets) + _HALF_TRUSTED)
         parts = [(attention, _Prior(usual, 0.12, least=0)), (evidence, _Prior(1 - usual, 0.15, least=0.05))]
     parts += [(1.0, _shift(outcome, 0.5))]
-    return Blend(*_fit_weights(parts, _power(outcome, power, 0.15), targets, outcome), _neutral(outcome))
+    of_attention, of_evidence, offset, power = _fit_weights(
+        parts, _power(outcome, power, 0.15), targets, outcome
+    )
+    return Blend(of_attention, of_evidence, offset, power, _neutral(outcome))
 
 
 def _merit(attention: np.ndarray, evidence: np.ndarray, targets: np.ndarray, outcome: Outcome) -> float:
