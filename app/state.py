@@ -131,7 +131,7 @@ def preload_model_code() -> None:
 
 @st.cache_resource(show_spinner=False)
 def prepare_first_map() -> None:
-    """A new install compiles UMAP for most of a minute, which can pass while the first file is chosen."""
+    """A new install compiles UMAP, which can happen while the first file is chosen."""
     warm_up_map()
 
 

@@ -17,7 +17,7 @@ from ntma.report import charts, wording
 from ntma.report.charts import Chart
 from ntma.study import DocumentMap, Query, Selection, Study
 
-OUTCOME_COLOURS = {"label": "label", "error": "error"}
+OUTCOME_COLOURS = ("label", "error")
 
 
 def show(study: Study) -> None:
@@ -78,7 +78,7 @@ def _drawn(study: Study) -> DocumentMap | None:
 
 
 def _colourings(study: Study) -> dict[str, str]:
-    fixed = {"topic": "topic"} | (OUTCOME_COLOURS if study.outcome else {})
+    fixed = {name: name for name in ("topic", *(OUTCOME_COLOURS if study.outcome else ()))}
     return fixed | {
         f"column:{name}": f"“{name}”" for name in study.columns.index if name != study.label_column
     }
