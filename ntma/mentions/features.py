@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ntma.text.passages import Passages
 from ntma.text.subwords import character_grams
+from ntma.text.tfidf import tfidf
 from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up
 
 SHARED_TERMS = 0.3  # their weight in the nearness of two passages, beside the cosine of the vectors
@@ -29,13 +30,6 @@ def summing(offsets: np.ndarray, weights: np.ndarray | None = None) -> sparse.cs
     n = int(offsets[-1])
     weights = np.ones(n, np.float32) if weights is None else weights.astype(np.float32)
     return sparse.csr_matrix((weights, np.arange(n), offsets), shape=(len(offsets) - 1, n))
-
-
-def unit_tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
-    values = (1 + np.log(counts.data)) * idf[counts.indices]
-    norms = np.sqrt(summing(counts.indptr) @ values**2).clip(min=1e-12)
-    values = (values / np.repeat(norms, np.diff(counts.indptr))).astype(np.float32)
-    return sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +111,7 @@ class Space:
 
     def features(self, encoded: Encoded, passages: Passages, words: Sequence[str]) -> PassageFeatures:
         """`words` are the vocabulary's. No text has any effect on another's features."""
-        terms = unit_tfidf(self.term_counts(encoded, passages), self.idf)
+        terms = tfidf(self.term_counts(encoded, passages), self.idf)
         sums = self.sums(encoded, passages, words)
         texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
         vectors = unit(self.centred(sums) + self.context * texts * sums.any(axis=1)[:, None])
@@ -139,10 +133,10 @@ class Space:
         table = self.table.astype(np.float32)
         if self.grams is None:
             return self.term_counts(encoded, passages) @ table
-        word_counts, hashes, offsets = self.spelled(encoded, passages, words)
+        word_counts, hashes, offsets = self.word_ngrams(encoded, passages, words)
         return word_counts @ (count_ids(look_up(self.grams, hashes), offsets, len(table)) @ table)
 
-    def spelled(
+    def word_ngrams(
         self, encoded: Encoded, passages: Passages, words: Sequence[str]
     ) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
         """The weights of the words in use by passage, and those words' `character_grams`."""
@@ -150,11 +144,11 @@ class Space:
         parts = self._token_weights(encoded, passages), columns, passages.token_offsets
         counts = sparse.csr_matrix(parts, shape=(len(passages.sizes), len(used)))
         counts.eliminate_zeros()
-        spellings = [
+        written = [
             words[word] if word < len(words) else encoded.new_words[word - len(words)]
             for word in used.tolist()
         ]
-        return counts, *character_grams(spellings)
+        return counts, *character_grams(written)
 
     def _token_weights(self, encoded: Encoded, passages: Passages) -> np.ndarray:
         weights = np.pad(self.word_weights, (0, len(encoded.new_words)), constant_values=1)

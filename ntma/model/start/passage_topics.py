@@ -18,11 +18,11 @@ from ntma.mentions.clusters import (
     one_hot,
 )
 from ntma.mentions.detectors import Detectors, fit_detectors, raised
-from ntma.mentions.features import PassageFeatures, Space, unit, unit_tfidf
+from ntma.mentions.features import PassageFeatures, Space, unit
 from ntma.mentions.shares import topic_words
 from ntma.model.start.spaces import fit_space
-from ntma.network.sparse import inverse_document_frequency
 from ntma.text.passages import Passages
+from ntma.text.tfidf import inverse_document_frequency, tfidf
 from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
@@ -116,7 +116,7 @@ def is_by_document(encoded: Encoded) -> bool:
     ends = np.cumsum(lengths)[lengths >= 2 * _WINDOW]
     idf = inverse_document_frequency(encoded.term_counts)
     openings, endings = (
-        unit_tfidf(count_ids(terms[places].ravel(), np.arange(len(ends) + 1) * _WINDOW, len(idf)), idf)
+        tfidf(count_ids(terms[places].ravel(), np.arange(len(ends) + 1) * _WINDOW, len(idf)), idf)
         for places in (
             (ends - lengths[lengths >= 2 * _WINDOW])[:, None] + np.arange(_WINDOW),
             ends[:, None] - 1 - np.arange(_WINDOW),
@@ -128,7 +128,7 @@ def is_by_document(encoded: Encoded) -> bool:
 
 def count_themes(counts: sparse.csr_matrix, beta: np.ndarray) -> int:
     """How many of these document topics are left when twins count as one."""
-    texts = unit_tfidf(counts[:_MOST_PASSAGES], inverse_document_frequency(counts))
+    texts = tfidf(counts[:_MOST_PASSAGES], inverse_document_frequency(counts))
     members = one_hot((texts @ (beta / beta.sum(axis=0).clip(1e-30)).T).argmax(axis=1), len(beta))
     sums = (texts.T @ members).T - np.outer(members.sum(axis=0), texts.mean(axis=0))
     return int(join_alike(sums[members.any(axis=0)], most=len(beta), least=2).max(initial=1)) + 1

@@ -1,4 +1,4 @@
-"""Fitting the space in which passages are compared: an encoder's, or one made from the corpus's spellings."""
+"""Fitting the space in which passages are compared: an encoder's, or one made from character n-grams."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,15 +9,15 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import randomized_svd
 
-from ntma.mentions.features import Space, passage_hashes, summing, unit, unit_tfidf
-from ntma.network.sparse import inverse_document_frequency
+from ntma.mentions.features import Space, passage_hashes, summing, unit
 from ntma.text.passages import Passages
+from ntma.text.tfidf import inverse_document_frequency, tfidf
 from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
 
 _FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
 _DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
 _MOST_GRAMS = 40_000
-_LEAST_CONTEXT, _SPELLING_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
+_LEAST_CONTEXT, _NGRAM_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
 _CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
 _BOILERPLATE_SHARE, _BOILERPLATE_TEXTS, _MOST_BOILERPLATE = 0.03, 10, 12
 
@@ -41,15 +41,15 @@ def fit_space(
     zero = np.zeros(1, np.float32)
     idf = inverse_document_frequency(encoded.term_counts)
     space = Space(heeded * vocabulary.content, idf, _boilerplate(encoded, passages), zero, zero)
-    context = _SPELLING_CONTEXT
+    context = _NGRAM_CONTEXT
     if term_vectors is not None:
         space, context = replace(space, table=term_vectors.astype(np.float16)), 1.0
     elif encoded.states is None:
-        space = _with_spellings(space, encoded, passages, words, None, seed)
+        space = _with_ngrams(space, encoded, passages, words, None, seed)
     else:
         of_states = replace(space, word_weights=heeded * np.where(vocabulary.content, 1, _FUNCTION_WORD))
         sums = of_states.sums(encoded, passages, words) if cheap else None
-        space = _with_spellings(space, encoded, passages, words, sums, seed) if cheap else of_states
+        space = _with_ngrams(space, encoded, passages, words, sums, seed) if cheap else of_states
         context = _LEAST_CONTEXT
     sums = space.sums(encoded, passages, words)
     space = replace(space, centre=_centre(sums))
@@ -102,46 +102,44 @@ def _boilerplate(encoded: Encoded, passages: Passages) -> np.ndarray:
     return np.array(found, dtype=np.int64)
 
 
-def _with_spellings(
+def _with_ngrams(
     space: Space, encoded: Encoded, passages: Passages, words: list[str], goal: np.ndarray | None, seed: int
 ) -> Space:
     """A vector for each common n-gram: by latent semantic analysis, or so as to add up to `goal`."""
-    word_counts, hashes, offsets = space.spelled(encoded, passages, words)
+    word_counts, hashes, offsets = space.word_ngrams(encoded, passages, words)
     grams, columns = np.unique(hashes, return_inverse=True)
     by_text = summing(passages.offsets) @ word_counts
     word_uses = np.bincount(by_text.indices, minlength=word_counts.shape[1])
     uses = np.bincount(columns, np.repeat(word_uses, np.diff(offsets)), len(grams))
     common = np.argsort(-uses, kind="stable")[: np.clip(np.count_nonzero(uses > 1), 1, _MOST_GRAMS)]
     grams = grams[np.sort(common)]
-    spellings = count_ids(look_up(grams, hashes), offsets, len(grams))
-    counts = sparse.csr_matrix(by_text @ spellings)
+    ngrams = count_ids(look_up(grams, hashes), offsets, len(grams))
+    counts = sparse.csr_matrix(by_text @ ngrams)
     idf = inverse_document_frequency(counts)
     if goal is None:
-        both = sparse.vstack(
-            [unit_tfidf(counts, idf), unit_tfidf(word_counts @ spellings, idf)], format="csr"
-        )
+        both = sparse.vstack([tfidf(counts, idf), tfidf(word_counts @ ngrams, idf)], format="csr")
         _, sizes, directions = randomized_svd(
             both, min(_DIMENSIONS, *both.shape), n_iter=2, random_state=seed
         )
         table = idf[:, None] * directions.T * np.sqrt(sizes / max(sizes[0], 1e-9))
     else:
-        table = _imitation(word_counts, spellings, goal)
+        table = _imitation(word_counts, ngrams, goal)
     return replace(space, grams=grams, table=(table / np.abs(table).max(initial=1e-9)).astype(np.float16))
 
 
-def _imitation(word_counts: sparse.csr_matrix, spellings: sparse.csr_matrix, goal: np.ndarray) -> np.ndarray:
+def _imitation(word_counts: sparse.csr_matrix, ngrams: sparse.csr_matrix, goal: np.ndarray) -> np.ndarray:
     """Ridge regression from a passage's n-grams to the main directions of the encoder's vector for it."""
     goal = unit(goal) - _centre(goal) * goal.any(axis=1)[:, None]
     goal = goal @ np.linalg.eigh(goal.T @ goal)[1][:, -_IMITATED_DIMENSIONS:]
     lengths = np.sqrt(np.asarray(word_counts.sum(axis=1)).ravel().clip(min=1))
     word_counts = sparse.csr_matrix(sparse.diags(1 / lengths) @ word_counts, dtype=np.float32)
-    products, shape = sparse.csr_matrix(word_counts.T @ word_counts), (spellings.shape[1], goal.shape[1])
+    products, shape = sparse.csr_matrix(word_counts.T @ word_counts), (ngrams.shape[1], goal.shape[1])
     penalty = 20.0
-    diagonal = np.repeat(spellings.T @ products.diagonal() + penalty, shape[1]).astype(np.float32)
+    diagonal = np.repeat(ngrams.T @ products.diagonal() + penalty, shape[1]).astype(np.float32)
 
     def normal(table: np.ndarray) -> np.ndarray:
-        return (spellings.T @ (products @ (spellings @ table.reshape(shape)))).ravel() + penalty * table
+        return (ngrams.T @ (products @ (ngrams @ table.reshape(shape)))).ravel() + penalty * table
 
     system = LinearOperator((len(diagonal), len(diagonal)), normal, dtype=np.float32)
-    wanted = (spellings.T @ (word_counts.T @ goal)).ravel()
+    wanted = (ngrams.T @ (word_counts.T @ goal)).ravel()
     return cg(system, wanted, maxiter=25, M=sparse.diags(1 / diagonal))[0].reshape(shape)

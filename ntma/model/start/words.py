@@ -13,8 +13,9 @@ from torch import Tensor
 
 from ntma.model.settings import StartSettings
 from ntma.network.hardware import CPU, side_by_side
-from ntma.network.sparse import SparseMatrix, sublinear, tfidf, truncated_svd
+from ntma.network.sparse import SparseMatrix, truncated_svd
 from ntma.network.tam import SHARE_PSEUDO_COUNT, topic_counts
+from ntma.text.tfidf import sublinear, tfidf
 
 _WORD_PSEUDO_COUNT = 0.003
 _SHORT_TEXT_TERMS = 12  # median distinct terms, below which a document says too little about its own topics
