@@ -118,19 +118,19 @@ def move_folder(source: Path, target: Path) -> None:
         shutil.copytree(source, target)
 
 
+def json_default(value: Any) -> Any:
+    """Options and cells are saved as the user passed them: a set, an array, a path or a device, say."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, bytes) else str(value)
+
+
 def to_json(value: Any) -> str:
-    """Options are saved as the user passed them, which may be as a set, an array, a path or a device."""
-
-    def plain(other: Any) -> Any:
-        if hasattr(other, "tolist"):
-            return other.tolist()
-        if isinstance(other, Set):
-            return sorted(other)
-        if isinstance(other, Mapping):
-            return dict(other)
-        return list(other) if isinstance(other, Iterable) else str(other)
-
-    return json.dumps(value, default=plain)
+    return json.dumps(value, default=json_default)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -8,7 +8,8 @@ import streamlit as st
 from app import state
 from app.parts.study_list import when
 from app.parts.uploads import refusals_kept, uploads_of
-from ntma.study.code_frames import Code, as_typed, read_code_frame, typed_code_frame
+from ntma.study.code_frames import read_code_frame
+from ntma.study.codes import Code, as_typed, typed_code_frame
 
 EXAMPLE = "# Getting there\nParking | spaces, charges and distance\nSigns\n# Care\nWaiting time"
 

@@ -108,7 +108,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _options(arguments: Namespace) -> dict[str, Any]:
-    from ntma.study.code_frames import read_code_frame, typed_code_frame
+    from ntma.study.code_frames import read_code_frame
+    from ntma.study.codes import typed_code_frame
     from ntma.text.tokens import split_words
 
     options = {name: value for name, value in vars(arguments).items() if name in _STUDY_OPTIONS}

@@ -66,7 +66,7 @@ class ScoredPassages:
     ) -> "ScoredPassages":
         """From a model's `Inference`. A very large corpus's keeps no features, which `read` then gives."""
         if inference.strengths is None:
-            return WholeTexts(inference.shares, answered)
+            return WholeTexts(inference.shares * (inference.n_terms > 0)[:, None], answered, digests)
         features = read if read and inference.features is None else partial(features_at, inference.features)
         return cls(inference.passages.offsets, inference.strengths, digests, features, answered)
 
@@ -113,10 +113,9 @@ class ScoredPassages:
     def copies(self, digests: Iterable[int]) -> np.ndarray:
         """A mask of the rows whose texts have these digests."""
         wanted, order = np.fromiter(digests, np.uint64), self._digest_order
-        copies = np.zeros(self.n_rows, bool)
-        edges = (np.searchsorted(self.digests, wanted, side, order) for side in ("left", "right"))
-        for first, last in zip(*edges, strict=True):
-            copies[order[first:last]] = True
+        firsts, lasts = (np.searchsorted(self.digests, wanted, side, order) for side in ("left", "right"))
+        sizes, copies = lasts - firsts, np.zeros(self.n_rows, bool)
+        copies[order[np.repeat(lasts - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]] = True
         return copies
 
     def direction(self, passages: np.ndarray) -> np.ndarray:
@@ -135,9 +134,11 @@ class ScoredPassages:
 class WholeTexts(ScoredPassages):
     """For a format-1 model, which has no passages. Merged topics add their shares."""
 
-    def __init__(self, shares: np.ndarray, answered: np.ndarray | None = None) -> None:
+    def __init__(
+        self, shares: np.ndarray, answered: np.ndarray | None = None, digests: np.ndarray | None = None
+    ) -> None:
         self._shares = shares
-        digests = np.arange(len(shares), dtype=np.uint64)
+        digests = np.arange(len(shares), dtype=np.uint64) if digests is None else digests
         offsets = np.arange(len(shares) + 1)
         super().__init__(
             offsets, sparse.csc_matrix(shares.shape), digests, lambda _: self.check_teachable(), answered
@@ -275,6 +276,7 @@ class CodeFrame:
     headings: dict[int, str] = field(default_factory=dict)
     hidden: set[int] = field(default_factory=set)
     filler: set[int] = field(default_factory=set)  # topics of sentiment or filler, which are no subject
+    non_answers: set[int] = field(default_factory=set)  # digests; only an exported frame needs them
 
     @classmethod
     def unedited(cls, n_topics: int) -> "CodeFrame":
@@ -291,7 +293,8 @@ class CodeFrame:
 
     def mentioned(self, scored: ScoredPassages) -> np.ndarray:
         """Rows by visible topics."""
-        return np.array([scored.raised(self.sources[topic]) for topic in self.visible]).T
+        is_answer = ~scored.copies(self.non_answers)
+        return np.array([scored.raised(self.sources[topic]) & is_answer for topic in self.visible]).T
 
     def copy(self) -> "CodeFrame":
         return CodeFrame(**{name: copy(value) for name, value in vars(self).items()})
@@ -326,6 +329,7 @@ class CodeFrame:
             "headings": list(self.headings.items()),
             "hidden": sorted(self.hidden),
             "filler": sorted(self.filler),
+            "non_answers": sorted(self.non_answers),
         }
 
     @classmethod
@@ -342,4 +346,5 @@ class CodeFrame:
             headings=dict(saved["headings"]),
             hidden=set(saved["hidden"]),
             filler=set(saved["filler"]),
+            non_answers=set(saved.get("non_answers", ())),
         )

@@ -18,18 +18,33 @@ from ntma.study.topics import Topics
 
 def with_made_topics(options: dict[str, Any], old: Snapshot) -> dict[str, Any]:
     """Options under which a retrain makes the added and split topics its own."""
-    frame, table = old.curation.frame, old.topics.table
+    frame, table = old.curation.frame, old.topics.table.assign(name=_distinct_names(old))
     made = table[table["origin"] != "trained"].fillna({"heading": ""})
     if made.empty:
         return options
     given = options.get("code_frame") or ()
     kept = [entry for topic, entry in enumerate(given) if topic not in frame.retired]
-    entries = {code_parts(entry)[0]: entry for entry in kept}
-    entries |= {entry[0]: entry for entry in made[["name", "description", "heading"]].to_numpy().tolist()}
+    kept += made[["name", "description", "heading"]].to_numpy().tolist()
+    entries = {code_parts(entry)[0].casefold(): entry for entry in kept}
     n_topics = options.get("n_topics") and options["n_topics"] + len(made) - sum(
         t < frame.n_trained for t in frame.retired
     )
     return options | {"code_frame": list(entries.values()), "n_topics": n_topics}
+
+
+def _distinct_names(old: Snapshot) -> pd.Series:
+    """A code frame takes no name twice, though a person may give two topics one. Made topics keep theirs."""
+    names = old.topics.table["name"][::-1]
+    return names.mask(names.str.casefold().duplicated(), names + " " + names.index.astype("str"))
+
+
+def carried_choices(old: Snapshot, new: Contents) -> dict[str, Any]:
+    """What the user chose to keep out of reports stays out."""
+    choices = old.store.report_choices
+    kept = {name: choices[name] for name in ("include_text", "mask") if name in choices}
+    if "columns" in choices:
+        kept["columns"] = [name for name in choices["columns"] if name in new.corpus.table.columns]
+    return kept
 
 
 def _has_same_texts(old: Snapshot, new: Contents) -> bool:
@@ -66,7 +81,7 @@ class Carrier:
         """Old ids to new ones: by name where the new code frame has it, or else by words and documents."""
         old, new = self._old.topics, self._new.topics
         named = {name: topic for topic, name in self._new.manifest.frame.names.items()}
-        by_name = {topic: named[old.names[topic]] for topic in old.listed if old.names[topic] in named}
+        by_name = {topic: named[name] for topic, name in _distinct_names(self._old).items() if name in named}
         columns = pd.Index(old.trained.terms).get_indexer(new.terms)
         before = old.trained.beta[:, columns] * (columns >= 0)
         alike = matching.similarity(
@@ -139,14 +154,18 @@ class Carrier:
         for digest, ruling in old.curation.rulings.items():
             said = {new: ruling.verdict(old.topics.members[topic]) for topic, new in groups.items()}
             raised = tuple(new for new, verdict in said.items() if verdict)
-            n_lost += digest not in row_of or len(raised) < len(
-                {old.topics.resolve(t) for t in ruling.raised} & {*old.topics.listed}
-            )
+            n_lost += digest not in row_of or len(raised) < len({*map(old.topics.resolve, ruling.raised)})
             if digest in row_of:
                 details = {
                     "row": row_of[digest],
                     "digest": digest,
                     "withheld": [t for t, kept in enumerate(topics.frame.kept_as) if said.get(kept) is None],
+                    "ruled_out": [
+                        member
+                        for topic, new in groups.items()
+                        if ruling.ruled_out.issuperset(old.topics.members[topic])
+                        for member in topics.members[new]
+                    ],
                     "random": ruling.random and self.same_texts,
                     "saw_outcome": [digest] if digest in old.curation.saw_outcome else [],
                 }

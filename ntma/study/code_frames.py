@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from ntma.corpus import Upload, read_corpus
 from ntma.errors import InputError
+from ntma.study.codes import Code, checked_codes
 from ntma.study.study import Study
 
 # Column names for each field, likeliest first.
@@ -18,12 +17,6 @@ HEADERS = {
     "description": "description, definition, meaning, note, beschreibung, descripción, omschrijving",
     "heading": "heading, net, parent, group, category, theme, kategorie, catégorie, categoría, categorie",
 }
-
-
-class Code(NamedTuple):
-    name: str
-    description: str = ""
-    heading: str = ""
 
 
 def read_code_frame(source: str | os.PathLike[str] | Upload | pd.DataFrame | Study) -> list[Code]:
@@ -37,29 +30,6 @@ def read_code_frame(source: str | os.PathLike[str] | Upload | pd.DataFrame | Stu
     if not (codes := _from_table(source)):
         raise InputError("The code frame holds no topics. Give a name a row, with a description if you like.")
     return codes
-
-
-def typed_code_frame(text: str) -> list[Code]:
-    """A topic a line, as "Name" or "Name | description". A line such as "# Access" heads those below it."""
-    codes, heading = [], ""
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if re.match(r"#(\s|$)", line):
-            heading = line[1:].strip()
-        else:
-            name, *description = re.split(r"[|\t]", line, maxsplit=1)  # cells pasted from a sheet have tabs
-            codes.append(Code(name.strip(), " ".join("".join(description).split()), heading))
-    return _checked(codes)
-
-
-def as_typed(codes: Iterable[str | Sequence[str]]) -> str:
-    """What `typed_code_frame` reads."""
-    lines, heading = [], ""
-    for code in (Code(entry) if isinstance(entry, str) else Code(*entry) for entry in codes):
-        if (code.heading or "") != heading:
-            lines.append(f"# {(heading := code.heading or '')}")
-        name = re.sub(r"^#\s+", "#", code.name.replace("|", "/"))
-        lines.append(f"{name} | {code.description}" if code.description else name)
-    return "\n".join(lines)
 
 
 def _with_first_row(table: pd.DataFrame) -> pd.DataFrame:
@@ -93,15 +63,4 @@ def _from_table(table: pd.DataFrame) -> list[Code]:
     ):
         # A heading on the left is written once, above its topics.
         frame["heading"] = frame["heading"].where(frame["heading"] != "").ffill().fillna("")
-    return _checked([Code(*row) for row in frame.itertuples(index=False) if row.name or row.description])
-
-
-def _checked(codes: list[Code]) -> list[Code]:
-    seen = set()
-    for code in codes:
-        if not code.name:
-            raise InputError(f"The code frame has a topic with no name: “{code.description[:60]}”. Name it.")
-        if code.name.casefold() in seen:
-            raise InputError(f"The code frame has “{code.name}” twice. Give each topic a name of its own.")
-        seen.add(code.name.casefold())
-    return codes
+    return checked_codes([Code(*row) for row in frame.itertuples(index=False) if row.name or row.description])

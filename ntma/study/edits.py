@@ -108,10 +108,7 @@ class Curation:
             case "split":
                 topics = self._split(topics[0], edit.sources, details["names"])
             case "review":
-                offered = frozenset(range(len(frame.kept_as))).difference(details["withheld"])
-                self.rulings[details["digest"]] = Ruling(
-                    details["row"], frozenset(topics), offered, details["random"]
-                )
+                self._rule(frozenset(topics), details)
         for topic in topics:
             if edit.name:
                 frame.names[topic] = edit.name
@@ -122,6 +119,18 @@ class Curation:
                     words.pop(topic, None)
             if "examples" in details:
                 self.examples[topic] = details["examples"]
+
+    def _rule(self, raised: frozenset[int], details: dict[str, Any]) -> None:
+        """What an earlier ruling on the text said of topics that are now hidden still holds."""
+        frame, ruled_out = self.frame, frozenset(details.get("ruled_out", ()))
+        offered = frozenset(range(len(frame.kept_as))).difference(details["withheld"])
+        if earlier := self.rulings.get(details["digest"]):
+            hidden = frozenset(details["withheld"]) - frame.retired
+            raised, offered = raised | earlier.raised & hidden, offered | earlier.offered & hidden
+            ruled_out |= earlier.ruled_out & hidden
+        self.rulings[details["digest"]] = Ruling(
+            details["row"], raised, offered, details["random"], ruled_out
+        )
 
     def _split(self, topic: int, sources: list[Source], names: list[str]) -> list[int]:
         frame, parts = self.frame, [self.frame.add(source) for source in sources]

@@ -16,7 +16,8 @@ from ntma.text.passages import Passages
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
 
-STATUSES = ("ok", "blank", "non-answer", "no known words", "no topic words")
+UNANSWERED = ("blank", "non-answer")
+STATUSES = ("ok", *UNANSWERED, "no known words", "no topic words")
 MOST_BASELINE_WORDS = 10_000_000  # bounds the memory of its word pairs
 MOST_EXPLAINED, MOST_WORDS_EXPLAINED = 30, 20_000
 # A label is worth checking when the model is this sure of another, or misses by this many usual errors.

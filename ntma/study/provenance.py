@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,8 @@ import pandas as pd
 
 from ntma import __version__
 from ntma.corpus import NON_ANSWERS, Corpus
+from ntma.study.codes import as_typed
 from ntma.study.edits import Ruling
-from ntma.study.naming import code_parts
 from ntma.study.splitting import Split
 from ntma.study.store import Manifest
 from ntma.study.topics import Topics
@@ -137,7 +137,11 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         "--ignore-words": options.get("ignore_words"),
         "--keep-words": options.get("keep_words"),
     }
-    parts += [[flag, *([values] if isinstance(values, str) else values)] for flag, values in several.items() if values]
+    parts += [
+        [flag, *([values] if isinstance(values, str) else values)]
+        for flag, values in several.items()
+        if values
+    ]
     if not roles.missing and not roles.missing_guessed:
         parts.append(["--missing"])
     if roles.non_answers != NON_ANSWERS:
@@ -148,23 +152,15 @@ def _command(corpus: Corpus, options: dict[str, Any]) -> str:
         parts.append(["--split-by-time"])
     if not options.get("shape_topics", True):
         parts.append(["--no-shape-topics"])
-    parts += [["--code", line] for line in _frame_lines(options.get("code_frame") or ())]
+    parts += [["--code", line] for line in as_typed(options.get("code_frame") or ()).splitlines()]
     parts += [["--seed-words", ",".join(words)] for words in options.get("seed_words") or ()]
     parts += [
         ["--setting", f"{key}={json.dumps(value)}"] for key, value in (options.get("settings") or {}).items()
     ]
-    return " ".join(_as_typed(str(word)) for part in parts for word in part)
+    return " ".join(_shell_word(str(word)) for part in parts for word in part)
 
 
-def _frame_lines(code_frame: Iterable[str | Sequence[str]]) -> Iterator[str]:
-    last = ""
-    for name, description, heading in map(code_parts, code_frame):
-        if heading != last:
-            yield f"# {(last := heading)}".strip()
-        yield f"{name} | {description}" if description else name
-
-
-def _as_typed(word: str) -> str:
+def _shell_word(word: str) -> str:
     """Double quotes where they will do, since Windows knows no others."""
     posix = shlex.quote(word)
     return f'"{word}"' if posix != word and not set(word) & set('"$`\\!%') else posix

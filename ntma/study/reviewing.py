@@ -71,9 +71,7 @@ def examples_from(
     chosen = snapshot.checked_rows(
         [*rows, *(example for example in examples if not isinstance(example, str))]
     )
-    measuring = snapshot.store.scored.copies(
-        d for d, ruling in snapshot.curation.rulings.items() if ruling.random
-    )
+    measuring = _drawn(snapshot)
     texts = [example for example in examples if isinstance(example, str) and example.strip()]
     return Examples(texts, np.unique(chosen[~measuring[chosen]]).tolist(), query)
 
@@ -82,6 +80,8 @@ def addition(
     snapshot: Snapshot, name: str, description: str, examples: Examples, source: Detected, outcome_seen: bool
 ) -> Edit:
     """The new topic goes under the heading of the topic that holds most of its passages, or under its own."""
+    if name.casefold() in (snapshot.topics.names[topic].casefold() for topic in snapshot.topics.listed):
+        raise InputError(f"There is already a topic called “{name}”. Give another name, or rename that one.")
     scored = snapshot.store.scored
     passages = scored.counted(source).passages
     shared = snapshot.coding.strengths[passages].getnnz(axis=0)
@@ -140,7 +140,7 @@ def ruling(snapshot: Snapshot, row: int, topics: Sequence[int], outcome_seen: bo
         "row": row,
         "digest": digest,
         "withheld": [topic for topic, kept in enumerate(frame.kept_as) if kept not in offered],
-        "random": earlier.random if earlier else bool((scored.digests[snapshot.store.drawn] == digest).any()),
+        "random": earlier.random if earlier else bool(_drawn(snapshot)[row]),
         "saw_outcome": [digest] if outcome_seen else [],
     }
     return ruling_edit(ids, snapshot.topics.in_words(ids), details)
@@ -148,6 +148,12 @@ def ruling(snapshot: Snapshot, row: int, topics: Sequence[int], outcome_seen: bo
 
 def ruling_edit(ids: tuple[int, ...], in_words: str, details: dict[str, Any]) -> Edit:
     return Edit("review", ids, f"Ruled that a document raises {in_words or 'no topic'}", None, details)
+
+
+def _drawn(snapshot: Snapshot) -> np.ndarray:
+    """A mask of the rows drawn at random and their copies, reviewed yet or not."""
+    scored = snapshot.store.scored
+    return scored.copies(scored.digests[snapshot.store.drawn].tolist())
 
 
 def _lottery(scored: ScoredPassages) -> np.ndarray:
@@ -168,7 +174,7 @@ def to_review(snapshot: Snapshot, n: int, checking: bool) -> np.ndarray:
     if len(drawn := np.union1d(store.drawn, random)) > len(store.drawn):
         store.save(DRAWN, {"rows": drawn})
 
-    open_rows = waiting[~scored.copies(scored.digests[drawn].tolist())[waiting]]
+    open_rows = waiting[~_drawn(snapshot)[waiting]]
     excluded = np.setdiff1d(np.arange(scored.n_rows), open_rows)
     proposals = [snapshot.proposals[topic] for topic in snapshot.topics.ids]
     teaching = most_teaching(
@@ -192,9 +198,8 @@ def checked_counts(snapshot: Snapshot) -> pd.DataFrame:
     """Rows ruled on by choice are counted as ruled. The random rows estimate the error among the rest."""
     scored, table = snapshot.store.scored, snapshot.visible_topics
     lottery, figures = _lottery(scored), []
-    drawn = scored.copies(scored.digests[snapshot.store.drawn].tolist())
     # Past the first row that was never drawn, as after a new wave, the draws are no fair sample of all.
-    fair = lottery[np.logical_and.accumulate((drawn | snapshot.reviewed.to_numpy())[lottery])]
+    fair = lottery[np.logical_and.accumulate((_drawn(snapshot) | snapshot.reviewed.to_numpy())[lottery])]
     for topic in table.index:
         said, counted = snapshot.verdicts[topic], snapshot.coding.raises(topic)
         chosen = scored.copies(digest for digest, (ruling, _) in said.items() if not ruling.random)

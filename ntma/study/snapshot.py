@@ -16,9 +16,11 @@ from ntma.mentions.frame import Detected, Ruled, Source
 from ntma.mentions.teaching import Detector, teach
 from ntma.study.coding import Coding, feelings
 from ntma.study.edits import Curation, Log, Ruling
+from ntma.study.naming import code_parts
 from ntma.study.observations import TONES
 from ntma.study.store import EDITS, Store, reading
 from ntma.study.topics import Topics
+from ntma.text.contacts import mask_contacts
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -107,9 +109,23 @@ class Snapshot:
 
     @cached_property
     def model(self) -> "TopicModel":
-        model, frame = copy(self.store.model), self.curation.frame
-        coded = replace(frame, sources=self.coding.sources, default_names=self.topics.names)
+        """Descriptions are masked, as people paste documents into them."""
+        store, frame, model = self.store, self.curation.frame, copy(self.store.model)
+        non_answers = [
+            *store.corpus.roles.non_answers,
+            *store.texts[~store.scored.answered].dropna().unique(),
+        ]
+        coded = replace(
+            frame,
+            sources=self.coding.sources,
+            default_names=self.topics.names,
+            descriptions={topic: mask_contacts(text) for topic, text in frame.descriptions.items()},
+            non_answers=set(model.fitted_.tokenise(non_answers).digests.tolist()),
+        )
         model.curation_ = {"frame": coded.to_json()}
+        if model.code_frame:
+            entries = map(code_parts, model.code_frame)
+            model.code_frame = [(name, mask_contacts(text), heading) for name, text, heading in entries]
         return model
 
     @cached_property

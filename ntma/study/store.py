@@ -34,7 +34,7 @@ from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
-from ntma.study.predictions import read_rows, whole_texts
+from ntma.study.predictions import UNANSWERED, read_rows, whole_texts
 from ntma.study.topics import TrainedTopics
 from ntma.text.passages import Passages
 
@@ -281,7 +281,7 @@ class Store:
 
     @cached_property
     def scored(self) -> ScoredPassages:
-        answered = ~self.rows["status"].isin(["blank", "non-answer"]).to_numpy()
+        answered = ~self.rows["status"].isin(UNANSWERED).to_numpy()
         if not self.manifest.by_passage:
             return WholeTexts(self.shares, answered)
         offsets = self._array("passages.offsets")

@@ -74,7 +74,7 @@ class Study:
         self.options, self.notes, self.summary = manifest.options, manifest.notes, manifest.summary
         self.row_counts = manifest.row_counts
         self.n_answers = sum(
-            n for status, n in self.row_counts.items() if status not in ("blank", "non-answer")
+            n for status, n in self.row_counts.items() if status not in predictions.UNANSWERED
         )
         self.scores: Scores | None = manifest.scores  # on the held-out rows
         self.findings_basis = manifest.findings_basis
@@ -116,16 +116,18 @@ class Study:
         folder, report = Path(folder).resolve(), Reporter(progress)
         earlier = cls(names_from) if names_from else None
         store.check_destination(folder, overwrite)
-        contents, edits, drawn = training.train(corpus, options, report), [], None
+        contents, edits, drawn, choices = training.train(corpus, options, report), [], None, None
         manifest = replace(contents.manifest, link=link)
         if earlier:
             carrier = carrying.Carrier(earlier._snapshot, contents)
             manifest, edits = replace(manifest, notes=manifest.notes + carrier.notes), carrier.edits
+            choices = carrying.carried_choices(earlier._snapshot, contents) or None
             if carrier.same_texts:
                 manifest, drawn = replace(manifest, waves=earlier._store.manifest.waves), earlier._store.drawn
         added = {
             store.EDITS: Log(_title(title, corpus), tuple(edits)),
             store.DRAWN: None if drawn is None else {"rows": drawn},
+            store.REPORT_CHOICES: choices,
         }
         return cls._save(replace(contents, manifest=manifest), folder, lambda: added, overwrite, report)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ntma import InputError
 from ntma.corpus import Upload
 from ntma.study import read_code_frame
-from ntma.study.code_frames import Code, as_typed, typed_code_frame
+from ntma.study.codes import Code, as_typed, typed_code_frame
 
 NAMES = [Code("Waiting time"), Code("Parking"), Code("Staff")]
 DESCRIBED = [Code("Waiting time", "Too long"), Code("Parking", "Spaces"), Code("Staff", "")]

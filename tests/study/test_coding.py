@@ -140,6 +140,53 @@ def test_a_ruling_is_final_for_a_text_and_its_copies_and_travels_without_the_tex
         assert not any(study.corpus.texts[0][:25].encode() in packed.read(name) for name in packed.namelist())
 
 
+def test_an_exported_model_counts_no_non_answer_and_holds_no_contact(tmp_path):
+    table = answers()[0]
+    table.loc[200:209, "comment"] = "Parcel, courier!"
+    corpus = corpus_of(table, non_answers=["parcel courier"])
+    frame = [("Parking", "The garage: ring 07700 900123")]
+    study = Study.train(corpus, tmp_path / "study", code_frame=frame, **QUICK)
+    study.describe(1, "As jane@example.org wrote")
+    assert not ntma.load(study.model_file()).mentions(corpus.texts)[200:210].any()
+    with zipfile.ZipFile(io.BytesIO(study.model_file())) as packed:
+        saved = packed.read("model.json").decode()
+    assert "The garage: ring [phone]" in saved
+    assert "900123" not in saved
+    assert "jane" not in saved
+
+
+def test_a_second_ruling_keeps_what_the_first_said_of_a_hidden_topic(study):
+    (missed, *_), own = set(study.topic_ids) - set(raised_by(study, 0)), raised_by(study, 0)[0]
+    study.review(0, [missed])
+    study.hide([missed, own])
+    study.review(0, [])
+    study.show([missed, own])
+    assert raised_by(study, 0) == [missed]
+
+
+def test_a_row_drawn_at_random_is_no_example_even_before_its_review(study):
+    (row,) = study.to_review(1, checking=True)
+    assert study.preview_topic("Parking", rows=[row]).equals(study.preview_topic("Parking"))
+
+
+def test_a_retrain_copes_with_shared_names_and_keeps_splits_rulings_and_report_limits(study, tmp_path):
+    parking = study.add_topic("Parking", query="garage")
+    with pytest.raises(InputError, match="already a topic called"):
+        study.add_topic("parking")
+    parent = raised_by(study, 0)[0]
+    study.review(0, [])
+    study.review(1, [parent])
+    part = study.split(parent, 2)[0]
+    study.rename(part, "parking")
+    study.save_report_choices({"include_text": False, "columns": ["region"], "quotes": {"0": [1]}})
+    again = study.retrain(tmp_path / "again")
+    assert again.topics["name"].tolist()[:3] == study.topics["name"].loc[parking:].tolist()
+    assert again.mentioned[0].iloc[-N_PARKING:].mean() > 0.9
+    assert raised_by(again, 0) == []
+    assert "1 of 2 rulings" in again.notes[-1]
+    assert again.report_choices == {"include_text": False, "columns": ["region"]}
+
+
 def test_rulings_teach_similar_documents(study):
     staff, rows = topic_of(study, "staff"), study.documents.index[-N_PARKING:]
     before = study.mentioned.loc[rows[10:], staff].sum()
@@ -252,6 +299,7 @@ def test_a_format_1_study_keeps_its_counts_and_offers_a_retrain(tmp_path):
     old = Study.open(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/study", tmp_path / "old"))
     assert not old.by_passage
     assert old.mentioned.equals(old.shares >= 0.2)
+    assert np.array_equal(old.model.mentions(old.corpus.texts), old.mentioned)
     assert old.quotes(0)["quote"].str.len().gt(0).all()
     for edit in (
         lambda: old.add_topic("Parking"),
