@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> None:
         options.update(likely_text=model.text_columns_)
     else:
         study = Study.open(arguments.study, device=arguments.device)
-        score, outcome = study.score_table, study.outcome
+        score, outcome = partial(Study.score_table, study), study.outcome
         options.update(likely_text=study.corpus.roles.text, non_answers=study.corpus.roles.non_answers)
 
     mentions: Counter[str] = Counter()
