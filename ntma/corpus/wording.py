@@ -16,6 +16,3 @@ def quoted_list(values: Iterable[object], limit: int = 5) -> str:
     values = list(values)
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(map(quoted, values[:limit])) + rest
-
-
-listed = quoted_list

@@ -404,7 +404,8 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
     if any(table["significant"].any() for table in tables):
         detail = "What passes the test rests on few answers, or on an unstable or sentiment-only topic."
         return Sentence(f"No {what} {about} clearly enough to lead with.", detail=detail)
-    detail = f"With {counted(found.n, 'answer')}, a small difference could be missed."
+    units = f" from {counted(found.n_units, 'unit')}" if found.n_units < found.n else ""
+    detail = f"With {counted(found.n, 'answer')}{units}, a small difference could be missed."
     return Sentence(f"No {what} {about} by more than chance.", detail=detail)
 
 

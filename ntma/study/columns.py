@@ -20,7 +20,6 @@ MOST_CATEGORIES = 200
 MOST_PLAIN_NUMBERS, BANDS = 12, 5
 PROSE_LENGTH = 100
 _ID_WORDS = ("id", "no", "nr", "number", "index", "key", *UNIT)
-_DESCRIBED = ["name", "kind", "n_values", "role"]
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,6 @@ class Columns:
         self._values: dict[str, pd.Series] = {}
         self._levels: dict[str, pd.Series] = {}
         self._memberships: dict[str, Membership] = {}
-
-    @property
-    def described(self) -> pd.DataFrame:
-        """The derived columns, as `describe_columns` gives the file's."""
-        rows = [(name, "category", values.nunique(), "segment") for name, values in self._derived.items()]
-        return pd.DataFrame(rows, columns=_DESCRIBED).set_index("name")
 
     def values(self, name: str) -> pd.Series:
         """A column as numbers, dates or cleaned categories."""
@@ -182,7 +175,7 @@ def describe_columns(corpus: Corpus) -> list[dict[str, Any]]:
         else:
             offered = n_values <= MOST_CATEGORIES if kind == "category" else bool(role) or not _is_id(values)
         if offered and n_values > 1:
-            described.append(dict(zip(_DESCRIBED, (name, kind, n_values, role), strict=True)))
+            described.append({"name": name, "kind": kind, "n_values": n_values, "role": role})
     return described
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ntma.analysis.effects import PassageTones
 from ntma.analysis.regression import Sample
-from ntma.corpus.wording import counted, listed, quoted
+from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.study.coding import feelings
 from ntma.study.columns import Columns, Filters
@@ -134,7 +134,9 @@ class Base:
         weighted: bool,
     ) -> None:
         if measure is not None and measure not in get_args(Measure):
-            raise InputError(f"There is no measure {measure!r}. Choose among: {listed(get_args(Measure))}.")
+            raise InputError(
+                f"There is no measure {measure!r}. Choose among: {quoted_list(get_args(Measure))}."
+            )
         if measure in TONE_COUNTED and data.tone is None:
             raise InputError("This study has no tone, so it has no complaints or praise. Count mentions.")
         self.data, self.measure = data, measure or data.default_measure
@@ -178,7 +180,7 @@ class Base:
         self.basis = basis_in_words(len(self.rows), int(data.answered.sum()), filters, held_out)
         departures = [
             (weight, "weighted", f"Weighted by {quoted(weight)}."),
-            (controls, "adjusted", f"Adjusted for {listed(controls, len(controls))}."),
+            (controls, "adjusted", f"Adjusted for {quoted_list(controls, len(controls))}."),
             (held_out, "from held-out rows", ""),
             (n_coded, "without coded rows", coded_in_view(n_coded)),
             (n_usable > MOST_ROWS, "from a sample", f"A random {MOST_ROWS:,} of {n_usable:,} rows are used."),

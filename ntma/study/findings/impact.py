@@ -99,7 +99,9 @@ def _by_mentions(base: Base, column: str, outcomes: _Outcomes) -> Findings:
     tones = [np.empty((len(base.rows), 0))] * len(data.topics)
     if data.passages is not None and pleased.any():
         tones = list(effects.other_tones(data.passages, base.rows, len(data.results)))
-        base.remarks.append("Gaps are adjusted for the tone of each text's other passages.")
+        base.remarks.append(
+            "Gaps allow for the tone of each text's other passages, but can still be partly general mood."
+        )
     table = _gaps(base, outcomes, tones, [data.raised])
     check_identified(base, table["estimate"], "the label")
     n_overall = len(table)

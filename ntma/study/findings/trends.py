@@ -177,6 +177,7 @@ def _mark_changes_of_mix(
             own = table[table["group"] == group]
             held = held.set_axis(own.index)
             holds = (held["p"] < LEVEL) & (held["estimate"] / own["estimate"] > 0.5)
+            holds &= held["start"] == own["start"]  # or it is another spike that holds
             table.loc[own.index, "mix"] = own["headline"] & ~holds
     return tables
 
