@@ -72,7 +72,7 @@ def _how_to_read(found: Findings) -> str:
 
 
 def _details(study: Study, found: Findings, rows: pd.DataFrame, tone: str | None) -> None:
-    rows = sentences.clearest_first(rows, "impact" if "impact" in rows else "estimate").head(LISTED_TOPICS)
+    rows = sentences.clearest_first(rows).head(LISTED_TOPICS)
     topics = [
         topic_link(row.topic, row.name) + (_quote(study, row.topic, tone) if place < QUOTED_TOPICS else "")
         for place, row in enumerate(rows.itertuples())

@@ -178,8 +178,9 @@ def trend_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     }
 
 
-def clearest_first(rows: pd.DataFrame, size: str = "estimate") -> pd.DataFrame:
+def clearest_first(rows: pd.DataFrame, size: str | None = None) -> pd.DataFrame:
     """Headlines, the others that stand out from chance, then the rest; within each, small bases go last."""
+    size = size or ("impact" if "impact" in rows else "estimate")
     keys = [
         rows[size].abs().fillna(0),
         ~(rows["small_base"] & ~rows["headline"]),
@@ -218,7 +219,7 @@ def label_of_complaints(drivers: Findings) -> str | None:
 
 
 def headlines_of_tone(drivers: Findings, label: str | None, tone: str) -> list[Sentence]:
-    clear = clearest_first(_of_label(drivers.by_tone, label).query("headline and tone == @tone"), "impact")
+    clear = clearest_first(_of_label(drivers.by_tone, label).query("headline and tone == @tone"))
     nothing = Sentence(f"No {tone} goes clearly with {quoted(label or drivers.column)}.")
     return [_gap(drivers, row) for row in clear.itertuples()] or [nothing]
 
@@ -229,8 +230,7 @@ def _drivers(found: Findings, label: str | None) -> Iterator[Sentence]:
     if found.by_tone is not None and (rows := _toned_drivers(found, clear, label)):
         yield from (_gap(found, row) for row in rows)
     elif is_score(found):
-        size = "impact" if found.measure == "mentions" else "estimate"
-        yield from (_gap(found, row) for row in clearest_first(clear, size).itertuples())
+        yield from (_gap(found, row) for row in clearest_first(clear).itertuples())
     else:
         rising = clear[clear["estimate"] > 0]
         if label is None:
@@ -243,13 +243,13 @@ def _toned_drivers(found: Findings, overall: pd.DataFrame, label: str | None) ->
     clear = _of_label(found.by_tone, label).query("headline")
     if label is None and not is_score(found):  # each gap once, from the side of the label that gains
         clear = clear[clear["estimate"] > 0]
-    clear = clearest_first(clear, "impact").drop_duplicates(["topic", "tone"])
+    clear = clearest_first(clear).drop_duplicates(["topic", "tone"])
     # Where plain mentions carry most of a topic's impact, its tone is beside the point.
     plain = clear.drop_duplicates("topic").query("tone == 'neutral'")[["label", "topic"]]
     toned = clear[~clear["topic"].isin(plain["topic"])]
     complaints, praise = (list(toned[toned["tone"] == tone].itertuples()) for tone in _VERBS)
     to_fix = abs(complaints[0].impact) if complaints else 0
-    untoned = list(clearest_first(overall.merge(plain), "impact").itertuples())
+    untoned = list(clearest_first(overall.merge(plain)).itertuples())
     n_leading = sum(abs(row.impact) > to_fix for row in untoned[:1])
     first = [*untoned[:n_leading], *complaints]
     return [*first[:3], *praise[:1], *first[3:], *praise[1:], *untoned[n_leading:]]

@@ -45,7 +45,7 @@ def drivers(
     label, score = _label(drivers, label), is_score(drivers)
     by_impact = drivers.measure == "mentions" and (score or tone is not None)
     value, low, high = ("impact", "impact_low", "impact_high") if by_impact else ("estimate", "low", "high")
-    ranked = clearest_first(_sound(data).dropna(subset=value), "impact" if "impact" in data else "estimate")
+    ranked = clearest_first(_sound(data).dropna(subset=value))
     if score and not by_impact:  # both ends, even if one is much the stronger
         ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
     shown = ranked.head(top)

@@ -59,7 +59,7 @@ def _toned_drivers(material: Material, found: Findings, label: str, tone: str) -
 
 
 def _driver_table(material: Material, found: Findings, rows: pd.DataFrame) -> Table:
-    rows = clearest_first(rows, "impact" if "impact" in rows else "estimate").head(_ROWS_LISTED)
+    rows = clearest_first(rows).head(_ROWS_LISTED)
     return _table(material, rows, sentences.driver_columns(found, rows))
 
 

@@ -172,9 +172,8 @@ def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
     passages, n_rows = base.data.passages, len(base.data.results)
     if passages is None or base.data.tone is None or len(outcomes.names) > MOST_LABELS_BY_TONE:
         return np.zeros(len(outcomes.names))
-    tone = np.bincount(passages.rows, passages.tone, n_rows) / np.bincount(passages.rows, None, n_rows).clip(
-        1
-    )
+    n_passages = np.bincount(passages.rows, minlength=n_rows)
+    tone = np.bincount(passages.rows, passages.tone, n_rows) / n_passages.clip(1)
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = np.corrcoef(tone[base.rows], outcomes.values.toarray().T)[0, 1:]
     least = max(VERDICT_FROM[outcomes.kind], 3 / np.sqrt(len(base.rows)))

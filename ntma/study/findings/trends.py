@@ -135,9 +135,8 @@ def _shifts(
     controls = [base.data.columns.membership(name).members[base.rows].toarray() for name in names]
     length = np.log1p(base.data.results["n_tokens"].to_numpy(float)[base.rows])
     drift = abs(np.corrcoef(length, days)[0, 1]) if np.ptp(length) else 0
-    if base.measure != "share" and drift > max(
-        SHIFT_FROM, 3.3 / np.sqrt(len(days))
-    ):  # longer answers raise more
+    # Longer answers raise more topics.
+    if base.measure != "share" and drift > max(SHIFT_FROM, 3.3 / np.sqrt(len(days))):
         words.append("the length of answers")
         controls.append(length[:, None])
     return ", or ".join(words), controls
