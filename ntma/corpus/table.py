@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
+from ntma.files import json_default
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
@@ -72,10 +73,8 @@ def cell_text(cell: Any) -> str:
         return str(int(cell))
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
-    if isinstance(cell, set | frozenset):
-        cell = sorted(cell, key=str)
-    if isinstance(cell, list | tuple | dict | np.ndarray):
-        return cell_text(json.dumps(cell, ensure_ascii=False, default=_plain, skipkeys=True))
+    if isinstance(cell, list | tuple | dict | set | frozenset | np.ndarray):
+        return cell_text(json.dumps(cell, ensure_ascii=False, default=json_default, skipkeys=True))
     return str(cell)
 
 
@@ -117,7 +116,3 @@ def _is_missing(cell: Any) -> bool:
     if isinstance(cell, Decimal):
         return cell.is_nan()
     return pd.api.types.is_scalar(cell) and bool(pd.isna(cell))
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -16,6 +16,7 @@ from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.study.coding import feelings
 from ntma.study.columns import Columns, Filters
+from ntma.study.predictions import UNANSWERED
 
 Measure = Literal["mentions", "complaints", "praise", "share"]
 Question = Literal["mentions", "drivers", "groups", "waves", "trend"]
@@ -72,7 +73,7 @@ class Observations:
 
     @cached_property
     def answered(self) -> np.ndarray:
-        return ~self.results["status"].isin(["blank", "non-answer"]).to_numpy()
+        return ~self.results["status"].isin(UNANSWERED).to_numpy()
 
     @cached_property
     def has_shares(self) -> np.ndarray:
