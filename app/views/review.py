@@ -125,7 +125,7 @@ def _counts(study: Study) -> None:
     )
     checked = topics["checked"]
     if checked.any():
-        words = (
+        words: object = (
             f"{checked.sum():,} of {wording.counted(len(topics), 'count')} are checked against "
             f"{wording.counted(counts['n_checked'].max(), 'document')} drawn at random. "
         ) + link("Check more to narrow the intervals →", "review", checking=True)

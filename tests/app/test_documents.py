@@ -154,9 +154,7 @@ def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):
 def test_adding_the_next_wave_shows_what_no_topic_covers(visitor, add_study):
     study = add_study()
     visitor.open("apply", study=study.folder.name)
-    new = [
-        f"The violin {word} was out of tune" for word in ["oboe", "cello", "flute", "harp", "drum", "viola"]
-    ] * 4
+    new = [f"The violin {word} solo" for word in ["oboe", "cello", "flute", "harp", "drum", "viola"]] * 4
     rows = ["comment", *(f"{text} {n}" for n, text in enumerate(new)), *["invoice refund payment"] * 6]
     visitor.upload(("spring.csv", "\n".join(rows).encode()))
     visitor.press("Add as the next wave")
