@@ -13,7 +13,7 @@ FLAG_MEANINGS = {
     "duplicate": "It repeats a larger topic's meaning or documents. Consider merging the two.",
     "tiny": "It holds under a fifth of an even share of the text.",
     "boilerplate": "Its words are a repeated formula, or filler spread thinly over many documents.",
-    "no subject": "It holds only sentiment or filler, so it stays out of headlines.",
+    "no subject": "It holds only sentiment, filler or unrelated remarks, so it stays out of headlines.",
     "unstable": "It came back in fewer than half of the refits.",
 }
 
