@@ -15,6 +15,7 @@ from ntma.text.tfidf import tfidf
 from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up
 
 SHARED_TERMS = 0.3  # their weight in the nearness of two passages, beside the cosine of the vectors
+_FAMILIAR = 0.3  # of a passage's n-grams must be known, or a stray one would decide its topic
 _PASSAGE_FIELDS = [field.name for field in fields(Passages)]
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -134,7 +135,10 @@ class Space:
         if self.grams is None:
             return self.term_counts(encoded, passages) @ table
         word_counts, hashes, offsets = self.word_ngrams(encoded, passages, words)
-        return word_counts @ (count_ids(look_up(self.grams, hashes), offsets, len(table)) @ table)
+        known = count_ids(look_up(self.grams, hashes), offsets, len(table))
+        known_shares = known @ np.ones(len(table), np.float32) / np.diff(offsets).clip(min=1)
+        is_familiar = word_counts @ (known_shares - _FAMILIAR) >= 0
+        return word_counts @ (known @ table) * is_familiar[:, None]
 
     def word_ngrams(
         self, encoded: Encoded, passages: Passages, words: Sequence[str]

@@ -57,7 +57,10 @@ def test_each_theme_is_one_topic_with_its_true_count_and_words(fit):
 
 
 def test_a_passage_counts_however_long_its_text_is_and_unknown_words_count_for_nothing(fit):
-    texts = ["Parcel courier van depot. " * 40 + "Login password browser crash.", "Zzz qqq xxx"]
+    texts = [
+        "Parcel courier van depot. " * 40 + "Login password browser crash.",
+        "The violin oboe was out of tune",
+    ]
     features = fit.read(texts)
     counted = raised(features.passages, fit.found.detectors.strengths(features)).toarray()
     assert set(np.flatnonzero(counted[0])) == {fit.topic_of(TRUTH[name]) for name in ("delivery", "website")}
