@@ -151,25 +151,27 @@ class Carrier:
         groups = {
             topic: topics.resolve(found[0]) for topic in old.topics.listed if (found := self._found(topic))
         }
+        unmatched = [
+            m for topic in old.topics.listed if topic not in groups for m in old.topics.members[topic]
+        ]
+        before = {new: old.topics.members[topic] for topic, new in groups.items()}
+        ids = [(topic, before.get(kept)) for topic, kept in enumerate(topics.frame.kept_as)]
         for digest, ruling in old.curation.rulings.items():
-            said = {new: ruling.verdict(old.topics.members[topic]) for topic, new in groups.items()}
-            raised = tuple(new for new, verdict in said.items() if verdict)
-            n_lost += digest not in row_of or len(raised) < len({*map(old.topics.resolve, ruling.raised)})
-            if digest in row_of:
-                details = {
-                    "row": row_of[digest],
-                    "digest": digest,
-                    "withheld": [t for t, kept in enumerate(topics.frame.kept_as) if said.get(kept) is None],
-                    "ruled_out": [
-                        member
-                        for topic, new in groups.items()
-                        if ruling.ruled_out.issuperset(old.topics.members[topic])
-                        for member in topics.members[new]
-                    ],
-                    "random": ruling.random and self.same_texts,
-                    "saw_outcome": [digest] if digest in old.curation.saw_outcome else [],
-                }
-                self.edits.append(reviewing.ruling_edit(raised, topics.in_words(raised), details))
+            n_lost += digest not in row_of or ruling.final(unmatched) is True
+            if digest not in row_of:
+                continue
+            raised = tuple(new for new, members in before.items() if ruling.verdict(members))
+            withheld = [(topic, was) for topic, was in ids if not (was and ruling.offered.issuperset(was))]
+            details = {
+                "row": row_of[digest],
+                "digest": digest,
+                "withheld": [topic for topic, _ in withheld],
+                "ruled_in": [topic for topic, was in withheld if was and ruling.final(was)],
+                "ruled_out": [topic for topic, was in withheld if was and ruling.final(was) is False],
+                "random": ruling.random and self.same_texts,
+                "saw_outcome": [digest] if digest in old.curation.saw_outcome else [],
+            }
+            self.edits.append(reviewing.ruling_edit(raised, topics.in_words(raised), details))
         if n_lost:
             self.lost.append(
                 f"{n_lost:,} of {len(old.curation.rulings):,} rulings lost their text or a topic"

@@ -69,12 +69,26 @@ class Ruling:
     raised: frozenset[int]
     offered: frozenset[int]  # every id that could have been chosen: a later topic is not ruled out
     random: bool  # drawn at random to measure the error, so it must teach nothing
-    ruled_out: frozenset[int] = frozenset()  # parts of a topic that it did not raise, split since
+    # Of the parts of topics split since. These stay final, but nobody chose them, so they teach nothing.
+    ruled_in: frozenset[int] = frozenset()
+    ruled_out: frozenset[int] = frozenset()
 
     def verdict(self, members: Sequence[int]) -> bool | None:
         if not self.raised.isdisjoint(members):
             return True
         return False if self.offered.issuperset(members) else None
+
+    def final(self, members: Sequence[int]) -> bool | None:
+        """The verdict, or else what follows from one on the topic that these were split from."""
+        if not (self.raised.isdisjoint(members) and self.ruled_in.isdisjoint(members)):
+            return True
+        return (
+            False if all(member in self.offered or member in self.ruled_out for member in members) else None
+        )
+
+    def checks(self, members: Sequence[int]) -> bool:
+        """With a member that was not on offer, only the yeses would be known, which is no fair sample."""
+        return self.random and self.offered.issuperset(members)
 
 
 @dataclass
@@ -106,9 +120,9 @@ class Curation:
             case "extend":  # a retrain made an added topic its own, and its examples still count
                 frame.sources[topics[0]] = either([frame.sources[topics[0]], *edit.sources])
             case "split":
-                topics = self._split(topics[0], edit.sources, details["names"])
+                topics = self._split(topics[0], edit.sources, details)
             case "review":
-                self._rule(frozenset(topics), details)
+                self._rule(topics, details)
         for topic in topics:
             if edit.name:
                 frame.names[topic] = edit.name
@@ -120,27 +134,32 @@ class Curation:
             if "examples" in details:
                 self.examples[topic] = details["examples"]
 
-    def _rule(self, raised: frozenset[int], details: dict[str, Any]) -> None:
+    def _rule(self, raised: Sequence[int], details: dict[str, Any]) -> None:
         """What an earlier ruling on the text said of topics that are now hidden still holds."""
-        frame, ruled_out = self.frame, frozenset(details.get("ruled_out", ()))
-        offered = frozenset(range(len(frame.kept_as))).difference(details["withheld"])
+        withheld = frozenset(details["withheld"])
+        said = {
+            "raised": frozenset(raised),
+            "offered": frozenset(range(len(self.frame.kept_as))) - withheld,
+            "ruled_in": frozenset(details.get("ruled_in", ())),
+            "ruled_out": frozenset(details.get("ruled_out", ())),
+        }
         if earlier := self.rulings.get(details["digest"]):
-            hidden = frozenset(details["withheld"]) - frame.retired
-            raised, offered = raised | earlier.raised & hidden, offered | earlier.offered & hidden
-            ruled_out |= earlier.ruled_out & hidden
-        self.rulings[details["digest"]] = Ruling(
-            details["row"], raised, offered, details["random"], ruled_out
-        )
+            said = {name: ids | (getattr(earlier, name) & withheld) for name, ids in said.items()}
+        self.rulings[details["digest"]] = Ruling(row=details["row"], random=details["random"], **said)
 
-    def _split(self, topic: int, sources: list[Source], names: list[str]) -> list[int]:
+    def _split(self, topic: int, sources: list[Source], details: dict[str, Any]) -> list[int]:
         frame, parts = self.frame, [self.frame.add(source) for source in sources]
         members = [member for member, kept in enumerate(frame.kept_as) if kept == topic]
         frame.parents |= dict.fromkeys(parts, members)
         frame.filler |= set(parts) if frame.filler.issuperset(members) else set()
-        frame.default_names |= dict(zip(parts, names, strict=True))
+        frame.default_names |= dict(zip(parts, details["names"], strict=True))
         for digest, ruling in self.rulings.items():
-            if ruling.verdict(members) is False or ruling.ruled_out.issuperset(members):
+            if ruling.final(members) is False:
                 self.rulings[digest] = replace(ruling, ruled_out=ruling.ruled_out.union(parts))
+        for part, digests in zip(parts, details.get("ruled_in", ()), strict=False):
+            for digest in digests:
+                ruling = self.rulings[digest]
+                self.rulings[digest] = replace(ruling, ruled_in=ruling.ruled_in | {part})
         return parts
 
     @property

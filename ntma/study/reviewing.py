@@ -71,7 +71,7 @@ def examples_from(
     chosen = snapshot.checked_rows(
         [*rows, *(example for example in examples if not isinstance(example, str))]
     )
-    measuring = _drawn(snapshot)
+    measuring = snapshot.drawn
     texts = [example for example in examples if isinstance(example, str) and example.strip()]
     return Examples(texts, np.unique(chosen[~measuring[chosen]]).tolist(), query)
 
@@ -126,7 +126,15 @@ def division(snapshot: Snapshot, topic: int, n_parts: int | None) -> Edit:
     parts, heading = proposed_parts(snapshot, topic, n_parts), snapshot.curation.frame.headings
     sources = [part.to_json() for part in parts.values()]
     heading_name = heading.get(snapshot.topics.resolve(topic))
-    return snapshot.topics.edit("split", [topic], sources=sources, names=list(parts), heading=heading_name)
+    members, rulings = snapshot.topics.members[snapshot.topics.resolve(topic)], snapshot.curation.rulings
+    raising = {digest: ruling.row for digest, ruling in rulings.items() if ruling.final(members)}
+    ruled_in = [
+        [digest for digest, row in raising.items() if raised[row]]
+        for raised in map(snapshot.store.scored.raised, parts.values())
+    ]
+    return snapshot.topics.edit(
+        "split", [topic], sources=sources, names=list(parts), heading=heading_name, ruled_in=ruled_in
+    )
 
 
 def ruling(snapshot: Snapshot, row: int, topics: Sequence[int], outcome_seen: bool) -> Edit:
@@ -135,12 +143,12 @@ def ruling(snapshot: Snapshot, row: int, topics: Sequence[int], outcome_seen: bo
     if not scored.answered[row] or scored.offsets[row] == scored.offsets[row + 1]:
         raise InputError(f"Row {row} is blank, a non-answer or without words, so it can raise no topic.")
     digest, frame = int(scored.digests[row]), snapshot.curation.frame
-    earlier, offered = snapshot.curation.rulings.get(digest), {*frame.visible, *ids}
+    earlier, offered = snapshot.curation.rulings.get(digest), set(frame.visible)
     details = {
         "row": row,
         "digest": digest,
         "withheld": [topic for topic, kept in enumerate(frame.kept_as) if kept not in offered],
-        "random": earlier.random if earlier else bool(_drawn(snapshot)[row]),
+        "random": earlier.random if earlier else bool(snapshot.drawn[row]),
         "saw_outcome": [digest] if outcome_seen else [],
     }
     return ruling_edit(ids, snapshot.topics.in_words(ids), details)
@@ -150,31 +158,18 @@ def ruling_edit(ids: tuple[int, ...], in_words: str, details: dict[str, Any]) ->
     return Edit("review", ids, f"Ruled that a document raises {in_words or 'no topic'}", None, details)
 
 
-def _drawn(snapshot: Snapshot) -> np.ndarray:
-    """A mask of the rows drawn at random and their copies, reviewed yet or not."""
-    scored = snapshot.store.scored
-    return scored.copies(scored.digests[snapshot.store.drawn].tolist())
-
-
-def _lottery(scored: ScoredPassages) -> np.ndarray:
-    """The rows that can be reviewed, in the order in which they are drawn. A new wave keeps the old order."""
-    order = np.argsort(np.random.default_rng(0).random(scored.n_rows))
-    return order[(scored.answered & (np.diff(scored.offsets) > 0))[order]]
-
-
 def to_review(snapshot: Snapshot, n: int, checking: bool) -> np.ndarray:
     """Every fifth row is drawn at random, counting on from the rows already reviewed."""
     store, scored, reviewed = snapshot.store, snapshot.store.scored, snapshot.reviewed.to_numpy()
     features = scored.features
-    lottery = _lottery(scored)
-    waiting = _distinct(lottery[~reviewed[lottery]], scored)
+    waiting = _distinct(snapshot.lottery[~reviewed[snapshot.lottery]], scored)
     n = max(0, min(int(n), len(waiting)))
     is_random = (len(snapshot.curation.rulings) + 1 + np.arange(n)) % (1 if checking else RANDOM_EVERY) == 0
     random = waiting[: is_random.sum()]
     if len(drawn := np.union1d(store.drawn, random)) > len(store.drawn):
         store.save(DRAWN, {"rows": drawn})
 
-    open_rows = waiting[~_drawn(snapshot)[waiting]]
+    open_rows = waiting[~snapshot.drawn[waiting]]
     excluded = np.setdiff1d(np.arange(scored.n_rows), open_rows)
     proposals = [snapshot.proposals[topic] for topic in snapshot.topics.ids]
     teaching = most_teaching(
@@ -197,16 +192,14 @@ def _distinct(rows: np.ndarray, scored: ScoredPassages) -> np.ndarray:
 def checked_counts(snapshot: Snapshot) -> pd.DataFrame:
     """Rows ruled on by choice are counted as ruled. The random rows estimate the error among the rest."""
     scored, table = snapshot.store.scored, snapshot.visible_topics
-    lottery, figures = _lottery(scored), []
-    # Past the first row that was never drawn, as after a new wave, the draws are no fair sample of all.
-    fair = lottery[np.logical_and.accumulate((_drawn(snapshot) | snapshot.reviewed.to_numpy())[lottery])]
+    figures = []
     for topic in table.index:
-        said, counted = snapshot.verdicts[topic], snapshot.coding.raises(topic)
-        chosen = scored.copies(digest for digest, (ruling, _) in said.items() if not ruling.random)
-        sample = fair[(scored.copies(said) & ~chosen)[fair]]
+        sample = snapshot.checking_rows(topic)
         if not len(sample):
             figures.append((0, *[np.nan] * 5))
             continue
+        said, counted = snapshot.verdicts[topic], snapshot.coding.raises(topic)
+        chosen = scored.copies(digest for digest, (ruling, _) in said.items() if not ruling.random)
         rest = np.flatnonzero(scored.answered & ~chosen)
         proposed = scored.raised(snapshot.proposals[topic])[rest]
         *count, precision, recall = checked_count(proposed, np.searchsorted(rest, sample), counted[sample])

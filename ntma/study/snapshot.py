@@ -94,18 +94,42 @@ class Snapshot:
         return {key: taught.detector.to_json() for key, taught in self.taught.items()}
 
     def _ruled(self, topic: int) -> Source:
-        said, members = self.verdicts[topic], self.topics.members[topic]
-        raising = frozenset(digest for digest, (_, raises) in said.items() if raises)
-        ruled_out = (
-            digest for digest, ruling in self.curation.rulings.items() if ruling.ruled_out.issuperset(members)
+        members = self.topics.members[topic]
+        said = {digest: ruling.final(members) for digest, ruling in self.curation.rulings.items()}
+        raising, not_raising = (
+            frozenset(digest for digest, final in said.items() if final is side) for side in (True, False)
         )
-        not_raising = frozenset([*said, *ruled_out]) - raising
         source = self.proposals[topic]
         return Ruled(source, raising, not_raising) if raising or not_raising else source
 
     @cached_property
     def reviewed(self) -> pd.Series:
         return pd.Series(self.store.scored.copies(self.curation.rulings), self.coding.index, name="reviewed")
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """A mask of the rows drawn at random and their copies, reviewed yet or not."""
+        return self.store.scored.copies(self.store.scored.digests[self.store.drawn].tolist())
+
+    @cached_property
+    def lottery(self) -> np.ndarray:
+        """The rows that can be reviewed, in the order of their drawing. A new wave keeps the old order."""
+        scored = self.store.scored
+        order = np.argsort(np.random.default_rng(0).random(scored.n_rows))
+        return order[(scored.answered & (np.diff(scored.offsets) > 0))[order]]
+
+    @cached_property
+    def _fair_rows(self) -> np.ndarray:
+        """Past the first row that was never drawn, as after a new wave, the draws are no fair sample."""
+        return self.lottery[np.logical_and.accumulate((self.drawn | self.reviewed.to_numpy())[self.lottery])]
+
+    def checking_rows(self, topic: int) -> np.ndarray:
+        """The random sample that measures the topic's error."""
+        members = self.topics.members[topic]
+        digests = [digest for digest, ruling in self.curation.rulings.items() if ruling.checks(members)]
+        if not digests:
+            return np.empty(0, int)
+        return self._fair_rows[self.store.scored.copies(digests)[self._fair_rows]]
 
     @cached_property
     def model(self) -> "TopicModel":
@@ -141,7 +165,7 @@ class Snapshot:
         if coding.passage_tone is not None:
             felt = [feelings(coding.tone_of(topic)[coding.raises(topic)]) for topic in table.index]
             figures |= {tone: [int((kinds == tone).sum()) for kinds in felt] for tone in TONES}
-        checked = [any(ruling.random for ruling, _ in self.verdicts[topic].values()) for topic in table.index]
+        checked = [len(self.checking_rows(topic)) > 0 for topic in table.index]
         return table[["name"]].assign(**figures).join(table.drop(columns="name")).assign(checked=checked)
 
     @cached_property

@@ -261,8 +261,14 @@ class Store:
     @cached_property
     def topics(self) -> TrainedTopics:
         manifest, sizes = self.manifest, self._array("topic_sizes")
+        n_given = len(manifest.options.get("code_frame") or ())
         return TrainedTopics(
-            self._array("beta"), manifest.terms, self._array("term_counts"), sizes, manifest.spellings
+            self._array("beta"),
+            manifest.terms,
+            self._array("term_counts"),
+            sizes,
+            manifest.spellings,
+            n_given,
         )
 
     @cached_property

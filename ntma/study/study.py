@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -866,9 +866,8 @@ class Study:
         """Score a new file's rows and add them after the study's own. Topics, names and edits stay."""
         report, device = Reporter(progress), self._store.device
         contents = waves.with_wave(self._store, corpus, name, report)
-        self._save(
-            contents, self.folder.resolve(), lambda: waves.kept_files(self._snapshot, contents), True, report
-        )
+        kept = partial(waves.kept_files, self._store, lambda: self._snapshot, contents)
+        self._save(contents, self.folder.resolve(), kept, True, report)
         self.__dict__ = vars(Study(self.folder, device=device))
 
     @property

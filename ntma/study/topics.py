@@ -40,6 +40,7 @@ class TrainedTopics:
     term_counts: np.ndarray  # (V,)
     sizes: np.ndarray  # (K,) mean shares
     spellings: dict[str, str] = field(default_factory=dict)  # of the terms that take capitals in a name
+    n_given: int = 0  # the first topics, which a code frame named and the texts may never raise
 
     @classmethod
     def of(cls, model: "TopicModel") -> "TrainedTopics":
@@ -97,16 +98,22 @@ class Topics:
         return np.append(by_trained_topic, np.full(len(self.frame.made), fill))
 
     @cached_property
+    def _made_terms(self) -> dict[int, np.ndarray]:
+        """The weight of each term in the passages of each added or split topic."""
+        scored = self._scored
+        return {
+            topic: np.asarray(scored.features.terms[scored.counted(source).passages].sum(axis=0)).ravel()
+            for topic, source in self.frame.made.items()
+        }
+
+    @cached_property
     def _words_by_id(self) -> tuple[np.ndarray, np.ndarray]:
         """β and sizes. An added or split topic has the words of its passages."""
         trained, scored = self.trained, self._scored
         if not self.frame.made:
             return trained.beta, trained.sizes
         passages = [scored.counted(source).passages for source in self.frame.made.values()]
-        counts = (
-            np.vstack([np.asarray(scored.features.terms[at].sum(axis=0)) for at in passages])
-            + trained.overall
-        )
+        counts = np.vstack([*self._made_terms.values()]) + trained.overall
         beta = np.vstack([trained.beta, counts / counts.sum(axis=1, keepdims=True)], dtype=np.float32)
         return beta, np.append(trained.sizes, [len(at) / scored.n_passages for at in passages])
 
@@ -183,6 +190,10 @@ class Topics:
             raise InputError(f"Words cannot be ranked by {by!r}. Choose one of: {', '.join(rankings)}.")
         score = rankings[by]()
         top = top_terms(score[None], n)[0]
+        if topic in self.frame.made:  # it may have few passages or none, and the rest of β is only smoothing
+            top = top[sum(self._made_terms[member] for member in self.members[topic])[top] > 0]
+        elif topic < self.trained.n_given and not self._scored.raised(self.frame.sources[topic]).any():
+            top = top[:0]
         terms = [self.trained.terms[term] for term in top]
         return pd.DataFrame(
             {"term": terms, "probability": probability[top], "overall": overall[top], "score": score[top]}

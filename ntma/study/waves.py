@@ -1,5 +1,6 @@
 """The next wave: a new file's rows, scored by the study's model and added after its own."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -67,15 +68,16 @@ def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> C
     )
 
 
-def kept_files(snapshot: Snapshot, contents: Contents) -> dict[str, Any]:
+def kept_files(old: Store, latest: Callable[[], Snapshot], contents: Contents) -> dict[str, Any]:
     """The edits and results that outlast a new wave, whose texts go on the map beside their neighbours."""
-    old, points = snapshot.store, snapshot.store.points
+    points = None if old.points is None else mapping.extended(old.points, contents.shares, len(old.rows))
+    snapshot = latest()  # only now, or an edit made while the map grew would be lost
     return {
         store.EDITS: snapshot.log,
         store.TAUGHT: snapshot.taught_json(),
         store.DRAWN: {"rows": old.drawn},
         store.REPORT_CHOICES: old.report_choices,
-        store.MAP: None if points is None else mapping.extended(points, contents.shares, len(old.rows)),
+        store.MAP: points,
         store.STABILITY: old.stability,
         store.SWEEP: old.sweep,
         store.CROSS_VALIDATION: old.cross_validated_scores,

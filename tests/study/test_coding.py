@@ -183,8 +183,47 @@ def test_a_retrain_copes_with_shared_names_and_keeps_splits_rulings_and_report_l
     assert again.topics["name"].tolist()[:3] == study.topics["name"].loc[parking:].tolist()
     assert again.mentioned[0].iloc[-N_PARKING:].mean() > 0.9
     assert raised_by(again, 0) == []
-    assert "1 of 2 rulings" in again.notes[-1]
+    assert again.notes == study.notes
+    assert (
+        again.topics["name"][raised_by(again, 1)].tolist()
+        == study.topics["name"][raised_by(study, 1)].tolist()
+    )
     assert again.report_choices == {"include_text": False, "columns": ["region"]}
+
+
+def test_a_ruling_outlasts_a_split_whatever_the_parts_are_taught(study):
+    staff, rows = topic_of(study, "staff"), study.documents.index[-N_PARKING:]
+    rows = rows[~study.mentioned.loc[rows, staff]]
+    study.review(rows[0], [staff])
+    parts = study.split(staff, 2)
+    for row in rows[1:]:
+        study.review(row, set(raised_by(study, row)) - set(parts))
+    assert study.mentioned.loc[rows[0], parts].any()
+
+
+def test_a_topic_merged_with_a_later_one_is_no_longer_checked(study, tmp_path):
+    for row in study.to_review(20, checking=True):
+        study.review(row, raised_by(study, row))
+    study.merge([0, study.add_topic("Parking", query="garage")])
+    assert study.checked_counts()["n_checked"].tolist() == [0, 20, 20, 20]
+    assert study.topics["checked"].tolist() == [False, True, True, True]
+    checked = study.retrain(tmp_path / "again").checked_counts().set_index("name")["n_checked"]
+    assert (checked["Parking"], checked.sum()) == (0, 60)
+
+
+def test_a_named_topic_that_catches_nothing_has_no_top_words(study, tmp_path):
+    framed = study.retrain(tmp_path / "framed", code_frame=["Zzz"], n_topics=5)
+    assert framed.topics.loc[0, ["mentions", "words"]].tolist() == [0, []]
+    topic = study.add_topic("Zzz")
+    assert study.topics.loc[topic, ["mentions", "words"]].tolist() == [0, []]
+    assert study.topic_words(topic).empty
+
+
+def test_an_edit_made_while_a_wave_is_placed_on_the_map_is_kept(study, monkeypatch):
+    study.build_map(pd.DataFrame(study.shares.dropna().iloc[:, :2].set_axis(["x", "y"], axis=1)))
+    monkeypatch.setattr("ntma.study.mapping.extended", lambda *_: Study.open(study.folder).rename(0, "Late"))
+    study.add_wave(corpus_of(answers(150, 1)[0]))
+    assert study.topic_names[0] == "Late"
 
 
 def test_rulings_teach_similar_documents(study):
