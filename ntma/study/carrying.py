@@ -41,7 +41,7 @@ def _distinct_names(old: Snapshot) -> pd.Series:
 def carried_choices(old: Snapshot, new: Contents) -> dict[str, Any]:
     """What the user chose to keep out of reports stays out."""
     choices = old.store.report_choices
-    kept = {name: choices[name] for name in ("include_text", "mask") if name in choices}
+    kept: dict[str, Any] = {name: choices[name] for name in ("include_text", "mask") if name in choices}
     if "columns" in choices:
         kept["columns"] = [name for name in choices["columns"] if name in new.corpus.table.columns]
     return kept

@@ -191,7 +191,7 @@ class Topics:
         score = rankings[by]()
         top = top_terms(score[None], n)[0]
         if topic in self.frame.made:  # it may have few passages or none, and the rest of β is only smoothing
-            top = top[sum(self._made_terms[member] for member in self.members[topic])[top] > 0]
+            top = top[np.any([self._made_terms[member][top] for member in self.members[topic]], axis=0)]
         elif topic < self.trained.n_given and not self._scored.raised(self.frame.sources[topic]).any():
             top = top[:0]
         terms = [self.trained.terms[term] for term in top]
