@@ -1,5 +1,6 @@
 """Scoring new texts with the same model and the same edits."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -38,14 +39,16 @@ class Applied:
 
 
 def _code(
-    model: "TopicModel", corpus: Corpus, most_unknown: float
+    model: "TopicModel", corpus: Corpus, most_unknown: float, non_answers: Collection[int] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame, Coding]:
     """The table to export, the results by row, and the topics of each."""
     outcome, tokens = model.outcome_, tokens_of(corpus, model)
     inference = model.infer(tokens, evidence_words=EVIDENCE_WORDS if outcome else 0)
-    results = results_of(outcome, inference, corpus.status)
+    is_listed = np.isin(tokens.digests, np.fromiter(non_answers, np.uint64)) & (tokens.lengths > 0)
+    status = np.where(is_listed & (corpus.status == "ok"), "non-answer", corpus.status)
+    results = results_of(outcome, inference, status)
     rows, reader = results.rows, partial(read_rows, model, corpus.text_series)
-    scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
+    scored = ScoredPassages.of(inference, tokens.digests, status == "ok", reader)
     if outcome:
         evidence = pd.Series([", ".join(words) for words in inference.evidence_words or ()], dtype="str")
         rows["evidence_words"] = evidence.where(rows["prediction"].notna())
@@ -64,8 +67,9 @@ def _coding(
 
 
 def score_with_model(model: "TopicModel", corpus: Corpus) -> pd.DataFrame:
-    """`Study.score_table` for a model that has no study."""
-    return _code(model, corpus, UNKNOWN_BOUNDS[1])[0]
+    """`Study.score_table` for a model that has no study. An exported one knows its study's non-answers."""
+    non_answers = model.curation_.get("frame", {}).get("non_answers", ())
+    return _code(model, corpus, UNKNOWN_BOUNDS[1], non_answers)[0]
 
 
 def score_table(snapshot: Snapshot, corpus: Corpus) -> pd.DataFrame:

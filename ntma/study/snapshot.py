@@ -147,6 +147,9 @@ class Snapshot:
             non_answers=set(model.fitted_.tokenise(non_answers).digests.tolist()),
         )
         model.curation_ = {"frame": coded.to_json()}
+        if not model.text_columns_ and not (model.outcome_ and model.outcome_.column):  # as in format 1
+            roles = store.corpus.roles
+            model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
         if model.code_frame:
             entries = map(code_parts, model.code_frame)
             model.code_frame = [(name, mask_contacts(text), heading) for name, text, heading in entries]

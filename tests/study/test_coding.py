@@ -148,6 +148,7 @@ def test_an_exported_model_counts_no_non_answer_and_holds_no_contact(tmp_path):
     study = Study.train(corpus, tmp_path / "study", code_frame=frame, **QUICK)
     study.describe(1, "As jane@example.org wrote")
     assert not ntma.load(study.model_file()).mentions(corpus.texts)[200:210].any()
+    assert set(score_with_model(study.model, corpus_of(table))["status"][200:210]) == {"non-answer"}
     with zipfile.ZipFile(io.BytesIO(study.model_file())) as packed:
         saved = packed.read("model.json").decode()
     assert "The garage: ring [phone]" in saved
@@ -339,6 +340,8 @@ def test_a_format_1_study_keeps_its_counts_and_offers_a_retrain(tmp_path):
     assert not old.by_passage
     assert old.mentioned.equals(old.shares >= 0.2)
     assert np.array_equal(old.model.mentions(old.corpus.texts), old.mentioned)
+    exported = ntma.load(old.model_file())
+    assert (exported.outcome_.column, exported.text_columns_) == ("theme", ["comment"])
     assert old.quotes(0)["quote"].str.len().gt(0).all()
     for edit in (
         lambda: old.add_topic("Parking"),
