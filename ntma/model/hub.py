@@ -27,7 +27,6 @@ class Encoder:
     name: str  # on the Hugging Face hub, or a folder
     revision: str | None = None
     megabytes: int = 0  # 0 if unknown
-    words_a_second: int = 3_000  # on two laptop cores
     most_words: int = 400_000  # that the default preset encodes on a CPU; past them it learns from a sample
 
     @property
@@ -49,19 +48,14 @@ class Encoder:
     def is_downloaded(self) -> bool:
         return self.folder is not None
 
-    def seconds(self, n_words: float) -> int:
-        """Roughly what it adds to the default preset's training, without the download and without a GPU."""
-        return round(5 + min(n_words, self.most_words) / self.words_a_second)
-
 
 ENGLISH = Encoder(
-    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 91, 10_000, 800_000
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 91, 800_000
 )
 MULTILINGUAL = Encoder(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     480,
-    5_000,
     400_000,
 )
 

@@ -284,13 +284,8 @@ def _by_text(found: dict[str, Any], texts: TokenisedTexts, weights: sparse.csr_m
 def _joined(parts: list[Any]) -> Any:
     if len(parts) == 1 or parts[0] is None:
         return parts[0]
-    if isinstance(parts[0], Passages):
-        columns = {name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])}
-        return Passages(
-            **columns | {"offsets": np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))}
-        )
-    if isinstance(parts[0], PassageFeatures):
-        return PassageFeatures.joined(parts)
+    if isinstance(parts[0], Passages | PassageFeatures):
+        return parts[0].joined(parts)
     return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 

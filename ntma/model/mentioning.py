@@ -14,6 +14,8 @@ from ntma.model.texts import TokenisedTexts
 from ntma.network.batches import PassageTopics
 from ntma.text.vocabulary import Encoded, Vocabulary
 
+_CLAIMED = 0.8  # of its words, at most, by the topics that a passage counts for
+
 
 @dataclass(frozen=True)
 class MentionModel:
@@ -25,8 +27,9 @@ class MentionModel:
 
     def topics_in(self, features: PassageFeatures) -> PassageTopics:
         passages, scores = features.passages, self.detectors.scores(features)
-        shares = token_topics(features, scores)
-        shares += (1 - shares.sum(1, keepdims=True)) / shares.shape[1]  # words of no topic favour none
+        shares, likeness = _CLAIMED * token_topics(features, scores), scores.clip(min=0) + 1e-6
+        # The rest of a passage goes by its likeness to every topic, which places it among its own topic's.
+        shares += (1 - shares.sum(1, keepdims=True)) * likeness / likeness.sum(1, keepdims=True)
         words = summing(passages.offsets, passages.sizes) @ shares
         return PassageTopics(words, passages.sizes, sparse.csr_matrix(scores * (scores >= 1)))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ntma.errors import InputError
 from ntma.model.labels import as_labels, outcome_for, tag_columns
@@ -15,6 +16,7 @@ from ntma.network.training import Supervision
 from ntma.text.vocabulary import Encoded, Vocabulary
 from ntma.text.word_choices import choose_words
 
+_TEXTS_A_TOPIC = 3
 _MOST_VALIDATION_ROWS = 4_000
 _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
 
@@ -80,9 +82,8 @@ def prepare(
         notes.append(
             "There are too few rows or units to set any aside, so the predictions are hardly calibrated."
         )
-    distinct = len(np.unique(digests[order][encoded.total(encoded.counted) > 0]))
     n_named = len(seeds) + len(parameters.code_frame)
-    n_topics, most_topics, cut = _topic_count(parameters.n_topics, distinct, encoded.n_terms, n_named)
+    n_topics, most_topics, cut = _topic_count(parameters.n_topics, encoded.term_counts, n_named)
     facts = {
         "language": chosen.languages[0],
         "languages": chosen.languages,
@@ -122,20 +123,25 @@ def _supervise(
 def _check_variety(n_documents: int) -> None:
     if n_documents < 2:
         raise InputError(
-            "Topics need several different texts, and these are a single text or all the same. "
+            "Topics need several different texts, and these are one text or all the same in their words. "
             "Check the text column, or split a long document into paragraphs, one a row."
         )
 
 
 def _topic_count(
-    asked: int | None, n_documents: int, n_terms: int, n_named: int
+    asked: int | None, counts: sparse.csr_matrix, n_named: int
 ) -> tuple[int | None, int, list[str]]:
     """The number asked for as far as it can be had, the most that can, and a note if it was cut.
 
-    `n_documents` counts distinct texts with a term.
+    Texts differ by their terms. One that is repeated, as a one-word answer is, can fill a topic alone.
     """
-    _check_variety(n_documents)
-    most = max(2, min(n_documents // 3, n_terms // 2, MOST_TOPICS), n_named)
+    n_terms = counts.shape[1]
+    marks = counts @ np.random.default_rng(0).random(n_terms)
+    copies = np.unique(marks[marks > 0], return_counts=True)[1]
+    _check_variety(n_documents := len(copies))
+    by_texts = int(copies.clip(max=_TEXTS_A_TOPIC).sum()) // _TEXTS_A_TOPIC
+    by_terms = max(n_terms // 2, min(n_terms, int(np.count_nonzero(copies >= _TEXTS_A_TOPIC))))
+    most = max(2, min(by_texts, by_terms, MOST_TOPICS), n_named)
     if asked is None or asked <= most:
         return asked, most, []
     return (

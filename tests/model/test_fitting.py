@@ -142,6 +142,7 @@ def test_collapse_is_an_error(corpus, monkeypatch):
         ({}, [], None, "holds a word"),
         ({}, ["", " "], None, "holds a word"),
         ({}, ["late parcel"] * 9, None, "all the same"),
+        ({}, [f"rude waiter, cold soup {n}" for n in range(30)], None, "all the same"),
         ({}, ["the and", "of it"], None, "stop words"),
         ({}, ["12", "3.5"], None, "numbers"),
         ({}, ["late parcel", "rude staff"], ["a", "a"], "only one class"),

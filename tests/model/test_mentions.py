@@ -165,3 +165,9 @@ def test_whole_documents_are_not_split_into_twin_topics():
     assert (
         TopicModel(preset="offline", settings={"passages": False}).fit(planted(300, 60).texts).n_topics_ == 4
     )
+
+
+@pytest.mark.parametrize("answers", [["price", "staff", "delivery"], ["😀", "👍", "😡"]])
+def test_each_repeated_answer_can_have_a_topic_to_itself(answers):
+    mentions = TopicModel(preset="offline", language="en").fit(answers * 14).mentions(answers)
+    assert mentions.sum(0).tolist() == mentions.sum(1).tolist() == [1, 1, 1]
