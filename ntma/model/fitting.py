@@ -395,15 +395,17 @@ def _check_health(
 ) -> None:
     """`counts` and `shares` belong to some training documents that have terms.
 
-    Topics from passages may rightly leave most words to no topic, so their likelihood is not judged.
+    Topics from passages are held, so they can neither drift from the words nor collapse.
     """
     if not all(bool(torch.isfinite(weight).all()) for weight in network.parameters()):
         raise TrainingError(f"Training diverged: some weights are not finite. {_REMEDY}")
+    if not fitted_to_words:
+        return
     cells = counts.tocoo()
     likelihoods = np.einsum("ik,ik->i", shares[cells.row], beta.T[cells.col])
     overall = np.bincount(cells.col, cells.data)[cells.col] / cells.data.sum()
     gain = np.average(np.log(likelihoods.clip(1e-30) / overall), weights=cells.data)
-    if fitted_to_words and not gain > -_WORSE_THAN_NO_TOPICS:
+    if not gain > -_WORSE_THAN_NO_TOPICS:
         raise TrainingError(
             f"Training diverged: the topics fit the texts worse than no topics would. {_REMEDY}"
         )

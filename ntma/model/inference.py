@@ -31,7 +31,7 @@ _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}
 _ENCODED_BLOCK_TOKENS = 100_000  # whose states are held at once
 _SECTION_TOKENS = 50_000  # with an encoder, a longer text gets the mean of its sections' results
-_MOST_FEATURED_TOKENS = 4_000_000
+_MOST_FEATURED_TOKENS = 10_000_000
 _WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
 
 

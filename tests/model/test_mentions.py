@@ -7,6 +7,7 @@ import pytest
 
 import ntma
 from ntma import TopicModel
+from ntma.mentions.detectors import Detectors
 from ntma.model import hub, inference
 from ntma.model.pretrained import WordPieces
 from tests.corpora import THEMES, clauses, planted
@@ -171,3 +172,11 @@ def test_whole_documents_are_not_split_into_twin_topics():
 def test_each_repeated_answer_can_have_a_topic_to_itself(answers):
     mentions = TopicModel(preset="offline", language="en").fit(answers * 14).mentions(answers)
     assert mentions.sum(0).tolist() == mentions.sum(1).tolist() == [1, 1, 1]
+
+
+def test_passages_that_tell_no_topics_apart_are_no_error(monkeypatch):
+    monkeypatch.setattr(
+        Detectors, "scores", lambda own, read: np.zeros((len(read.vectors), len(own)), np.float32)
+    )
+    model = TopicModel(preset="offline", settings={"max_steps": 2}).fit(TEXTS[:5], [1.0, 2.5, 3, 4, 5])
+    assert not model.mentions(TEXTS[:5]).any()
