@@ -14,10 +14,7 @@ from ntma.model.progress import Callback, Reporter
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"  # where an encoder has them
-CONTACT_SECONDS, STALL_SECONDS = (
-    5.0,
-    30.0,
-)  # to wait for the hub's first answer, and then for each further byte
+CONTACT_SECONDS, STALL_SECONDS = 5.0, 30.0  # to wait for the hub's first answer, and for each further byte
 _RETRY_SECONDS = 60.0  # after a failure, so that one job does not wait twice
 _failures: dict[str, float] = {}
 

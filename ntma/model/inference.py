@@ -111,9 +111,7 @@ class Inference:
     evidence_words: list[list[str]] | None = None
     # By passage. A format-1 model has none of these.
     passages: Passages | None = None
-    features: PassageFeatures | None = (
-        None  # left out of a very large result, if no encoder is needed for them
-    )
+    features: PassageFeatures | None = None  # left out of a very large result, if they need no encoder
     strengths: sparse.csr_matrix | None = None  # (P, K)
     tone: np.ndarray | None = None  # from −1 to 1; None without an encoder, or if the texts hold no opinions
 

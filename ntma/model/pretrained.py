@@ -227,9 +227,7 @@ def _as_written(
         *(each.tolist() for each in (rows, leads, begins, stops, bounds, bounds[1:])), strict=False
     ):
         if lead:
-            text = (
-                prose(texts[row]).encode("utf-8", "replace").decode()
-            )  # a lone surrogate is no text to Rust
+            text = prose(texts[row]).encode("utf-8", "replace").decode()  # Rust takes no lone surrogate
         keys.append((text[begin:stop].rstrip(), starts[first:last].tobytes()))
     distinct = sorted(set(keys))  # so that batches, and with them the rounding, ignore the order of the rows
     numbers = {key: number for number, key in enumerate(distinct)}

@@ -123,9 +123,8 @@ class _Settings:
                 # Sums by index are otherwise taken in whatever order the GPU's threads arrive.
                 torch.set_deterministic_debug_mode("warn")
                 self.undo.callback(torch.set_deterministic_debug_mode, "default")
-                torch.linalg.qr(
-                    torch.eye(2, device=device)
-                )  # loads a library, which two threads at once cannot
+                # This loads a library, which two threads at once cannot.
+                torch.linalg.qr(torch.eye(2, device=device))
             self.callers[threading.get_ident()] += 1
             _use_one_thread()
             return self.threads

@@ -73,33 +73,6 @@ class SparseMatrix:
         return torch.as_tensor(numbered.T.tocsr().data, device=self.device)
 
 
-def with_values(matrix: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_matrix:
-    return sparse.csr_matrix(
-        (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape
-    )
-
-
-def sublinear(counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Repeats of a word within a document say less than its first use."""
-    return with_values(counts, 1 + np.log(counts.data))
-
-
-def inverse_document_frequency(counts: sparse.csr_matrix) -> np.ndarray:
-    documents = np.bincount(counts.indices, minlength=counts.shape[1])
-    return (np.log((counts.shape[0] + 1) / (documents + 1)) + 1).astype(np.float32)
-
-
-def unit_rows(matrix: sparse.csr_matrix, column_weights: np.ndarray) -> sparse.csr_matrix:
-    """Weigh the columns, then scale each row to length one."""
-    values = matrix.data * column_weights[matrix.indices]
-    norms = np.sqrt(with_values(matrix, values**2) @ np.ones(matrix.shape[1], np.float32))
-    return with_values(matrix, values / np.repeat(np.maximum(norms, 1e-12), np.diff(matrix.indptr)))
-
-
-def tfidf(counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    return unit_rows(sublinear(counts), inverse_document_frequency(counts))
-
-
 def truncated_svd(
     matrix: SparseMatrix, rank: int, seed: int, rounds: int = 3
 ) -> tuple[Tensor, Tensor, Tensor]:

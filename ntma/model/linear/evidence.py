@@ -19,7 +19,6 @@ from ntma.model.linear.features import (
     sentence_vectors,
     table_size,
     token_values,
-    weigh,
     weigh_pairs,
 )
 from ntma.model.linear.solver import fit_dual
@@ -27,6 +26,7 @@ from ntma.model.settings import EvidenceSettings
 from ntma.network.sparse import SparseMatrix
 from ntma.outcomes import Outcome
 from ntma.text.subwords import character_grams
+from ntma.text.tfidf import tfidf
 from ntma.text.vocabulary import NONE, Encoded
 
 _USUAL_TOKENS = 50
@@ -58,7 +58,7 @@ class WordEvidence:
     def scores_of(
         self, words: sparse.csr_matrix, pairs: sparse.csr_matrix, vectors: np.ndarray, new_words: list[str]
     ) -> np.ndarray:
-        values, known = weigh(words, self._scales(new_words)), len(self.word_weights)
+        values, known = tfidf(words, self._scales(new_words)), len(self.word_weights)
         scores = (
             values[:, :known] @ self.word_weights
             + weigh_pairs(pairs, self.pair_scales, words) @ self.pair_weights
@@ -80,7 +80,7 @@ class WordEvidence:
             encoded.words[is_new] - known, columns[is_new]
         ]
         added = (
-            token_values(words, weigh(words, self._scales(encoded.new_words)), rows, encoded.words) * weights
+            token_values(words, tfidf(words, self._scales(encoded.new_words)), rows, encoded.words) * weights
         )
 
         ids = pair_ids(encoded, self.pairs)
@@ -240,7 +240,7 @@ class _Fitter:
             counts if rows.all() else counts[rows] for counts in (self.word_counts, self.pair_counts)
         )
         scales = [learn_scales(counts, self.targets[rows], self.outcome) for counts in (words, pairs)]
-        values = weigh(words, scales[0]), weigh_pairs(pairs, scales[1], words)
+        values = tfidf(words, scales[0]), weigh_pairs(pairs, scales[1], words)
         return scales, [SparseMatrix(matrix, self.device) for matrix in values]
 
 

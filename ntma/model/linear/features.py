@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ntma.network.sparse import inverse_document_frequency, sublinear, unit_rows, with_values
 from ntma.outcomes import Outcome
 from ntma.text.subwords import character_grams
+from ntma.text.tfidf import inverse_document_frequency, tfidf, with_values
 from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up, pair_keys
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
@@ -58,14 +58,10 @@ def ngram_matrix(words: list[str], grams: np.ndarray) -> sparse.csr_matrix:
     return with_values(counts, np.repeat(np.diff(offsets).clip(min=1) ** -0.5, np.diff(counts.indptr)))
 
 
-def weigh(counts: sparse.csr_matrix, scales: np.ndarray) -> sparse.csr_matrix:
-    return unit_rows(sublinear(counts), scales)
-
-
 def weigh_pairs(pairs: sparse.csr_matrix, scales: np.ndarray, words: sparse.csr_matrix) -> sparse.csr_matrix:
     """Shrunk by the share of a text's pairs that are known: one stray pair cannot speak for them all."""
     known = np.asarray(pairs.sum(1) / np.maximum(words.sum(1) - 1, 1)).ravel()
-    return with_values(pairs, weigh(pairs, scales).data * np.repeat(np.sqrt(known), np.diff(pairs.indptr)))
+    return with_values(pairs, tfidf(pairs, scales).data * np.repeat(np.sqrt(known), np.diff(pairs.indptr)))
 
 
 def token_values(

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from ntma.model.settings import StartSettings
-from ntma.network.sparse import SparseMatrix, tfidf, truncated_svd
+from ntma.network.sparse import SparseMatrix, truncated_svd
+from ntma.text.tfidf import tfidf
 from ntma.text.vocabulary import NONE, Encoded, count_ids
 
 _SAMPLE_TOKENS = 3_000_000
