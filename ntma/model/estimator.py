@@ -162,8 +162,8 @@ class TopicModel(BaseEstimator):
         self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
         self.notes_, self.summary_ = [*facts["notes"], *self._device_notes], facts["summary"]
         self.text_columns_ = facts.get("text_columns", [])
-        self.detectors_ = fitted.mentions and fitted.mentions.detectors
-        self.headings_ = fitted.mentions and np.array(fitted.mentions.headings)
+        self.detectors_ = fitted.mentions.detectors if fitted.mentions else None
+        self.headings_ = np.array(fitted.mentions.headings) if fitted.mentions else None
         self.languages_, self.encoder_ = facts["languages"], facts["method"]["encoder"]
         self.blend_weights_ = fitted.blend.weights if fitted.outcome else {}
         self.method_ = facts["method"] | {
