@@ -184,7 +184,7 @@ def print_table(title: str, runs: Iterable[tuple[str, str, bool]]) -> None:
     print(f"\n| {title} |", " | ".join(columns), "|")
     print("|---" * (len(columns) + 1) + "|")
     for row in rows:
-        cells = (f"{sum(runs)} of {len(runs):,}" if (runs := found[row, name]) else "–" for name in columns)
+        cells = (f"{sum(each)} of {len(each):,}" if (each := found[row, name]) else "–" for name in columns)
         print(f"| {row} |", " | ".join(cells), "|", flush=True)
 
 
