@@ -18,11 +18,17 @@ from ntma.text.tokens import spell, split_words
 _PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
 _SHORTLIST, _PAIRED = 14, 6
 _SYNONYMS = 0.65  # the cosine from which a second phrase adds nothing
-_MOST_WORDS = 3  # in a name that is made of two phrases
+_RELATED = 0.4  # and below which "X and Y" starts to read as two things
+_MOST_WORDS, _MOST_HEADING_WORDS, _HEADING_PARTS = 3, 5, 3  # a pair's words; a heading's, and its topics
+# A grab-bag: few of its passages hold its best name, and they are far less alike than a usual topic's.
+_FEW_HOLD, _SCATTERED = 0.15, 0.7
 # What counts for a name, beside the cosine of its meaning with the topic's.
 _COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.08
 # What counts against it: nearness to another topic, and being a pair, bare sentiment, rare or no noun.
 _RIVAL, _PAIR, _SENTIMENT, _RARE, _NO_NOUN = 0.5, 0.09, 0.6, 0.3, 0.1
+_UNRELATED, _LONG_PAIR, _VAGUE = 0.7, 0.05, 0.1
+_SAME_HEAD = 0.05  # for a pair such as "Bus and train fares", as either alone would be too narrow
+_SURE_NOUN = 0.55
 
 WORDS_IN_A_NAME = 3
 _ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
@@ -39,6 +45,17 @@ class _Name:
     merit: float  # all that counts but its meaning and its holders
     nounness: float
     can_pair: bool = False
+    is_vague: bool = False
+    uses: int = 0  # passages with this very phrase, if it is one or two content words
+    parts: tuple["_Name", ...] = ()
+
+
+@dataclass(frozen=True)
+class TopicName:
+    text: str
+    short: str  # as it stands in a heading: half of a pair, with no capital for coming first
+    words: frozenset[int] = frozenset()  # of `short`
+    is_mixed: bool = False  # the topic has no one subject, and the name only lists some of its words
 
 
 def name_topics(
@@ -49,12 +66,14 @@ def name_topics(
     languages: Sequence[str] | str,
     *,
     ignored: Collection[str] = (),
+    understood: Collection[str] = (),
     taken: Collection[str] = (),
-) -> list[str]:
+) -> list[TopicName]:
     """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets".
 
     A name is a noun phrase of the topic's passages that many of them hold, few others do, and whose meaning
-    lies near the topic's. `read` gives the features of new texts.
+    lies near the topic's. `read` gives the features of new texts. The `understood` words, such as "hotel"
+    in reviews of hotels, go without saying: they can be a name, but no part of one.
     """
     languages, counted = split_words(languages), sparse.csc_matrix(strengths > 0)
     picked, places = _sample(features, counted)
@@ -65,16 +84,22 @@ def name_topics(
 
     inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
     everywhere = phrases.in_texts.getnnz(axis=0)
+    is_understood = phrases.holding(understood)
     shortlists = [
         _shortlist(
-            phrases, position.get_indexer(own), inside[topic].toarray()[0] / (everywhere + 1), languages[0]
+            phrases,
+            position.get_indexer(own),
+            inside[topic].toarray()[0] / (everywhere + 1),
+            is_understood,
+            languages[0],
         )
         for topic, own in enumerate(picked)
     ]
     distinct = sorted({name.text for names in shortlists for name in names})
     meanings = dict(zip(distinct, read(distinct).document_vectors(), strict=True)) if distinct else {}
-    directions = unit(np.array([features.vectors[own].sum(axis=0, dtype=np.float32) for own in picked]))
-    conjunction = next(iter(word_class("and", languages[0])), "/")
+    sums = np.array([features.vectors[own].sum(axis=0, dtype=np.float32) for own in picked])
+    directions, conjunction = unit(sums), _conjunction(languages)
+    scattered = _scattered(sums, np.array([*map(len, picked)]))
 
     def score(name: _Name, topic: int) -> float:
         nearness = directions @ meanings[name.text]
@@ -86,16 +111,54 @@ def name_topics(
             + name.merit
         )
 
-    options = []
+    options, mixed = [], {}
     for topic, names in enumerate(shortlists):
         names.sort(key=lambda name: -score(name, topic))
+        if names and names[0].holders.mean() < _FEW_HOLD and (scattered[topic] or names[0].is_vague):
+            mixed[topic] = _mixed(names)
+            continue
         for first, second in combinations(names[:_PAIRED], 2):
-            are_synonyms = meanings[first.text] @ meanings[second.text] > _SYNONYMS
-            if not are_synonyms and (pair := _paired(first, second, conjunction)):
+            likeness = float(meanings[first.text] @ meanings[second.text])
+            if pair := _paired(first, second, likeness, conjunction):
                 meanings[pair.text] = unit(meanings[first.text] + meanings[second.text])
                 names.append(pair)
         options += [(score(name, topic), topic, name) for name in names]
-    return _distinct(options, len(picked), taken)
+    options += [(-np.inf, topic, name) for topic, name in mixed.items()]
+    return _distinct(options, len(picked), mixed, taken)
+
+
+def name_heading(members: Sequence[TopicName], languages: Sequence[str] | str) -> str:
+    """Its first few topics, as in "Food, drinks and bar". Any one phrase would be a single member's."""
+    parts: list[TopicName] = []
+    for member in members:
+        said = frozenset().union(*(part.words for part in parts))
+        fits = len(parts) < 2 or len(said | member.words) <= _MOST_HEADING_WORDS
+        if len(parts) < _HEADING_PARTS and fits and said.isdisjoint(member.words):
+            parts.append(member)
+    if len(parts) == 1:
+        return parts[0].text
+    *firsts, second, last = (part.short for part in parts)
+    ending = spell([second, _conjunction(split_words(languages)), last])
+    return _capitalised((", " if " " in ending else "、").join([*firsts, ending]))
+
+
+def _conjunction(languages: Sequence[str]) -> str:
+    return next(iter(word_class("and", languages[0])), "/")
+
+
+def _scattered(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """From each topic's summed unit vectors, by the mean cosine of two of its passages."""
+    likeness = np.sqrt((((sums**2).sum(axis=1) - sizes) / (sizes * (sizes - 1)).clip(min=1)).clip(min=0))
+    return likeness < _SCATTERED * np.median(likeness)
+
+
+def _mixed(names: list[_Name]) -> _Name:
+    listed: list[_Name] = []
+    for name in names:
+        if len(listed) < WORDS_IN_A_NAME and not any(_shared_words(name.text, old.text) for old in listed):
+            listed.append(name)
+    words = frozenset().union(*(name.words for name in listed))
+    return _Name(f"Mixed: {', '.join(name.text for name in listed)}", words, listed[0].holders, 0, 0)
 
 
 def _sample(features: PassageFeatures, counted: sparse.csc_matrix) -> tuple[list[np.ndarray], np.ndarray]:
@@ -115,7 +178,9 @@ def _sample(features: PassageFeatures, counted: sparse.csc_matrix) -> tuple[list
     return picked, first(np.unique(np.concatenate([*picked, others])))
 
 
-def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, language: str) -> list[_Name]:
+def _shortlist(
+    phrases: Phrases, own: np.ndarray, precision: np.ndarray, is_understood: np.ndarray, language: str
+) -> list[_Name]:
     """`own` are the topic's passages, and `precision` is the share of each phrase's uses that lie in them."""
     holds, words = phrases.in_texts[own].tocsc(), phrases.words_in_texts[own].tocsc()
     counts = holds.getnnz(axis=0)
@@ -128,6 +193,12 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
     sentiment = phrases.is_empty * np.clip((0.6 - emptiness) / 0.2, 0, 1)
     sentiment = np.maximum(sentiment, phrases.is_one_character / 2)
     rough = typical * (0.2 + phrases.nounness) * phrases.sizes**1.2 * (1 - 0.95 * sentiment)
+    rough[is_understood & (phrases.sizes > 1)] = 0
+    can_join = (
+        (phrases.nounness > NOUN_FROM)
+        & ~(phrases.is_empty | phrases.is_vague | is_understood)
+        & (sentiment == 0)
+    )
     merits = (
         _NOUN * phrases.nounness.clip(max=0.65) * (1 - emptiness)
         + _WHOLE * phrases.wholeness
@@ -136,65 +207,94 @@ def _shortlist(phrases: Phrases, own: np.ndarray, precision: np.ndarray, languag
         + _FREQUENCY * np.log(counts.clip(min=1) / counts.max())
         - _SENTIMENT * sentiment
         - _RARE * is_rare
+        - _VAGUE * phrases.is_vague
         - _NO_NOUN * ((phrases.sizes == 1) & (phrases.nounness < NOUN_FROM))
     )
 
     def name(phrase: int) -> _Name:
         holders = words[:, sorted(phrases.words[phrase])].toarray().mean(axis=1) ** 2
         written = phrases.written(phrase, own, as_noun=not phrases.is_empty[phrase])
-        nounness = phrases.nounness[phrase]
-        can_pair = (
-            nounness > NOUN_FROM
-            and len(phrases.words[phrase]) == phrases.sizes[phrase] <= 2
-            and not sentiment[phrase]
+        is_short = len(phrases.words[phrase]) == phrases.sizes[phrase] <= 2
+        return _Name(
+            written,
+            phrases.words[phrase],
+            holders,
+            merits[phrase],
+            phrases.nounness[phrase],
+            can_pair=can_join[phrase] and is_short and not is_rare[phrase] and counts[phrase] >= 3,
+            is_vague=phrases.is_vague[phrase],
+            uses=counts[phrase] * (is_short and not phrases.is_empty[phrase]),
         )
-        return _Name(written, phrases.words[phrase], holders, merits[phrase], nounness, can_pair)
 
     best = [phrase for phrase in np.argsort(-rough, kind="stable")[:_SHORTLIST] if rough[phrase] > 0]
     names = [*map(name, best)]
-    nouns = (phrases.nounness > NOUN_FROM) & (phrases.sizes == 1) & ~phrases.is_empty
+    nouns = can_join & (phrases.sizes == 1)
     for phrase, quality in zip(best[:3], names[:3], strict=True):
-        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and not phrases.is_empty[phrase]:
+        says_something = not (phrases.is_empty[phrase] or is_understood[phrase])
+        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and says_something:
             # "Declined" says less than "Declined card", though the texts say "my card was declined".
             together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
-            if together.max() >= max(3, 0.18 * counts[phrase]):
+            said = phrases.written(phrase, own, as_noun=False)
+            # Neither the unit in "20 pounds" nor the verb in "I asked the clerk" describes a noun.
+            is_active = said.endswith("ed") and not phrases.follows_copula[phrase]
+            misfits = language == "en" and (said.endswith("s") or is_active)
+            if together.max() >= max(3, 0.18 * counts[phrase]) and not misfits:
                 noun = name(together.argmax())
-                said = phrases.written(phrase, own, as_noun=False)
+                said = phrases.gerund(said) if phrases.takes_object[phrase] else said
                 text = spell([said, noun.text] if language == "en" else [noun.text, said])
+                both = quality.words | noun.words
+                written = (old for old in names if old.words == both and old.nounness > NOUN_FROM)
+                usual = max(written, key=lambda old: old.uses, default=None)
+                uses = usual.uses if usual else 0
+                text = usual.text if usual and uses >= together.max() / 4 else text
                 holders = quality.holders * (3 + noun.holders) / 4
                 merit = (
                     quality.merit + _PHRASE + _NO_NOUN + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
                 )
-                names.append(_Name(text, quality.words | noun.words, holders, merit, noun.nounness))
+                names.append(_Name(text, both, holders, merit, noun.nounness, uses=uses))
     return names
 
 
-def _paired(first: _Name, second: _Name, conjunction: str) -> _Name | None:
+def _paired(first: _Name, second: _Name, likeness: float, conjunction: str) -> _Name | None:
     """Two noun phrases, each of which speaks for a fair part of the topic."""
     words, holders = first.words | second.words, np.maximum(first.holders, second.holders)
+    if len(words) > _MOST_WORDS:
+        return None
+    merit = (first.merit + second.merit) / 2
+    kind, _, head = first.text.rpartition(" ")
+    fewer, more = sorted((first.uses, second.uses))
+    share_a_head = kind and len(words) == _MOST_WORDS and second.text.endswith(f" {head}")
+    if share_a_head and fewer >= max(more / 3, 0.04 * len(holders), 3):
+        text = spell([kind, conjunction, second.text])  # "Indian and Thai food"
+        return _Name(text, words, holders, merit + _SAME_HEAD, first.nounness)
     smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
     if (
         first.words & second.words
-        or len(words) > _MOST_WORDS
         or not (first.can_pair and second.can_pair)
+        or likeness > _SYNONYMS
+        or min(first.nounness, second.nounness) < _SURE_NOUN
         or smaller < larger / 4
         or first.text[:5].replace("-", " ").startswith(second.text[:5].replace("-", " "))
     ):
         return None
-    merit = (first.merit + second.merit) / 2 - _PAIR
-    return _Name(spell([first.text, conjunction, second.text]), words, holders, merit, first.nounness)
+    merit -= _PAIR + _UNRELATED * max(_RELATED - likeness, 0) + _LONG_PAIR * (len(words) > 2)
+    text = spell([first.text, conjunction, second.text])
+    return _Name(text, words, holders, merit, first.nounness, parts=(first, second))
 
 
-def _distinct(options: list[tuple[float, int, _Name]], n_topics: int, taken: Collection[str]) -> list[str]:
+def _distinct(
+    options: list[tuple[float, int, _Name]], n_topics: int, mixed: Collection[int], taken: Collection[str]
+) -> list[TopicName]:
     """A name goes to the topic that it fits best. A topic with no phrase left is numbered."""
-    chosen: dict[int, str] = {}
+    chosen: dict[int, TopicName] = {}
     used: set[object] = {name.lower() for name in taken}
     for _, topic, name in sorted(options, key=lambda option: -option[0]):
         if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
-            chosen[topic] = _capitalised(name.text)
+            short = name.parts[0] if name.parts else name
+            chosen[topic] = TopicName(_capitalised(name.text), short.text, short.words, topic in mixed)
             used.update((name.words, name.text.lower()))
     numbered = (f"Unnamed topic {number + 1}" for number in range(n_topics + len(taken)))
-    spare = (text for text in numbered if text.lower() not in used)
+    spare = (TopicName(text, text.lower()) for text in numbered if text.lower() not in used)
     return [chosen.get(topic) or next(spare) for topic in range(n_topics)]
 
 

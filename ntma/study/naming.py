@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.analysis.naming import name_topics
-from ntma.mentions.features import PassageFeatures
+from ntma.analysis.naming import TopicName, name_heading, name_topics
+from ntma.mentions.features import PassageFeatures, summing
 from ntma.mentions.frame import CodeFrame, ScoredPassages
-from ntma.mentions.tone import is_subject
+from ntma.mentions.tone import is_subject, under_review
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -27,14 +27,24 @@ def name_passage_sets(
     taken: Collection[str] = (),
 ) -> list[str]:
     """A distinct name for each column of `strengths`, which is passages by topics."""
-    ignored = model.ignore_words or ()
+    return [name.text for name in _names(model, texts, features, strengths, taken)]
+
+
+def _names(
+    model: "TopicModel",
+    texts: pd.Series,
+    features: PassageFeatures,
+    strengths: np.ndarray | sparse.spmatrix,
+    taken: Collection[str],
+) -> list[TopicName]:
     return name_topics(
         texts,
         features,
         sparse.csr_matrix(strengths),
         model.read_passages,
         model.languages_,
-        ignored=ignored,
+        ignored=model.ignore_words or (),
+        understood=under_review(model.components_, model.terms_, features),
         taken=taken,
     )
 
@@ -72,25 +82,24 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     texts, features = texts.iloc[rows], scored.features_of(rows)
     strengths = scored.strengths[np.isin(scored.rows, rows)].tocsc()
     found = range(len(frame.names), model.n_topics_)
-    names = (
-        name_passage_sets(model, texts, features, strengths[:, found], frame.names.values()) if found else []
-    )
-    frame.default_names = frame.names | dict(zip(found, names, strict=True))
+    made = _names(model, texts, features, strengths[:, found], frame.names.values()) if found else []
+    names = dict(zip(found, made, strict=True))
+    frame.default_names = frame.names | {topic: name.text for topic, name in names.items()}
     subjects = is_subject(
         model.components_, model.terms_, model.languages_, list(frame.default_names.values()), features
     )
-    frame.filler = {topic for topic in found if not subjects[topic]}
+    frame.filler = {topic for topic in found if names[topic].is_mixed or not subjects[topic]}
 
     frame.headings |= dict.fromkeys(frame.filler, NO_SUBJECT)
     groups: dict[int, list[int]] = {}
     for topic, group in enumerate(model.headings_.tolist()):
         if topic not in frame.headings:
             groups.setdefault(group, []).append(topic)
-    if groups:
-        together = sparse.hstack([strengths[:, topics].max(axis=1) for topics in groups.values()])
-        headings = name_passage_sets(model, texts, features, together, {*frame.headings.values()})
-        for topics, heading in zip(groups.values(), headings, strict=True):
-            frame.headings |= dict.fromkeys(
-                topics, heading if len(topics) > 1 else frame.default_names[topics[0]]
-            )
+    sizes = (summing(features.passages.offsets) @ strengths).getnnz(axis=0)
+    for topics in groups.values():
+        members = [
+            names.get(topic) or TopicName(frame.names[topic], frame.names[topic])
+            for topic in sorted(topics, key=lambda topic: -sizes[topic])
+        ]
+        frame.headings |= dict.fromkeys(topics, name_heading(members, model.languages_))
     return frame

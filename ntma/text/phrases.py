@@ -12,10 +12,13 @@ from ntma.text.tokens import spell, tokenize, word_lists
 from ntma.text.vocabulary import NONE, count_ids, pair_keys
 from ntma.text.word_choices import PARTICLES, is_term
 
-NOUN_FROM = 0.45  # of `Phrases.nounness`
+NOUN_FROM, _NO_NOUN_BELOW = 0.45, 0.3  # of `Phrases.nounness`
 _LONGEST = 4  # words
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_PLURAL_IN_S, _PLURAL_SHARE = {"en", "es", "fr", "pt", "ca"}, 0.12
+_PLURAL_IN_S, _COUNTED_SHARE = {"en", "es", "fr", "pt", "ca"}, 0.15
+_SET_FROM = 5  # uses of a phrase, all in one form
+_SOME_USES, _MANY_USES = 0.15, 0.3
+_SHORTEST_QUALITY, _LONGEST_ENDING = 6, 4  # letters
 USUAL_SHARE = 0.6  # of a word's uses within a sentence, for its capitals to be kept
 
 
@@ -51,6 +54,10 @@ class Phrases:
         self.sizes = lasts - firsts + 1
         self.is_empty = empty[firsts] | empty[lasts]
         self.is_one_character = (self.sizes == 1) & self._where(lambda word: len(word) == 1)[firsts]
+        self.is_vague = (self.sizes == 1) & self.holding(word_class("vague", languages))
+        self.takes_object = self._mean(self._after(self._of_class("articles"))[self._lasts]) >= _MANY_USES
+        self.follows_copula = self._mean(self._before(self._of_class("copulas"))[self._firsts]) >= _SOME_USES
+        self._after_indefinite = self._before(self._of_class("indefinite"))
         self._nouns = nouns = self._nounness(content, empty)
         heads = self._lasts - ~words[self._lasts]
         self.nounness = np.maximum(self._mean(nouns[heads]), 0.6 * self._mean(nouns[self._firsts]))
@@ -61,6 +68,11 @@ class Phrases:
         )
         self.wholeness = 1 - np.mean(cut_short, axis=0)
 
+    def holding(self, entries: Collection[str]) -> np.ndarray:
+        """The phrases with one of these words in them."""
+        seen = np.append(0, np.cumsum(self._within(entries)))
+        return self._mean(seen[self._lasts + 1] > seen[self._firsts]) > 0
+
     def written(self, phrase: int, texts: np.ndarray, *, as_noun: bool = True) -> str:
         """Its usual form in these texts, with the capitals that it takes within a sentence."""
         uses = np.flatnonzero(self._phrase_of == phrase)
@@ -68,15 +80,48 @@ class Phrases:
         forms = Counter[tuple[int, ...]]()
         for first, last in zip(self._firsts[uses], self._lasts[uses], strict=True):
             forms[tuple(self._tokens.ids[first : last + 1].tolist())] += self._nouns[last] if as_noun else 1
-        heads = {self._tokens.words[form[-1]]: form for form, _ in forms.most_common()[::-1]}
-        best = forms.most_common(1)[0][0]
-        head = self._tokens.words[best[-1]]
-        if as_noun and self._languages[0] in _PLURAL_IN_S:  # what can be counted is named in the plural
-            for plural in heads.keys() & {head + "s", head + "es", head[:-1] + "ies"}:
-                best = heads[plural] if forms[heads[plural]] >= _PLURAL_SHARE * forms.total() else best
-        if as_noun and len(best) == 1 and head.endswith("ed"):
-            best = heads.get(head[:-2] + "ing", best)  # "Listening", for "listened"
-        return spell([self._with_capitals(word) for word in best])
+        *words, head = forms.most_common(1)[0][0]
+        noun = self._as_noun(head, texts) if as_noun and not words else head
+        *spelled, last = map(self._with_capitals, (*words, noun))
+        is_set = bool(words) and len(forms) == 1 and len(uses) >= _SET_FROM  # as "farm income" is
+        if as_noun and noun == head and not is_set and (plural := self._plural(head)):
+            last = last + plural[len(last) :] if plural.startswith(last.lower()) else last[:-1] + "ies"
+        return spell([*spelled, last])
+
+    def gerund(self, verb: str) -> str:
+        """Such as "changing" for "change", if the texts have it."""
+        forms = (f"{verb}ing", f"{verb[:-1]}ing", f"{verb}{verb[-1]}ing")
+        return next((form for form in forms if form in self._tokens.words), verb)
+
+    def _as_noun(self, word: int, texts: np.ndarray) -> int:
+        """Such as "listening" for "listened", or "efficiency" for "efficient", if these texts have it."""
+        ids, words = self._tokens.ids, self._tokens.words
+        plain, endings = words[word], tuple(word_class("noun_endings", self._languages))
+        is_quality = len(plain) >= _SHORTEST_QUALITY and self._nouns[np.argmax(ids == word)] < NOUN_FROM
+        if not (is_quality or plain.endswith("ed")):
+            return word
+        for other, _ in Counter(ids[np.isin(self._rows, texts)].tolist()).most_common():
+            form = words[other]
+            is_derived = form.startswith(plain.removesuffix("ing")[:-1]) and form.endswith(endings)
+            if is_quality and is_derived and len(form) <= len(plain) + _LONGEST_ENDING:
+                return other
+            if plain.endswith("ed") and form == plain[:-2] + "ing":
+                return other
+        return word
+
+    def _plural(self, word: int) -> str | None:
+        """What can be counted is named in the plural. "A" before it shows that, as its plural does."""
+        ids, words = self._tokens.ids, self._tokens.words
+        plain, singular = words[word], ids == word
+        if self._languages[0] not in _PLURAL_IN_S or self._nouns[singular.argmax()] < _NO_NOUN_BELOW:
+            return None
+        forms = np.flatnonzero(self._word_forms == self._word_forms[word]).tolist()
+        for plural in forms:
+            if words[plural] in (plain + "s", plain + "es", plain[:-1] + "ies"):
+                many, one = np.count_nonzero(ids == plural), self._after_indefinite[singular].sum()
+                if many + min(one, 4 * many) >= _COUNTED_SHARE * (many + singular.sum()):
+                    return words[plural]
+        return None
 
     def _with_capitals(self, word: int) -> str:
         tokens, plain, seen = self._tokens, self._tokens.words[word], Counter[str]()
@@ -90,8 +135,10 @@ class Phrases:
 
     def _runs(self, words: np.ndarray) -> tuple[np.ndarray, ...]:
         """The first and last token of each use of a phrase, and a key that the phrase's uses share."""
-        closing = words | (self._before(words) & (self._where(PARTICLES.__contains__) | self._is_glued()))
+        particles = self._before(words) & self._where(PARTICLES.__contains__)
+        closing = words | particles | (self._before(words) & self._is_glued())
         inner = np.append((closing | self._of_class("links") | self._of_class("and")) & ~self._breaks, False)
+        unfinished = self._after(particles & self._is_due())  # "top", where it is always "top up"
         opening = self._of_class("light_verbs") | (self._of_class("links") & self._after(self._is_bound()))
         starts = np.flatnonzero(words | (opening & self._after(words)))
         keys, found = np.zeros(len(starts), np.uint64), []
@@ -104,7 +151,7 @@ class Phrases:
                 )
                 starts, keys = starts[is_new], keys[is_new]
             keys = keys * _MIXER + self._forms[starts + step].astype(np.uint64) + np.uint64(1)
-            whole = closing[starts + step]
+            whole = closing[starts + step] & ~unfinished[starts + step]
             found.append((starts[whole], starts[whole] + step, keys[whole]))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
@@ -118,11 +165,15 @@ class Phrases:
         _, pairs, counts = np.unique(keys, return_inverse=True, return_counts=True)
         return counts[pairs]
 
+    def _is_due(self) -> np.ndarray:
+        """The token's word nearly always follows the word before it."""
+        ids = self._tokens.ids
+        return self._pair_counts() >= np.maximum(0.8 * np.roll(np.bincount(ids)[ids], 1), 5)
+
     def _is_glued(self) -> np.ndarray:
-        """The token nearly always follows the word before it with no space, so the two are one word."""
+        """It does so with no space, so the two are one word."""
         tokens = self._tokens
-        always = self._pair_counts() >= np.maximum(0.8 * np.roll(np.bincount(tokens.ids)[tokens.ids], 1), 5)
-        return always & (tokens.starts == np.roll(tokens.ends, 1)) & self._where(str.isalpha)
+        return self._is_due() & (tokens.starts == np.roll(tokens.ends, 1)) & self._where(str.isalpha)
 
     def _nounness(self, content: np.ndarray, empty: np.ndarray) -> np.ndarray:
         """For each token, from 0 to 1: how much its word behaves as a noun does in these texts."""

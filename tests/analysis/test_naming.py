@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import ntma
-from ntma.analysis.naming import name_topics
+from ntma.analysis.naming import TopicName, name_heading, name_topics
 from ntma.mentions.tone import is_subject
 
 
@@ -36,7 +36,8 @@ def model():
 def names(model, texts=TEXTS, owners=OWNERS, n_topics=5, language="en", **keywords):
     features = model.read_passages(texts)
     strengths = sparse.csr_matrix(np.eye(n_topics)[np.asarray(owners, dtype=int)[features.passages.rows]])
-    return name_topics(texts, features, strengths, model.read_passages, language, **keywords)
+    found = name_topics(texts, features, strengths, model.read_passages, language, **keywords)
+    return [name.text for name in found]
 
 
 def test_names_are_noun_phrases_of_the_texts_in_any_order(model):
@@ -51,6 +52,57 @@ def test_ignored_words_and_names_in_use_are_avoided(model):
     assert found[1] == "Showers"
     assert "aiting" not in found[0]
     assert found[3] != "ATM"
+
+
+def named(themes, **keywords):
+    texts = [text for theme in themes for text in theme]
+    model = ntma.TopicModel(2, preset="offline", settings={"max_steps": 1}).fit(texts)
+    owners = np.repeat(np.arange(len(themes)), [*map(len, themes)])
+    return names(model, texts, owners, len(themes), **keywords)
+
+
+def test_what_goes_without_saying_is_no_part_of_a_name():
+    themes = [sentences("the hotel gym was", "shut|tiny|hot|new|dark"), THEMES["ATM"]]
+    assert named(themes)[0] == "Hotel gym"
+    assert named(themes, understood=["hotel"])[0] == "Gym"
+
+
+def test_names_are_nouns_that_cover_their_topics():
+    fares = sentences("the bus fares are|the train fares are", "steep|rising|unfair|odd")
+    quality = [*sentences("they were very efficient", "today|again|too|there"), "such efficiency"]
+    found = named([fares, quality, THEMES["ATM"]])
+    assert found[0] in ("Bus and train fares", "Train and bus fares")
+    assert found[1] == "Efficiency"
+
+
+def test_a_grab_bag_gets_no_confident_name():
+    things = [
+        "kettle",
+        "uncle",
+        "violin",
+        "harbour",
+        "pencil",
+        "monsoon",
+        "ladder",
+        "quilt",
+        "orchard",
+        "zebra",
+        "jigsaw",
+        "fudge",
+    ]
+    bag = [f"{article} {thing}" for thing in things for article in ("the", "my")]
+    found = named([bag, *(THEMES[name] for name in ("ATM", "Waiting times", "Declined card"))])
+    assert [name.startswith("Mixed: ") for name in found] == [True, False, False, False]
+
+
+def test_a_heading_names_several_of_its_topics():
+    def heading(*shorts):
+        members = [TopicName(s.title(), s, frozenset(map(hash, s.split()))) for s in shorts]
+        return name_heading(members, "en")
+
+    assert heading("wifi", "newspapers") == "Wifi and newspapers"
+    assert heading("cards", "virtual cards", "PIN", "fees", "limits") == "Cards, PIN and fees"
+    assert heading("cards", "virtual cards") == "Cards"
 
 
 def test_no_contact_or_markup_becomes_a_name(model):
@@ -71,6 +123,8 @@ def test_the_thing_under_review_is_no_subject(model):
 
     assert subjects([f"{text}, by card" for text in TEXTS]) == [True, False, True]
     assert subjects(TEXTS) == [True, True, True]
+    beta[2] = 0.05 * (terms == "atm") + 0.2 * (terms == "card")
+    assert subjects([f"{text}, by card" for text in TEXTS]) == [True, False, False]
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
