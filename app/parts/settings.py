@@ -10,6 +10,7 @@ import streamlit as st
 
 from app.parts.text import draw, small
 from ntma.corpus import Corpus
+from ntma.model.settings import MOST_TOPICS
 from ntma.text.language import as_languages, known_languages, language_name, stop_words
 from ntma.text.tokens import split_words
 from ntma.workspace import wanted_encoder
@@ -48,10 +49,10 @@ def _cost_of(preset: str, saved: Options, detected: Sequence[str]) -> str:
         return "The model as in Wang and Yang's paper, for comparison. Slow, and downloads nothing."
     encoder = wanted_encoder({**saved, "preset": preset}, detected)
     if encoder is None or encoder.is_downloaded:
-        return "The best topics, and their tone. Its language model is on this computer: nothing to download."
+        return "The best topics, and their tone. Its encoder is on this computer: nothing to download."
     return (
-        f"The best topics, and their tone. It downloads a language model of {encoder.megabytes} MB, once, "
-        "from Hugging Face; your texts are not sent. With no connection, it reads by words only."
+        f"The best topics, and their tone. It downloads an encoder of {encoder.megabytes} MB, once, from "
+        "Hugging Face; your texts are not sent. With no connection, it reads by words only."
     )
 
 
@@ -68,7 +69,7 @@ def topic_settings(saved: Options, key: str) -> dict[str, Any]:
         n_topics = st.number_input(
             "Number of topics",
             1,
-            500,
+            MOST_TOPICS,
             None,  # only a box that starts empty can be emptied
             placeholder="Chosen to suit the texts",
             help="After training, the Quality page can compare several numbers for you.",
@@ -110,7 +111,7 @@ def expert_settings(saved: Options, corpus: Corpus, detected: Sequence[str], key
             format_func=language_name,
             placeholder=f"Detected: {', '.join(map(language_name, detected))}",
             select_all=False,
-            help="They choose the stop words and the language model.",
+            help="They choose the stop words and the encoder.",
             key=f"{key}-language",
         )
         devices = list(dict.fromkeys([*DEVICES, device := saved.get("device", "auto")]))

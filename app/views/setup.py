@@ -24,7 +24,7 @@ from app.parts.uploads import (
 )
 from ntma import InputError
 from ntma.corpus import GUESS, Profile
-from ntma.outcomes import OUTCOMES
+from ntma.outcomes import OUTCOMES, Classes
 from ntma.report.wording import counted
 from ntma.text.language import language_name
 from ntma.text.tokens import split_words
@@ -323,7 +323,7 @@ def _scale(draft: Draft) -> None:
         if len(steps) > 1:
             change_roles(draft, scale=steps)
         else:
-            change_roles(draft, scale=None, task="classification")
+            change_roles(draft, scale=None, task=Classes.task)
 
     steps = roles.scale or started.get((draft.id, roles.label), [])
     control(

@@ -40,7 +40,7 @@ STEPS = [
     (
         "description",
         "Hand in a report",
-        "A web page, a PDF or a workbook, with how far to trust each result.",
+        "Slides, a PDF, a web page or a workbook, with how far to trust each result.",
     ),
 ]
 RECENT = 4

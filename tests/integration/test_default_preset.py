@@ -26,7 +26,7 @@ def test_download_train_retrain_and_pack(browser, tmp_path):
         visitor, workspace = Visitor(context.new_page(), server), Workspace(server.workspace)
         visitor.open()
         visitor.upload(("Spring.csv", (tmp_path / "Spring.csv").read_bytes()))
-        visitor.see("downloads a language model of 91 MB")
+        visitor.see("downloads an encoder of 91 MB")
         assert megabytes(tmp_path / "hub") == 0
         visitor.press("Train")
         visitor.arrive("overview")
