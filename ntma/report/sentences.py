@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ntma.analysis.regression import LEVEL
-from ntma.report.wording import counted, decimal, number, percent, points, quoted
+from ntma.report.wording import counted, decimal, number, percent, points, quoted, whole_percent
 from ntma.study import Between, Filters, Findings
 
 SEGMENTS_SUMMARISED = 4
@@ -75,15 +75,18 @@ def main_findings(findings: Sequence[Findings]) -> list[tuple[Findings, Sentence
         sentences = [
             sentence for sentence in headlines(found) if not sentence.doubtful and sentence.p < level
         ]
-        if found.question == "groups":  # segments overlap, and would tell of one difference twice
-            told = [sentence.topic for earlier, sentence in chosen if earlier.question == "groups"]
+        of_complaints = found.measure == "complaints"
+        if found.question == "groups" or of_complaints:  # these overlap, and would tell of one thing twice
+            told = [sentence.topic for earlier, sentence in chosen if earlier.question == found.question]
             sentences = [sentence for sentence in sentences if sentence.topic and sentence.topic not in told]
-        chosen += [(found, sentence) for sentence in sentences[: _MAIN[found.question]]]
+        chosen += [
+            (found, sentence) for sentence in sentences[: 1 if of_complaints else _MAIN[found.question]]
+        ]
     return chosen
 
 
 def out_of(count: int, total: int) -> str:
-    return f"{count:,} of {total:,} ({_whole_percent(count / total)})" if total else "0 of 0"
+    return f"{count:,} of {total:,} ({whole_percent(count / total)})" if total else "0 of 0"
 
 
 def filters_in_words(filters: Filters | None) -> str:
@@ -273,8 +276,8 @@ def _gap(found: Findings, row: Any) -> Sentence:
 
 def _typical_of_label(found: Findings, row: Any) -> Sentence:
     does = "raise" if found.measure == "mentions" else "of the text is on"
-    before = f"In {quoted(row.label)}, {_whole_percent(row.share)} {does} "
-    after = f", against {_whole_percent(row.share_rest)} elsewhere."
+    before = f"In {quoted(row.label)}, {whole_percent(row.share)} {does} "
+    after = f", against {whole_percent(row.share_rest)} elsewhere."
     return Sentence(
         before,
         _topic(row),
@@ -314,9 +317,9 @@ def _groups(found: Findings) -> Iterator[Sentence]:
 
 def _level(found: Findings, row: Any) -> str:
     if found.measure == "share":
-        return f"{_whole_percent(row.estimate)} of the text"
+        return f"{whole_percent(row.estimate)} of the text"
     if found.estimated:
-        return f"an estimated {_whole_percent(row.estimate)}"
+        return f"an estimated {whole_percent(row.estimate)}"
     return out_of(int(row.mentions), int(row.out_of))
 
 
@@ -349,7 +352,7 @@ def _news_first(rows: pd.DataFrame) -> list[Any]:
 def _line(found: Findings, row: Any) -> Sentence:
     after = (
         f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)} "
-        f"along its trend from {_when(row.start)} to {_when(row.end)}."
+        f"along the trend from {_when(row.start)} to {_when(row.end)}."
     )
     return Sentence(
         _MEASURED[found.measure], _topic(row), after, _certainty(found, row.low, row.high), row.p_adjusted
@@ -357,7 +360,7 @@ def _line(found: Findings, row: Any) -> Sentence:
 
 
 def _change(found: Findings, row: Any) -> Sentence:
-    before, during, after = map(_whole_percent, (row.before, row.during, row.after))
+    before, during, after = map(whole_percent, (row.before, row.during, row.after))
     of, up = "" if found.measure == "share" else " of answers", row.estimate > 0
     when = _when(row.first) if row.first == row.last else f"{_when(row.first)} to {_when(row.last)}"
     words = {
@@ -416,11 +419,6 @@ def _certainty(found: Findings, low: float, high: float) -> str:
 
 def _topic(row: Any) -> Topic:
     return Topic(int(row.topic), row.name)
-
-
-def _whole_percent(fraction: float) -> str:
-    """With a decimal only where rounding would say none or all."""
-    return percent(fraction) if 0 < fraction < 0.01 or 0.99 < fraction < 1 else f"{fraction:z.0%}"
 
 
 def _points(difference: float) -> str:

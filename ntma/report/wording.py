@@ -26,6 +26,17 @@ def percent(fraction: float) -> str:
     return _written(fraction, "z.1%")
 
 
+def whole_percent(fraction: float) -> str:
+    """With a decimal only where rounding would say none or all."""
+    if 0 < fraction < 0.0005:
+        return "under 0.1%"
+    return percent(fraction) if 0 < fraction < 0.01 or 0.99 < fraction < 1 else f"{fraction:z.0%}"
+
+
+def with_share(count: int, total: int) -> str:
+    return f"{count:,} ({whole_percent(count / max(total, 1))})"
+
+
 def points(difference: float) -> str:
     """A difference between two fractions, in percentage points."""
     return _written(difference * 100, "+z.1f")

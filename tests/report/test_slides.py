@@ -101,6 +101,11 @@ def test_stacked_bars_hold_each_part_and_not_running_totals():
     assert {series.name: series.values for series in chart.series} == {"Bad": (1, 0), "Good": (2, 5)}
 
 
+def test_an_axis_has_the_decimals_of_its_step():
+    chart = drawn(stacked_rows(["a"], {"Good": ([1.1], ACCENT)}, Axis(), ["1.1"]))
+    assert chart.value_axis.tick_labels.number_format == "0.0"
+
+
 def test_intervals_become_error_bars():
     rows = pd.DataFrame(
         {"name": ["a", "b"], "value": [-2, 3], "low": [-3, 1], "high": [-1.5, 6], "hollow": [False, True]}

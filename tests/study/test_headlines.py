@@ -203,7 +203,7 @@ DATES = pd.Timestamp("2024-01-01") + pd.to_timedelta(MONTH * 30.5 + 1 + np.arang
 @pytest.mark.parametrize(
     ("rate", "words"),
     [
-        (0.1 + 0.3 * MONTH / 11, "points along its trend from January 2024 to December 2024"),
+        (0.1 + 0.3 * MONTH / 11, "points along the trend from January 2024 to December 2024"),
         (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in December 2024, from"),
         (0.1 + 0.3 * (MONTH == 4), "of answers in May 2024, from"),
         (0.1 + 0.3 * (MONTH == 10), "spiked to"),
@@ -249,6 +249,9 @@ def test_complaints_are_compared_and_followed_on_their_own(rng):
     assert said(compare(data, "site", measure="complaints"))[0].startswith(
         f"Complaints about “Food” come up more where “site” is “A”: {complain[site == 'A'].sum()} of"
     )
+    by_complaint, steady = compare(data, "site", measure="complaints"), trend(data, measure="complaints")
+    summary = [sentence.title for _, sentence in main_findings([by_complaint, steady])]
+    assert [title.partition(":")[0] for title in summary] == [said(by_complaint)[0].partition(":")[0]]
     assert trend(data, measure="complaints").table.query("topic == 0")["mentions"].sum() == complain.sum()
     with pytest.raises(InputError, match="no tone"):
         compare(replace(data, tone=None), "site", measure="praise")

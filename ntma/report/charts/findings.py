@@ -207,7 +207,8 @@ def group_overview(study: Study, effects: Findings) -> Chart:
     cells = Cells(
         names.get_indexer(shown["group"]),
         topics.get_indexer(shown["topic"]),
-        np.sign(differences) * np.sqrt(differences.abs() / (differences.abs().max() or 1)),
+        np.sign(-differences if effects.measure == "complaints" else differences)  # in complaint's colour
+        * np.sqrt(differences.abs() / (differences.abs().max() or 1)),
         [f"{level:z.{digits}%}{arrow}" for level, arrow in zip(shown["estimate"], arrows, strict=True)],
         hover=[f"{titles[topic]}\n{group}: {detail}" for topic, group, detail in details],
         ids=shown["topic"].tolist(),
@@ -323,7 +324,9 @@ def outcome_over_time(study: Study, trend: Findings) -> Chart:
         (_SMALL_BASE, data["small_base"].any()),
     )
     plot = Plot(_bands_first(marks), _time_axis(trend, _enough(data), False), y, 200)
-    return Chart(f"{outcome} over time", caption, data.drop(columns="is_share"), plot)
+    return Chart(
+        f"{outcome if is_share else y.title} over time", caption, data.drop(columns="is_share"), plot
+    )
 
 
 def _lines_drawn(trend: Findings, topics: Sequence[int]) -> list[str]:

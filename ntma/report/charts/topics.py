@@ -5,7 +5,7 @@ import pandas as pd
 from ntma.report.charts.rows import bar_rows, stacked_rows
 from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, of_topic
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
-from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles
+from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles, with_share
 from ntma.study import Filters, Query, Study
 
 SHARE_AXIS = Axis("Share of text", percent=True)
@@ -34,7 +34,7 @@ def topic_sizes(
     ids = data.index.tolist()
     names, texts = (
         [titles[topic] for topic in ids],
-        [f"{n:,} ({n / n_answers:.0%})" for n in data["mentions"]],
+        [with_share(n, n_answers) for n in data["mentions"]],
     )
     axis = Axis(f"Share of {counted(n_answers, 'answer')}", percent=True)
     if tones:
@@ -45,9 +45,7 @@ def topic_sizes(
     title = "How many raise each topic"
     if len(data) < len(counts):
         title = f"The {len(data)} {'main' if subjects_only else 'most raised'} topics, of {len(counts)}"
-    caption = (
-        f"An answer can raise several topics. Other, with no topic: {n_other:,} ({n_other / n_answers:.0%})."
-    )
+    caption = f"An answer can raise several topics. Other, with no topic: {with_share(n_other, n_answers)}."
     passed_over = counts.drop(shown.index)
     if larger := [
         f"{quoted(row.name)} ({row.mentions:,})"
@@ -60,7 +58,7 @@ def topic_sizes(
 def topic_tone(counts: pd.Series) -> Chart:
     """From one row of `topic_counts`."""
     data = counts[list(_TONES)].astype(int).rename_axis("tone").to_frame("mentions")
-    texts = [f"{n:,} ({n / max(counts['mentions'], 1):.0%})" for n in data["mentions"]]
+    texts = [with_share(n, counts["mentions"]) for n in data["mentions"]]
     names, colours = zip(*_TONES.values(), strict=True)
     plot = bar_rows(names, data["mentions"], texts, colours, Axis("Answers"))
     return Chart("How those who raise it feel", "", data, plot)

@@ -42,6 +42,14 @@ def _questions(studies: Sequence[Study]) -> list[str]:
     return next(names for names in (asked, titles, numbered) if len(set(names)) == len(names))
 
 
+def _title(study: Study, several: bool) -> str:
+    """A file's name such as "hotel_reviews" is written as words. A title that someone gave stays."""
+    name = study.corpus.name
+    if not several and study.title != name:
+        return study.title
+    return name.replace("_", " ").capitalize() if "_" in name and name.islower() else name
+
+
 def _sections(material: Material, keys: Sequence[str], question: str, report: Reporter) -> Iterator[Section]:
     if _NEED_STABILITY.intersection(keys):
         material.measure_stability(report.part(0, 0.5, "Checking how stable the topics are"))
@@ -73,7 +81,7 @@ def describe(
 
     today = date.today()
     return Contents(
-        title=options.title or (first.corpus.name if several else first.title),
+        title=options.title or _title(first, several),
         byline=f"Topic analysis · {today.day} {today:%B %Y} · ntma {__version__}",
         scope=f"Only rows with {filters_in_words(options.filters)}." if options.filters else "",
         language=first.language,

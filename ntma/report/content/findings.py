@@ -1,7 +1,6 @@
 """Drivers, groups, waves and trends. Each finding is a lead sentence, its exhibits and its small print."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -16,12 +15,20 @@ from ntma.report.wording import counted, number, quoted
 from ntma.study import Findings
 
 _LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
+_TONES, _SEGMENTS_BY_COMPLAINT = ("complaints", "praise"), 2
 
 
 def main_findings(material: Material) -> list[Sentence]:
     roles = material.study.columns["role"]
     segments = [found for column, found in _comparisons(material) if roles.get(column) == "segment"]
-    asked = [material.drivers, _waves(material), *segments[: sentences.SEGMENTS_SUMMARISED], material.trend]
+    asked = [
+        material.drivers,
+        _waves(material),
+        *segments[: sentences.SEGMENTS_SUMMARISED],
+        *(material.by_tone(found, "complaints") for found in segments[:_SEGMENTS_BY_COMPLAINT]),
+        material.trend,
+        material.by_tone(material.trend, "complaints"),
+    ]
     answered = [found for found in asked if isinstance(found, Findings)]
     return [sentence for _, sentence in sentences.main_findings(answered)]
 
@@ -117,22 +124,15 @@ def groups(material: Material) -> Iterator[Block]:
         else:
             unremarkable.append(str(said[0]))
         yield _exported(f"Groups by {column}", found, found.table)
-        complaints = _complaints(material, found, partial(material.study.compare, column))
-        if complaints and (lead := headlines(complaints)[0]).topic:
-            yield _lead(lead)
-            yield Figure(charts.group_overview(material.study, complaints))
-            yield Paragraph(small_print(complaints), "note")
-            yield _exported(f"Complaints by {column}", complaints, complaints.table)
+        for tone in _TONES:
+            if (toned := material.by_tone(found, tone)) and (lead := headlines(toned)[0]).topic:
+                yield _lead(lead)
+                yield Figure(charts.group_overview(material.study, toned))
+                yield Paragraph(small_print(toned), "note")
+                yield _exported(f"{tone.capitalize()} by {column}", toned, toned.table)
     if unremarkable:
         yield Heading("Where no difference stands out")
         yield Bullets(unremarkable)
-
-
-def _complaints(material: Material, found: Findings, ask: Callable[..., Findings]) -> Findings | None:
-    """The same question of complaints alone, where there is tone."""
-    if found.measure != "mentions" or not material.study.has_tone:
-        return None
-    return ask(measure="complaints", filters=material.filters)
 
 
 def _comparisons(material: Material) -> list[tuple[str, Findings | str]]:
@@ -162,10 +162,10 @@ def trends(material: Material) -> Iterator[Block]:
         others = " ".join(sentence.title for sentence in said[2:4] if not sentence.doubtful)
         caption = charts.trends(study, found, topics).caption
         yield Paragraph(f"{others} Each small chart has its own scale. {caption}".lstrip(), "note")
-    complaints = _complaints(material, found, study.trend)
-    if complaints and (lead := headlines(complaints)[0]).topic:
-        yield _lead(lead)
-        yield Figure(charts.trends(study, complaints, lead.topics))
+    for tone in _TONES:
+        if (toned := material.by_tone(found, tone)) and (lead := headlines(toned)[0]).topic:
+            yield _lead(lead)
+            yield Figure(charts.trends(study, toned, lead.topics))
     if found.outcome is not None:
         yield Figure(charts.outcome_over_time(study, found))
     yield Paragraph(f"{found.description}. {small_print(found)}", "note")

@@ -38,6 +38,7 @@ class Material:
         if not len(self.rows):
             raise InputError("No row passes the filter. Loosen it.")
         self.warnings: list[str] = []
+        self._by_tone: dict[tuple[object, ...], Findings] = {}
         asked = default_columns(study) if options.columns is None else options.columns
         if withheld := [name for name in asked if name not in (*self.columns, *study.corpus.roles.text)]:
             self.warnings.append(f"Left out with the text, as open answers: {listed(map(quoted, withheld))}.")
@@ -76,6 +77,15 @@ class Material:
         if self.study.corpus.roles.date not in self.columns or "trends" not in self.options.sections:
             return None
         return _attempt(partial(self.study.trend, filters=self.filters))
+
+    def by_tone(self, found: Findings | str | None, measure: str) -> Findings | None:
+        """A comparison or trend again, of "complaints" or "praise" alone, where there is tone."""
+        if not isinstance(found, Findings) or found.measure != "mentions" or not self.study.has_tone:
+            return None
+        if (key := (found.question, found.column, measure)) not in self._by_tone:
+            ask = self.study.trend if found.question == "trend" else partial(self.study.compare, found.column)
+            self._by_tone[key] = ask(measure=measure, filters=self.filters)
+        return self._by_tone[key]
 
     def masked(self, text: str) -> str:
         return mask_contacts(text) if self.options.mask_contacts else text

@@ -10,8 +10,8 @@ from ntma.study import Study
 from ntma.study.training import SPLIT_OPTIONS
 
 _STARTS = {
-    "meaning": "The topics came from clustering and factorising passages, as vectors from {encoder}.",
-    "characters": "The topics came from clustering and factorising passages, as character n-grams.",
+    "meaning": "The topics came from clustering passages, as vectors from {encoder}.",
+    "characters": "The topics came from clustering passages, as character n-grams.",
     "words": "The topics came from factorising word counts, and the network refined them.",
     "random": "The network learned the topics from a random start.",
 }

@@ -8,7 +8,8 @@ from ntma.report import charts
 from ntma.report.content.blocks import Block, Bullets, Figure, Heading, Paragraph
 from ntma.report.content.findings import main_findings
 from ntma.report.content.material import Material
-from ntma.report.wording import counted, listed, predicting_is_the_aim, quoted
+from ntma.report.wording import counted, listed, number, predicting_is_the_aim, quoted, with_share
+from ntma.study import Findings
 
 _NAMED, _CHARTED = 3, 10
 
@@ -19,8 +20,8 @@ def most_raised(counts: pd.DataFrame) -> str:
     if top.empty:
         return "No topic is both a subject and stable, so read the counts with care."
     first, *others = top.itertuples()
-    shares = [f"{first.mentions:,} ({first.rate:.0%}) raise {quoted(first.name)}"]
-    shares += [f"{row.mentions:,} ({row.rate:.0%}) {quoted(row.name)}" for row in others]
+    shares = [f"{with_share(first.mentions, first.out_of)} raise {quoted(first.name)}"]
+    shares += [f"{with_share(row.mentions, row.out_of)} {quoted(row.name)}" for row in others]
     return f"Of {counted(first.out_of, 'answer')}, {listed(shares)}."
 
 
@@ -45,6 +46,16 @@ def _cautions(material: Material) -> Iterator[str]:
         yield f"Counts are not weighted; the comparisons are weighted by {quoted(weight)}."
 
 
+def _context(material: Material) -> Iterator[str]:
+    """What the main findings would be misread without."""
+    totals = material.study.score_totals(filters=material.filters) if material.drivers else None
+    if totals is not None:
+        yield f"The mean {quoted(material.study.label_column)} is {number(totals['mean_score'].iloc[0])}."
+    if isinstance(material.trend, Findings) and material.trend.shifting:
+        yield f"Over time there is also a change in {material.trend.shifting}."
+    yield "These are associations, not causes. Their own sections give the intervals."
+
+
 def summary(material: Material) -> Iterator[Block]:
     study, scores, counts = material.study, material.study.best_scores, material.largest
     yield Paragraph(most_raised(counts), "lead")
@@ -55,7 +66,7 @@ def summary(material: Material) -> Iterator[Block]:
     if findings := [sentence.title for sentence in main_findings(material)]:
         yield Heading("Main findings")
         yield Bullets(findings)
-        yield Paragraph("These are associations, not causes. Their own sections give the intervals.", "note")
+        yield Paragraph(" ".join(_context(material)), "note")
     if scores and predicting_is_the_aim(study):
         verdict = f"This study predicts {quoted(study.label_column)} from the text. {scores.verdict_text}"
         yield Paragraph(verdict, "plain" if scores.verdict == "better" else "warning")

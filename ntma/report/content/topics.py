@@ -13,7 +13,7 @@ from ntma.report.content.material import Material
 from ntma.report.highlight import excerpt
 from ntma.report.options import MOST_QUOTES
 from ntma.report.sentences import out_of
-from ntma.report.wording import counted, listed, number, percent, quoted
+from ntma.report.wording import counted, listed, number, percent, quoted, with_share
 from ntma.study import FLAG_MEANINGS, Query, Study
 
 _SLIDES, _CHARTED, _CARDS = 8, 20, 60
@@ -105,7 +105,7 @@ def _headings(material: Material) -> Iterator[Block]:
     table = pd.DataFrame({"mentions": sizes, "topics": names}).sort_values("mentions", ascending=False)
     shown, n_answers = table.head(_CHARTED), counts["out_of"].iloc[0]
     under = [[*names[:5], f"{len(names) - 5} more"] if names[6:] else names for names in shown["topics"]]
-    answers = [f"{n:,} ({n / n_answers:.0%})" for n in shown["mentions"]]
+    answers = [with_share(n, n_answers) for n in shown["mentions"]]
     yield Heading("The topics under their headings")
     yield Table.of({"Heading": shown.index, "Topics": map("; ".join, under), "Answers": answers}, worded=2)
     yield Paragraph("A heading counts an answer once, however many of its topics the answer raises.", "note")
@@ -180,8 +180,9 @@ def topics(material: Material) -> Iterator[Block]:
     yield from _headings(material)
     yield from _checked(material)
     main = list(counts.index[counts["may_lead"] & (counts["mentions"] > 0)][:_SLIDES])
+    subjects_first = counts.head(_CARDS).sort_values("is_subject", ascending=False, kind="stable")
     yield Cards(
-        list(counts.index[:_CARDS]), partial(_card, material, table), main, " ".join(_guide(study, table))
+        list(subjects_first.index), partial(_card, material, table), main, " ".join(_guide(study, table))
     )
 
     description = (

@@ -94,7 +94,10 @@ def _style(native: Any, axis: Axis, size: float, span: tuple[float, float] | Non
         native.minimum_scale, native.maximum_scale = np.floor(span[0] / step + 1e-9) * step, span[1]
         native.major_unit, native.has_major_gridlines = step, True
         native.major_gridlines.format.line.color.rgb = rgb(GRID.light)
-        native.tick_labels.number_format = ("0%" if step > 0.009 else "0.0%") if axis.percent else "General"
+        # "General" would show the error that builds up along the axis, as in 4.59999999999999.
+        decimals = f"{step:.9f}".rstrip("0").partition(".")[2]
+        plain = f"0.{'0' * len(decimals)}" if decimals else "0"
+        native.tick_labels.number_format = ("0%" if step > 0.009 else "0.0%") if axis.percent else plain
 
 
 def _write(frame: Any, text: str, size: float, colour: Colour = MUTED) -> None:
