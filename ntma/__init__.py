@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ntma.study import Study
     from ntma.workspace import Workspace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Corpus", "InputError", "Study", "TopicModel", "TrainingError", "Workspace", "load", "read_corpus"]
 
 # Imported on first use: torch and pandas take seconds, and `ntma --help` needs neither.

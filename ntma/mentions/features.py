@@ -47,7 +47,7 @@ class PassageFeatures:
     @cached_property
     def has_content(self) -> np.ndarray:
         """False for boilerplate, markup and words that nothing is known of. These raise no topic."""
-        return self.vectors.view(np.uint16).any(axis=1)
+        return np.any(self.vectors.view(np.uint16), axis=1)
 
     def passages_of(self, rows: np.ndarray | Sequence[int]) -> np.ndarray:
         """The places of these documents' passages."""
@@ -115,11 +115,11 @@ class Space:
         terms = tfidf(self.term_counts(encoded, passages), self.idf)
         sums = self.sums(encoded, passages, words)
         texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
-        vectors = unit(self.centred(sums) + self.context * texts * sums.any(axis=1)[:, None])
+        vectors = unit(self.centred(sums) + self.context * texts * np.any(sums, axis=1, keepdims=True))
         return PassageFeatures(passages, vectors.astype(np.float16), terms)
 
     def centred(self, sums: np.ndarray) -> np.ndarray:
-        return unit(unit(sums) - self.centre * sums.any(axis=1)[:, None])
+        return unit(unit(sums) - self.centre * np.any(sums, axis=1, keepdims=True))
 
     def term_counts(self, encoded: Encoded, passages: Passages) -> sparse.csr_matrix:
         counted = encoded.counted & self._read(encoded, passages)

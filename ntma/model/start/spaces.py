@@ -16,6 +16,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
 
 _FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
 _DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
+_IMITATION_PENALTY = 20.0
 _MOST_GRAMS = 40_000
 _LEAST_CONTEXT, _NGRAM_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
 _CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
@@ -129,16 +130,15 @@ def _with_ngrams(
 
 def _imitation(word_counts: sparse.csr_matrix, ngrams: sparse.csr_matrix, goal: np.ndarray) -> np.ndarray:
     """Ridge regression from a passage's n-grams to the main directions of the encoder's vector for it."""
-    goal = unit(goal) - _centre(goal) * goal.any(axis=1)[:, None]
+    goal = unit(goal) - _centre(goal) * np.any(goal, axis=1, keepdims=True)
     goal = goal @ np.linalg.eigh(goal.T @ goal)[1][:, -_IMITATED_DIMENSIONS:]
     lengths = np.sqrt(np.asarray(word_counts.sum(axis=1)).ravel().clip(min=1))
     word_counts = sparse.csr_matrix(sparse.diags(1 / lengths) @ word_counts, dtype=np.float32)
     products, shape = sparse.csr_matrix(word_counts.T @ word_counts), (ngrams.shape[1], goal.shape[1])
-    penalty = 20.0
-    diagonal = np.repeat(ngrams.T @ products.diagonal() + penalty, shape[1]).astype(np.float32)
+    diagonal = np.repeat(ngrams.T @ products.diagonal() + _IMITATION_PENALTY, shape[1]).astype(np.float32)
 
     def normal(table: np.ndarray) -> np.ndarray:
-        return (ngrams.T @ (products @ (ngrams @ table.reshape(shape)))).ravel() + penalty * table
+        return (ngrams.T @ (products @ (ngrams @ table.reshape(shape)))).ravel() + _IMITATION_PENALTY * table
 
     system = LinearOperator((len(diagonal), len(diagonal)), normal, dtype=np.float32)
     wanted = (ngrams.T @ (word_counts.T @ goal)).ravel()
