@@ -11,6 +11,7 @@ from ntma.errors import InputError
 from ntma.model.progress import Reporter
 from ntma.outcomes import Outcome
 from ntma.study.predictions import judged, labels_at, results_of, tokens_of
+from ntma.study.splitting import text_links
 from ntma.study.training import new_model, supervision_of
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def cross_validate(
     report("Reading the texts", 0)
     tokens, units = whole.read(tokens_of(corpus, whole)), corpus.units
     usable, linked = ~rows["split"].isin(["unused", "later wave"]).to_numpy(), tokens.digests.copy()
-    linked[usable] = linked_rows(linked[usable], None if units is None else units[usable])
+    texts = text_links(corpus, tokens, np.flatnonzero(usable))
+    linked[usable] = linked_rows(texts, None if units is None else units[usable])
     seed = options.get("random_state", 0)
     fold_of = folds(linked[labelled], labels_at(corpus, labelled), n_folds=FOLDS, seed=seed)
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 TEST_FRACTION = 0.2
 # With fewer held-out rows or units than this, findings need every row, so labels must not shape the topics.
 ROWS_FOR_FINDINGS, UNITS_FOR_FINDINGS = 1000, 30
+STOCK_WORDS, STOCK_COPIES = 3, 10
 TEST_WORDS = ("test", "testing", "holdout", "hold-out", "held-out", "heldout", "held out")
 VALIDATION_WORDS = ("validation", "valid", "val", "dev", "eval")
 
@@ -39,6 +40,23 @@ def unit_codes(corpus: Corpus) -> np.ndarray:
     return np.arange(len(corpus)) if corpus.units is None else pd.factorize(corpus.units, sort=True)[0]
 
 
+def text_links(corpus: Corpus, tokens: "Tokens", rows: np.ndarray) -> np.ndarray:
+    """A number shared by those of `rows` that have the same words, and so stay on one side of a split.
+
+    Where most texts are repeats, the copies of a short stock answer come from different people. Held out
+    together, they would take a whole topic with them, so each goes its own way.
+    """
+    digests = tokens.digests[rows]
+    distinct, kinds, copies = np.unique(digests, return_inverse=True, return_counts=True)
+    if 2 * len(distinct) >= len(rows):
+        return digests
+    stock = np.flatnonzero((copies[kinds] >= STOCK_COPIES) & (tokens.lengths[rows] <= STOCK_WORDS))
+    labels = np.zeros(len(stock)) if corpus.labels is None else [*map(str, corpus.labels[rows[stock]])]
+    stock = stock[np.lexsort((labels, digests[stock]))]  # so that the order of the rows does not matter
+    digests[stock] += pd.util.hash_array(np.arange(1, len(stock) + 1))
+    return digests
+
+
 def choose_split(
     corpus: Corpus, tokens: "Tokens", column: str | None, by_time: bool, seed: int, may_shape: bool
 ) -> Split:
@@ -51,7 +69,7 @@ def choose_split(
         raise InputError(
             f"Every text in “{corpus.text_column}” is blank or a non-answer. Choose another column."
         )
-    texts = tokens.digests[rows]  # equal for texts of the same words
+    texts = text_links(corpus, tokens, rows)
     units = None if corpus.units is None else corpus.units[rows]
     labelled = np.zeros(len(rows), bool) if corpus.labels is None else pd.notna(corpus.labels[rows])
     if corpus.labels is not None and not labelled.any():
@@ -60,7 +78,10 @@ def choose_split(
         )
     linked = linked_rows(texts, units)
 
-    together = "identical texts" + (f" and rows of one “{corpus.roles.unit}”" if units is not None else "")
+    together = "identical texts" + (
+        "" if (texts == tokens.digests[rows]).all() else " (but not stock answers)"
+    )
+    together += f" and rows of one “{corpus.roles.unit}”" if units is not None else ""
     notes: list[str] = []
     if column:
         test, description = _marked_test(corpus, column)[rows], f"as marked in the column “{column}”"

@@ -35,6 +35,13 @@ def test_units_and_identical_texts_stay_on_one_side():
     assert (names == "test").mean() == pytest.approx(0.2, abs=0.04)
 
 
+def test_stock_answers_fall_on_both_sides_but_copies_of_a_long_text_do_not():
+    data = table(300).assign(comment=np.resize(["price", "staff", "late delivery"], 300))
+    data.loc[:59, "comment"] = np.resize([f"a long remark number {n}" for n in range(5)], 60)
+    sides = pd.Series(split_of(data).names).groupby(data["comment"]).nunique()
+    assert sides.tolist() == [1] * 5 + [2] * 3
+
+
 def test_a_small_corpus_keeps_labels_out_of_the_topics_and_uses_every_row():
     split = split_of(table(1200))
     assert not split.shape_topics
