@@ -43,6 +43,12 @@ def editing(folder: Path) -> dict[str, Callable[[], object]]:
     """Each with the new counts, on a copy, so that reports and pages are timed on the study as trained."""
     study = ntma.Study.open(shutil.copytree(folder, f"{folder}-edited"))
     _ = study.model, study.topics
+
+    def rename(times: int) -> None:
+        for n in range(times):
+            study.rename(1, f"Name {n}")
+        _ = study.topics
+
     return {
         "`add_topic`": lambda: (study.add_topic("Museums", query="museum"), study.topics),
         "`add_topic`, again": lambda: (study.add_topic("Newspapers"), study.topics),
@@ -50,8 +56,8 @@ def editing(folder: Path) -> dict[str, Callable[[], object]]:
         "`to_review`": study.to_review,
         "`review`": lambda: (study.review(0, [1]), study.topics),
         "`checked_counts`": study.checked_counts,
-        "5,000 renames": lambda: [study.rename(1, f"Name {n}") for n in range(5000)],
-        "`rename` after those": lambda: (study.rename(1, "Last"), study.topics),
+        "5,000 renames": lambda: rename(5000),
+        "`rename` after those": lambda: rename(1),
         "`add_wave` of 300 rows": lambda: study.add_wave(
             ntma.read_corpus(study.corpus.table.head(300), text="text")
         ),

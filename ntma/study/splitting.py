@@ -51,7 +51,9 @@ def text_links(corpus: Corpus, tokens: "Tokens", rows: np.ndarray) -> np.ndarray
     if 2 * len(distinct) >= len(rows):
         return digests
     stock = np.flatnonzero((copies[kinds] >= STOCK_COPIES) & (tokens.lengths[rows] <= STOCK_WORDS))
-    labels = np.zeros(len(stock)) if corpus.labels is None else [*map(str, corpus.labels[rows[stock]])]
+    labels = (
+        np.zeros(len(stock)) if corpus.labels is None else np.array([*map(str, corpus.labels[rows[stock]])])
+    )
     stock = stock[np.lexsort((labels, digests[stock]))]  # so that the order of the rows does not matter
     digests[stock] += pd.util.hash_array(np.arange(1, len(stock) + 1))
     return digests
