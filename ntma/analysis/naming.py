@@ -133,7 +133,8 @@ def name_heading(members: Sequence[TopicName], languages: Sequence[str] | str) -
     for member in members:
         said = frozenset().union(*(part.words for part in parts))
         fits = len(parts) < 2 or len(said | member.words) <= _MOST_HEADING_WORDS
-        if len(parts) < _HEADING_PARTS and fits and said.isdisjoint(member.words):
+        repeats = said & member.words or any(_shared_words(part.short, member.short) for part in parts)
+        if len(parts) < _HEADING_PARTS and fits and not repeats:
             parts.append(member)
     if len(parts) == 1:
         return parts[0].text

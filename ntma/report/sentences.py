@@ -76,8 +76,9 @@ def main_findings(findings: Sequence[Findings]) -> list[tuple[Findings, Sentence
             sentence for sentence in headlines(found) if not sentence.doubtful and sentence.p < level
         ]
         of_complaints = found.measure == "complaints"
-        if found.question == "groups" or of_complaints:  # these overlap, and would tell of one thing twice
-            told = [sentence.topic for earlier, sentence in chosen if earlier.question == found.question]
+        if found.question == "groups" or of_complaints:  # segments overlap, and would tell of one thing twice
+            kind = found.question, found.measure
+            told = [sentence.topic for old, sentence in chosen if (old.question, old.measure) == kind]
             sentences = [sentence for sentence in sentences if sentence.topic and sentence.topic not in told]
         chosen += [
             (found, sentence) for sentence in sentences[: 1 if of_complaints else _MAIN[found.question]]
@@ -248,7 +249,8 @@ def _toned_drivers(found: Findings, overall: pd.DataFrame, label: str | None) ->
         clear = clear[clear["estimate"] > 0]
     clear = clearest_first(clear).drop_duplicates(["topic", "tone"])
     # Where plain mentions carry most of a topic's impact, its tone is beside the point.
-    plain = clear.drop_duplicates("topic").query("tone == 'neutral'")[["label", "topic"]]
+    plain = clear.drop_duplicates("topic").query("tone == 'neutral'")
+    plain = plain[~_tone_matters(found, clear, plain)][["label", "topic"]]
     toned = clear[~clear["topic"].isin(plain["topic"])]
     complaints, praise = (list(toned[toned["tone"] == tone].itertuples()) for tone in _VERBS)
     to_fix = abs(complaints[0].impact) if complaints else 0
@@ -256,6 +258,14 @@ def _toned_drivers(found: Findings, overall: pd.DataFrame, label: str | None) ->
     n_leading = sum(abs(row.impact) > to_fix for row in untoned[:1])
     first = [*untoned[:n_leading], *complaints]
     return [*first[:3], *praise[:1], *first[3:], *praise[1:], *untoned[n_leading:]]
+
+
+def _tone_matters(found: Findings, clear: pd.DataFrame, plain: pd.DataFrame) -> np.ndarray:
+    """Its complaints are a clear finding, and its praise surely has under half the plain mentions' gap."""
+    praise = _of_label(found.by_tone, None).query("tone == 'praise'")[["label", "topic", "low", "high"]]
+    rows = plain[["label", "topic", "estimate"]].merge(praise, how="left")
+    spared = np.fmax(rows["low"] / rows["estimate"], rows["high"] / rows["estimate"]) < 0.5
+    return (spared & rows["topic"].isin(clear.query("tone == 'complaint'")["topic"])).to_numpy()
 
 
 def _gap(found: Findings, row: Any) -> Sentence:

@@ -103,6 +103,7 @@ def test_a_heading_names_several_of_its_topics():
     assert heading("wifi", "newspapers") == "Wifi and newspapers"
     assert heading("cards", "virtual cards", "PIN", "fees", "limits") == "Cards, PIN and fees"
     assert heading("cards", "virtual cards") == "Cards"
+    assert heading("helpfulness", "help") == "Helpfulness"
 
 
 def test_no_contact_or_markup_becomes_a_name(model):

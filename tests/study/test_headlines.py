@@ -117,6 +117,17 @@ def test_an_answer_with_one_remark_keeps_its_plain_gap(rng):
     assert first["estimate"] == pytest.approx(score[topics == 0].mean() - score[topics != 0].mean())
 
 
+@pytest.mark.parametrize(("praised", "verb"), [(0.0, "complain about"), (-1.0, "raise")])
+def test_those_who_praise_are_not_counted_with_the_unhappy(rng, praised, verb):
+    topics, side = rng.integers(0, 4, N), rng.choice(3, N, p=[0.2, 0.5, 0.3])
+    raised, tone = np.eye(4, dtype=bool)[topics], np.array([-0.8, 0.0, 0.8])[side]
+    score = rng.normal((topics == 0) * np.array([-1.0, -1.0, praised])[side], 0.5)
+    passages = PassageTones(np.arange(N), tone, sparse.csr_matrix(raised))
+    fields = {"tone": pd.DataFrame(np.where(raised, tone[:, None], np.nan)), "passages": passages}
+    found = drivers(observed(raised, {"score": score}, fields=fields, label="score"))
+    assert f"{verb} “Food”" in said(found)[0]
+
+
 def test_complaints_lead_also_where_the_outcome_is_a_class_or_runs_backwards(rng):
     raised, rating, fields = reviews(rng)
     for outcome, ending in (

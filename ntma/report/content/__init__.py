@@ -3,6 +3,7 @@
 A section is a function that yields blocks. To add one, name it in `options.SECTIONS` and in `_BUILDERS`.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
@@ -47,7 +48,10 @@ def _title(study: Study, several: bool) -> str:
     name = study.corpus.name
     if not several and study.title != name:
         return study.title
-    return name.replace("_", " ").capitalize() if "_" in name and name.islower() else name
+    if "_" not in name or not name.islower():
+        return name
+    words = re.sub(r"\b[b-df-hj-np-tv-xz]+\b", lambda initials: initials[0].upper(), name.replace("_", " "))
+    return words[0].upper() + words[1:]
 
 
 def _sections(material: Material, keys: Sequence[str], question: str, report: Reporter) -> Iterator[Section]:

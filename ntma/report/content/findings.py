@@ -15,7 +15,8 @@ from ntma.report.wording import counted, number, quoted
 from ntma.study import Findings
 
 _LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
-_TONES, _SEGMENTS_BY_COMPLAINT = ("complaints", "praise"), 2
+_MOST_FINDINGS = 8
+_TONES = ("complaints", "praise")
 
 
 def main_findings(material: Material) -> list[Sentence]:
@@ -25,12 +26,18 @@ def main_findings(material: Material) -> list[Sentence]:
         material.drivers,
         _waves(material),
         *segments[: sentences.SEGMENTS_SUMMARISED],
-        *(material.by_tone(found, "complaints") for found in segments[:_SEGMENTS_BY_COMPLAINT]),
+        *(material.by_tone(found, "complaints") for found in segments[: sentences.SEGMENTS_SUMMARISED]),
         material.trend,
         material.by_tone(material.trend, "complaints"),
     ]
     answered = [found for found in asked if isinstance(found, Findings)]
-    return [sentence for _, sentence in sentences.main_findings(answered)]
+    chosen = sentences.main_findings(answered)
+    # The summary is one page. Of the groups' findings, those on complaints say most about what to fix.
+    of_groups = [pair for pair in chosen if pair[0].question == "groups"]
+    grievances = [sentence.topic for found, sentence in of_groups if found.measure == "complaints"]
+    of_groups.sort(key=lambda pair: (pair[0].measure != "complaints") * (1 + (pair[1].topic in grievances)))
+    surplus = [sentence for _, sentence in of_groups[1:][::-1][: max(len(chosen) - _MOST_FINDINGS, 0)]]
+    return [sentence for _, sentence in chosen if sentence not in surplus]
 
 
 def drivers(material: Material) -> Iterator[Block]:

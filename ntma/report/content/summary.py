@@ -11,7 +11,7 @@ from ntma.report.content.material import Material
 from ntma.report.wording import counted, listed, number, predicting_is_the_aim, quoted, with_share
 from ntma.study import Findings
 
-_NAMED, _CHARTED = 3, 10
+_NAMED, _CHARTED = 3, 8
 
 
 def most_raised(counts: pd.DataFrame) -> str:

@@ -102,7 +102,9 @@ def _headings(material: Material) -> Iterator[Block]:
     if not 1 < len(names) < len(counts):
         return
     sizes = [len(material.study.find(Query(heading=name, filters=material.filters))) for name in names.index]
-    table = pd.DataFrame({"mentions": sizes, "topics": names}).sort_values("mentions", ascending=False)
+    table = pd.DataFrame({"mentions": sizes, "topics": names})
+    table["subject"] = counts.groupby("heading")["is_subject"].any()
+    table = table.sort_values(["subject", "mentions"], ascending=False).drop(columns="subject")
     shown, n_answers = table.head(_CHARTED), counts["out_of"].iloc[0]
     under = [[*names[:5], f"{len(names) - 5} more"] if names[6:] else names for names in shown["topics"]]
     answers = [with_share(n, n_answers) for n in shown["mentions"]]
