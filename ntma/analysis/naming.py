@@ -267,7 +267,7 @@ def _paired(first: _Name, second: _Name, likeness: float, conjunction: str) -> _
     share_a_head = kind and len(words) == _MOST_WORDS and second.text.endswith(f" {head}")
     if share_a_head and fewer >= max(more / 3, 0.04 * len(holders), 3):
         text = spell([kind, conjunction, second.text])  # "Indian and Thai food"
-        return _Name(text, words, holders, merit + _SAME_HEAD, first.nounness)
+        return _Name(text, words, holders, merit + _SAME_HEAD, first.nounness, parts=(first, second))
     smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
     if (
         first.words & second.words

@@ -197,9 +197,9 @@ def groups(study: Study, effects: Findings, topic: int) -> Chart:
 def group_overview(study: Study, effects: Findings) -> Chart:
     names, n_groups = _groups_drawn(effects.table, _GRID_GROUPS), effects.table["group"].nunique()
     table = effects.table[effects.table["group"].isin(names)]
-    subjects = table["topic"].map(study.topics["is_subject"]).astype(bool)
-    if effects.measure in ("complaints", "praise") and subjects.any():  # none complains of "Nothing"
-        table = table[subjects]
+    if effects.measure in ("complaints", "praise"):  # no one complains of "Nothing"
+        subjects = table["topic"].map(study.topics["is_subject"]).astype(bool)
+        table = table[subjects] if subjects.any() else table
     n_topics = np.clip(table["topic"][table["significant"]].nunique(), *_GRID_TOPICS)
     topics = pd.Index(clearest_first(table, "difference")["topic"].unique()[:n_topics])
     shown, titles = table[table["topic"].isin(topics)], topic_titles(study)

@@ -1,6 +1,7 @@
 """Drivers, groups, waves and trends. Each finding is a lead sentence, its exhibits and its small print."""
 
 from collections.abc import Iterator
+from typing import Final
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from ntma.study import Findings
 
 _LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
 _MOST_FINDINGS = 8
-_TONES = ("complaints", "praise")
+_TONES: Final = ("complaints", "praise")
 
 
 def main_findings(material: Material) -> list[Sentence]:

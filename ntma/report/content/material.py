@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -78,12 +79,18 @@ class Material:
             return None
         return _attempt(partial(self.study.trend, filters=self.filters))
 
-    def by_tone(self, found: Findings | str | None, measure: str) -> Findings | None:
-        """A comparison or trend again, of "complaints" or "praise" alone, where there is tone."""
+    def by_tone(
+        self, found: Findings | str | None, measure: Literal["complaints", "praise"]
+    ) -> Findings | None:
+        """A comparison or trend again, of complaints or praise alone, where there is tone."""
         if not isinstance(found, Findings) or found.measure != "mentions" or not self.study.has_tone:
             return None
         if (key := (found.question, found.column, measure)) not in self._by_tone:
-            ask = self.study.trend if found.question == "trend" else partial(self.study.compare, found.column)
+            ask = (
+                self.study.trend
+                if found.question == "trend"
+                else partial(self.study.compare, str(found.column))
+            )
             self._by_tone[key] = ask(measure=measure, filters=self.filters)
         return self._by_tone[key]
 
