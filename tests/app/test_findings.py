@@ -104,7 +104,7 @@ def test_the_recommended_number_of_topics_is_adopted_in_one_click(visitor, add_s
     recommended = study.run_sweep([2, 3]).recommended
     visitor.open("quality", study=study.folder.name, tab="sweep")
     visitor.press(f"Retrain with {recommended} topics")
-    visitor.see(f"240 documents · {recommended} topics")
+    visitor.see(f"238 answers · {recommended} topics")
 
 
 def test_cross_validation_checks_every_label(visitor, add_study):
