@@ -12,6 +12,8 @@ from ntma.report import write_report
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
+FORMAT_2 = FORMAT_1.with_name("format-2")
+EXPECTED_2 = json.loads((FORMAT_2 / "expected.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
@@ -47,5 +49,33 @@ def test_a_format_1_study_opens_whole(tmp_path):
 
     write_report(study, tmp_path / "report.html")
     assert expected["names"][0] in (tmp_path / "report.html").read_text("utf-8")
+    study.undo()
+    assert len(study.topics) == len(expected["names"]) + 1
+
+
+@pytest.mark.parametrize("name", EXPECTED_2["models"])
+def test_a_format_2_model_counts_and_predicts_as_it_did(name):
+    model, expected = ntma.load(FORMAT_2 / f"{name}.ntma"), EXPECTED_2["models"][name]
+    inference = model.infer(EXPECTED_2["texts"])
+    np.testing.assert_allclose(inference.scores, expected["scores"], atol=1e-3)
+    np.testing.assert_allclose(inference.shares, expected["shares"], atol=1e-3)
+    assert model.mentions(EXPECTED_2["texts"]).tolist() == expected["mentions"]
+    assert model.top_words(3) == expected["top_words"]
+
+
+def test_a_format_2_study_opens_whole_with_its_edits(tmp_path):
+    study = ntma.Study.open(shutil.copytree(FORMAT_2 / "study", tmp_path / "study"))
+    expected = EXPECTED_2["study"]
+    study.verify()
+    assert study.topics["name"].tolist() == expected["names"]
+    assert study.topics["heading"].tolist() == expected["headings"]
+    assert study.mentioned.sum().tolist() == expected["mentions"]
+    assert study.documents["prediction"].fillna("").tolist() == expected["predictions"]
+    assert np.flatnonzero(study.reviewed).tolist() == expected["reviewed"]
+    assert (len(study.history), len(study.map.points)) == (expected["n_edits"], expected["n_mapped"])
+    assert study.scores.value == expected["score"]
+
+    write_report(study, tmp_path / "report.html")
+    assert "Refunds" in (tmp_path / "report.html").read_text("utf-8")
     study.undo()
     assert len(study.topics) == len(expected["names"]) + 1
