@@ -7,6 +7,7 @@ from ntma.mentions.clusters import join_translations, one_hot
 from ntma.mentions.detectors import raised
 from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.mentions.teaching import Detector, describe, most_teaching, split, teach
+from ntma.model.start import passage_topics
 from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document
 from ntma.text.passages import cut_passages
 from ntma.text.tokens import tokenize
@@ -170,3 +171,14 @@ def test_a_theme_is_one_across_languages_and_other_themes_stay_apart():
     languages = np.where(clusters < 3, "en", "es")
     joined = join_translations(unit(subjects + accents)[clusters], one_hot(clusters), languages)
     assert joined.argmax(axis=1)[::10].tolist() == [0, 1, 2, 0, 1]
+
+
+def test_a_cluster_of_a_stray_text_is_no_topic(monkeypatch):
+    texts, find_themes = clauses(600)[0], passage_topics.find_themes
+
+    def with_a_stray(*arguments, **options):
+        themes = find_themes(*arguments, **options)
+        return np.column_stack([themes, np.arange(len(themes)) == 0])
+
+    monkeypatch.setattr(passage_topics, "find_themes", with_a_stray)
+    assert Fit(texts).mentioned.shape[1] == len(THEMES)

@@ -27,6 +27,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
+_STRAY = 0.001  # of the passages: a cluster of no more is no theme
 _COPIES = 0.75  # the power of their number that copies of a passage count as
 _FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
 _LABEL_WEIGHT = 0.5
@@ -167,7 +168,9 @@ def _detect(
     most = max(most, n_topics or 0) if closeness.shape[1] else n_topics or most
     graph = neighbour_graph(vectors, terms, rows, most, _label_vectors(labels, rows))
     members = find_themes(vectors, graph, most=most, least=n_topics or 2, seed=seed)
-    if languages is not None and n_topics is None:
+    if n_topics is None:
+        members = members[:, members.mean(axis=0) > _STRAY]
+    if n_topics is None and languages is not None:
         members = join_translations(vectors, members, languages[rows])
     if n_named := closeness.shape[1]:
         named = gather(vectors, graph, closeness, members)
