@@ -16,6 +16,7 @@ from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up
 
 SHARED_TERMS = 0.3  # their weight in the nearness of two passages, beside the cosine of the vectors
 _FAMILIAR = 0.3  # of a passage's n-grams must be known, or a stray one would decide its topic
+_SURROUNDING = 100  # tokens on either side
 _PASSAGE_FIELDS = [field.name for field in fields(Passages)]
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -114,7 +115,10 @@ class Space:
         """`words` are the vocabulary's. No text has any effect on another's features."""
         terms = tfidf(self.term_counts(encoded, passages), self.idf)
         sums = self.sums(encoded, passages, words)
-        texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
+        if self.grams is None and self.table is not None:
+            texts = self.centred(_surroundings(passages, sums))
+        else:
+            texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
         vectors = unit(self.centred(sums) + self.context * texts * np.any(sums, axis=1, keepdims=True))
         return PassageFeatures(passages, vectors.astype(np.float16), terms)
 
@@ -177,6 +181,15 @@ def passage_hashes(encoded: Encoded, passages: Passages) -> np.ndarray:
     mixed = pd.util.hash_array(encoded.words.astype(np.uint64) + np.uint64(1)) * ~encoded.in_markup
     totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
     return np.diff(totals[passages.token_offsets]).view(np.int64)
+
+
+def _surroundings(passages: Passages, sums: np.ndarray) -> np.ndarray:
+    """For each passage, the sum over those near it in its text. A long text goes from subject to subject."""
+    places, own = passages.token_offsets, passages.offsets[passages.rows[:, None] + np.arange(2)]
+    firsts = np.searchsorted(places, places[:-1] - _SURROUNDING).clip(min=own[:, 0])
+    lasts = (np.searchsorted(places, places[1:] + _SURROUNDING, "right") - 1).clip(max=own[:, 1])
+    totals = np.concatenate([np.zeros((1, sums.shape[1])), np.cumsum(sums, axis=0, dtype=np.float64)])
+    return (totals[lasts] - totals[firsts]).astype(np.float32)
 
 
 def _times(pooling: sparse.csr_matrix, states: np.ndarray) -> np.ndarray:

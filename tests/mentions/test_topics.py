@@ -8,7 +8,7 @@ from ntma.mentions.detectors import raised
 from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.mentions.teaching import Detector, describe, most_teaching, split, teach
 from ntma.model.start import passage_topics
-from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document
+from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document, topics_from_beta
 from ntma.text.passages import cut_passages
 from ntma.text.tokens import tokenize
 from ntma.text.word_choices import WordChoices, choose_words
@@ -182,3 +182,12 @@ def test_a_cluster_of_a_stray_text_is_no_topic(monkeypatch):
 
     monkeypatch.setattr(passage_topics, "find_themes", with_a_stray)
     assert Fit(texts).mentioned.shape[1] == len(THEMES)
+
+
+def test_a_document_topic_is_raised_by_a_stretch_on_it_and_not_by_a_stray_word(fit):
+    own = np.array([[term in words.split() for term in fit.vocabulary.terms] for words in THEMES.values()])
+    found = topics_from_beta((own + 1e-4) / 10, *fit.cut(planted(words=60).texts), fit.vocabulary)
+    delivery, staff = "Parcel courier van depot. " * 200, "Rude manager cashier smile. " * 60
+    features = fit.read([f"{delivery} The page is. {delivery}", delivery + staff], found.space)
+    counted = raised(features.passages, found.detectors.strengths(features)).toarray()
+    assert counted.tolist() == [[True, False, False, False], [True, False, True, False]]

@@ -28,6 +28,7 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
 _STRAY = 0.001  # of the passages: a cluster of no more is no theme
+_CLEARLY = 0.6  # the cosine from which a passage is on a document topic
 _COPIES = 0.75  # the power of their number that copies of a passage count as
 _FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
 _LABEL_WEIGHT = 0.5
@@ -89,13 +90,15 @@ def refit_topics(
 def topics_from_beta(
     beta: np.ndarray, encoded: Encoded, passages: Passages, vocabulary: Vocabulary
 ) -> FoundTopics:
-    """For topics that were found from whole documents. A term's vector is then p(k | term)."""
+    """For topics that were found from whole documents. A term's vector is then p(k | term)²."""
     with threadpool_limits(1):
-        space = fit_space(encoded, passages, vocabulary, term_vectors=(beta / beta.sum(axis=0).clip(1e-30)).T)
+        space = fit_space(
+            encoded, passages, vocabulary, term_vectors=(beta / beta.sum(axis=0).clip(1e-30)).T ** 2
+        )
         features = space.features(encoded, passages, vocabulary.words)
         sample = _sample(features, _MOST_PASSAGES, 0)
         vectors = features.exact_vectors[sample]
-        members = one_hot(vectors.argmax(axis=1), len(beta))
+        members = one_hot(vectors.argmax(axis=1), len(beta)) * (vectors > _CLEARLY)
         members[vectors.argmax(axis=0), np.arange(len(beta))] = 1
         detectors = fit_detectors(vectors, sparse.csr_matrix((len(sample), beta.shape[1])), members)
     words = np.sqrt(beta)

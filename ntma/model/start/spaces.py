@@ -19,6 +19,7 @@ _DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
 _IMITATION_PENALTY = 20.0
 _MOST_GRAMS = 40_000
 _LEAST_CONTEXT, _NGRAM_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
+_TERM_CONTEXT = 3.0  # a clause has a term or two, which alone say little
 _CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
 _BOILERPLATE_SHARE, _BOILERPLATE_TEXTS, _MOST_BOILERPLATE = 0.03, 10, 12
 
@@ -44,7 +45,7 @@ def fit_space(
     space = Space(heeded * vocabulary.content, idf, _boilerplate(encoded, passages), zero, zero)
     context = _NGRAM_CONTEXT
     if term_vectors is not None:
-        space, context = replace(space, table=term_vectors.astype(np.float16)), 1.0
+        space, context = replace(space, table=term_vectors.astype(np.float16)), _TERM_CONTEXT
     elif encoded.states is None:
         space = _with_ngrams(space, encoded, passages, words, None, seed)
     else:
@@ -56,7 +57,8 @@ def fit_space(
     space = replace(space, centre=_centre(sums))
     if encoded.states is not None and term_vectors is None:
         context += _CONTEXT_GAIN * max(_coherence(space, sums, passages) - _CHANCE_COHERENCE, 0)
-    return replace(space, context=zero + min(context, _MOST_CONTEXT))
+        context = min(context, _MOST_CONTEXT)
+    return replace(space, context=zero + context)
 
 
 def _centre(sums: np.ndarray) -> np.ndarray:
