@@ -68,6 +68,7 @@ def name_topics(
     ignored: Collection[str] = (),
     understood: Collection[str] = (),
     taken: Collection[str] = (),
+    coverage_weight: float = 1.0,
 ) -> list[TopicName]:
     """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets".
 
@@ -107,7 +108,7 @@ def name_topics(
         return (
             nearness[topic]
             + _RIVAL * min(lead - 0.1, 0)
-            + _COVERAGE * np.sqrt(name.holders.mean())
+            + _COVERAGE * coverage_weight * np.sqrt(name.holders.mean())
             + name.merit
         )
 

@@ -46,6 +46,8 @@ def _names(
         ignored=model.ignore_words or (),
         understood=under_review(model.components_, model.terms_, features),
         taken=taken,
+        # Few clauses of a long text hold any one phrase, and a rare one such as "Italy" would name the war.
+        coverage_weight=1 if model.method_["start"] in ("meaning", "characters") else 3,
     )
 
 
