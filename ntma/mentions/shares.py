@@ -1,16 +1,15 @@
 """From passages to TAM's quantities: how words divide among topics, and each topic's words β."""
 
 import numpy as np
-from scipy import sparse
 
 from ntma.mentions.features import PassageFeatures, summing
 
 _FAINT = 0.3  # a score below this is noise
 _UNCLAIMED = 0.05  # the weight of no topic, against 1 for a passage that just counts
-_BACKGROUND = 0.2  # of the words belong to no topic; without it, the commonest join every one
 _PSEUDO_COUNT = 0.003
-_TEXT_WEIGHT = 0.2  # of its whole text in the topics that a word is offered
-_ROUNDS = 3
+_TEXT_WEIGHT = 0.2  # of its whole text in the topics that a word is counted for
+_COMMON = 0.08  # of the texts
+_COMPANY = 0.35  # the part of a word's count that goes to the words that it is used with
 
 
 def token_topics(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
@@ -20,21 +19,23 @@ def token_topics(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
 
 
 def topic_words(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
-    """β, (K, V), by EM with each passage's topics held fixed, so that words follow the passages."""
+    """β, (K, V): the words of each topic's passages, and some of their usual company.
+
+    A clause has few words, so without that a small topic would be one or two words and a random tail.
+    """
     passages, shares = features.passages, token_topics(features, scores)
     texts = summing(passages.offsets) @ shares / passages.lengths.clip(min=1)[:, None]
-    shares = ((1 - _TEXT_WEIGHT) * shares + _TEXT_WEIGHT * texts[passages.rows]).astype(np.float32)
     present = features.terms.astype(bool).astype(np.float32)
-    rows, terms = np.repeat(np.arange(len(shares)), np.diff(present.indptr)), present.indices
-    overall = np.bincount(terms, minlength=present.shape[1]) / max(len(terms), 1)
-    words = _normalised(present.T @ shares)  # (V, K)
-    for _ in range(_ROUNDS):
-        likelihoods = np.einsum("ik,ik->i", shares[rows], words[terms]) + _BACKGROUND * overall[terms]
-        ratios = sparse.csr_matrix((1 / likelihoods, terms, present.indptr), present.shape)
-        words = _normalised(words * (ratios.T @ shares))
-    return np.ascontiguousarray(words.T)
+    counts = present.T @ ((1 - _TEXT_WEIGHT) * shares + _TEXT_WEIGHT * texts[passages.rows])  # (V, K)
 
+    sentences = summing(np.append(np.flatnonzero(passages.opens), len(shares))) @ present
+    uses, lengths = (np.asarray(sentences.sum(axis=axis)).reshape(-1, 1).clip(min=1) for axis in (0, 1))
+    company = sentences.T @ (sentences @ (counts / uses) / lengths)
+    words = (1 - _COMPANY) * counts + _COMPANY * company
 
-def _normalised(counts: np.ndarray) -> np.ndarray:
-    counts = counts + _PSEUDO_COUNT
-    return (counts / counts.sum(axis=0)).astype(np.float32)
+    # The commonest words would lead every topic, so a topic keeps only its excess over their usual rate.
+    is_common = (summing(passages.offsets) @ present).getnnz(axis=0) > _COMMON * len(passages)
+    usual = np.outer(uses[is_common] / uses.sum(), words.sum(axis=0))
+    words[is_common] = np.maximum(words[is_common] - usual, 0.2 * words[is_common])
+    words += _PSEUDO_COUNT
+    return np.ascontiguousarray((words / words.sum(axis=0)).T, dtype=np.float32)
