@@ -40,7 +40,7 @@ def _scores(model: TopicModel, corpus: Reference) -> dict[str, float]:
 
 
 def _from_shares(model: TopicModel, corpus: Reference) -> float:
-    return corpus.probe(*(np.sqrt(model.transform(texts)) for texts in (corpus.train, corpus.test)))
+    return corpus.probe(*(np.sqrt(model.transform(model.read(t))) for t in (corpus.train, corpus.test)))
 
 
 def predicting_fit(bench: Bench, name: str, preset: str, seed: int) -> dict[str, float]:
