@@ -19,6 +19,7 @@ USUAL = (
     quality.masking,
     quality.topics,
     speed.speed_by_meaning,
+    speed.cost_of_meaning,
     speed.speed_offline,
 )
 ON_REQUEST = (quality.small, quality.ablations, quality.paper, quality.fine_tuning)

@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.model.bench import PEERS, Bench, fit
 from benchmarks.model.quality import Row
 from ntma import TopicModel
+from ntma.model.hub import ENGLISH
 
 _SHORT_CORPORA = ("banking77", "coded/nhs_feedback", "coded/restaurant_sentences")
 _N_TOPICS = 30
@@ -43,6 +44,20 @@ def speed_by_meaning(bench: Bench) -> Iterator[Row]:
     for texts, taken in zip(corpora, own, strict=True):
         for peer in ("BERTopic", "Turftopic SensTopic"):
             yield _row(f"Topics of {len(texts):,} short texts", taken, peer, theirs[f"{peer} {len(texts)}"])
+
+
+def cost_of_meaning(bench: Bench) -> Iterator[Row]:
+    """A fit with labels at the most words that the encoder reads whole, and past that. No text repeats."""
+    table = pd.read_parquet(bench.data / "lounge_reviews.parquet").dropna(subset="rating")
+    rng, words = np.random.default_rng(0), table["text"].str.split()
+    for n_words in (0.95 * ENGLISH.most_words, 2 * ENGLISH.most_words):
+        rows = rng.integers(len(table), size=int(n_words / words.str.len().mean()))
+        texts = [" ".join(word for word in text if rng.random() > 0.1) for text in words.iloc[rows]]
+        ratings = table["rating"].iloc[rows].astype(float).tolist()
+        yield {"Words": f"{sum(len(text.split()) for text in texts):,}"} | {
+            f"`{preset}`, s": seconds(partial(TopicModel(preset=preset).fit, texts, ratings))
+            for preset in ("offline", "default")
+        }
 
 
 def speed_offline(bench: Bench) -> Iterator[Row]:
