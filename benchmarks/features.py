@@ -50,8 +50,8 @@ def editing(folder: Path) -> dict[str, Callable[[], object]]:
         _ = study.topics
 
     return {
-        "`add_topic`": lambda: (study.add_topic("Museums", query="museum"), study.topics),
-        "`add_topic`, again": lambda: (study.add_topic("Newspapers"), study.topics),
+        "`add_topic`": lambda: (study.add_topic("Visits to museums", query="museum"), study.topics),
+        "`add_topic`, again": lambda: (study.add_topic("Papers of the past"), study.topics),
         "`split`": lambda: (study.split(0), study.topics),
         "`to_review`": study.to_review,
         "`review`": lambda: (study.review(0, [1]), study.topics),
