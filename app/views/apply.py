@@ -21,6 +21,7 @@ from ntma.report import charts, wording
 from ntma.report.sentences import out_of
 from ntma.report.tables import xlsx_bytes
 from ntma.study import Applied, Study
+from ntma.study.predictions import UNANSWERED
 from ntma.workspace import Draft, Expected
 
 TABS = {"files": "Upload files", "paste": "Paste text", "waves": "Waves"}
@@ -130,7 +131,7 @@ def _rows(study: Study, applied: Applied) -> None:
             for row in rows.itertuples()
         ],
         "Topics": [
-            Markup() if status in ("blank", "non-answer") else topic_cell(study, applied.mentioned.loc[row])
+            Markup() if status in UNANSWERED else topic_cell(study, applied.mentioned.loc[row])
             for row, status in rows["status"].items()
         ],
     }

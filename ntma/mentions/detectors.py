@@ -35,7 +35,7 @@ class Detectors:
         """(P, K), holding only the passages that count."""
         firsts = range(0, max(len(features.vectors), 1), _BLOCK)
         blocks = (self._scores(features, slice(first, first + _BLOCK)) for first in firsts)
-        return sparse.vstack([sparse.csr_matrix(block * (block >= 1)) for block in blocks], format="csr")
+        return sparse.vstack([*map(strengths_of, blocks)], format="csr")
 
     def _scores(self, features: PassageFeatures, places: slice) -> np.ndarray:
         scores = features.vectors[places].astype(np.float32) @ self.weights + self.bias
@@ -82,6 +82,11 @@ def _best_thresholds(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
     best = (hits / (np.arange(1, len(scores) + 1)[:, None] + members.sum(axis=0))).argmax(axis=0)
     around = np.take_along_axis(order, np.stack([best, (best + 1).clip(max=len(scores) - 1)]), 0)
     return np.take_along_axis(scores, around, 0).mean(axis=0).clip(min=1e-4)
+
+
+def strengths_of(scores: np.ndarray) -> sparse.csr_matrix:
+    """The scores of the passages that count."""
+    return sparse.csr_matrix(scores * (scores >= 1))
 
 
 def raised(passages: Passages, strengths: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -12,7 +12,7 @@ _COMMON = 0.08  # of the texts
 _COMPANY = 0.35  # the part of a word's count that goes to the words that it is used with
 
 
-def token_topics(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
+def token_topics(scores: np.ndarray) -> np.ndarray:
     """(P, K): how each passage's words divide among the topics. Rows sum to 1 or less."""
     weights = (np.maximum(scores - _FAINT, 0) / (1 - _FAINT)) ** 2 * np.where(scores >= 1, 1, 0.1)
     return (weights / (weights.sum(axis=1, keepdims=True) + _UNCLAIMED)).astype(np.float32)
@@ -23,12 +23,12 @@ def topic_words(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
 
     A clause has few words, so without that a small topic would be one or two words and a random tail.
     """
-    passages, shares = features.passages, token_topics(features, scores)
+    passages, shares = features.passages, token_topics(scores)
     texts = summing(passages.offsets) @ shares / passages.lengths.clip(min=1)[:, None]
     present = features.terms.astype(bool).astype(np.float32)
     counts = present.T @ ((1 - _TEXT_WEIGHT) * shares + _TEXT_WEIGHT * texts[passages.rows])  # (V, K)
 
-    sentences = summing(np.append(np.flatnonzero(passages.opens), len(shares))) @ present
+    sentences = summing(passages.stretch_offsets) @ present
     uses, lengths = (np.asarray(sentences.sum(axis=axis)).reshape(-1, 1).clip(min=1) for axis in (0, 1))
     company = sentences.T @ (sentences @ (counts / uses) / lengths)
     words = (1 - _COMPANY) * counts + _COMPANY * company

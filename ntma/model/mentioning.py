@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from ntma.mentions.detectors import Detectors
+from ntma.mentions.detectors import Detectors, strengths_of
 from ntma.mentions.features import PassageFeatures, Space, summing
 from ntma.mentions.shares import token_topics
 from ntma.mentions.tone import Tone
@@ -27,11 +26,11 @@ class MentionModel:
 
     def topics_in(self, features: PassageFeatures) -> PassageTopics:
         passages, scores = features.passages, self.detectors.scores(features)
-        shares, likeness = _CLAIMED * token_topics(features, scores), scores.clip(min=0) + 1e-6
+        shares, likeness = _CLAIMED * token_topics(scores), scores.clip(min=0) + 1e-6
         # The rest of a passage goes by its likeness to every topic, which places it among its own topic's.
         shares += (1 - shares.sum(1, keepdims=True)) * likeness / likeness.sum(1, keepdims=True)
         words = summing(passages.offsets, passages.sizes) @ shares
-        return PassageTopics(words, passages.sizes, sparse.csr_matrix(scores * (scores >= 1)))
+        return PassageTopics(words, passages.sizes, strengths_of(scores))
 
     def tone_of(self, texts: TokenisedTexts, features: PassageFeatures) -> np.ndarray | None:
         if self.tone is None:

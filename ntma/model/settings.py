@@ -11,6 +11,7 @@ from ntma.network.settings import NetworkSettings, TrainingSettings
 from ntma.outcomes import OUTCOMES
 from ntma.text.word_choices import WordChoices
 
+PASSAGE_STARTS = ("meaning", "characters")  # the values of `method_["start"]` that cluster passages
 MOST_TOPICS = 500
 
 

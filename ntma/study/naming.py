@@ -11,6 +11,7 @@ from ntma.analysis.naming import TopicName, name_heading, name_topics
 from ntma.mentions.features import PassageFeatures, summing
 from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.mentions.tone import is_subject, under_review
+from ntma.model.settings import PASSAGE_STARTS
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -47,7 +48,7 @@ def _names(
         understood=under_review(model.components_, model.terms_, features),
         taken=taken,
         # Few clauses of a long text hold any one phrase, and a rare one such as "Italy" would name the war.
-        coverage_weight=1 if model.method_["start"] in ("meaning", "characters") else 3,
+        coverage_weight=1 if model.method_["start"] in PASSAGE_STARTS else 3,
     )
 
 

@@ -15,6 +15,7 @@ from ntma.errors import InputError
 from ntma.mentions import detectors
 from ntma.mentions.features import PassageFeatures, unit
 from ntma.model.progress import Reporter
+from ntma.model.settings import PASSAGE_STARTS
 from ntma.study.predictions import labels_at
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
@@ -199,7 +200,7 @@ class _Refits:
         self.store, self.rows = store, _fitted_rows(store)
         self.counts, self.labels = store.counts[self.rows], _shaping(store, self.rows)
         self.units = store.rows["unit"].to_numpy()[self.rows]
-        from_passages = store.manifest.provenance["method"]["start"] in ("meaning", "characters")
+        from_passages = store.manifest.provenance["method"]["start"] in PASSAGE_STARTS
         self.features = (
             store.scored.features_of(self.rows) if from_passages and store.manifest.by_passage else None
         )

@@ -36,6 +36,11 @@ class Passages(Ragged):
     opens: np.ndarray  # a stretch that an encoder reads at once starts here
 
     @property
+    def stretch_offsets(self) -> np.ndarray:
+        """Where each stretch starts among the passages, and where the last one ends."""
+        return np.append(np.flatnonzero(self.opens), len(self.opens))
+
+    @property
     def token_offsets(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.sizes, dtype=np.int64)])
 

@@ -92,17 +92,14 @@ def topics_from_beta(
 ) -> FoundTopics:
     """For topics that were found from whole documents. A term's vector is then p(k | term)²."""
     with threadpool_limits(1):
-        space = fit_space(
-            encoded, passages, vocabulary, term_vectors=(beta / beta.sum(axis=0).clip(1e-30)).T ** 2
-        )
+        space = fit_space(encoded, passages, vocabulary, term_vectors=_topics_of_terms(beta) ** 2)
         features = space.features(encoded, passages, vocabulary.words)
         sample = _sample(features, _MOST_PASSAGES, 0)
         vectors = features.exact_vectors[sample]
         members = one_hot(vectors.argmax(axis=1), len(beta)) * (vectors > _CLEARLY)
         members[vectors.argmax(axis=0), np.arange(len(beta))] = 1
         detectors = fit_detectors(vectors, sparse.csr_matrix((len(sample), beta.shape[1])), members)
-    words = np.sqrt(beta)
-    return FoundTopics(space, detectors, beta, headings_of(words))
+    return FoundTopics(space, detectors, beta, headings_of(np.sqrt(beta)))
 
 
 def is_by_document(encoded: Encoded) -> bool:
@@ -133,9 +130,14 @@ def is_by_document(encoded: Encoded) -> bool:
 def count_themes(counts: sparse.csr_matrix, beta: np.ndarray) -> int:
     """How many of these document topics are left when twins count as one."""
     texts = tfidf(counts[:_MOST_PASSAGES], inverse_document_frequency(counts))
-    members = one_hot((texts @ (beta / beta.sum(axis=0).clip(1e-30)).T).argmax(axis=1), len(beta))
+    members = one_hot((texts @ _topics_of_terms(beta)).argmax(axis=1), len(beta))
     sums = (texts.T @ members).T - np.outer(members.sum(axis=0), texts.mean(axis=0))
     return int(join_alike(sums[members.any(axis=0)], most=len(beta), least=2).max(initial=1)) + 1
+
+
+def _topics_of_terms(beta: np.ndarray) -> np.ndarray:
+    """p(k | term), (V, K)."""
+    return (beta / beta.sum(axis=0).clip(1e-30)).T
 
 
 def headings_of(directions: np.ndarray) -> np.ndarray:

@@ -71,9 +71,9 @@ def _coherence(space: Space, sums: np.ndarray, passages: Passages) -> float:
 
     Where texts keep to one subject, as abstracts do, the whole text says what a passage is about.
     """
-    firsts = np.flatnonzero(passages.opens)
-    sentences = space.centred(summing(np.append(firsts, len(sums))) @ sums)
-    texts = summing(np.searchsorted(firsts, passages.offsets))
+    stretches = passages.stretch_offsets
+    sentences = space.centred(summing(stretches) @ sums)
+    texts = summing(np.searchsorted(stretches, passages.offsets))
     n_sentences = texts @ sentences.any(axis=1).astype(np.float32)
     cosines = (((texts @ sentences) ** 2).sum(axis=1) - n_sentences) / (n_sentences**2 - n_sentences).clip(1)
     # A text of one sentence says nothing either way, so where most are such, the few others count for little.
