@@ -204,8 +204,8 @@ class Corpus:
         parts = np.array(
             [text_status(as_text(self.table[name]), self.roles.non_answers) for name in self.roles.text]
         )
-        blank_or_not = np.where((parts == "blank").all(axis=0), "blank", "non-answer")
-        return np.where((parts == "ok").any(axis=0), "ok", blank_or_not).astype(object)
+        kinds = np.select([(parts == "ok").any(axis=0), (parts == "blank").all(axis=0)], [0, 1], 2)
+        return np.array(["ok", "blank", "non-answer"], dtype=object)[kinds]
 
     @cached_property
     def languages(self) -> list[str]:

@@ -33,7 +33,9 @@ class Profile:
 
 
 def profile(corpus: Corpus) -> Profile:
-    usable = [text for text, status in zip(corpus.texts, corpus.status, strict=True) if status == "ok"]
+    texts, usable = corpus.text_series, np.flatnonzero(corpus.status == "ok")
+    # By their hashes, since a list or a set of a million texts would double their memory.
+    n_distinct = len(np.unique(np.fromiter(map(hash, texts), np.int64, len(texts))[usable]))
     unit = "characters" if corpus.languages[0] in _UNSPACED_LANGUAGES else "words"
     labels = np.array([]) if corpus.labels is None else corpus.labels[pd.notna(corpus.labels)]
     balance = _balance(labels)
@@ -42,22 +44,26 @@ def profile(corpus: Corpus) -> Profile:
         usable=len(usable),
         blank=int((corpus.status == "blank").sum()),
         non_answers=int((corpus.status == "non-answer").sum()),
-        duplicate=len(usable) - len(set(usable)),
-        lengths=_lengths(usable or [""], unit),
+        duplicate=len(usable) - n_distinct,
+        lengths=_lengths(texts, usable, unit),
         length_unit=unit,
         languages=corpus.languages,
         text_columns=corpus.text_columns,
         labelled=len(labels),
         balance=balance,
-        notes=[*corpus.notes, *_text_notes(corpus, usable), *_label_notes(corpus, len(labels), balance)],
+        notes=[
+            *corpus.notes,
+            *_text_notes(corpus, n_distinct, len(usable)),
+            *_label_notes(corpus, len(labels), balance),
+        ],
     )
 
 
-def _lengths(texts: list[str], unit: str) -> dict[str, int]:
+def _lengths(texts: pd.Series, rows: np.ndarray, unit: str) -> dict[str, int]:
     """Measured on texts at evenly spaced ranks of size, which include both ends."""
-    ranked = sorted(texts, key=len)
-    measured = [*ranked[:: len(ranked) // _MEASURED_TEXTS + 1], ranked[-1]][: len(ranked)]
-    sizes = [len(text.split() if unit == "words" else text) for text in measured]
+    ranked = rows[np.argsort(texts.str.len().to_numpy()[rows], kind="stable")].tolist()
+    measured = [*ranked[:: len(ranked) // _MEASURED_TEXTS + 1], *ranked[-1:]][: len(ranked)]
+    sizes = [len(texts.iat[row].split() if unit == "words" else texts.iat[row]) for row in measured] or [0]
     return {"shortest": min(sizes), "median": round(np.median(sizes)), "longest": max(sizes)}
 
 
@@ -72,9 +78,8 @@ def _balance(labels: np.ndarray) -> dict[str, int]:
     return {f"{edges[i]:,.6g} to {edges[i + 1]:,.6g}": int(size) for i, size in enumerate(sizes)}
 
 
-def _text_notes(corpus: Corpus, usable: list[str]) -> list[str]:
-    distinct = len(set(usable))
-    if distinct > min(_FEW_TEXTS, len(usable) / 5):
+def _text_notes(corpus: Corpus, distinct: int, usable: int) -> list[str]:
+    if distinct > min(_FEW_TEXTS, usable / 5):
         return []
     return [
         f"{quoted(corpus.text_column)} holds {counted(distinct, 'different answer')}. Is it the right column?"

@@ -20,6 +20,7 @@ NON_ANSWERS = (
     *("sem comentários", "нет", "无", "没有", "なし", "特になし", "없음"),
 )
 _LONGEST = 200
+_TRIMMED_AT_ONCE = 50_000  # texts; trimming copies them
 _IGNORED = regex.compile(r"[\s\p{P}\p{Cf}]+")
 _BLANK = regex.compile(r"[\s\p{Cf}]*")
 _INVISIBLE = re.compile("[\ufeff\u200b]")
@@ -54,11 +55,13 @@ def text_status(texts: pd.Series, non_answers: Iterable[str]) -> np.ndarray:
     def judge(text: str) -> str:
         return "blank" if _BLANK.fullmatch(text) else "non-answer" if _bare(text) in known else "ok"
 
-    status = np.full(len(texts), "ok", dtype=object)
-    trimmed = texts.str.strip()
-    short = (trimmed.str.len() <= min(_LONGEST, 2 * max(map(len, known), default=0) + 10)).to_numpy()
-    codes, distinct = pd.factorize(trimmed[short])
-    status[short] = np.array([judge(text) for text in distinct.tolist()], dtype=object)[codes]
+    status = np.array(["ok"], dtype=object).repeat(len(texts))  # `np.full` would make a string for each
+    longest = min(_LONGEST, 2 * max(map(len, known), default=0) + 10)
+    for first in range(0, len(texts), _TRIMMED_AT_ONCE):
+        trimmed = texts.iloc[first : first + _TRIMMED_AT_ONCE].str.strip()
+        short = np.flatnonzero(trimmed.str.len() <= longest)
+        codes, distinct = pd.factorize(trimmed.iloc[short])
+        status[first + short] = np.array([judge(text) for text in distinct.tolist()], dtype=object)[codes]
     return status
 
 

@@ -109,8 +109,9 @@ def choose_split(
     enough = (clean_test & labelled).sum() >= ROWS_FOR_FINDINGS and n_units >= UNITS_FOR_FINDINGS
     # The latest rows alone could show no trend.
     shape_topics = bool(may_shape and enough and not by_time)
-    names, weights = np.full(len(corpus), "unused", dtype=object), np.zeros(len(corpus))
-    names[rows] = np.where(test, "test", np.where(labelled | (corpus.labels is None), "train", "unlabelled"))
+    sides, weights = np.zeros(len(corpus), np.int8), np.zeros(len(corpus))
+    sides[rows] = np.select([test, labelled | (corpus.labels is None)], [1, 2], 3)
+    names = np.array(["unused", "test", "train", "unlabelled"], dtype=object)[sides]
     weights[rows] = _held_out_weights(clean_test, test, labelled, linked) if shape_topics else 1
     return Split(names, weights, shape_topics, description, notes)
 
