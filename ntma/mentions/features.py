@@ -133,8 +133,7 @@ class Space:
         """Each passage's own vector, which grows with its length."""
         if self.table is None:
             assert encoded.states is not None
-            pooling = summing(passages.token_offsets, self._token_weights(encoded, passages))
-            return _times(pooling, encoded.states)
+            return encoded.states.sums(passages.token_offsets, self._token_weights(encoded, passages))
         table = self.table.astype(np.float32)
         if self.grams is None:
             return self.term_counts(encoded, passages) @ table
@@ -190,13 +189,3 @@ def _surroundings(passages: Passages, sums: np.ndarray) -> np.ndarray:
     lasts = (np.searchsorted(places, places[1:] + _SURROUNDING, "right") - 1).clip(max=own[:, 1])
     totals = np.concatenate([np.zeros((1, sums.shape[1])), np.cumsum(sums, axis=0, dtype=np.float64)])
     return (totals[lasts] - totals[firsts]).astype(np.float32)
-
-
-def _times(pooling: sparse.csr_matrix, states: np.ndarray) -> np.ndarray:
-    """A few rows at a time, since the states of a corpus would take twice the memory in float32."""
-    sums = np.zeros((pooling.shape[0], states.shape[1]), np.float32)
-    for first in range(0, len(sums), 500):
-        block = pooling[first : first + 500]
-        tokens = slice(block.indices[0], block.indices[-1] + 1)
-        sums[first : first + 500] = block[:, tokens] @ states[tokens].astype(np.float32)
-    return sums

@@ -84,7 +84,7 @@ class Tone:
 def _word_tone(tokens: Tokens, offsets: np.ndarray) -> np.ndarray:
     """For each passage, its words of praise less those of complaint. A negation just before turns one."""
     praise, complaint, negation = (
-        np.array([*map(word_class(name, "en").__contains__, tokens.words)], dtype=bool)[tokens.ids]
+        tokens.by_word(word_class(name, "en").__contains__)[tokens.ids]
         for name in ("praise", "complaint", "negations")
     )
     places, breaks = np.arange(len(tokens.ids)), tokens.after_stop.copy()

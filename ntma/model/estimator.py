@@ -24,8 +24,15 @@ from ntma.model.progress import Callback, Reporter
 from ntma.model.settings import check_device, check_parameters
 from ntma.model.storage import Saved, read_model, write_model
 from ntma.model.texts import Texts, TokenisedTexts
-from ntma.model.training_set import prepare
-from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
+from ntma.model.training_set import AMPLE_TOKENS, prepare
+from ntma.network.hardware import (
+    agreed,
+    join_torchrun,
+    naming_device_faults,
+    pick_device,
+    return_free_memory,
+    side_by_side,
+)
 from ntma.outcomes import Outcome, name_array
 
 _FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text
@@ -94,8 +101,14 @@ class TopicModel(BaseEstimator):
     ) -> Inference:
         """Fit on `rows`, to which `y` and `groups` belong, then read every text. None is encoded twice."""
         report = Reporter(progress)
-        texts = self._fit(texts, y, groups, Reporter(report.part(0, _FITTED_AT)), rows)
-        return self.infer(texts, progress=report.part(_FITTED_AT, 1))
+        texts = TokenisedTexts.of(texts)
+        # Past the sample that it learns from, only the reading takes longer.
+        fitted_at = _FITTED_AT * (AMPLE_TOKENS / max(len(texts.ids), AMPLE_TOKENS)) ** 0.4
+        texts = self._fit(texts, y, groups, Reporter(report.part(0, fitted_at)), rows)
+        return_free_memory()
+        inference = self.infer(texts, progress=report.part(fitted_at, 1))
+        return_free_memory()
+        return inference
 
     def check(
         self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None
@@ -118,8 +131,7 @@ class TopicModel(BaseEstimator):
         device, notes = pick_device(self.device)
         device, seed = join_torchrun(device), parameters.seed
         seed = agreed(int(np.random.default_rng().integers(2**32)) if seed is None else seed)
-        report("Reading the texts", 0.0)
-        texts = TokenisedTexts.of(texts)
+        texts = TokenisedTexts.of(texts, report=report.counting("Reading the texts", 0, 0.03))
         report("Choosing the vocabulary", 0.03)
         data = prepare(texts, y, groups, parameters, seed, rows)
         with naming_device_faults(), side_by_side(device) as pool, torch.enable_grad():

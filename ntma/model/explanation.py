@@ -73,7 +73,7 @@ def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
 
 
 def _explain(fitted: Fitted, tokens: TokenisedTexts, label: Any) -> Explanation:
-    (text,) = tokens.texts
+    (text,) = tokens.strings()
     with torch.no_grad(), naming_device_faults(), side_by_side(fitted.device) as pool:
         block = Block(fitted, tokens, pool)
         shares, terms = block.shares(_ONLY_ROW), block.encoded.terms

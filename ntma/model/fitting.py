@@ -150,7 +150,7 @@ class Fit:
             self.encoded = replace(self.encoded, states=self.texts.states)
 
     def _with_states(self, texts: TokenisedTexts, done_at: float) -> TokenisedTexts:
-        report = partial(Reporter(self.report.part(0, done_at)), "Reading the texts for meaning")
+        report = self.report.counting("Reading the texts for meaning", 0, done_at)
         self.report = Reporter(self.report.part(done_at, 1))
         return with_states(texts, self.frozen, self.pool, rough=True, report=report)
 
@@ -249,7 +249,7 @@ class Fit:
             seeds=data.seeds,
             frame=read_names if names else None,
             ignored=[spell(words) for words in word_lists(self.parameters.choices.ignore_words)],
-            languages=language_of_each(sample.texts, languages) if len(languages) > 1 else None,
+            languages=language_of_each(sample.strings(), languages) if len(languages) > 1 else None,
             cheap=self.sample_only,
             seed=self.seed,
         )
@@ -261,9 +261,12 @@ class Fit:
         return mentions, torch.from_numpy(found.beta)
 
     def _place_rows(self, mentions: MentionModel) -> PassageTopics:
+        def place(block: TokenisedTexts) -> PassageTopics:
+            return mentions.topics_in(features_in(mentions.space, self.data.vocabulary, block))
+
         blocks, parts = list(self.texts.blocks(SAMPLE_TOKENS)), []
-        for block in blocks:
-            parts.append(mentions.topics_in(features_in(mentions.space, self.data.vocabulary, block)))
+        for part in (self.pool.map if len(blocks) > 1 else map)(place, blocks):
+            parts.append(part)
             self.report("Finding first topics", 0.08 + 0.07 * len(parts) / len(blocks))
         words, sizes, strengths = zip(*(vars(part).values() for part in parts), strict=True)
         return PassageTopics(np.vstack(words), np.concatenate(sizes), sparse.vstack(strengths, format="csr"))

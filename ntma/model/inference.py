@@ -20,7 +20,7 @@ from ntma.model.progress import Reporter
 from ntma.model.settings import Settings
 from ntma.model.texts import Texts, TokenisedTexts
 from ntma.network.batches import UNKNOWN, Batcher, PassageTopics, Windows
-from ntma.network.hardware import in_smaller_batches, naming_device_faults, send, side_by_side
+from ntma.network.hardware import in_smaller_batches, naming_device_faults, side_by_side
 from ntma.network.settings import NetworkSettings
 from ntma.network.tam import TAM, Attention
 from ntma.outcomes import Outcome
@@ -94,7 +94,7 @@ def with_states(
 
 def word_pieces(texts: TokenisedTexts, encoder: Pretrained) -> WordPieces:
     passages = texts.passages
-    return encoder.cut(texts.texts, texts, passages.token_offsets[:-1][passages.opens])
+    return encoder.cut(texts.strings(), texts, passages.token_offsets[:-1][passages.opens])
 
 
 @dataclass(frozen=True)
@@ -142,8 +142,8 @@ def batcher_of(encoded: Encoded, network: TAM, device: torch.device, topics: Pas
         encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device, topics
     )
     if encoded.states is not None:
-        states = encoded.states[read]  # they stay on the host: all together, they can outgrow a GPU
-        batcher.context = lambda places: send(states[places], device)
+        states = replace(encoded.states, ids=encoded.states.ids[read])
+        batcher.context = lambda places: states.at(places).to(device, non_blocking=True)
     return batcher
 
 

@@ -8,7 +8,6 @@ from ntma.mentions.detectors import Detectors, strengths_of
 from ntma.mentions.features import PassageFeatures, Space, summing
 from ntma.mentions.shares import token_topics
 from ntma.mentions.tone import Tone
-from ntma.model.linear.features import summed_states
 from ntma.model.texts import TokenisedTexts
 from ntma.network.batches import PassageTopics
 from ntma.text.vocabulary import Encoded, Vocabulary
@@ -50,4 +49,4 @@ def features_in(
 def passage_vectors(texts: TokenisedTexts) -> np.ndarray:
     """The encoder's own, without the corpus's centring."""
     assert texts.states is not None
-    return summed_states(texts.states, texts.passages.token_offsets)
+    return texts.states.sums(texts.passages.token_offsets)

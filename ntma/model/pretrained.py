@@ -18,6 +18,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ntma.errors import InputError
 from ntma.model.hub import FILES, POOLING, PROMPTS, Encoder
+from ntma.model.states import States, empty_table
 from ntma.network.batches import in_runs, spread
 from ntma.network.hardware import CPU, has_bfloat16, in_smaller_batches, send
 from ntma.text.markup import prose
@@ -102,7 +103,7 @@ class Pretrained:
         ids, places = [each.ids[:_CHUNK_PIECES] for each in cut], np.arange(len(texts) + 1)
         sizes, pieces = np.array([*map(len, ids)]), np.fromiter(chain(*ids), np.int32)
         words = WordPieces(self, pieces, sizes, places, places[:-1])
-        return words.states(None) / (sizes + len(words.opening) + 1)[:, None].astype(np.float32)
+        return words.states(None).sums(places) / (sizes + len(words.opening) + 1)[:, None].astype(np.float32)
 
 
 class WordPieces:
@@ -137,12 +138,11 @@ class WordPieces:
 
     def states(
         self, pool: Executor | None, *, rough: bool = False, report: Callable[[float], object] | None = None
-    ) -> np.ndarray:
-        """(tokens, dim). `rough` is for training: half the precision, and up to three times the speed."""
-        encoder, sources = self.encoder, self.sources
-        dtype = np.float16 if rough or len(sources) > _FULL_PRECISION_TOKENS else np.float32
-        states, homes = np.zeros((len(sources), encoder.dim), dtype), np.zeros(len(self.sizes), np.int64)
-        homes[sources] = np.arange(len(sources))  # one token for each word; its copies are filled in last
+    ) -> States:
+        """`rough` is for training: half the precision, and up to three times the speed."""
+        encoder = self.encoder
+        dtype = torch.float16 if rough or len(self.sources) > _FULL_PRECISION_TOKENS else torch.float32
+        table = empty_table(len(self.sizes), encoder.dim, dtype, encoder.device)
         backbone = encoder.backbone
         if rough and has_bfloat16(encoder.device):
             backbone = copy.deepcopy(backbone).bfloat16()
@@ -150,8 +150,7 @@ class WordPieces:
         @torch.no_grad()
         def read(batch: np.ndarray) -> None:
             words, found = self._read(backbone, batch)
-            table = torch.from_numpy(states)
-            table[homes[words]] = found.to(CPU, table.dtype)
+            table[send(words, table.device)] = found.to(dtype).to(table.device)
 
         def read_all(batch_pieces: int) -> None:
             batches = self._batches(np.arange(len(self.lengths)), batch_pieces)
@@ -160,9 +159,7 @@ class WordPieces:
                     report(done / len(batches))
 
         in_smaller_batches(read_all, _BATCH_PIECES[encoder.device.type])
-        copies = np.flatnonzero(homes[sources] != np.arange(len(sources)))
-        states[copies] = states[homes[sources[copies]]]
-        return states
+        return States(self.sources.astype(np.int32), table)
 
     def states_at(self, places: np.ndarray) -> Tensor:
         """Of some tokens, with gradients."""

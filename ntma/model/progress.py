@@ -22,6 +22,11 @@ class Reporter:
         if self.callback:
             self.callback(Progress(stage, fraction, loss))
 
+    def counting(self, stage: str, start: float, end: float) -> Callable[[float], None]:
+        """For one stage that reports only the fraction of it that is done. It starts now."""
+        self(stage, start)
+        return lambda done: self(stage, start + (end - start) * done)
+
     def part(self, start: float, end: float, stage: str | None = None) -> Callback:
         """A callback for work that takes the job from `start` to `end`. Naming a stage drops its losses."""
 

@@ -69,14 +69,14 @@ def _line_up(linked: np.ndarray, labels: Sequence[Any] | None, seed: int) -> tup
     keys, members, sizes = np.unique(linked, return_inverse=True, return_counts=True)
     strata = np.zeros(len(keys), dtype=np.int64)
     if labels is not None and len(keys):
-        of_rows = _strata(labels)
+        of_rows = strata_of(labels)
         strata += of_rows.max()
         np.minimum.at(strata, members, of_rows)
     order = np.lexsort((np.random.default_rng(seed).permutation(len(keys)), strata))
     return order.argsort()[members], sizes[order], strata[order]
 
 
-def _strata(labels: Sequence[Any]) -> np.ndarray:
+def strata_of(labels: Sequence[Any]) -> np.ndarray:
     """Classes and tags are numbered from the rarest, so that a row or a group counts as its rarest one."""
     cells = pd.Series(labels, dtype=object).explode()
     if pd.api.types.infer_dtype(cells) == "floating" and cells.nunique() > _NUMBER_STRATA:

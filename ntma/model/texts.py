@@ -1,42 +1,53 @@
 """Texts with what has been worked out from them, so that none is tokenised or encoded twice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ntma.text.passages import Passages, cut_passages
-from ntma.text.tokens import TOKENISER_VERSION, Tokens, as_strings, block_bounds, tokenize
+from ntma.text.tokens import TOKENISER_VERSION, Tokens, TokenVectors, as_strings, block_bounds, tokenize
 
 
 @dataclass(frozen=True)
 class TokenisedTexts(Tokens):
-    texts: list[str] = field(default_factory=list)
+    texts: list[str] | pa.ChunkedArray = field(default_factory=list)  # a table's column need not be copied
     known_passages: Passages | None = None
-    states: np.ndarray | None = None  # (tokens, D)
+    states: TokenVectors | None = None
     encoder: Any = None  # the fingerprint of the one that gave the states
 
     @classmethod
-    def of(cls, texts: "Texts", version: int = TOKENISER_VERSION) -> "TokenisedTexts":
+    def of(
+        cls, texts: "Texts", version: int = TOKENISER_VERSION, report: Callable[[float], object] | None = None
+    ) -> "TokenisedTexts":
         if isinstance(texts, TokenisedTexts) and texts.version == version:
             return texts
-        strings = texts.texts if isinstance(texts, TokenisedTexts) else as_strings(texts)
-        tokens = tokenize(strings, version)
+        strings = texts.strings() if isinstance(texts, TokenisedTexts) else as_strings(texts)
+        tokens = tokenize(strings, version, report)
         return cls(**{each.name: getattr(tokens, each.name) for each in fields(tokens)}, texts=strings)
+
+    def strings(self, rows: np.ndarray | None = None) -> list[str]:
+        """The texts of these rows, or of all."""
+        if isinstance(self.texts, list):
+            return self.texts if rows is None else [self.texts[row] for row in rows.tolist()]
+        # One at a time, since Arrow's `take` would first join the column's pieces into a copy.
+        return self.texts.to_pylist() if rows is None else [self.texts[row].as_py() for row in rows.tolist()]
 
     @property
     def passages(self) -> Passages:
         if self.known_passages is None:  # a field, so that they go along to every part and copy
-            object.__setattr__(self, "known_passages", cut_passages(self.texts, self))
+            object.__setattr__(self, "known_passages", cut_passages(self.strings(), self))
         return self.known_passages  # type: ignore[return-value]
 
     def take(self, rows: np.ndarray | list[int]) -> Self:
-        return self._with_texts(super().take(rows), np.arange(len(self))[rows])
+        places = np.arange(len(self))[rows]
+        return self._with_texts(super().take(rows), self.strings(places), places)
 
     def blocks(self, size: int = 2_000_000) -> Iterator[Self]:
         for (first, last), block in zip(block_bounds(self.lengths, size), super().blocks(size), strict=True):
-            yield self._with_texts(block, np.arange(first, last))
+            yield self._with_texts(block, self.texts[first:last], np.arange(first, last))
 
     def in_sections(self, most_tokens: int) -> tuple[Self, np.ndarray]:
         """With each longer text cut between stretches into about equal ones. Also gives their rows."""
@@ -54,12 +65,13 @@ class TokenisedTexts(Tokens):
             shifts = np.repeat(begins, np.diff(own))
             return replace(part, offsets=own, starts=part.starts - shifts, ends=part.ends - shifts)
 
-        texts = [self.texts[row][begin:end] for row, begin, end in zip(rows, begins, ends, strict=True)]
+        whole = self.strings()
+        texts = [whole[row][begin:end] for row, begin, end in zip(rows, begins, ends, strict=True)]
         return replace(moved(self, offsets), texts=texts, known_passages=moved(passages, bounds)), rows
 
-    def _with_texts(self, part: Self, rows: np.ndarray) -> Self:
+    def _with_texts(self, part: Self, texts: list[str] | pa.ChunkedArray, rows: np.ndarray) -> Self:
         passages = None if self.known_passages is None else self.known_passages.take(rows)
-        return replace(part, texts=[self.texts[row] for row in rows.tolist()], known_passages=passages)
+        return replace(part, texts=texts, known_passages=passages)
 
 
 Texts = Iterable[str | None] | TokenisedTexts

@@ -1,6 +1,7 @@
 """The training rows, made ready: in a canonical order, encoded, and split for validation."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from scipy import sparse
 from ntma.errors import InputError
 from ntma.model.labels import as_labels, outcome_for, tag_columns
 from ntma.model.settings import MOST_TOPICS, Parameters
-from ntma.model.splits import fair_order, folds, hold_out, linked_rows
+from ntma.model.splits import fair_order, folds, hold_out, linked_rows, strata_of
 from ntma.model.texts import TokenisedTexts
 from ntma.network.training import Supervision
+from ntma.outcomes import Outcome
 from ntma.text.vocabulary import Encoded, Vocabulary
 from ntma.text.word_choices import choose_words
 
+AMPLE_ROWS, AMPLE_TOKENS = 250_000, 12_000_000  # a fit leaves out the rows that are past both
+_LEAST_OF_A_CLASS = 50
 _TEXTS_A_TOPIC = 3
 _MOST_VALIDATION_ROWS = 4_000
 _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to calibrate on
@@ -23,7 +27,9 @@ _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to cal
 
 @dataclass(frozen=True)
 class TrainingSet:
-    rows: np.ndarray  # where each was among the texts; those without a word are left out
+    rows: (
+        np.ndarray
+    )  # where each was among the texts; a huge corpus is sampled, and wordless texts are left out
     vocabulary: Vocabulary
     encoded: Encoded
     seeds: list[list[int]]
@@ -43,40 +49,42 @@ def prepare(
     rows: np.ndarray | None = None,
 ) -> TrainingSet:
     """`y` and `groups` belong to `rows`, if only those are to be trained on."""
-    texts = texts if rows is None else texts.take(rows)
-    labels = None if y is None else as_labels(y, len(texts), parameters.task)
+    rows = np.arange(len(texts)) if rows is None else np.asarray(rows)
+    labels = None if y is None else as_labels(y, len(rows), parameters.task)
     column = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
     if groups is not None:
         groups = list(np.asarray(groups).ravel() if hasattr(groups, "ndim") else groups)
-        if len(groups) != len(texts):
+        if len(groups) != len(rows):
             raise InputError(
-                f"There are {len(texts):,} texts but {len(groups):,} groups. Give one for each text."
+                f"There are {len(rows):,} texts but {len(groups):,} groups. Give one for each text."
             )
-    # In the order of a hash of their content, the rows give one model however the file was sorted.
-    digests, linked = texts.digests, linked_rows(texts.digests, groups)
-    spelled = pd.factorize(np.array([*map(str, labels or [None] * len(texts))], dtype=object), sort=True)[0]
-    as_written = pd.util.hash_array(
-        np.array([text.encode("utf-8", "replace") for text in texts.texts], dtype=object)
-    )
-    order = fair_order(digests, spelled, linked, as_written)  # labels break only the last ties
-    order = order[texts.lengths[order] > 0]
-    texts = texts.take(order)
-    if not len(texts):
+    digests, lengths = texts.digests[rows], texts.lengths[rows]
+    linked = linked_rows(digests, groups)
+    order = _canonical_order(texts, rows, labels, linked)
+    order = order[lengths[order] > 0]
+    if not len(order):
         raise InputError("None of the texts holds a word. Check the text column.")
-    n_distinct, linked = len(np.unique(digests[order])), linked[order]
-    _check_variety(n_distinct)
-    if 2 * n_distinct < len(order):  # new texts will mostly be repeats too, so validation must hold repeats
+    _check_variety(len(np.unique(digests[order])))
+
+    outcome, notes = None, []
+    if labels is not None:
+        labels = [labels[row] for row in order.tolist()]
+        outcome = outcome_for(labels, parameters.task, parameters.settings.training.number_sigma, column)
+    if not (kept := _learned_from(lengths[order], labels)).all():
+        notes.append(f"The model learned from a fair sample of {kept.sum():,} of the {len(order):,} texts.")
+        order, labels = order[kept], labels and [*compress(labels, kept)]
+    texts, linked = texts.take(rows[order]), linked[order]
+    if 2 * len(np.unique(digests[order])) < len(order):
+        # New texts will mostly be repeats too, so validation must hold repeats.
         places = pd.util.hash_array(np.arange(len(order)))
         linked = linked_rows(places, groups and [groups[row] for row in order.tolist()])
 
     supervision, evidence_folds = None, np.zeros(0)
-    if labels is not None:
-        supervision, evidence_folds = _supervise(
-            [labels[row] for row in order.tolist()], linked, parameters, seed, column
-        )
+    if outcome and labels:
+        supervision, evidence_folds = _supervise(outcome, labels, linked, parameters, seed)
     wanted = parameters.settings.vocabulary
     chosen = choose_words(texts, parameters.choices, wanted.n_terms, phrases=wanted.phrases)
-    vocabulary, seeds, notes = chosen.vocabulary, chosen.seeds, [*chosen.notes]
+    vocabulary, seeds, notes = chosen.vocabulary, chosen.seeds, notes + chosen.notes
     encoded = vocabulary.encode(texts)
     if supervision is not None and not len(supervision.validation):
         notes.append(
@@ -92,7 +100,7 @@ def prepare(
         "tag_columns": tag_columns(y),
     }
     return TrainingSet(
-        order if rows is None else np.asarray(rows)[order],
+        rows[order],
         vocabulary,
         encoded,
         seeds,
@@ -104,10 +112,36 @@ def prepare(
     )
 
 
+def _canonical_order(
+    texts: TokenisedTexts, rows: np.ndarray, labels: list[Any] | None, linked: np.ndarray
+) -> np.ndarray:
+    """By a hash of their content, so that the rows give one model however the file was sorted."""
+    digests = texts.digests[rows]
+    tied = np.flatnonzero(pd.Series(digests).duplicated(keep=False))
+    spelled, as_written = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.uint64)
+    if labels is not None:
+        spelled[tied] = pd.factorize(np.array([str(labels[row]) for row in tied], object), sort=True)[0]
+    as_written[tied] = pd.util.hash_array(
+        np.array([text.encode("utf-8", "replace") for text in texts.strings(rows[tied])], dtype=object)
+    )
+    return fair_order(digests, spelled, linked, as_written)  # labels break only the last ties
+
+
+def _learned_from(lengths: np.ndarray, labels: list[Any] | None) -> np.ndarray:
+    """A mask of the first labelled rows and the first unlabelled ones, with some of every class and tag."""
+    kept = np.zeros(len(lengths), dtype=bool)
+    labelled = np.array([label is not None for label in labels]) if labels else kept.copy()
+    for rows in (np.flatnonzero(labelled), np.flatnonzero(~labelled)):
+        kept[rows[: max(AMPLE_ROWS, np.searchsorted(np.cumsum(lengths[rows]), AMPLE_TOKENS))]] = True
+    if labels and not kept[labelled].all():
+        strata = pd.Series(strata_of([*compress(labels, labelled)]))
+        kept[labelled] |= strata.groupby(strata).cumcount().to_numpy() < _LEAST_OF_A_CLASS
+    return kept
+
+
 def _supervise(
-    labels: list[Any], linked: np.ndarray, parameters: Parameters, seed: int, column: str | None
+    outcome: Outcome, labels: list[Any], linked: np.ndarray, parameters: Parameters, seed: int
 ) -> tuple[Supervision, np.ndarray]:
-    outcome = outcome_for(labels, parameters.task, parameters.settings.training.number_sigma, column)
     targets, training = outcome.encode(labels)
     rows = np.flatnonzero(training)
     given = [labels[row] for row in rows.tolist()]

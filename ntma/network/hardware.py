@@ -1,7 +1,9 @@
 """Devices, precision, threads, and processes that train together under `torchrun`."""
 
 import atexit
+import ctypes
 import os
+import platform
 import shutil
 import threading
 from collections import Counter
@@ -123,11 +125,18 @@ class _Settings:
                 # Sums by index are otherwise taken in whatever order the GPU's threads arrive.
                 torch.set_deterministic_debug_mode("warn")
                 self.undo.callback(torch.set_deterministic_debug_mode, "default")
+                self._change(torch.utils.deterministic, "fill_uninitialized_memory", False)  # a debugging aid
+                # cuDNN would round a GRU's products to ten bits, and a CPU would not agree with it.
+                self._change(torch.backends.cudnn.rnn, "fp32_precision", "ieee")
                 # This loads a library, which two threads at once cannot.
                 torch.linalg.qr(torch.eye(2, device=device))
             self.callers[threading.get_ident()] += 1
             _use_one_thread()
             return self.threads
+
+    def _change(self, holder: object, name: str, value: object) -> None:
+        self.undo.callback(setattr, holder, name, getattr(holder, name))
+        setattr(holder, name, value)
 
     def leave(self) -> None:
         with self.lock:
@@ -155,6 +164,12 @@ def side_by_side(device: torch.device = CPU) -> Iterator[Executor]:
     finally:
         pool.shutdown(cancel_futures=True)
         _SETTINGS.leave()
+
+
+def return_free_memory() -> None:
+    """glibc keeps what each thread has freed for that thread alone, which after a large job is a gigabyte."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _use_one_thread() -> None:

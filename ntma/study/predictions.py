@@ -1,10 +1,12 @@
 """What a model makes of every row, how well it predicts, and where it and the labels disagree."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
@@ -12,6 +14,7 @@ from ntma.mentions.features import PassageFeatures
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
+from ntma.text.tokens import TOKENISER_VERSION
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
@@ -66,10 +69,16 @@ def count_statuses(rows: pd.DataFrame) -> dict[str, int]:
     return rows["status"].value_counts().reindex(STATUSES, fill_value=0).to_dict()
 
 
-def tokens_of(corpus: Corpus, model: "TopicModel | None" = None, first_row: int = 0) -> TokenisedTexts:
+def tokens_of(
+    corpus: Corpus,
+    model: "TopicModel | None" = None,
+    first_row: int = 0,
+    report: Callable[[float], object] | None = None,
+) -> TokenisedTexts:
     """A trained model cuts words by the rules that it was trained with."""
-    texts = corpus.text_series.iloc[first_row:].tolist()  # `corpus.texts` would keep the list for good
-    return TokenisedTexts.of(texts) if model is None else model.fitted_.tokenise(texts)
+    texts = pa.table({"text": corpus.text_series})["text"][first_row:]
+    version = model.fitted_.vocabulary.tokeniser_version if model else TOKENISER_VERSION
+    return replace(TokenisedTexts.of(texts.to_pylist(), version, report), texts=texts)
 
 
 def read_rows(model: "TopicModel", texts: pd.Series, rows: np.ndarray | None) -> PassageFeatures:
@@ -104,7 +113,12 @@ def judged(rows: pd.DataFrame, outcome: Outcome, labels: list[Any], scores: np.n
 
 
 def held_out_scores(
-    model: "TopicModel", corpus: Corpus, tokens: TokenisedTexts, inference: "Inference", rows: pd.DataFrame
+    model: "TopicModel",
+    corpus: Corpus,
+    tokens: TokenisedTexts,
+    inference: "Inference",
+    rows: pd.DataFrame,
+    report: Callable[[float], object],
 ) -> Scores | None:
     from ntma.model.linear.baseline import baseline_scores
 
@@ -114,7 +128,8 @@ def held_out_scores(
     systems = {"model": inference.scores[test]} | {name: part[test] for name, part in inference.parts.items()}
     sample = fair_sample(tokens, train, MOST_BASELINE_WORDS)
     if len(sample):  # an applied model brings no training rows to fit a baseline on
-        systems |= baseline_scores(model, tokens.take(sample), labels_at(corpus, sample), tokens.take(test))
+        labels = labels_at(corpus, sample)
+        systems |= baseline_scores(model, tokens.take(sample), labels, tokens.take(test), report)
     basis = f"{len(test):,} held-out rows"
     if unread := ((rows["split"] == "test") & rows["label"].notna()).sum() - len(test):
         basis += f" (leaving out {unread:,} with no known word)"

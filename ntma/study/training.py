@@ -38,7 +38,7 @@ from ntma.study.topics import TrainedTopics
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
 
-FITTED_AT = 0.92  # of the whole job
+READ_AT, FITTED_AT, COUNTED_AT, COMPARED_AT = 0.04, 0.86, 0.88, 0.96  # of the whole job
 SPELLING_SAMPLE = 150_000  # words
 SPLIT_OPTIONS = ("split_column", "split_by_time")
 
@@ -57,6 +57,12 @@ def supervision_of(corpus: Corpus, rows: np.ndarray) -> tuple[list[Any] | None, 
     return labels, None if corpus.units is None else corpus.units[rows]
 
 
+def _tokens(
+    corpus: Corpus, report: Reporter, model: "TopicModel | None" = None, first_row: int = 0
+) -> TokenisedTexts:
+    return tokens_of(corpus, model, first_row, report.counting("Reading the texts", 0, READ_AT))
+
+
 def _split(corpus: Corpus, tokens: TokenisedTexts, options: dict[str, Any]) -> Split:
     column, by_time = options.get("split_column"), options.get("split_by_time", False)
     seed, may_shape = options.get("random_state", 0), options.get("shape_topics", True)
@@ -71,13 +77,12 @@ def check(corpus: Corpus, options: dict[str, Any]) -> None:
 
 def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents:
     started = time.monotonic()
-    report("Reading the texts", 0)
-    tokens, roles = tokens_of(corpus), corpus.roles
+    tokens, roles = _tokens(corpus, report), corpus.roles
     split = _split(corpus, tokens, options)
     rows = split.rows("train", "unlabelled")
     model = new_model(corpus, options, shape_topics=split.shape_topics)
     inference = model.fit_and_infer(
-        tokens, rows, *supervision_of(corpus, rows), progress=report.part(0.02, FITTED_AT)
+        tokens, rows, *supervision_of(corpus, rows), progress=report.part(READ_AT, FITTED_AT)
     )
     model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
     if not model.method_["labels_shaped_topics"]:  # they may, but a rating would part praise from blame
@@ -98,11 +103,10 @@ def as_the_model_reads(corpus: Corpus, model: "TopicModel") -> Corpus:
 
 def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, report: Reporter) -> Contents:
     started = time.monotonic()
-    report("Reading the texts", 0)
     corpus = as_the_model_reads(corpus, model)
     split = applied_split(corpus, unseen, model.method_["labels_shaped_topics"])
-    tokens = tokens_of(corpus, model)
-    inference = model.infer(tokens, progress=report.part(0.05, FITTED_AT))
+    tokens = _tokens(corpus, report, model)
+    inference = model.infer(tokens, progress=report.part(READ_AT, FITTED_AT))
     return _assemble(corpus, model, tokens, inference, split, {}, report, started)
 
 
@@ -118,17 +122,23 @@ class Read:
 
 
 def read_wave(model: "TopicModel", corpus: Corpus, first_row: int, report: Reporter) -> Read:
-    report("Reading the texts", 0)
-    tokens = tokens_of(corpus, model, first_row)
-    read = _read(model, corpus, tokens, model.infer(tokens, progress=report.part(0.05, FITTED_AT)), first_row)
+    tokens = _tokens(corpus, report, model, first_row)
+    inference = model.infer(tokens, progress=report.part(READ_AT, FITTED_AT))
+    read = _read(model, corpus, tokens, inference, report, first_row)
     answered = corpus.status[first_row:] == "ok"
     split = pd.array(np.where(answered, "later wave", "unused"), dtype="str")
     return replace(read, rows=read.rows.assign(split=split, finding_weight=answered.astype(float)))
 
 
 def _read(
-    model: "TopicModel", corpus: Corpus, tokens: TokenisedTexts, inference: "Inference", first_row: int = 0
+    model: "TopicModel",
+    corpus: Corpus,
+    tokens: TokenisedTexts,
+    inference: "Inference",
+    report: Reporter,
+    first_row: int = 0,
 ) -> Read:
+    counted = report.counting("Counting the words", FITTED_AT, COUNTED_AT)
     results = results_of(model.outcome_, inference, corpus.status[first_row:])
     rows, passages = results.rows, None
     if not (rows["status"] == "ok").any():
@@ -147,8 +157,11 @@ def _read(
             inference.tone,
             directions,
         )
-    counts = sparse.vstack([model.count_terms(block) for block in tokens.blocks()], format="csr")
-    return Read(rows, results.shares, results.probabilities, counts, passages)
+    blocks, counts = list(tokens.blocks()), []
+    for block in blocks:
+        counts.append(model.count_terms(block))
+        counted(len(counts) / len(blocks))
+    return Read(rows, results.shares, results.probabilities, sparse.vstack(counts, format="csr"), passages)
 
 
 def _assemble(
@@ -162,8 +175,7 @@ def _assemble(
     started: float,
 ) -> Contents:
     """Work out now everything that pages need, so that they never wait for the model."""
-    report("Counting the words", FITTED_AT)
-    read = _read(model, corpus, tokens, inference)
+    read = _read(model, corpus, tokens, inference, report)
     rows = read.rows.assign(
         split=pd.array(split.names, dtype="str"),
         unit=unit_codes(corpus),
@@ -171,10 +183,10 @@ def _assemble(
     )
     scores = None
     if model.outcome_:
-        report("Comparing with the baseline", 0.93)
-        scores = held_out_scores(model, corpus, tokens, inference, rows)
+        compared = report.counting("Comparing with the baseline", COUNTED_AT, COMPARED_AT)
+        scores = held_out_scores(model, corpus, tokens, inference, rows, compared)
 
-    report("Naming the topics", 0.96)
+    report("Naming the topics", COMPARED_AT)
     reader, has_topics = partial(read_rows, model, corpus.text_series), (rows["status"] == "ok").to_numpy()
     scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
     held_out = has_topics & (split.names == "test")

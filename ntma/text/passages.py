@@ -54,8 +54,9 @@ class Passages(Ragged):
 def cut_passages(texts: Sequence[str], tokens: Tokens) -> Passages:
     """`tokens` are those of `texts`. A text is cut the same way whatever other texts come with it."""
     sizes = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts)) + 1
-    is_word = np.array([word[:1].isalnum() for word in tokens.words], dtype=bool)
-    is_conjunction = np.array([word in _CONJUNCTIONS for word in tokens.words], dtype=bool)
+    is_word, is_conjunction = map(
+        tokens.by_word, (lambda word: word[:1].isalnum(), _CONJUNCTIONS.__contains__)
+    )
     blocks = []
     for first, last in block_bounds(sizes, _BLOCK_CHARACTERS):
         block = tokens.take(np.arange(first, last))

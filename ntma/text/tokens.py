@@ -8,11 +8,11 @@ import re
 import unicodedata
 import zlib
 from codecs import utf_32_le_decode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
-from itertools import pairwise
-from typing import Self
+from itertools import filterfalse, pairwise
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,21 @@ _ADDRESS_HEAD = regex.compile(r"(?r)[\p{Latin}\d._+-]{0,64}")
 
 
 @dataclass(frozen=True)
+class TokenVectors:
+    """Rows of a large table, one for each token. A part of the corpus takes its ids and shares the table."""
+
+    ids: np.ndarray
+
+    def at(self, places: np.ndarray | slice) -> Any:
+        """These tokens' vectors, as a tensor on the table's device."""
+        raise NotImplementedError
+
+    def sums(self, offsets: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Of each run of tokens from one offset to the next, in float32."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
 class Ragged:
     """Document `i` runs from `offsets[i]` to `offsets[i + 1]` in each array field of a subclass."""
 
@@ -101,24 +116,32 @@ class Ragged:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         columns = self._columns()
-        taken = {name: np.empty((offsets[-1], *old.shape[1:]), old.dtype) for name, old in columns.items()}
+        taken = {name: np.empty(offsets[-1], old.dtype) for name, old in columns.items()}
         for first, last in block_bounds(lengths, _BLOCK_TOKENS):
             places = np.repeat(self.offsets[rows[first:last]] - offsets[first:last], lengths[first:last])
             places += np.arange(offsets[first], offsets[last])
             for name, column in columns.items():
                 taken[name][offsets[first] : offsets[last]] = column[places]
-        return replace(self, offsets=offsets, **taken)
+        return self._with_columns(offsets, taken)
 
     def blocks(self, size: int = _BLOCK_TOKENS) -> Iterator[Self]:
         """Runs of whole documents of about `size` tokens, as views."""
         for first, last in block_bounds(self.lengths, size):
             offsets = self.offsets[first : last + 1]
             views = {name: column[offsets[0] : offsets[-1]] for name, column in self._columns().items()}
-            yield replace(self, offsets=offsets - offsets[0], **views)
+            yield self._with_columns(offsets - offsets[0], views)
 
     def _columns(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        values |= {name: value.ids for name, value in values.items() if isinstance(value, TokenVectors)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def _with_columns(self, offsets: np.ndarray, columns: dict[str, np.ndarray]) -> Self:
+        values: dict[str, Any] = {
+            name: replace(old, ids=new) if isinstance(old := getattr(self, name), TokenVectors) else new
+            for name, new in columns.items()
+        }
+        return replace(self, offsets=offsets, **values)
 
 
 def block_bounds(sizes: np.ndarray, block_size: int) -> Iterator[tuple[int, int]]:
@@ -141,6 +164,13 @@ class Tokens(Ragged):
         """The token cannot make a phrase with the one before it."""
         breaks = self.after_stop | self.in_markup
         return breaks if self.version == 1 else breaks | np.roll(self.in_markup, 1)
+
+    def by_word(self, value_of: Callable[[str], int], dtype: type = bool) -> np.ndarray:
+        """A table for `ids` to index. Only words in use are asked: a block keeps its whole corpus's list."""
+        used, table = np.zeros(len(self.words), dtype=bool), np.zeros(len(self.words), dtype)
+        used[self.ids] = True
+        table[used] = [value_of(self.words[word]) for word in np.flatnonzero(used).tolist()]
+        return table
 
     @cached_property
     def word_hashes(self) -> np.ndarray:
@@ -166,10 +196,14 @@ def normalise(word: str) -> str:
     return word.lower().removesuffix("'s")[:LONGEST_WORD]
 
 
-def tokenize(texts: Iterable[str | None] | Tokens, version: int = TOKENISER_VERSION) -> Tokens:
-    """The tokens that a model reads."""
+def tokenize(
+    texts: Iterable[str | None] | Tokens,
+    version: int = TOKENISER_VERSION,
+    report: Callable[[float], object] | None = None,
+) -> Tokens:
+    """The tokens that a model reads. `report` gets the fraction done."""
     if not isinstance(texts, Tokens):
-        return _tokenize(as_strings(texts), version, for_model=True)
+        return _tokenize(as_strings(texts), version, for_model=True, report=report)
     if texts.version != version:
         raise InputError("These tokens were cut by other rules than the model's. Pass the texts themselves.")
     return texts
@@ -217,44 +251,53 @@ def _as_string(text: object) -> str:
     return "" if pd.isna(text) is True else str(text)
 
 
-def _tokenize(documents: list[str], version: int, *, for_model: bool) -> Tokens:
+def _tokenize(
+    documents: list[str], version: int, *, for_model: bool, report: Callable[[float], object] | None = None
+) -> Tokens:
     sizes = np.fromiter(map(len, documents), dtype=np.int64, count=len(documents)) + 1
-    forms, counts, columns = [], [], []
+    counts, ids_by_form, numbers = [], {}, dict[str, int]()
+    contacts = [np.zeros((2, 0), np.int64)]  # their places, and whether each is of a number
+    # These grow in place. Joined at the end, the blocks' arrays would take twice the memory.
+    columns = [(bytearray(), dtype) for dtype in (np.int32, np.int32, np.int32, bool, bool)]
+    n_tokens = 0
     for first, last in block_bounds(sizes, _BLOCK_CHARACTERS):
         block = documents[first:last] if version == 1 else [*map(unescape, documents[first:last])]
         text = "\0".join(block)
         starts, ends, after_stop, written = _find_spans(text, version)
-        in_markup = in_contact = in_number = np.zeros(len(starts), dtype=bool)
+        in_markup = np.zeros(len(starts), dtype=bool)
         if version == 1:
             in_markup = _address_mask(text)[starts]
         elif for_model:
             in_contact, in_number = _touch_contacts(text, starts, ends)
             in_markup = in_contact | (_code_points("\0".join(map(blank_markup, block)))[starts] == ord(" "))
+            contacts.append(np.stack([n_tokens + np.flatnonzero(in_contact), in_number[in_contact]]))
         origins = np.concatenate([[0], np.cumsum(sizes[first:last])])
         counts.append(np.diff(np.searchsorted(starts, origins)))
         origin = np.repeat(origins[:-1], counts[-1])
-        forms.append(written.dictionary_encode())
-        starts, ends = (starts - origin).astype(np.int32), (ends - origin).astype(np.int32)
-        columns.append((starts, ends, in_markup, after_stop, in_contact, in_number))
+        found = _number(written, ids_by_form, numbers), starts - origin, ends - origin, in_markup, after_stop
+        for (column, dtype), values in zip(columns, found, strict=True):
+            column.extend(values.astype(dtype, copy=False).data)
+        n_tokens += len(starts)
+        if report:
+            report(last / max(len(documents), 1))
 
-    # Python touches each distinct form once, and never each token.
-    coded = pa.chunked_array(forms).unify_dictionaries().combine_chunks()
-    numbers: dict[str, int] = {}
-    form_ids = [
-        numbers.setdefault(normalise(utf_32_le_decode(form)[0]), len(numbers))
-        for form in coded.dictionary.to_pylist()
-    ]
-    ids = np.array(form_ids, dtype=np.int32)[coded.indices.to_numpy()]
-    starts, ends, in_markup, after_stop, in_contact, in_number = map(
-        np.concatenate, zip(*columns, strict=True)
-    )
-    words = list(numbers)
-    pieces, places = np.unique(np.where(in_number[in_contact], -1, ids[in_contact]), return_inverse=True)
+    ids, *others = (np.frombuffer(column, dtype) for column, dtype in columns)
+    words, (places, in_number) = list(numbers), np.hstack(contacts)
+    pieces, members = np.unique(np.where(in_number, -1, ids[places]), return_inverse=True)
     codes = [_STAND_INS if piece < 0 else zlib.crc32(words[piece].encode()) % _STAND_INS for piece in pieces]
     stand_ins = [numbers.setdefault(f"{STAND_IN}{code}]", len(numbers)) for code in codes]
-    ids[in_contact] = np.array(stand_ins, dtype=np.int32)[places]
+    ids[places] = np.array(stand_ins, dtype=np.int32)[members]
     offsets = np.concatenate([[0], np.cumsum(np.concatenate(counts))])
-    return Tokens(offsets, list(numbers), ids, starts, ends, in_markup, after_stop, version)
+    return Tokens(offsets, list(numbers), ids, *others, version)
+
+
+def _number(written: pa.Array, ids_by_form: dict[bytes, int], numbers: dict[str, int]) -> np.ndarray:
+    """Each token's id, with new words added to `numbers`. Python touches distinct forms, and never tokens."""
+    coded = written.dictionary_encode()
+    forms = coded.dictionary.to_numpy(zero_copy_only=False).tolist()
+    for form in filterfalse(ids_by_form.__contains__, forms):
+        ids_by_form[form] = numbers.setdefault(normalise(utf_32_le_decode(form)[0]), len(numbers))
+    return np.fromiter(map(ids_by_form.__getitem__, forms), np.int32, len(forms))[coded.indices.to_numpy()]
 
 
 def _find_spans(text: str, version: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, pa.Array]:

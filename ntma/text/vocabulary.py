@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ntma.text.tokens import Ragged, Tokens, tokenize
+from ntma.text.tokens import Ragged, Tokens, TokenVectors, tokenize
 
 NONE = -1  # the id of a token that is not counted
 
@@ -24,7 +24,7 @@ class Encoded(Ragged):
     n_words: int
     n_terms: int
     new_words: list[str]
-    states: np.ndarray | None = None  # (tokens, D) from a pretrained encoder
+    states: TokenVectors | None = None  # from a pretrained encoder
 
     def count_frequent(self, least: int) -> int:
         """How many known words are used at least this often."""
@@ -51,11 +51,8 @@ class Vocabulary:
 
     def encode(self, texts: Iterable[str | None] | Tokens) -> Encoded:
         tokens = tokenize(texts, self.tokeniser_version)
-        used = np.zeros(len(tokens.words), dtype=bool)
-        used[tokens.ids] = True
         known = self._word_ids
-        ids = np.zeros(len(used), dtype=np.int32)
-        ids[used] = [known.get(tokens.words[word], NONE) for word in np.flatnonzero(used).tolist()]
+        ids = tokens.by_word(lambda word: known.get(word, NONE), np.int32)
         new = np.flatnonzero(ids == NONE)
         ids[new] = len(self.words) + np.arange(len(new))
         word_terms = np.pad(self.word_terms, (0, len(new)), constant_values=NONE)

@@ -68,7 +68,7 @@ def test_prediction_goes_on_in_smaller_batches(trained, unseen, monkeypatch):
 def test_encoding_goes_on_in_smaller_batches(folder, unseen, monkeypatch):
     texts, read = TokenisedTexts.of(unseen.texts), WordPieces._read
     pieces = open_encoder(Encoder(str(folder))).cut(unseen.texts, texts, texts.firsts)
-    expected = pieces.states(None)
+    expected = pieces.states(None).table
 
     def limited(self, backbone, batch):
         if len(batch) > 5:
@@ -76,7 +76,7 @@ def test_encoding_goes_on_in_smaller_batches(folder, unseen, monkeypatch):
         return read(self, backbone, batch)
 
     monkeypatch.setattr(WordPieces, "_read", limited)
-    np.testing.assert_allclose(pieces.states(None), expected, atol=1e-4)
+    np.testing.assert_allclose(pieces.states(None).table, expected, atol=1e-4)
 
 
 def test_work_that_cannot_be_cut_moves_to_the_cpu():

@@ -32,7 +32,7 @@ def test_states_add_up_to_the_encoders_own_pooling_of_the_text_as_written(
     encoder = open_encoder(Encoder(str(own)))
     written = [", Parcel, courier... unheard.", "van", "rude waiter, " * 10, "van", "the <b>van</b>."]
     texts = TokenisedTexts.of(written)
-    states = encoder.cut(written, texts, texts.firsts).states(None)
+    states = encoder.cut(written, texts, texts.firsts).states(None).at(slice(None)).numpy()
     plain = [*written[:-1], "the van ."]
     for text, words, embedded in zip(
         plain, np.split(states, texts.offsets[1:-1]), encoder.embed(plain), strict=True

@@ -1,6 +1,7 @@
 """What the model has to beat: scikit-learn's own TF-IDF linear model, and a constant guess."""
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,15 +13,20 @@ from sklearn.svm import LinearSVC
 
 from ntma.model.linear.features import choose_pairs, count_features, most_linear_rows, table_size
 from ntma.model.splits import fair_order
-from ntma.model.texts import Texts
+from ntma.model.texts import Texts, TokenisedTexts
 from ntma.network.hardware import side_by_side
+from ntma.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from ntma.model.estimator import TopicModel
 
 
 def baseline_scores(
-    model: "TopicModel", train: Texts, labels: list[Any], test: Texts
+    model: "TopicModel",
+    train: Texts,
+    labels: list[Any],
+    test: Texts,
+    report: Callable[[float], object] | None = None,
 ) -> dict[str, np.ndarray]:
     """Scores of the test rows, on the model's scale. Only the counting of words is shared with the model.
 
@@ -33,25 +39,40 @@ def baseline_scores(
     rows = fair_order(train.digests)
     rows = rows[: most_linear_rows(train.lengths[rows], len(outcome.names))]
     targets = outcome.standardise(outcome.encode([labels[row] for row in rows.tolist()])[0])
-    encoded = vocabulary.encode(train.take(rows))
-    pairs = choose_pairs(encoded, table_size(len(outcome.names)))
-    features = []
-    for part in (encoded, vocabulary.encode(test)):
-        words, word_pairs = count_features(part, pairs)
-        words = words[:, : encoded.n_words]
-        features.append((words, sparse.hstack([words, word_pairs], format="csr")))
-
-    def margins(known: sparse.csr_matrix, new: sparse.csr_matrix) -> np.ndarray:
-        tfidf = TfidfTransformer(sublinear_tf=True).fit(known)
-        known, new = (tfidf.transform(counts.astype(float)) for counts in (known, new))
-        if not outcome.has_classes:
-            return Ridge(0.3).fit(known, targets[:, 0]).predict(new)[:, None]
-        return np.column_stack([_svm_margins(known, column, new) for column in targets.T])
-
-    with side_by_side() as pool, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mean = np.mean(list(pool.map(margins, *features)), axis=0)
+    counts = _counts(vocabulary, train.take(rows), test, table_size(len(outcome.names)))
+    mean, margins = (
+        np.zeros((len(test), targets.shape[1])),
+        _svm_margins if outcome.has_classes else _ridge_values,
+    )
+    # One fit at a time: liblinear's threads would share one random generator, and the score would vary.
+    with side_by_side(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for turn, with_pairs in enumerate((False, True)):
+            seen, new = counts if with_pairs else (each[:, : len(vocabulary.words)] for each in counts)
+            weigher = TfidfTransformer(sublinear_tf=True).fit(seen)
+            seen, new = (weigher.transform(each, copy=False) for each in (seen, new))
+            for column, marks in enumerate(targets.T):
+                mean[:, column] += margins(seen, marks, new) / 2
+                if report:
+                    report((turn + (column + 1) / targets.shape[1]) / 2)
     constant = np.tile(outcome.prior(targets), (len(test), 1))
     return {"tfidf": outcome.from_margins(mean), "constant": outcome.from_margins(constant)}
+
+
+def _counts(
+    vocabulary: Vocabulary, train: TokenisedTexts, test: TokenisedTexts, most_pairs: int
+) -> list[sparse.csr_matrix]:
+    """Of the known words and then the pairs, for each side."""
+    pairs = choose_pairs(vocabulary.encode(train), most_pairs)
+
+    def count(block: TokenisedTexts) -> sparse.csr_matrix:
+        words, word_pairs = count_features(vocabulary.encode(block), pairs)
+        return sparse.hstack([words[:, : len(vocabulary.words)], word_pairs], format="csr")
+
+    return [sparse.vstack([*map(count, side.blocks())], format="csr") for side in (train, test)]
+
+
+def _ridge_values(known: sparse.csr_matrix, values: np.ndarray, new: sparse.csr_matrix) -> np.ndarray:
+    return Ridge(0.3).fit(known, values).predict(new)
 
 
 def _svm_margins(known: sparse.csr_matrix, marks: np.ndarray, new: sparse.csr_matrix) -> np.ndarray:

@@ -93,10 +93,9 @@ class WordEvidence:
         added[at] += halves
         added[at - 1] += halves
         if len(self.vector_weights) and encoded.states is not None:
-            added += (
-                np.einsum("id,id->i", encoded.states, self.vector_weights.T[columns])
-                / sentence_vectors(encoded)[1][rows]
-            )
+            states = encoded.states.at(slice(None)).float().cpu().numpy()
+            along = np.einsum("id,id->i", states, self.vector_weights.T[columns])
+            added += along / sentence_vectors(encoded)[1][rows]
         return added
 
     def mixed(self, mixing: np.ndarray, offset: np.ndarray) -> "WordEvidence":

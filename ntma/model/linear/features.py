@@ -1,7 +1,6 @@
 """Words and word pairs as weighted TF-IDF, with each token's part in them."""
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from ntma.outcomes import Outcome
@@ -11,7 +10,6 @@ from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up, pair_keys
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
 _RELEVANCE_POWER = 0.4
-_SUMMED_AT_ONCE = 10_000  # tokens
 _MOST_CELLS, _MOST_TOKENS, _LEAST_ROWS = 10_000_000, 12_000_000, 10_000
 
 
@@ -83,19 +81,9 @@ def learn_scales(counts: sparse.csr_matrix, targets: np.ndarray, outcome: Outcom
     return (inverse_document_frequency(present) * relevance**_RELEVANCE_POWER).astype(np.float32)
 
 
-def summed_states(states: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The sum of each run of an encoder's states, without a float32 copy of them all."""
-    owners = torch.from_numpy(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
-    sums = torch.zeros(len(offsets) - 1, states.shape[1], device="cpu")
-    for first in range(0, len(states), _SUMMED_AT_ONCE):
-        block = slice(first, first + _SUMMED_AT_ONCE)
-        sums.index_add_(0, owners[block], torch.from_numpy(states[block]).float())
-    return sums.numpy()
-
-
 def sentence_vectors(encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
     """The sum of each document's pretrained states at length one, and the length that it had."""
     assert encoded.states is not None
-    vectors = summed_states(encoded.states, encoded.offsets)
+    vectors = encoded.states.sums(encoded.offsets)
     lengths = np.linalg.norm(vectors, axis=1).clip(min=1e-9)
     return vectors / lengths[:, None], lengths
