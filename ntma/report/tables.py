@@ -2,34 +2,27 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xlsxwriter
 from pyarrow import csv
 
 from ntma.errors import InputError
 from ntma.files import check_output, replacing
+from ntma.model.progress import Callback, Reporter
+from ntma.report.workbook import workbook
 
 Write = Callable[[pd.DataFrame], None]
 
-MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's limits
-_BLOCK_ROWS = 5000
-_CUT = " … [cut to fit an Excel cell]"
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _SIGNED_NUMBER = r"\s*[+-](?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)?%?\s*"
-# Numbers that read back as typed: not 007 or 1.10, nor an id with more digits than Excel shows.
-_PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,10})(?:\.0|\.\d*[1-9])?"
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -96,108 +89,10 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
     yield _same_columns(write)
 
 
-def _fitted(text: str) -> str:
-    units = text.encode("utf-16-le")  # Excel counts in UTF-16
-    if len(units) <= 2 * MAX_CELL:
-        return text
-    return units[: 2 * (MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
-
-
-def _typed(column: pd.Series) -> tuple[str, pd.Series]:
-    """The kind of Excel cell that holds a column faithfully, and its values as such."""
-    column = column.infer_objects()
-    kind, filled = column.dtype.kind, column.dropna()
-    if kind == "b":
-        return "boolean", column
-    if kind == "M" and (filled.dt.year > 1900).all():  # Excel's calendar starts there
-        return "date" if filled.dt.normalize().equals(filled) else "time", column.dt.tz_localize(None)
-    if kind in "iu" and (filled.abs() < 1e15).all():
-        return "number", column
-    if kind == "f":  # through its digits, or a single-precision 0.1 would show as 0.100000001
-        column = column.astype("str").astype(float) if column.dtype.itemsize < 8 else column
-        return "number", column.mask(np.isinf(column.astype(float)))
-    texts = column.astype("str")
-    if texts.str.len().max() <= 16 and texts.dropna().str.fullmatch(_PLAIN_NUMBER).all():
-        return "number", texts.astype(float)
-    return "text", texts.map(_fitted, na_action="ignore")
-
-
-class _Workbook:
-    """Each cell is written as its own type, so XlsxWriter takes none for a formula or a link."""
-
-    def __init__(self, book: xlsxwriter.Workbook) -> None:
-        self._book = book
-        self._table: str | None = None
-        self._row = 0
-        self._formats = {
-            "header": book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}),
-            "wrapped": book.add_format({"text_wrap": True, "valign": "top"}),
-            "date": book.add_format({"num_format": "yyyy-mm-dd"}),
-            "time": book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
-
-    def append(self, table: str, frame: pd.DataFrame, *, wrap: bool = False) -> None:
-        """Add rows to the latest table, or begin another. A table runs on to a new sheet when one is full."""
-        if frame.shape[1] > MAX_COLUMNS:
-            raise InputError(
-                f"Excel holds {MAX_COLUMNS:,} columns, and this table has more. Use CSV instead."
-            )
-        if table != self._table:
-            self._begin(table, frame)
-        while len(frame):
-            if self._row == MAX_ROWS:
-                self._begin(table, frame)
-            n_rows = min(_BLOCK_ROWS, MAX_ROWS - self._row)
-            self._write(_flat(frame.iloc[:n_rows]), wrap)
-            frame = frame.iloc[n_rows:]
-
-    def _begin(self, table: str, frame: pd.DataFrame) -> None:
-        stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", table).encode("utf-16-le")[:52]
-        title = stem.decode("utf-16-le", "ignore").strip() or "Table"
-        taken = {sheet.name.lower() for sheet in self._book.worksheets()}
-        titles = (title if number == 1 else f"{title} {number}" for number in count(1))
-        sheet = self._book.add_worksheet(next(free for free in titles if free.lower() not in taken))
-        sheet.freeze_panes(1, 0)
-        for place, (name, cells) in enumerate(frame.head(200).items()):
-            longest = max(map(len, map(str, cells)), default=0) if cells.dtype.kind in "OM" else 0
-            sheet.set_column(place, place, np.clip(max(min(len(str(name)), 24), longest) + 2, 11, 80))
-            sheet.write_string(0, place, _fitted(str(name)), self._formats["header"])
-        self._table, self._row = table, 1
-
-    def _write(self, block: pd.DataFrame, wrap: bool) -> None:
-        sheet = self._book.worksheets()[-1]
-        writers: dict[str, tuple[Callable[..., object], Any]] = {
-            "boolean": (sheet.write_boolean, None),
-            "number": (sheet.write_number, None),
-            "date": (sheet.write_datetime, self._formats["date"]),
-            "time": (sheet.write_datetime, self._formats["time"]),
-            "text": (sheet.write_string, self._formats["wrapped"] if wrap else None),
-        }
-        typed = [_typed(cells) for _, cells in block.items()]
-        styles = [writers[kind] for kind, _ in typed]
-        for cells in zip(
-            *(values.astype(object).where(values.notna(), None) for _, values in typed), strict=True
-        ):
-            for place, cell in enumerate(cells):
-                if cell is not None:
-                    write, style = styles[place]
-                    write(self._row, place, cell, style)
-            self._row += 1
-
-
-@contextmanager
-def _workbook(file: IO[bytes]) -> Iterator[_Workbook]:
-    with (
-        TemporaryDirectory() as scratch,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
-    ):
-        yield _Workbook(book)
-
-
 @contextmanager
 def _xlsx(file: IO[bytes]) -> Iterator[Write]:
-    with _workbook(file) as book:
-        yield _same_columns(partial(book.append, "Table"))
+    with workbook(file, Reporter()) as book:
+        yield _same_columns(lambda chunk: book.append("Table", _flat(chunk)))
 
 
 @contextmanager
@@ -259,9 +154,9 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def xlsx_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
+def xlsx_bytes(sheets: Mapping[str, pd.DataFrame], progress: Callback | None = None) -> bytes:
     file = io.BytesIO()
-    with _workbook(file) as book:
+    with workbook(file, Reporter(progress)) as book:
         for name, frame in sheets.items():
-            book.append(name, with_named_index(frame), wrap=frame.shape[1] <= 2)
+            book.append(name, _flat(with_named_index(frame)), wrap=frame.shape[1] <= 2)
     return file.getvalue()

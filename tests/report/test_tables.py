@@ -1,6 +1,8 @@
 import csv
+import errno
 import io
 import zipfile
+from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError
-from ntma.report import tables
+from ntma.report import workbook
 from ntma.report.tables import csv_bytes, table_writer, write_table, xlsx_bytes
 from tests.report.reading import sheet_rows
 
@@ -78,11 +80,67 @@ def test_xlsx_keeps_types():
 
 
 def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 3)
+    monkeypatch.setattr(workbook, "MAX_ROWS", 3)
     found = sheet_rows(xlsx_bytes({"T": pd.DataFrame({"text": ["😀" * 20_000, "b", "c"]})}))
     assert found["T"][1][0].endswith("[cut to fit an Excel cell]")
     assert len(found["T"][1][0].encode("utf-16-le")) <= 2 * 32_767
     assert found["T 2"] == [["text"], ["c"]]
+
+
+def test_xlsx_continues_on_a_new_sheet_before_one_outgrows_the_zip(monkeypatch):
+    monkeypatch.setattr(workbook, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr(workbook, "MAX_SHEET_BYTES", 10_000)
+    texts = [letter * 2000 for letter in "abc"]
+    found = sheet_rows(xlsx_bytes({"T": pd.DataFrame({"text": texts})}))
+    assert found == {"T": [["text"], texts[:1], texts[1:2]], "T 2": [["text"], texts[2:]]}
+
+
+def test_xlsx_gives_a_column_one_kind_however_its_chunks_differ(tmp_path):
+    chunks = {
+        "code": (["2.0", "12"], ["007", None]),
+        "id": (pd.array([5, None]), pd.array([10**16 + 1, None])),
+        "late": ([None, None], ["3", "4.5"]),
+        "ratio": ([1, 2], [0.5, np.inf]),
+        "when": (pd.to_datetime(["1950-01-02", None]), pd.to_datetime(["1950-01-02 03:04:05+09:00", None])),
+        "born": (pd.to_datetime(["1990-01-02", None]), pd.to_datetime(["1790-01-08", None])),
+    }
+    with table_writer(path := tmp_path / "out.xlsx") as write:
+        for part in (0, 1):
+            write(pd.DataFrame({name: parts[part] for name, parts in chunks.items()}))
+    assert sheet_rows(path.read_bytes())["Table"][1:] == [
+        ["2.0", "5", "", 1, date(1950, 1, 2), "1990-01-02"],
+        ["12", "", "", 2, "", ""],
+        ["007", "10000000000000001", 3, 0.5, datetime(1950, 1, 2, 3, 4, 5), "1790-01-08"],
+        ["", "", 4.5, "", "", ""],
+    ]
+
+
+def test_xlsx_keeps_repeated_headings_and_tables_without_rows():
+    twice = pd.DataFrame([[1, "x"]], columns=["a", "a"])
+    found = sheet_rows(xlsx_bytes({"Twice": twice, "No rows": twice[:0], "Nothing": pd.DataFrame()}))
+    assert found == {"Twice": [["a", "a"], [1, "x"]], "No rows": [["a", "a"]], "Nothing": []}
+
+
+def test_a_workbook_that_the_disk_cannot_hold_gives_the_systems_error(tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="could not be written") as caught:
+            write_table(pd.DataFrame(np.ones((10_000, 30))), tmp_path / "out.xlsx")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.errno == errno.EFBIG
+    assert not list(tmp_path.iterdir())
+
+
+def test_writing_a_workbook_can_be_interrupted():
+    def interrupt(progress):
+        if progress.stage == "Writing the cells":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        xlsx_bytes({"T": pd.DataFrame({"a": [1]})}, interrupt)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
