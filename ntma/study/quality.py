@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
 FEWEST_TO_REFIT = 20
 SUGGESTED_FROM = 0.4
+_MEASURED: WeakKeyDictionary[Snapshot, pd.DataFrame] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -110,27 +112,39 @@ def merge_suggestions(snapshot: Snapshot, n: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def topic_quality(snapshot: Snapshot) -> pd.DataFrame:
-    store, topics, table = snapshot.store, snapshot.topics, snapshot.visible_topics
-    rows, steadiness = _reference_rows(store)[0], topic_stability(snapshot)
-    top, sizes = top_terms(topics.beta.to_numpy()), table["share"].to_numpy()
+def _measure(snapshot: Snapshot) -> pd.DataFrame:
+    store, topics = snapshot.store, snapshot.topics
+    rows, top = _reference_rows(store)[0], top_terms(topics.beta.to_numpy())
     counts, shares = store.counts[rows], snapshot.coding.shares.to_numpy()[rows]
-    repeated = flags.duplicate_of(similarities(snapshot), sizes)
+    measures = {
+        "coherence": coherence(top, counts),
+        "exclusivity": [
+            topics.exclusivity(topic)[terms].mean() for topic, terms in zip(topics.ids, top, strict=True)
+        ],
+        "repeated": flags.duplicate_of(similarities(snapshot), snapshot.visible_topics["share"].to_numpy()),
+        "boilerplate": flags.is_formula(top, counts, shares) | flags.is_filler(shares),
+    }
+    return pd.DataFrame(measures, topics.index)
+
+
+def topic_quality(snapshot: Snapshot) -> pd.DataFrame:
+    if snapshot not in _MEASURED:  # only the stability can change without an edit
+        _MEASURED[snapshot] = _measure(snapshot)
+    measured, table, steadiness = _MEASURED[snapshot], snapshot.visible_topics, topic_stability(snapshot)
+    repeated = measured["repeated"].to_numpy()
     raised = {
         "duplicate": repeated >= 0,
-        "tiny": sizes < flags.TINY_SHARE / store.manifest.n_topics,
-        "boilerplate": flags.is_formula(top, counts, shares) | flags.is_filler(shares),
+        "tiny": table["share"].to_numpy() < flags.TINY_SHARE / snapshot.store.manifest.n_topics,
+        "boilerplate": measured["boilerplate"].to_numpy(),
         "no subject": ~table["is_subject"].to_numpy(),
         "unstable": steadiness < flags.STABLE_FROM,
     }
     return table[["name", "share"]].assign(
-        coherence=coherence(top, counts),
-        exclusivity=[
-            topics.exclusivity(topic)[terms].mean() for topic, terms in zip(topics.ids, top, strict=True)
-        ],
+        coherence=measured["coherence"],
+        exclusivity=measured["exclusivity"],
         stability=steadiness,
-        flags=[[name for name, where in raised.items() if where[position]] for position in range(len(top))],
-        duplicate_of=pd.array(topics.ids, dtype="Int64").take(repeated, allow_fill=True),
+        flags=[[name for name, where in raised.items() if where[position]] for position in range(len(table))],
+        duplicate_of=pd.array(snapshot.topics.ids, dtype="Int64").take(repeated, allow_fill=True),
     )
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from ntma import Study
 from ntma.analysis.quality import coherence, top_terms
+from ntma.study import quality
 
 
 def test_planted_topics_are_coherent_exclusive_and_stable(editable):
@@ -20,6 +21,17 @@ def test_planted_topics_are_coherent_exclusive_and_stable(editable):
     assert 12 < overall.perplexity < 30
     editable.merge([0, 1])
     assert editable.topic_quality()["stability"].tolist() == pytest.approx([1] * 3)
+
+
+def test_quality_is_measured_once_for_each_state_of_the_topics(editable, monkeypatch):
+    measured = []
+    monkeypatch.setattr(quality, "coherence", lambda top, counts: measured.append(len(top)) or 0.5)
+    table = editable.topic_quality()
+    table.loc[:, "coherence"] = 0.0
+    assert editable.quality().coherence == 0.5
+    editable.merge([0, 1])
+    editable.quality()
+    assert measured == [4, 3]
 
 
 def test_the_sweep_recommends_the_planted_number(editable):
