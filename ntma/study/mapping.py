@@ -10,6 +10,7 @@ from ntma.errors import InputError
 from ntma.study.coding import Coding
 
 MAP_LIMIT = 20_000
+STRAYS, STRAYS_MARGIN = 0.01, 0.08  # of the points on each side, and of the width of the rest
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,16 @@ def lay_out(shares: np.ndarray, ready: pd.DataFrame | None) -> pd.DataFrame:
         return ready[["x", "y"]].reindex(rows).dropna()
     if len(rows) < projection.FEWEST_POINTS:
         raise InputError(f"A map needs at least {projection.FEWEST_POINTS} documents with topics.")
-    return pd.DataFrame(projection.project(shares[rows]), rows, ["x", "y"])
+    return pd.DataFrame(projection.project(shares[rows]), rows, ["x", "y"]).apply(_drawn_in)
+
+
+def _drawn_in(values: pd.Series) -> np.ndarray:
+    """UMAP flings tiny islands far out, by distances that mean nothing, which shrinks the rest to a blot."""
+    ordered, strays = np.sort(values), int(STRAYS * len(values))
+    low, high = ordered[strays], ordered[-1 - strays]
+    margin = STRAYS_MARGIN * (high - low) or np.inf
+    knots = np.unique(np.clip([-np.inf, low - margin, high + margin, np.inf], ordered[0], ordered[-1]))
+    return np.interp(values, knots, knots.clip(low - 2 * margin, high + 2 * margin)).astype(values.dtype)
 
 
 def place(new_shares: np.ndarray, shares: np.ndarray, points: pd.DataFrame) -> pd.DataFrame:

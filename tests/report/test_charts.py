@@ -109,6 +109,13 @@ def test_the_map_lights_matches_and_places_new_texts(classified):
     assert not clickable(charts.document_map(classified, classified.map.points, matches=[]))
 
 
+def test_a_crowded_map_names_only_the_most_raised_topics_and_says_so(classified, monkeypatch):
+    monkeypatch.setattr(charts.documents, "_MOST_NAMES", 2)
+    chart = charts.document_map(classified, classified.map.points)
+    assert len(chart.figure().layout.annotations) == 2
+    assert "Only the most raised of 4 topics are named" in chart.caption
+
+
 def test_evidence_by_topic_adds_up_to_the_score(editable):
     editable.merge([0, 1])
     editable.hide(2)

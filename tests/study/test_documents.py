@@ -119,6 +119,16 @@ def test_new_texts_come_back_whole_with_predictions_and_flags(editable):
     assert score_with_model(editable.model, new)["prediction"].equals(table["prediction"])
 
 
+def test_stray_islands_do_not_shrink_the_map(monkeypatch):
+    body = np.random.default_rng(0).random((396, 2))
+    layout = np.vstack([body, [[30, 0.5], [50, 0.5], [0.5, -40], [0.5, -20]]])
+    monkeypatch.setattr(mapping.projection, "project", lambda shares: layout)
+    points = mapping.lay_out(np.ones((400, 2)), None).to_numpy()
+    np.testing.assert_allclose(points[:396], body)
+    assert np.ptp(points, axis=0).max() < 1.2
+    assert (points.argsort(axis=0, kind="stable") == layout.argsort(axis=0, kind="stable")).all()
+
+
 def test_the_map_keeps_themes_apart_samples_fairly_and_places_new_texts(editable, monkeypatch):
     monkeypatch.setattr(mapping, "MAP_LIMIT", 200)
     assert editable.map is None

@@ -20,6 +20,7 @@ Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the gro
 
 _WIDTH = 680  # the narrowest that the map is usually drawn, in pixels
 GROUPS_COLOURED = 21
+_MOST_NAMES = 60  # more would hide the dots
 _HOVER_LENGTH = 160
 _HOVER_LINE = re.compile(r"(.{1,56}(?= |$)|.{40}) ?")
 
@@ -75,7 +76,8 @@ def _first_terms(name: str, limit: int) -> str:
 def _names(
     study: Study, names: pd.DataFrame, corner: np.ndarray, extent: np.ndarray, height: int
 ) -> list[Mark]:
-    names = names.loc[study.topics["mentions"].reindex(names.index).sort_values(ascending=False).index]
+    most_raised = study.topics["mentions"].reindex(names.index).sort_values(ascending=False)
+    names = names.loc[most_raised.index[:_MOST_NAMES]]
     x, y = ((names[["x", "y"]].to_numpy() - corner) / extent).T
     wordings = [[_first_terms(name, limit) for limit in (28, 16)] for name in names["name"]]
     placed = place_labels(x, y, wordings, (_WIDTH, height))
@@ -143,7 +145,10 @@ def document_map(
     reach = np.maximum(np.ptp(everything, axis=0), 1e-6)
     corner, extent = everything.min(axis=0) - 0.03 * reach, 1.06 * reach
     marks = [mark for mark in marks if len(mark.x)]
-    marks += [] if whole is None else _names(study, whole.names.dropna(), corner, extent, height)
+    if whole is not None:
+        marks += _names(study, whole.names.dropna(), corner, extent, height)
+        if len(whole.names) > _MOST_NAMES:
+            caption += f" Only the most raised of {len(study.topics):,} topics are named."
     across, up = (
         Axis(span=(low, low + width), visible=False) for low, width in zip(corner, extent, strict=True)
     )

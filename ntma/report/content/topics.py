@@ -110,7 +110,10 @@ def _headings(material: Material) -> Iterator[Block]:
     answers = [with_share(n, n_answers) for n in shown["mentions"]]
     yield Heading("The topics under their headings")
     yield Table.of({"Heading": shown.index, "Topics": map("; ".join, under), "Answers": answers}, worded=2)
-    yield Paragraph("A heading counts an answer once, however many of its topics the answer raises.", "note")
+    note = "A heading counts an answer once, however many of its topics the answer raises."
+    if len(shown) < len(table):
+        note += f" These are {len(shown)} of the {len(table)} headings. The spreadsheet lists them all."
+    yield Paragraph(note, "note")
     yield Data("Headings", "Each heading, with the answers that raise any of its topics.", lambda: table)
 
 
