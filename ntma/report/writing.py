@@ -18,8 +18,9 @@ from ntma.study import Study
 
 class _Format(NamedTuple):
     mime: str
-    render: Callable[[Contents], bytes]
+    render: Callable[[Contents, Reporter], bytes]
     left_out: set[str]  # the sections that it cannot show
+    writing: float = 0.15  # the part of a progress bar that `render` gets
 
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
@@ -30,8 +31,8 @@ _FORMATS = {
     "pptx": _Format(
         f"{_OFFICE}.presentationml.presentation", slides.render, {"data", "documents", *_PICTURES}
     ),
-    "xlsx": _Format(f"{_OFFICE}.spreadsheetml.sheet", sheets.render_workbook, _PICTURES),
-    "zip": _Format("application/zip", sheets.render_zip, _PICTURES),
+    "xlsx": _Format(f"{_OFFICE}.spreadsheetml.sheet", sheets.render_workbook, _PICTURES, 0.5),
+    "zip": _Format("application/zip", sheets.render_zip, _PICTURES, 0.5),
 }
 FORMATS = {name: format.mime for name, format in _FORMATS.items()}
 _DEFAULTS = ReportOptions()
@@ -55,14 +56,13 @@ def render_report(
     """Several studies, such as the questions of one survey, make one report."""
     if format not in FORMATS:
         raise InputError(f"There is no report format {format!r}. Choose from {', '.join(FORMATS)}.")
-    mime, render, left_out = _FORMATS[format]
+    mime, render, left_out, writing = _FORMATS[format]
     studies, report = [study] if isinstance(study, Study) else list(study), Reporter(progress)
     sections = [key for key in SECTIONS if key in options.sections and key not in left_out]
-    contents = describe(studies, options, sections, Reporter(report.part(0, 0.8)))
+    contents = describe(studies, options, sections, Reporter(report.part(0, 1 - writing)))
     if not contents.sections:
         raise InputError(f"The chosen sections have nothing to show here as {format}. Choose more of them.")
-    report("Writing the file", 0.8)
-    data = render(contents)
+    data = render(contents, Reporter(report.part(1 - writing, 1)))
     return Report(data, f"{safe_stem(contents.title)}-report.{format}", mime, contents.warnings)
 
 

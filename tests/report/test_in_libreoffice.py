@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from pptx import Presentation
 
+from ntma.model.progress import Reporter
 from ntma.report import write_report
 from ntma.report.colours import ACCENT, AGAINST
 from ntma.report.content.blocks import Contents, Figure, Section
@@ -83,5 +84,5 @@ def test_a_scatter_chart_keeps_series_of_every_length(convert, tmp_path):
     marks = [Points([1], [5], ACCENT), Points([2, 3, 4], [6, 7, 8], AGAINST), Labels([1], [5], ["Food"])]
     figure = Figure(Chart("Gaps", "", pd.DataFrame(), Plot(marks, Axis("x"), Axis("y"))))
     contents = Contents("Title", "", "", "en", [Section("any", "Section", [figure])], [])
-    (path := tmp_path / "deck.pptx").write_bytes(slides.render(contents))
+    (path := tmp_path / "deck.pptx").write_bytes(slides.render(contents, Reporter()))
     assert values_in(convert(path, "pptx")) == [5, 6, 7, 8]

@@ -183,6 +183,15 @@ def test_a_read_only_study_gets_its_map_and_progress_is_shown(editable, monkeypa
     assert sorted(editable.folder.iterdir()) == before
     fractions = [step.fraction for step in steps]
     assert fractions == sorted(fractions)
+    assert "Laying out the map" in {step.stage for step in steps}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_progress_gives_no_share_to_work_that_is_already_done(editable, format):
+    editable.measure_stability(runs=1)
+    render_report(editable, format, progress=(steps := []).append)
+    fractions = [step.fraction for step in steps]
+    assert (steps[0].stage, fractions) == ("Summary", sorted(fractions))
     assert max(np.diff([0, *fractions, 1])) < 0.25
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pptx import Presentation
 
+from ntma.model.progress import Reporter
 from ntma.report import ReportOptions, render_report
 from ntma.report.charts.rows import bar_rows, interval_rows, stacked_rows
 from ntma.report.colours import ACCENT, AGAINST
@@ -22,7 +23,7 @@ def deck_of(study, **options):
 
 def slides_of(*blocks):
     contents = Contents("Title", "Byline", "", "en", [Section("any", "Section", blocks)], [])
-    return list(Presentation(io.BytesIO(slides.render(contents))).slides)[1:]
+    return list(Presentation(io.BytesIO(slides.render(contents, Reporter()))).slides)[1:]
 
 
 def charts_on(slide):

@@ -9,7 +9,7 @@ from datetime import date
 
 from ntma import __version__
 from ntma.errors import InputError
-from ntma.model.progress import Reporter
+from ntma.model.progress import Callback, Reporter
 from ntma.report.content import data, findings, methods, scores, summary, topics, views
 from ntma.report.content.blocks import Block, Contents, Paragraph, Section
 from ntma.report.content.material import Material
@@ -33,6 +33,7 @@ _BUILDERS: dict[str, Callable[[Material], Iterator[Block]]] = {
 }
 _APPENDIX = {"scores", "examples", "data", "documents", "methods"}
 _NEED_STABILITY = {"summary", "topics", "drivers", "groups", "trends"}  # an unstable topic leads no finding
+_JOB_WEIGHT = 20  # the refits, or the map, take about as long as this many sections
 
 
 def _questions(studies: Sequence[Study]) -> list[str]:
@@ -55,10 +56,17 @@ def _title(study: Study, several: bool) -> str:
 
 
 def _sections(material: Material, keys: Sequence[str], question: str, report: Reporter) -> Iterator[Section]:
-    if _NEED_STABILITY.intersection(keys):
-        material.measure_stability(report.part(0, 0.5, "Checking how stable the topics are"))
-    for done, key in enumerate(keys):
-        report(SECTIONS[key], 0.5 + 0.5 * done / len(keys))
+    jobs: dict[str, Callable[[Callback], None]] = {}
+    if _NEED_STABILITY.intersection(keys) and material.lacks_stability:
+        jobs["Checking how stable the topics are"] = material.measure_stability
+    if "map" in keys and material.study.map is None:
+        jobs["Laying out the map"] = material.build_map
+    total = _JOB_WEIGHT * len(jobs) + len(keys)
+    for done, (stage, job) in enumerate(jobs.items()):
+        report(stage, start := _JOB_WEIGHT * done / total)
+        job(report.part(start, start + _JOB_WEIGHT / total, stage))
+    for done, key in enumerate(keys, total - len(keys)):
+        report(SECTIONS[key], done / total)
         if blocks := list(_BUILDERS[key](material)):
             yield Section(key, SECTIONS[key], blocks, question, key in _APPENDIX)
 

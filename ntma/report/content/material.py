@@ -44,10 +44,17 @@ class Material:
         if withheld := [name for name in asked if name not in (*self.columns, *study.corpus.roles.text)]:
             self.warnings.append(f"Left out with the text, as open answers: {listed(map(quoted, withheld))}.")
 
+    @property
+    def lacks_stability(self) -> bool:
+        return len(self.study.topics) <= MOST_TOPICS_REFITTED and self.study.quality().stability is None
+
     def measure_stability(self, progress: Callback) -> None:
-        if self.study.quality().stability is None and len(self.study.topics) <= MOST_TOPICS_REFITTED:
-            with suppress(InputError):  # too few documents to refit
-                self.study.measure_stability(progress=progress)
+        with suppress(InputError):  # too few documents to refit
+            self.study.measure_stability(progress=progress)
+
+    def build_map(self, progress: Callback) -> None:
+        with suppress(InputError):  # the map's section gives the reason
+            self.study.build_map()
 
     @cached_property
     def largest(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import json
 
+from ntma.model.progress import Reporter
 from ntma.report.content.blocks import Contents, Figure
 from ntma.report.drawing import Chart
 from ntma.report.drawing.interactive import PLOTLY_CONFIG
@@ -18,9 +19,10 @@ def _figure_json(chart: Chart) -> str:
     return json.dumps(spec, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def render(contents: Contents) -> bytes:
+def render(contents: Contents, report: Reporter) -> bytes:
     from plotly.offline import get_plotlyjs
 
+    report("Writing the page", 0)
     blocks = [block for section in contents.sections for block in section.blocks]
     interactive = any(isinstance(block, Figure) and block.interactive for block in blocks)
     page = fill(

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ntma.errors import InputError
+from ntma.model.progress import Reporter
 from ntma.report import typesetting
 from ntma.report.colours import PAPER, mix
 from ntma.report.content.blocks import Block, Card, Cards, Contents, Data, Example, Figure, Panels
@@ -69,7 +70,8 @@ def _words(value: Any) -> str:
     return "".join(map(_words, value)) if isinstance(value, list) else value if isinstance(value, str) else ""
 
 
-def render(contents: Contents) -> bytes:
+def render(contents: Contents, report: Reporter) -> bytes:
+    report("Choosing quotes and drawing charts", 0)
     sections = [
         {
             "title": section.full_title,
@@ -79,6 +81,7 @@ def render(contents: Contents) -> bytes:
         }
         for section in contents.sections
     ]
+    report("Setting the pages", 0.6)
     opening = {"title": contents.title, "byline": contents.byline, "scope": contents.scope}
     data = _cleaned(opening | {"sections": sections}, {})
     fonts, letters = typesetting.installed_fonts(), Counter(_words(data))

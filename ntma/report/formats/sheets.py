@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ntma.model.progress import Reporter
 from ntma.report.content.blocks import Bullets, Contents, Data, Paragraph
 from ntma.report.tables import csv_bytes, with_named_index, xlsx_bytes
 from ntma.report.wording import safe_stem
@@ -91,15 +92,16 @@ def _about(contents: Contents, tables: dict[str, Data]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["item", "description"])
 
 
-def render_workbook(contents: Contents) -> bytes:
+def render_workbook(contents: Contents, report: Reporter) -> bytes:
     tables = {table.name: table for table in _tables(contents) if not table.zip_only}
-    about = _about(contents, tables).rename(columns=str.capitalize)
-    return xlsx_bytes(
-        {"About": about} | {name: _with_plain_headings(table) for name, table in tables.items()}
-    )
+    sheets = {"About": _about(contents, tables).rename(columns=str.capitalize)}
+    for done, (name, table) in enumerate(tables.items()):
+        report("Gathering the tables", 0.2 * done / len(tables))
+        sheets[name] = _with_plain_headings(table)
+    return xlsx_bytes(sheets, report.part(0.2, 1))
 
 
-def render_zip(contents: Contents) -> bytes:
+def render_zip(contents: Contents, report: Reporter) -> bytes:
     tables: dict[str, Data] = {}
     for table in _tables(contents):
         stem = safe_stem(table.name).replace("-", "_")
@@ -107,6 +109,7 @@ def render_zip(contents: Contents) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("about.csv", csv_bytes(_about(contents, tables)))
-        for name, table in tables.items():
+        for done, (name, table) in enumerate(tables.items()):
+            report("Writing the tables", done / len(tables))
             archive.writestr(name, csv_bytes(table.frame()))
     return file.getvalue()

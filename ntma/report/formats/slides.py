@@ -16,6 +16,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
+from ntma.model.progress import Reporter
 from ntma.report.colours import ACCENT, INK, MUTED, WASH, Colour, mix, of_shade
 from ntma.report.content.blocks import (
     Bullets,
@@ -322,7 +323,7 @@ def _add_slide(deck: Any, slide: _Slide, kicker: str) -> None:
         _add_footer(page, notes)
 
 
-def render(contents: Contents) -> bytes:
+def render(contents: Contents, report: Reporter) -> bytes:
     deck = Presentation(str(TEMPLATES / "slides.pptx"))
     about = deck.core_properties
     about.title, about.created, about.modified = printable(contents.title)[:255], *[datetime.now(UTC)] * 2
@@ -332,7 +333,8 @@ def render(contents: Contents) -> bytes:
     _write(subtitle.text_frame.paragraphs[0], contents.byline, 18, MUTED)
     if contents.scope:
         _write(subtitle.text_frame.add_paragraph(), contents.scope, 18)
-    for section in contents.sections:
+    for done, section in enumerate(contents.sections):
+        report("Making the slides", done / len(contents.sections))
         kicker = f"Appendix · {section.full_title}" if section.appendix else section.full_title
         for slide in _cut(section):
             if not slide.texts and not slide.exhibit:  # a finding with nothing to draw is still said
