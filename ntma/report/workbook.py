@@ -73,9 +73,9 @@ def _as(kind: str, cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return (cells.cast(pa.string()) if cells.type == pa.float32() else cells).cast(wanted)
 
 
-def _width(name: str, cells: pd.Series) -> int:
+def _width(name: str, cells: pd.Series) -> float:
     longest = max(map(len, map(str, cells)), default=0) if cells.dtype.kind in "OM" else 0
-    return int(np.clip(max(min(len(name), 24), longest) + 2, 11, 80))
+    return float(np.clip(max(min(len(name), 24), longest) + 2, 11, 80))
 
 
 def _wrapped() -> Format:
@@ -103,10 +103,10 @@ class _Sheet:
         feather.write_feather(pa.table(columns, names=list(map(str, range(len(columns))))), self._files[-1])
         self.n_rows, self.n_bytes = self.n_rows + len(block), self.n_bytes + n_bytes
 
-    def formats(self) -> list[Format | None]:
+    def formats(self) -> list[Format]:
         formats = {kind: Format().set_num_format(code) for kind, code in _DATE_FORMATS.items()}
         formats |= {"text": _wrapped()} if self._wrap else {}
-        return [formats.get(_shared_kind(kinds)) for kinds in self._kinds]
+        return [formats.get(_shared_kind(kinds), Format()) for kinds in self._kinds]
 
     def schema(self) -> pa.Schema:
         types = (_TYPES.get(_shared_kind(kinds), pa.float64()) for kinds in self._kinds)

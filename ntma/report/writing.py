@@ -58,6 +58,7 @@ def render_report(
         raise InputError(f"There is no report format {format!r}. Choose from {', '.join(FORMATS)}.")
     mime, render, left_out, writing = _FORMATS[format]
     studies, report = [study] if isinstance(study, Study) else list(study), Reporter(progress)
+    report("Reading the study", 0)
     sections = [key for key in SECTIONS if key in options.sections and key not in left_out]
     contents = describe(studies, options, sections, Reporter(report.part(0, 1 - writing)))
     if not contents.sections:

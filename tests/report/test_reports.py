@@ -191,7 +191,7 @@ def test_progress_gives_no_share_to_work_that_is_already_done(editable, format):
     editable.measure_stability(runs=1)
     render_report(editable, format, progress=(steps := []).append)
     fractions = [step.fraction for step in steps]
-    assert (steps[0].stage, fractions) == ("Summary", sorted(fractions))
+    assert (steps[1].stage, fractions[1], fractions) == ("Summary", 0, sorted(fractions))
     assert max(np.diff([0, *fractions, 1])) < 0.25
 
 
