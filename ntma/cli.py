@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from ntma import __version__
+from ntma.collector import spare_full_collections
 from ntma.commands import add_wave, app, inspect, predict, report, train
 from ntma.commands.terminal import warn
 from ntma.errors import InputError, TrainingError
@@ -31,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "app")
     arguments = _parser().parse_args(words)
+    if arguments.command != "app":  # a server lives long enough to need them
+        spare_full_collections()
     try:
         _COMMANDS[arguments.command].run(arguments)
     except KeyboardInterrupt:

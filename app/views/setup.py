@@ -28,7 +28,7 @@ from ntma.outcomes import OUTCOMES, Classes
 from ntma.report.wording import counted
 from ntma.text.language import language_name
 from ntma.text.tokens import split_words
-from ntma.workspace import Draft
+from ntma.workspace import Draft, wanted_encoder
 
 DAY_ORDERS = {None: "Work it out", True: "Day first (31/12)", False: "Month first (12/31)"}
 DECIMAL_MARKS = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
@@ -74,7 +74,7 @@ def show() -> None:
             go("training", job=jobs[0].id, replace=True)
     _preview(draft)
     if not pressed:
-        state.workspace().prepare()
+        state.workspace().prepare(encoder=bool(wanted_encoder(draft.options, draft.corpus.languages)))
         state.preload_model_code()
 
 

@@ -23,7 +23,7 @@ MAIN_QUEUE, OTHER_QUEUES = "main", {"map": "maps", "cross_validation": "checks",
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
 WORKER = "ntma.workspace.worker"
-STANDBY = Standby(WORKER)
+STANDBY, EXPECT_ENCODER = Standby(WORKER), "expect an encoder"
 
 DISK_FULL = "The disk is full. Free some space, then try again."
 STOPPED = (

@@ -47,11 +47,17 @@ class Standby:
     def __init__(self, module: str) -> None:
         self._module, self._lock = module, threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._hints: set[str] = set()
 
-    def prepare(self) -> None:
+    def prepare(self, hint: str | None = None) -> None:
+        """A `hint` of what is coming reaches the process once, as a line before its argument."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._process = spawn(self._module, listens=True)
+                self._process, self._hints = spawn(self._module, listens=True), set()
+            if hint and hint not in self._hints and self._process.stdin:
+                self._hints.add(hint)
+                with suppress(OSError):  # it has been ended meanwhile
+                    os.write(self._process.stdin.fileno(), f"{hint}\n".encode())
 
     def take(self, argument: str) -> subprocess.Popen[bytes] | None:
         with self._lock:

@@ -11,6 +11,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
@@ -18,19 +19,23 @@ from typing import Any
 
 from filelock import FileLock
 
+from ntma.collector import spare_full_collections
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
 from ntma.files import write_json
 from ntma.model import Progress, hub
 from ntma.study import Study
 from ntma.study.store import MODEL
+from ntma.text.language import detect_languages
 from ntma.workspace.demo import adopt_shipped_map
 from ntma.workspace.drafts import wanted_encoder
-from ntma.workspace.jobs import CANCEL, DISK_FULL, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
+from ntma.workspace.jobs import CANCEL, DISK_FULL, EXPECT_ENCODER, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.workspace.workspace import Workspace
 
 REPORT_EVERY = 0.25
 MOST_LOSSES = 400
+TRAINING_CODE = ("ntma.model.estimator", "ntma.model.linear.baseline", "sklearn.cluster")
+ENCODER_CODE = "transformers.models.bert.modeling_bert"  # both default encoders are BERTs
 
 
 class Recorder:
@@ -177,14 +182,20 @@ def _cause(error: Exception) -> str:
 
 
 def _stand_by() -> None:
-    import_module("ntma.model.estimator")
-    if folder := os.fsdecode(sys.stdin.buffer.read()):
+    for module in TRAINING_CODE:
+        import_module(module)
+    while (line := sys.stdin.buffer.readline()) == f"{EXPECT_ENCODER}\n".encode():
+        with suppress(Exception):  # the job will meet the fault again, and can report it
+            import_module(ENCODER_CODE)
+            detect_languages(["Detecting a language loads a model, which takes half a second."])
+    if folder := os.fsdecode(line + sys.stdin.buffer.read()):
         with Path(folder, LOG).open("wb") as log:
             os.dup2(log.fileno(), sys.stderr.fileno())
         run(Job(Path(folder)))
 
 
 if __name__ == "__main__":
+    spare_full_collections()
     if sys.argv[1:]:
         run(Job(Path(sys.argv[1])))
     else:

@@ -21,7 +21,7 @@ from ntma.study.store import ENCODERS, MODEL
 from ntma.workspace import archive
 from ntma.workspace.demo import OPTIONS as DEMO_OPTIONS
 from ntma.workspace.drafts import GONE, Draft, read_choices
-from ntma.workspace.jobs import INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
+from ntma.workspace.jobs import EXPECT_ENCODER, INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
@@ -89,9 +89,12 @@ class Workspace:
 
     # Jobs
 
-    def prepare(self) -> None:
-        """Load torch in a spare process now, so that the next training starts seconds sooner."""
-        STANDBY.prepare()
+    def prepare(self, *, encoder: bool = False) -> None:
+        """Load torch in a spare process now, so that the next training starts seconds sooner.
+
+        `encoder=True` loads transformers too, which would only delay a training by words.
+        """
+        STANDBY.prepare(EXPECT_ENCODER if encoder else None)
 
     def train(self, corpus: Corpus, *, title: str | None = None, **options: Any) -> Job:
         return self._submit("train", title or corpus.name, _new_study_id(), options, corpus)
