@@ -1,13 +1,14 @@
 """How long the app takes to answer in a real browser.
 
-    python benchmarks/pages.py STUDY [--repeats 3] [--studies 40]
+    python benchmarks/pages.py STUDY [--repeats 3] [--studies 40] [--upload FILE]
 
 A time runs from the click until the server has finished and the browser has drawn it, charts included.
 "First" is a page's first visit after launch, or a control's first use; "again" is the median of later ones.
 A control gets a new value each time, so that no cache answers for it. "While training" is a visit with the
 app's caches emptied by an edit, while another study trains.
 
-The new install has an empty workspace, UMAP cache and browser cache, and the demo is clicked at once.
+A new install has an empty workspace, UMAP cache and browser cache, though the encoder may be downloaded.
+On one the demo is clicked at once. On another FILE is uploaded, and trained at once as ntma guessed.
 """
 
 import argparse
@@ -239,7 +240,7 @@ def time_study(browser: Browser, folder: Path, source: Path, repeats: int, pause
 def measure_memory(browser: Browser, folder: Path, source: Path, n_studies: int) -> None:
     workspace = Workspace(folder)
     for copy in range(n_studies):
-        shutil.copytree(source, workspace.folder / "studies" / f"copy-{copy}")
+        shutil.copytree(source, workspace.folder / "studies" / f"copy-{copy}", copy_function=os.link)
     print("\n| Studies opened in turn | The server's memory (MB) |\n|---|---|")
     with launched(browser, workspace) as (page, _, pid):
         for copy in range(n_studies):
@@ -251,19 +252,38 @@ def measure_memory(browser: Browser, folder: Path, source: Path, n_studies: int)
                 print(f"| {copy + 1} | {kilobytes / 1024:,.0f} |", flush=True)
 
 
-def time_new_install(browser: Browser, folder: Path) -> None:
+def open_demo(page: Page) -> None:
+    page.get_by_role("button", name="Open the demo").click()
+
+
+def upload(file: Path, page: Page) -> None:
+    page.locator("input[type=file]").set_input_files(file)
+    page.get_by_role("button", name="Train").wait_for()
+
+
+def train(page: Page) -> None:
+    page.get_by_role("button", name="Train").click()
+
+
+def see_topics(start: Callable[[Page], None], page: Page) -> None:
+    start(page)
+    page.locator(".st-key-page-overview .n-ranking").wait_for()
+
+
+def see_map(page: Page) -> None:
+    menu(page)["Map"].click()
+    page.locator(".st-key-page-map .nsewdrag").wait_for()
+
+
+def time_new_install(browser: Browser, folder: Path, steps: dict[str, Callable[[Page], None]]) -> None:
     with launched(browser, Workspace(folder), NUMBA_CACHE_DIR=str(folder / "numba")) as (page, launch, _):
-        start = time.perf_counter()
-        page.get_by_role("button", name="Open the demo").click()
-        page.locator(".n-ranking").wait_for()
-        topics = time.perf_counter() - start
-        menu(page)["Map"].click()
-        page.locator(".nsewdrag").wait_for()
-        drawn = time.perf_counter() - start
-    print("\n| New install | Seconds |\n|---|---|")
-    print(f"| Launch to first page | {launch:.1f} |")
-    print(f"| Demo click to topics | {topics:.1f} |")
-    print(f"| Demo click to its map | {drawn:.1f} |")
+        print(
+            f"\n| New install, {folder.name} | Seconds |\n|---|---|\n| Launch to first page | {launch:.1f} |"
+        )
+        for name, step in steps.items():
+            start = time.perf_counter()
+            step(page)
+            print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
 
 
 def main() -> None:
@@ -273,7 +293,8 @@ def main() -> None:
     parser.add_argument("study", type=Path, help="a study folder; a copy of it is used")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--pause", type=float, default=10, help="seconds spent reading the overview")
-    parser.add_argument("--no-demo", action="store_true", help="skip the new install")
+    parser.add_argument("--no-demo", action="store_true", help="skip the demo")
+    parser.add_argument("--upload", type=Path, metavar="FILE", help="a corpus to train on, on a new install")
     parser.add_argument("--studies", type=int, default=40, help="how many to open in turn; 0 skips this")
     arguments = parser.parse_args()
 
@@ -285,7 +306,15 @@ def main() -> None:
             mapped = Path(folder, "study", "studies", "timed")
             measure_memory(browser, Path(folder, "many"), mapped, arguments.studies)
         if not arguments.no_demo:
-            time_new_install(browser, Path(folder, "new"))
+            steps = {"Demo click to topics": partial(see_topics, open_demo), "Topics to the map": see_map}
+            time_new_install(browser, Path(folder, "the demo"), steps)
+        if arguments.upload:
+            steps = {
+                "Upload to set-up": partial(upload, arguments.upload),
+                "Train click to topics": partial(see_topics, train),
+                "Topics to the map": see_map,
+            }
+            time_new_install(browser, Path(folder, "an upload"), steps)
 
 
 if __name__ == "__main__":
