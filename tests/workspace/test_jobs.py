@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from ntma import InputError, Study
 from ntma.workspace import Job, Workspace, demo, worker
+from ntma.workspace.jobs import STANDBY
 from tests.study.surveys import QUICK, corpus_of, survey
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
@@ -148,3 +149,11 @@ def test_another_fit_does_not_take_the_demos_map(editable, monkeypatch, tmp_path
         pd.DataFrame({"x": 0.0, "y": 1.0, "topic": (main + shift) % 4}).to_parquet(demo.MAP)
         demo.adopt_shipped_map(editable)
         assert (editable.map is not None) == taken
+
+
+def test_a_spare_process_that_expects_an_encoder_still_takes_the_next_job(workspace):
+    for _ in range(2):  # as each run of the set-up page does
+        workspace.prepare(encoder=True)
+    spare = STANDBY._process.pid
+    done = workspace.train(corpus_of(survey()), n_topics=4, **QUICK).wait(180)
+    assert (done.state, done.pid) == ("done", spare)
