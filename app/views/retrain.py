@@ -15,7 +15,6 @@ from ntma import InputError
 from ntma.files import to_json
 from ntma.report.wording import counted
 from ntma.study import Study
-from ntma.workspace import wanted_encoder
 
 WORDS_SHOWN = 200
 
@@ -38,9 +37,6 @@ def show(study: Study) -> None:
                     if not (replaced := state.workspace().job(failed)).status().active:
                         replaced.dismiss()
                 follow(progress)
-        else:
-            state.workspace().prepare(encoder=bool(wanted_encoder(saved | options, study.languages)))
-
     with st.container(horizontal=True, vertical_alignment="center"):
         clicks.button("Set up again", _set_up_again, key="set-up-again", icon=":material/tune:")
         draw(small("The same documents with another text column, outcome or list of topics, and no edits."))
