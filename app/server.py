@@ -25,6 +25,12 @@ def draw_page() -> None:
     import_module("app.shell").draw_page()
 
 
+def _load_pages() -> None:
+    """While the browser starts. The first study's findings would otherwise wait for scipy.stats."""
+    for module in ("app.shell", "scipy.stats"):
+        import_module(module)
+
+
 @asynccontextmanager
 async def lifespan(server: st.App) -> AsyncIterator[None]:
     os.umask(0o077)  # whatever the server and its jobs write is private to their owner
@@ -32,8 +38,7 @@ async def lifespan(server: st.App) -> AsyncIterator[None]:
         f"ntma is running. Open this address; press Ctrl+C here to stop.\n\n  {access.address()}\n",
         flush=True,
     )
-    # The pages load while the browser starts.
-    threading.Thread(target=import_module, args=["app.shell"], daemon=True).start()
+    threading.Thread(target=_load_pages, daemon=True).start()
     if server.state.get("open_browser"):
         threading.Thread(target=webbrowser.open, args=[access.address()], daemon=True).start()
     yield

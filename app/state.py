@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 OPEN_STUDIES = 4
 RESULTS_KEPT = 64  # for each open study
 
+_has_closed = threading.Event()  # some study, since the last collection
+
 
 @dataclass
 class _OpenStudy:
@@ -38,18 +40,29 @@ def workspace() -> Workspace:
     return Workspace()
 
 
+def _is_current(opened: _OpenStudy) -> bool:
+    if replaced := opened.study.replaced:
+        _has_closed.set()  # Streamlit drops it without a call to `on_release`
+    return not replaced
+
+
 @st.cache_resource(
-    show_spinner=False, max_entries=OPEN_STUDIES, validate=lambda opened: not opened.study.replaced
+    show_spinner=False,
+    max_entries=OPEN_STUDIES,
+    validate=_is_current,
+    on_release=lambda _: _has_closed.set(),
 )
 def _opened(study_id: str) -> _OpenStudy:
-    # Full collections are otherwise rare here, and a closed study's arrays would wait for one.
-    gc.collect()
-    pa.default_memory_pool().release_unused()
     return _OpenStudy(workspace().open(study_id))
 
 
 def open_study(study_id: str) -> Study:
-    return _opened(study_id).study
+    study = _opened(study_id).study
+    if _has_closed.is_set():  # full collections are otherwise rare here, and its arrays would wait for one
+        _has_closed.clear()
+        gc.collect()
+        pa.default_memory_pool().release_unused()
+    return study
 
 
 def close_study(study_id: str) -> None:

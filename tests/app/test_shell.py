@@ -89,5 +89,5 @@ def test_a_closed_study_leaves_memory_with_its_results(add_study, server, monkey
             kept.append((weakref.ref(study), weakref.ref(result)))
     finally:
         gc.enable()
-    assert [(study(), result()) for study, result in kept[:2]] == [(None, None)] * 2
+    assert [(study(), result()) for study, result in kept[:3]] == [(None, None)] * 3
     assert all(study() and result() is not None for study, result in kept[-state.OPEN_STUDIES :])
