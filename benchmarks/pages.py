@@ -58,6 +58,7 @@ AT_REST = """() => {
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 Control = Callable[[Page, int], None]
 Times = dict[str, list[float]]
+Steps = dict[str, Callable[[Page], None]]
 
 
 def timed(page: Page, action: Callable[[], None]) -> float:
@@ -275,7 +276,7 @@ def see_map(page: Page) -> None:
     page.locator(".st-key-page-map .nsewdrag").wait_for()
 
 
-def time_new_install(browser: Browser, folder: Path, steps: dict[str, Callable[[Page], None]]) -> None:
+def time_new_install(browser: Browser, folder: Path, steps: Steps) -> None:
     with launched(browser, Workspace(folder), NUMBA_CACHE_DIR=str(folder / "numba")) as (page, launch, _):
         print(
             f"\n| New install, {folder.name} | Seconds |\n|---|---|\n| Launch to first page | {launch:.1f} |"
@@ -306,7 +307,10 @@ def main() -> None:
             mapped = Path(folder, "study", "studies", "timed")
             measure_memory(browser, Path(folder, "many"), mapped, arguments.studies)
         if not arguments.no_demo:
-            steps = {"Demo click to topics": partial(see_topics, open_demo), "Topics to the map": see_map}
+            steps: Steps = {
+                "Demo click to topics": partial(see_topics, open_demo),
+                "Topics to the map": see_map,
+            }
             time_new_install(browser, Path(folder, "the demo"), steps)
         if arguments.upload:
             steps = {
