@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.special import expit, logit, softmax
 
 from ntma.errors import InputError
+from ntma.scales import is_step
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,6 +24,7 @@ TAG_SEPARATOR = "|"
 _CALIBRATION_BINS = 15
 _FEW_CODES = 20
 _MOST_SENTIMENTS, _LONGEST_SCALE = 3, 11
+_MOSTLY_STEPS = 0.6  # of a scale's classes; the rest are "Don't know" or words that are not familiar
 _CODE_NAME = re.compile(
     r"(label|class|category|categorie|intent|topic|cluster|code|type|id|target|kategorie|klasse)(e?s)?"
 )
@@ -249,10 +251,9 @@ class Classes(Outcome):
 
     @property
     def names_subjects(self) -> bool:
-        is_scale = (
-            len(self.names) <= _LONGEST_SCALE
-            and pd.to_numeric(pd.Series(self.classes), "coerce").notna().all()
-        )
+        n_numbers = pd.to_numeric(pd.Series(self.classes), "coerce").notna().sum()
+        n_steps = n_numbers + sum(map(is_step, self.classes))
+        is_scale = n_numbers <= _LONGEST_SCALE and n_steps >= _MOSTLY_STEPS * len(self.names)
         return len(self.names) > _MOST_SENTIMENTS and not is_scale
 
     def loss(self, scores: "Tensor", targets: "Tensor") -> "Tensor":

@@ -36,6 +36,26 @@ def test_the_task_is_guessed(counts, name, task):
     assert guess_task(counts, name) == task
 
 
+@pytest.mark.parametrize(
+    ("names", "are_subjects"),
+    [
+        ("Very poor|Poor|Fair|Good|Very good", False),
+        ("Strongly disagree|Disagree|Agree|Strongly agree|Don't know", False),
+        ("very negative|negative|neutral|positive|very positive", False),
+        ("muy malo|malo|regular|bueno|muy bueno", False),
+        ("1 star|2 stars|3 stars|4 stars", False),
+        ("★|★★|★★★|★★★★", False),
+        ("1 - Not likely|2|3|4|5 - Very likely", False),
+        ("1 - Billing|2 - Delivery|3 - Staff|4 - Website", True),
+        ("Good food|Poor service|Bad parking|Fair price", True),
+        ("Billing|Delivery|Staff|Good|Bad", True),
+        ("|".join(map(str, range(12))), True),
+    ],
+)
+def test_the_steps_of_a_scale_name_no_subjects(names, are_subjects):
+    assert Classes(names.split("|")).names_subjects == are_subjects
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_metrics_and_losses_agree_with_the_libraries(seed):
     rng = np.random.default_rng(seed)

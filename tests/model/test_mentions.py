@@ -121,10 +121,14 @@ def test_topics_of_whole_documents_are_counted_by_passage_too(corpus):
     assert agreement(model.mentions(TEXTS)).min() > 0.95
 
 
-@pytest.mark.parametrize("kind", [float, int, str, "two classes"])
+@pytest.mark.parametrize("kind", [float, int, str, "two classes", "words"])
 def test_a_rating_or_a_sentiment_never_shapes_topics_of_passages(model, kind):
     codes = np.unique(FIRST, return_inverse=True)[1]
-    y = np.where(codes > 1, "good", "bad") if kind == "two classes" else codes.astype(kind)
+    steps = {
+        "two classes": ["bad", "bad", "good", "good"],
+        "words": ["Very poor", "Poor", "Good", "Very good"],
+    }
+    y = np.array(steps[kind])[codes] if kind in steps else codes.astype(kind)
     rated, alone = (
         TopicModel(4, preset="offline", settings={"max_steps": 6}).fit(TEXTS, each) for each in (y, None)
     )

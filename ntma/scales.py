@@ -1,0 +1,64 @@
+"""The words and stars in which ratings are written. The reader of files and the model both know them."""
+
+import math
+import re
+import unicodedata
+
+_STARS = "(?:stars?|estrell?as?|[ée]toiles?|sterne?|stell[ae]|ster(?:ren)?|星)"
+STARRED = re.compile(
+    rf"(\d\d?(?:[.,]\d)?) ?(?:{_STARS}|/ ?(?:5|10)|(?:(?:out )?of|de|sur?|von|van) \d+(?: {_STARS})?)", re.I
+)
+
+# The words of scales of satisfaction, agreement, quality, likelihood and sentiment, without accents, in
+# English, Spanish, Portuguese, French, Italian, German and Dutch.
+_VERDICTS = {
+    2.0: "excellent outstanding excelente otim[oa] eccellente ottim[oa] ausgezeichnet uitstekend",
+    1.0: "satisfied agree good likely happy easy helpful satisfech[oa] acuerdo buen[oa] bien probable "
+    "satisfeit[oa] concordo bom boa provavel satisfaite? accord bon(ne)? soddisfatt[oa] accordo buon[oa] "
+    "probabile zufrieden zu gut wahrscheinlich tevreden eens goed waarschijnlijk "
+    "positiv[eoa]? positie?f",
+    0.0: "neutral neither undecided fair average ok(ay)? ni neutr[oae] regular normal indiferente nem ne "
+    "moyen(ne)? passable sufficiente weder teils mittel(ma..?ig)? neutraal noch matig gemiddeld",
+    -1.0: "(dis|un)satisfied disagree poor bad unlikely unhappy difficult unhelpful insatisfech[oa] "
+    "desacuerdo mal[oa]? improbable insatisfeit[oa] discordo ruim mau improvavel insatisfaite? desaccord "
+    "mauvaise? insoddisfatt[oa] disaccordo scars[oa] cattiv[oa] improbabile unzufrieden schlecht "
+    "unwahrscheinlich ontevreden oneens slecht onwaarschijnlijk negativ[eoa]? negatie?f",
+    -2.0: "terrible awful pesim[oa] pessim[oa] horrible",
+}
+# Each multiplies the verdict.
+_DEGREES = {
+    1.7: "extremely completely totally totalmente completamente extremadamente extremement au..?erst",
+    1.5: "very strongly all muy muito tres tout molto del affatto sehr voll uberhaupt gar zeer helemaal heel",
+    0.7: "somewhat fairly quite rather mostly moderately algo bastante parcialmente plutot assez abbastanza "
+    "eher ziemlich enigszins redelijk",
+    0.4: "slightly ligeramente",
+    1.0: "at i de en da d a fait du per ich stimme trifft und ganz mee",
+    -1.0: "not no nao pas non nicht niet",
+    -0.7: "poco pouco peu wenig",
+    -1.5: "nada niente nulla",
+}
+
+
+def is_step(answer: str) -> bool:
+    """Whether it is a step of some scale, such as "Very poor", "4 stars" or ★★★☆☆."""
+    answer = answer.strip().replace("\ufe0f", "")
+    return not answer.strip("★⭐☆") or bool(STARRED.fullmatch(answer)) or step_of(answer) is not None
+
+
+def step_of(answer: str) -> float | None:
+    """How favourable an answer such as "muy insatisfecho" is, or None if it is no step of a scale."""
+    plain = re.sub(r"[\u0300-\u036f]|[/(][ae]\b", "", unicodedata.normalize("NFKD", answer[:80].casefold()))
+    words = re.findall(r"[^\W\d_]+", plain)
+    verdicts = [value for word in words for value in _values_of(word, _VERDICTS)]
+    degrees = [value for word in words for value in _values_of(word, _DEGREES)]
+    if 0 in verdicts and (len(verdicts) > 2 or len(verdicts) + len(degrees) == len(words)):
+        return 0.0  # "neither good nor bad"
+    if len(verdicts) != 1 or len(degrees) != len(words) - 1:
+        return None
+    if words[0] == "not" and "very" in words:
+        return -0.7 * verdicts[0]
+    return verdicts[0] * math.prod(degrees)
+
+
+def _values_of(word: str, lexicon: dict[float, str]) -> list[float]:
+    return [value for value, forms in lexicon.items() if re.fullmatch(forms.replace(" ", "|"), word)]
