@@ -13,12 +13,16 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ntma.mentions.clusters import find_themes, neighbour_graph
-from ntma.mentions.features import PassageFeatures, unit
+from ntma.mentions.features import SHARED_TERMS, PassageFeatures, unit
 
 _SAMPLE = 3_000
 _MOST_RULINGS = 600
-_NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.55
+_NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.48
 _MOVES, _NAME_WEIGHT, _NAMED_TERMS = 2, 1.0, 0.55
+_PULL_POWER = 3  # or the many passages that are faintly near would outweigh the few on the subject
+# The nearest passage is this near by chance, and this near only if it is on the subject. A space that was
+# made from the corpus's own words has few dimensions, and puts any text near some passage.
+_CHANCE_AND_PLAIN, _CHANCE_AND_PLAIN_IN_FEW, _FEW_DIMENSIONS = (0.43, 0.53), (0.78, 0.88), 128
 _MOST_PARTS = 5
 _SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
@@ -82,6 +86,7 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     """A topic from texts that name or describe it, and from passages of the corpus that are examples.
 
     A name is worded unlike the passages that it stands for, so the topic moves toward those nearest to it.
+    Some are nearest even where the subject is absent. It then stays, and counts only what plainly says it.
     """
     vectors, terms = features.exact_vectors, features.terms
     examples = _spread(examples[features.has_content[examples]], _SAMPLE)
@@ -97,14 +102,31 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     pool = _spread(pool[closeness[pool] > _NEAR_IT], _SAMPLE)
     moved, threshold = direction, _NAMES_IT
     for _ in range(_MOVES if closeness.max(initial=0) > _NAMES_IT else 0):
-        pull = (vectors[pool] @ moved + by_words[pool] - _NEAR_IT).clip(min=0)
+        pull = (vectors[pool] @ moved + by_words[pool] - _NEAR_IT).clip(min=0) ** _PULL_POWER
         moved = unit(unit(pull @ vectors[pool]) + _NAME_WEIGHT * direction)
         nearness = vectors[pool] @ moved + by_words[pool]
-        threshold = max(_NEAR_IT, _OF_THE_BEST * float(np.average(nearness, weights=pull + 1e-6)))
+        threshold = max(_NEAR_IT, _OF_THE_BEST * float(np.average(nearness, weights=pull + 1e-12)))
     if len(examples):
         threshold = min(threshold, max(_NEAR_IT, _covering(features, examples, moved, by_words)))
+    chance, plain = _CHANCE_AND_PLAIN if len(direction) > _FEW_DIMENSIONS else _CHANCE_AND_PLAIN_IN_FEW
+    presence = (
+        1.0 if len(examples) else float(np.interp(_best_match(features, given), (chance, plain), (0, 1)))
+    )
+    words *= np.float32(presence / threshold)
     used = np.flatnonzero(words)
-    return Detector(moved / np.float32(threshold), used, words[used] / np.float32(threshold), 0.0)
+    return Detector(presence / threshold * moved + (1 - presence) / plain * direction, used, words[used], 0.0)
+
+
+def _best_match(features: PassageFeatures, given: PassageFeatures) -> float:
+    """How near the two best matched texts are to their nearest passages. The first text is the name.
+
+    One is too few, since an example may match by its tone or an aside. A shared word helps only a name whose
+    words are all known: of "Terrible potholes", a corpus may know just the first.
+    """
+    nearness, name = features.exact_vectors @ given.document_vectors().T, given.take([0])
+    known = min(name.terms.nnz / max(name.passages.sizes.sum(), 1), 1)
+    nearness[:, 0] += SHARED_TERMS * known**3 * (features.terms @ unit(name.terms.toarray().sum(axis=0)))
+    return float(np.sort(nearness.max(axis=0, initial=0))[-2:].mean())
 
 
 def _covering(

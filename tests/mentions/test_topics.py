@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from ntma.mentions.clusters import join_translations, one_hot
 from ntma.mentions.detectors import raised
@@ -142,6 +143,29 @@ def test_a_described_topic_catches_texts_of_its_theme_and_a_foreign_one_nothing(
     assert TRUTH["staff"][caught].all()
     assert caught[worded].mean() >= 0.8
     assert not describe(fit.features, fit.read(["Giraffes"]), none).strengths(fit.features).any()
+
+
+@pytest.mark.parametrize(
+    "texts", [["Giraffes", "Rude giraffes"], ["Giraffes", "Tall animals", "Rude giraffes"]]
+)
+def test_an_absent_subject_counts_nothing_though_an_example_shares_a_word(fit, texts):
+    assert not describe(fit.features, fit.read(texts), np.zeros(0, int)).strengths(fit.features).any()
+
+
+def test_with_an_encoder_an_absent_subject_takes_no_passages_of_its_tone_and_counts_once_it_comes():
+    rng = np.random.default_rng(0)
+    tone, subject, other = np.eye(384)[:3]
+
+    def read(texts, meaning):
+        noise = unit(rng.standard_normal((len(texts), 384)))
+        terms = sparse.csr_matrix([[float("terrible" in text)] for text in texts], dtype=np.float32)
+        return PassageFeatures(cut_passages(texts, tokenize(texts)), unit(meaning + noise / 2), terms)
+
+    blame, on_it = read(["terrible food"] * 50, other + tone), read(["deep potholes"] * 20, subject)
+    name, none = read(["terrible potholes"], subject + 0.7 * tone), np.zeros(0, int)
+    detector = describe(blame, name, none)
+    assert not detector.strengths(blame).any()
+    assert detector.strengths(on_it).all()
 
 
 def test_a_split_divides_exactly_the_parents_passages_by_theme(fit):
