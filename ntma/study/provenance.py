@@ -110,17 +110,20 @@ def methods(
         "device": manifest.device,
         "created": manifest.created,
         "citation": CITATION,
-        "command": _command(corpus, manifest.options) if "train" in splits else None,
+        "command": _command(corpus, manifest) if "train" in splits else None,
     }
 
 
-def _command(corpus: Corpus, options: dict[str, Any]) -> str:
-    roles = corpus.roles
-    parts: list[list[Any]] = [["ntma", "train", corpus.file_name or "FILE", "--out", "study"]]
+def _command(corpus: Corpus, manifest: Manifest) -> str:
+    """It trains on the first wave's file, which lacks the column that names the waves."""
+    roles, options, waves = corpus.roles, manifest.options, manifest.waves
+    segments = [name for name in roles.segments if not waves or name != waves.column]
+    file_name = manifest.provenance.get("first_file", corpus.file_name)
+    parts: list[list[Any]] = [["ntma", "train", file_name or "FILE", "--out", "study"]]
     parts += [["--text", name] for name in roles.text]
     for role in ("label", "date", "unit"):
         parts.append([f"--{role}", column] if (column := getattr(roles, role)) else [f"--no-{role}"])
-    parts += [["--segment", name] for name in roles.segments] or [["--no-segments"]]
+    parts += [["--segment", name] for name in segments] or [["--no-segments"]]
     single: dict[str, object] = {
         "--task": roles.task,
         "--weight": roles.weight,

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import ntma
 from ntma import InputError, Study
+from ntma.corpus import demo
 from ntma.study import Query, score_with_model
 from tests.study.surveys import BLANK, QUICK, THEMES, corpus_of, survey, topic_of
 
@@ -300,10 +301,36 @@ def test_a_new_wave_keeps_the_old_rows_and_edits_and_shows_what_is_new(study):
     assert_one_count(study)
     with pytest.raises(InputError, match="already has a wave"):
         study.add_wave(corpus_of(wave, text="Q7"), "autumn")
-    new = study.uncovered("Autumn").iloc[0]
+    (new,) = study.uncovered("Autumn").to_dict("records")
     assert set(new["name"].lower().replace(",", "").split()) & {"wheelchair", "ramp", "lift", "stairs"}
-    assert np.isin(new["rows"], range(400, 450)).mean() > 0.9
-    assert new["mentions"] >= 0.9 * study.other.iloc[400:].sum() >= 20
+    assert set(new["rows"]) <= set(range(400, 450))
+    assert new["mentions"] == len(new["rows"]) >= 48
+    assert set(study.uncovered().iloc[0]["rows"]) <= set(range(400, 450))
+
+
+def test_a_wave_proposes_no_stray_remarks_and_no_topic_that_only_grew(study):
+    rng, wave = np.random.default_rng(2), answers(150, 2)[0]
+    strays = (
+        "duck morocco violin glacier pumpkin saddle lantern oyster quilt volcano badger trumpet walnut igloo "
+        "kettle zebra anchor fossil jigsaw meadow"
+    )
+    wave.loc[:59, "comment"] += pd.Series([f" {word.capitalize()}." for word in strays.split() * 3])
+    wave.loc[60:119, "comment"] = [" ".join(rng.choice(THEMES["staff"].split(), 5)) for _ in range(60)]
+    study.add_wave(corpus_of(wave), "Autumn")
+    assert study.uncovered("Autumn").empty
+
+
+def test_a_wave_of_real_texts_from_the_same_source_proposes_nothing(tmp_path):
+    table = pd.DataFrame({"comment": demo().text_series.sample(450, random_state=0).str[:300].tolist()})
+    study = Study.train(corpus_of(table[:300]), tmp_path / "study", **QUICK)
+    study.add_wave(corpus_of(table[300:]), "Autumn")
+    assert study.uncovered("Autumn").empty
+
+
+def test_a_wave_of_a_few_words_proposes_nothing(study):
+    study.add_wave(corpus_of(pd.DataFrame({"comment": ["Parcel violin", ""]})), "Autumn")
+    assert list(study.uncovered("Autumn").columns) == ["name", "mentions", "rows"]
+    assert study.uncovered("Autumn").empty
 
 
 @settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))

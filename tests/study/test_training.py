@@ -120,15 +120,19 @@ def test_retraining_carries_names_to_the_topics_that_come_back(editable, tmp_pat
     assert again.methods()["data_hash"] == editable.methods()["data_hash"]
 
 
-def test_the_stated_command_makes_the_same_study(tmp_path, monkeypatch):
+@pytest.mark.parametrize("n_waves", [0, 2])
+def test_the_stated_command_makes_the_same_study(tmp_path, monkeypatch, n_waves):
     monkeypatch.chdir(tmp_path)
     survey(120).rename(columns={"theme": "main theme"}).to_csv("my survey.csv", index=False)
     corpus = corpus_of("my survey.csv", label="main theme", unit="household", weight="weight")
     study = Study.train(corpus, "first", n_topics=3, random_state=5, ignore_words=["van"], **QUICK)
+    documents = study.documents
+    for seed in range(n_waves):
+        study.add_wave(corpus_of(survey(120, seed + 1)))
     main(shlex.split(study.methods()["command"])[1:])
     again = Study.open("study")
     assert again.corpus.roles == corpus.roles
-    pd.testing.assert_frame_equal(again.documents, study.documents)
+    pd.testing.assert_frame_equal(again.documents, documents)
 
 
 def test_the_data_hash_follows_the_cells(by_theme, by_rating, by_tags, unlabelled):
