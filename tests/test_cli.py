@@ -86,7 +86,7 @@ def test_the_manual_names_every_option(command, capsys):
 
 def test_the_manuals_examples(run, reviews, monkeypatch):
     # UMAP takes seconds to compile.
-    monkeypatch.setattr("ntma.analysis.projection.project", lambda shares: shares[:, :2])
+    monkeypatch.setattr("ntma.analysis.projection.project", lambda shares, **_: shares[:, :2])
     reviews[reviews["Theme"] == reviews["Theme"][0]].to_csv("autumn.csv", index=False)
     printed = [run(*words, *(QUICK if words[0] == "train" else [])) for words in EXAMPLES]
     assert [words[0] for words in EXAMPLES] == ["inspect", "train", "predict", "add-wave", "report"]

@@ -1,6 +1,7 @@
 """The map: UMAP of topic shares under the Hellinger distance. Running this module compiles UMAP."""
 
 import inspect
+import io
 import warnings
 from functools import cache
 from importlib import import_module
@@ -9,16 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from ntma.model.progress import Callback, Reporter
+
 NEIGHBOURS = 15
 FEWEST_POINTS = 4
 BLOCK = 512
 
 
-def nearest(queries: np.ndarray, shares: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    queries: np.ndarray, shares: np.ndarray, k: int, progress: Callback | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Each query's k nearest rows of `shares`, nearest first, and their overlap with it (1 is identical)."""
     roots, k = np.sqrt(shares), min(k, len(shares))
     found, overlaps = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
     for start in range(0, len(queries), BLOCK):
+        Reporter(progress)("Finding similar documents", start / len(queries))
         block = slice(start, start + BLOCK)
         overlap = np.sqrt(queries[block]) @ roots.T
         best = np.argpartition(overlap, -k, axis=1)[:, -k:]
@@ -28,13 +34,33 @@ def nearest(queries: np.ndarray, shares: np.ndarray, k: int) -> tuple[np.ndarray
     return found, overlaps
 
 
-def project(shares: np.ndarray, *, seed: int = 0) -> np.ndarray:
+class _Epochs(io.TextIOBase):
+    """UMAP tells of its progress only through a bar, which is drawn here as a bare percentage."""
+
+    def __init__(self, report: Reporter) -> None:
+        self._report = report
+        self.stop: BaseException | None = None
+
+    def write(self, text: str) -> int:
+        try:
+            if text.strip().isdigit() and self.stop is None:
+                self._report("Laying out the map", int(text) / 100)
+        except BaseException as stop:  # raised here, it would leave every bar in the process locked
+            self.stop = stop
+        return len(text)
+
+
+def project(shares: np.ndarray, *, seed: int = 0, progress: Callback | None = None) -> np.ndarray:
     """(n, 2) coordinates. Identical rows share a point: as mutual neighbours they would drift off."""
     distinct, point = np.unique(shares.astype(np.float32), axis=0, return_inverse=True)
     if len(distinct) < FEWEST_POINTS:
         return np.eye(FEWEST_POINTS, 2, dtype=np.float32)[point]
+    report = Reporter(progress)
     # Exact neighbours are quicker than compiling UMAP's approximate search.
-    neighbours, overlaps = nearest(distinct, distinct, min(NEIGHBOURS, len(distinct) - 1))
+    neighbours, overlaps = nearest(
+        distinct, distinct, min(NEIGHBOURS, len(distinct) - 1), report.part(0, 0.3)
+    )
+    epochs = _Epochs(Reporter(report.part(0.4, 1)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the search index and the threads that it goes without
         reducer = _import_umap().UMAP(
@@ -44,8 +70,12 @@ def project(shares: np.ndarray, *, seed: int = 0) -> np.ndarray:
             compatibility_layout=True,
             init="spectral" if len(distinct) > 2 * NEIGHBOURS else "random",
             random_state=seed,
+            tqdm_kwds={"file": epochs, "bar_format": "{percentage:.0f}", "disable": False},
         )
-        return reducer.fit_transform(np.sqrt(distinct))[point]
+        layout = reducer.fit_transform(np.sqrt(distinct))
+    if epochs.stop:
+        raise epochs.stop
+    return layout[point]
 
 
 @cache

@@ -49,10 +49,12 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     ) as bar:
 
         def update(progress: "Progress") -> None:
+            is_new = progress.stage != bar.desc and sys.stderr.isatty()  # it may be the last word for a while
             bar.set_description_str(progress.stage, refresh=False)
             bar.set_postfix_str("" if progress.loss is None else f"loss {progress.loss:.3f}", refresh=False)
             bar.n = min(progress.fraction, 1.0)
-            bar.update(0)
+            if not bar.update(0) and is_new:
+                bar.refresh()
 
         yield update
         bar.n = 1.0

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ntma.analysis import projection
 from ntma.errors import InputError
+from ntma.model.progress import Callback
 from ntma.study.coding import Coding
 
 MAP_LIMIT = 20_000
@@ -43,13 +44,15 @@ class DocumentMap:
         return f"All {self.n_total:,} documents with topics."
 
 
-def lay_out(shares: np.ndarray, ready: pd.DataFrame | None) -> pd.DataFrame:
+def lay_out(shares: np.ndarray, ready: pd.DataFrame | None, progress: Callback | None = None) -> pd.DataFrame:
     rows = _sample(shares)
     if ready is not None:
         return ready[["x", "y"]].reindex(rows).dropna()
     if len(rows) < projection.FEWEST_POINTS:
         raise InputError(f"A map needs at least {projection.FEWEST_POINTS} documents with topics.")
-    return pd.DataFrame(projection.project(shares[rows]), rows, ["x", "y"]).apply(_drawn_in)
+    return pd.DataFrame(projection.project(shares[rows], progress=progress), rows, ["x", "y"]).apply(
+        _drawn_in
+    )
 
 
 def _drawn_in(values: pd.Series) -> np.ndarray:

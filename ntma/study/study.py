@@ -751,10 +751,12 @@ class Study:
         points = self._store.points
         return None if points is None else mapping.DocumentMap.named(points, self._snapshot.coding)
 
-    def build_map(self, layout: pd.DataFrame | None = None) -> mapping.DocumentMap:
+    def build_map(
+        self, layout: pd.DataFrame | None = None, progress: Callback | None = None
+    ) -> mapping.DocumentMap:
         """By UMAP, or from a ready `layout` of x and y by row."""
         if (points := self._store.points) is None:
-            self._store.save(store.MAP, points := mapping.lay_out(self._store.shares, layout))
+            self._store.save(store.MAP, points := mapping.lay_out(self._store.shares, layout, progress))
         return mapping.DocumentMap.named(points, self._snapshot.coding)
 
     # Predictions

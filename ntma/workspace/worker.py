@@ -118,7 +118,7 @@ def _download_encoder(job: Job, workspace: Workspace, recorder: Recorder) -> Non
 def _check_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     study = workspace.open(job.study_id)
     work: dict[str, Callable[[], object]] = {
-        "map": study.build_map,
+        "map": lambda: study.build_map(progress=progress),
         "stability": lambda: study.measure_stability(progress=progress),
         "sweep": lambda: study.run_sweep(progress=progress),
         "cross_validation": lambda: study.cross_validate(progress=progress),

@@ -55,7 +55,7 @@ def trained(tmp_path_factory):
             corpus, folder, title=title, n_topics=4, preset="offline", settings={"max_steps": 60}
         )
         # Importing UMAP takes longer than most tests. The test that starts from an upload draws a real map.
-        with patch("ntma.analysis.projection.project", lambda shares: shares[:, :2] - shares[:, 2:]):
+        with patch("ntma.analysis.projection.project", lambda shares, **_: shares[:, :2] - shares[:, 2:]):
             study.build_map()
         return folder
 

@@ -47,7 +47,7 @@ def train(folder, table, segments=("region",), **roles):
     study = Study.train(corpus, folder / "study", n_topics=4, preset="offline", settings={"max_steps": 40})
     with pytest.MonkeyPatch.context() as patch:  # UMAP takes longer to compile than all these tests to run
         patch.setattr(
-            projection, "project", lambda shares: shares @ np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])
+            projection, "project", lambda shares, **_: shares @ np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]])
         )
         study.build_map()
     return study

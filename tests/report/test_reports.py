@@ -175,7 +175,7 @@ def test_a_read_only_study_gets_its_map_and_progress_is_shown(editable, monkeypa
     for name in ("map.parquet", "stability.json"):
         (editable.folder / name).unlink(missing_ok=True)
     before, steps = sorted(editable.folder.iterdir()), []
-    monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])
+    monkeypatch.setattr(projection, "project", lambda shares, **_: shares[:, :2])
     monkeypatch.setattr(os, "replace", refuse)
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     report = render_report(Study.open(editable.folder), "html", progress=steps.append)

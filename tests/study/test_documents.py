@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,10 +121,22 @@ def test_new_texts_come_back_whole_with_predictions_and_flags(editable):
     assert score_with_model(editable.model, new)["prediction"].equals(table["prediction"])
 
 
+def test_a_map_that_is_stopped_leaves_other_threads_free_to_make_one(editable):
+    def stop(progress):
+        if progress.stage == "Laying out the map":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        editable.build_map(progress=stop)
+    (other := threading.Thread(target=editable.build_map, daemon=True)).start()
+    other.join(60)
+    assert editable.map is not None
+
+
 def test_stray_islands_do_not_shrink_the_map(monkeypatch):
     body = np.random.default_rng(0).random((396, 2))
     layout = np.vstack([body, [[30, 0.5], [50, 0.5], [0.5, -40], [0.5, -20]]])
-    monkeypatch.setattr(mapping.projection, "project", lambda shares: layout)
+    monkeypatch.setattr(mapping.projection, "project", lambda shares, **_: layout)
     points = mapping.lay_out(np.ones((400, 2)), None).to_numpy()
     np.testing.assert_allclose(points[:396], body)
     assert np.ptp(points, axis=0).max() < 1.2
@@ -132,7 +146,9 @@ def test_stray_islands_do_not_shrink_the_map(monkeypatch):
 def test_the_map_keeps_themes_apart_samples_fairly_and_places_new_texts(editable, monkeypatch):
     monkeypatch.setattr(mapping, "MAP_LIMIT", 200)
     assert editable.map is None
-    editable.build_map()
+    editable.build_map(progress=(steps := []).append)
+    fractions = [step.fraction for step in steps]
+    assert (fractions, fractions[0], fractions[-1]) == (sorted(fractions), 0, 1)
     drawn = editable.map
     assert (len(drawn.points), drawn.n_total, drawn.sampled) == (200, 358, True)
     assert drawn.points.index.max() > 340

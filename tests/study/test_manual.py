@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(PRESETS, "default", PRESETS["offline"] | {"max_steps": 40})
-    monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])  # UMAP has its own test
+    monkeypatch.setattr(projection, "project", lambda shares, **_: shares[:, :2])  # UMAP has its own test
     survey(150).to_csv("survey.csv", index=False)
     names = {}
     manual = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("python.md", "reports.md"))

@@ -20,7 +20,7 @@ NEW = {store.EDITS: Log("New")}.copy
 
 @pytest.fixture
 def quick_map(monkeypatch):
-    monkeypatch.setattr(projection, "project", lambda shares: shares[:, :2])
+    monkeypatch.setattr(projection, "project", lambda shares, **_: shares[:, :2])
 
 
 @pytest.mark.parametrize("name", [store.MANIFEST, *store.FIXED, store.EDITS])
@@ -118,7 +118,7 @@ def test_work_on_an_overwritten_study_never_reaches_the_new_one(editable, conten
     owner = projection if moment == "project" else os
     step, revision = getattr(owner, moment), editable.revision
 
-    def overwritten_meanwhile(argument):
+    def overwritten_meanwhile(argument, **_):
         monkeypatch.setattr(owner, moment, step)
         contents.save(editable.folder, NEW, overwrite=True)
         return step(argument)

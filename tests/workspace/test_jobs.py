@@ -120,7 +120,7 @@ def test_a_job_that_waits_for_its_download_holds_up_no_other(workspace, monkeypa
 
 
 def test_work_on_a_study_that_is_overwritten_meanwhile_is_done_on_the_new_one(workspace, monkeypatch):
-    def overwrite_once(shares):
+    def overwrite_once(shares, **_):
         if len(shares) > 30:
             old = workspace.open("earlier")
             Study.from_model(old.model, corpus_of(survey(30)), old.folder, overwrite=True)

@@ -54,7 +54,7 @@ class Material:
 
     def build_map(self, progress: Callback) -> None:
         with suppress(InputError):  # the map's section gives the reason
-            self.study.build_map()
+            self.study.build_map(progress=progress)
 
     @cached_property
     def largest(self) -> pd.DataFrame:
