@@ -108,7 +108,7 @@ class TopicModel(BaseEstimator):
         return_free_memory()
         inference = self.infer(texts, progress=report.part(fitted_at, 1))
         return_free_memory()
-        return inference
+        return replace(inference, texts=texts)
 
     def check(
         self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None

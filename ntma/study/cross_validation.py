@@ -9,6 +9,7 @@ from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.model.progress import Reporter
+from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study.predictions import judged, labels_at, results_of, tokens_of
 from ntma.study.splitting import text_links
@@ -29,7 +30,12 @@ def is_advised(rows: pd.DataFrame) -> bool:
 
 
 def cross_validate(
-    corpus: Corpus, rows: pd.DataFrame, whole: "TopicModel", options: dict[str, Any], report: Reporter
+    corpus: Corpus,
+    rows: pd.DataFrame,
+    whole: "TopicModel",
+    encoded: TokenisedTexts | None,
+    options: dict[str, Any],
+    report: Reporter,
 ) -> tuple[Scores, pd.DataFrame]:
     """Refit the whole model without each fifth of the labelled rows in turn, and pool the predictions."""
     from ntma.model.linear.baseline import baseline_scores
@@ -42,7 +48,7 @@ def cross_validate(
     if whole.encoder_ is None and whole.preset == "default":  # the folds go without it too
         options["preset"] = "offline"
     report("Reading the texts", 0)
-    tokens, units = whole.read(tokens_of(corpus, whole)), corpus.units
+    tokens, units = whole.read(encoded or tokens_of(corpus, whole)), corpus.units
     usable, linked = ~rows["split"].isin(["unused", "later wave"]).to_numpy(), tokens.digests.copy()
     texts = text_links(corpus, tokens, np.flatnonzero(usable))
     linked[usable] = linked_rows(texts, None if units is None else units[usable])

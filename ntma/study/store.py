@@ -32,6 +32,7 @@ from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
 from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
+from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
 from ntma.study.predictions import UNANSWERED, read_rows, whole_texts
@@ -457,6 +458,7 @@ class Contents:
     probabilities: np.ndarray | None
     counts: sparse.csr_matrix
     passages: PassageResults | None
+    encoded: TokenisedTexts | None = None  # as the fit read the texts; never saved
 
     @cached_property
     def scored(self) -> ScoredPassages:

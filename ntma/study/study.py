@@ -18,6 +18,7 @@ from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.mentions.frame import WHOLE_TEXT_SHARE, Detected
 from ntma.model.progress import Callback, Reporter
+from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study import (
     applying,
@@ -60,6 +61,7 @@ class Study:
         self.folder = Path(folder).absolute()
         self._store = store.Store(self.folder, device)
         self._latest: Snapshot | None = None
+        self._just_fitted: tuple[TopicModel, TokenisedTexts | None] | None = None
         self._observed: tuple[tuple[object, object], Observations] | None = None
         manifest = self._store.manifest
         self.wave_column = manifest.waves.column if manifest.waves else None
@@ -129,7 +131,10 @@ class Study:
             store.DRAWN: None if drawn is None else {"rows": drawn},
             store.REPORT_CHOICES: choices,
         }
-        return cls._save(replace(contents, manifest=manifest), folder, lambda: added, overwrite, report)
+        study = cls._save(replace(contents, manifest=manifest), folder, lambda: added, overwrite, report)
+        if study.wants_cross_validation:  # which then need not load the model and encode the texts again
+            study._just_fitted = contents.model, contents.encoded
+        return study
 
     @staticmethod
     def check(corpus: Corpus, **options: Any) -> None:
@@ -781,8 +786,9 @@ class Study:
         return not needless and cross_validation.is_advised(self._store.rows)
 
     def cross_validate(self, progress: Callback | None = None) -> Scores:
+        (model, encoded), self._just_fitted = self._just_fitted or (self._store.model, None), None
         scores, by_row = cross_validation.cross_validate(
-            self.corpus, self._store.rows, self._store.model, self.options, Reporter(progress)
+            self.corpus, self._store.rows, model, encoded, self.options, Reporter(progress)
         )
         self._store.save(store.OUT_OF_FOLD, by_row)
         self._store.save(store.CROSS_VALIDATION, scores)

@@ -87,7 +87,8 @@ def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents
     model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
     if not model.method_["labels_shaped_topics"]:  # they may, but a rating would part praise from blame
         split = split.unshaped()
-    return _assemble(corpus, model, tokens, inference, split, options, report, started)
+    contents = _assemble(corpus, model, tokens, inference, split, options, report, started)
+    return replace(contents, encoded=inference.texts)
 
 
 def as_the_model_reads(corpus: Corpus, model: "TopicModel") -> Corpus:

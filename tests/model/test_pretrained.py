@@ -3,6 +3,7 @@ import shutil
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -11,7 +12,7 @@ from ntma import InputError, TopicModel
 from ntma.mentions.tone import Tone
 from ntma.model import hub
 from ntma.model.hub import Encoder
-from ntma.model.pretrained import WordPieces, open_encoder
+from ntma.model.pretrained import Pretrained, WordPieces, open_encoder
 from ntma.model.texts import TokenisedTexts
 from tests.model.conftest import QUICK
 
@@ -82,6 +83,23 @@ def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
     assert np.mean(inference.predictions == corpus.themes) > 0.9
     model.fit_transform(corpus.texts)
     assert n_encoded == [inference.n_tokens.sum()] * 2
+
+
+def test_cross_validation_after_training_encodes_nothing_and_agrees_with_a_later_one(
+    folder, corpus, tmp_path, monkeypatch
+):
+    table = pd.DataFrame({"text": corpus.texts, "theme": corpus.themes}).head(100)
+    options = {
+        "n_topics": 4,
+        "preset": "pretrained",
+        "settings": with_encoder(folder, fine_tune=False).settings,
+    }
+    study = ntma.Study.train(ntma.read_corpus(table, text="text", label="theme"), tmp_path / "s", **options)
+    later = ntma.Study.open(shutil.copytree(study.folder, tmp_path / "later"))
+    later.cross_validate()
+    monkeypatch.delattr(Pretrained, "cut")
+    study.cross_validate()
+    pd.testing.assert_frame_equal(study.out_of_fold, later.out_of_fold, check_exact=True)
 
 
 def test_models_share_one_copy_of_an_encoder_in_a_store(folder, corpus, unseen, tmp_path):
