@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +101,7 @@ class _Transfer(threading.Thread):
 
     def run(self) -> None:
         import huggingface_hub as hub
-        from huggingface_hub.errors import RemoteEntryNotFoundError
+        from huggingface_hub.errors import EntryNotFoundError
         from tqdm import tqdm
 
         # Xet reports bytes only now and then, and plain HTTP in chunks of 10 MB: both would look like stalls.
@@ -120,5 +121,14 @@ class _Transfer(threading.Thread):
             self.size = hub.get_hf_file_metadata(url, timeout=CONTACT_SECONDS).size or 1
             for file in (POOLING, PROMPTS, *FILES):  # the weights last, as they mark the download complete
                 advance(0)
-                with suppress(RemoteEntryNotFoundError):
+                try:
                     hub.hf_hub_download(name, file, revision=revision, tqdm_class=Counter)
+                except EntryNotFoundError as error:
+                    if not _is_absent(error):
+                        raise
+
+
+def _is_absent(error: Exception) -> bool:
+    """The hub's client takes a mirror's plain 404 for a failed connection, which it wraps the same way."""
+    answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+    return any(answer is not None and answer.status_code == HTTPStatus.NOT_FOUND for answer in answers)

@@ -1,16 +1,19 @@
-"""A new install, with no encoder yet. This downloads one from Hugging Face."""
+"""Real encoders, which these tests download from Hugging Face."""
 
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 
-from ntma import Workspace
+from ntma import TopicModel, Workspace
 from tests.app.driving import Visitor
 from tests.app.serving import serving
 from tests.app.survey import survey
+from tests.corpora import planted
 
 pytestmark = pytest.mark.integration
 
@@ -59,3 +62,13 @@ def test_download_train_retrain_and_pack(browser, tmp_path):
     )
     scored = pd.read_csv(tmp_path / "scored.csv").filter(regex="^mentions").fillna(0)
     assert (scored.to_numpy(bool) == mentioned.to_numpy()).mean() >= 0.995
+
+
+def test_a_real_e5_gets_its_prefix_and_its_own_pooling():
+    made, unseen = planted(), planted(80, seed=1)
+    model = TopicModel(4, settings={"encoder": "intfloat/e5-small-v2"}).fit(made.texts, made.themes)
+    assert model.score(unseen.texts, unseen.themes) > 0.9
+    encoder, text = model.fitted_.pretrained, "The parcel never came."
+    pieces = torch.tensor([encoder.tokenizer.encode(f"query: {text}").ids], device=encoder.device)
+    expected = encoder.backbone(pieces)[0][0].mean(0).detach().cpu()
+    np.testing.assert_allclose(encoder.embed([text])[0], expected, atol=1e-4)

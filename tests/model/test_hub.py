@@ -21,11 +21,11 @@ def server(folder, tmp_path, monkeypatch):
             file = folder / self.path.partition(f"{REVISION}/")[2]
             if served.stalls == "at once":
                 finished.wait()
-            self.send_response(200 if file.is_file() else 404)
+            self.send_response(200 if file.is_file() else served.missing)
             self.send_header("X-Repo-Commit", REVISION)
             self.content = file.read_bytes() if file.is_file() else b""
             self.send_header("ETag", f'"{sha256(self.content).hexdigest()}"')
-            if not file.is_file():
+            if not file.is_file() and served.names_errors:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.send_header("Content-Length", len(self.content))
             self.end_headers()
@@ -41,7 +41,7 @@ def server(folder, tmp_path, monkeypatch):
             pass
 
     served, finished = ThreadingHTTPServer(("127.0.0.1", 0), Hub), threading.Event()
-    served.requests, served.stalls = [], None
+    served.requests, served.stalls, served.missing, served.names_errors = [], None, 404, True
     threading.Thread(target=served.serve_forever, args=(0.02,), daemon=True).start()
     address = f"http://127.0.0.1:{served.server_port}"
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -80,6 +80,12 @@ def test_a_stalled_download_is_given_up_and_not_tried_again_at_once(server, monk
     assert not hub.download(ENCODER)
     server.requests.clear()
     assert not hub.download(ENCODER) and not server.requests
+
+
+@pytest.mark.parametrize(("status", "downloads"), [(404, True), (400, False)])
+def test_a_mirror_may_lack_an_optional_file_but_not_fail_on_it(server, status, downloads):
+    server.missing, server.names_errors = status, False
+    assert hub.download(ENCODER) == downloads
 
 
 def test_a_mix_of_languages_takes_the_multilingual_encoder():
