@@ -26,11 +26,13 @@ class _Clicks:
 
     turn: int = 0
     result: str | Link | InputError | None = None
+    said: str | None = None  # of the last action
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def perform(self, turn: int, action: Action) -> None:
         with self.lock:
-            if turn != self.turn:
+            if turn != self.turn:  # this click may have cut short the run that was to say what the first did
+                self.result = self.result or self.said
                 return
             try:
                 self.result = action()
@@ -39,7 +41,7 @@ class _Clicks:
             except OSError as error:
                 self.result = InputError(file_trouble(error))
             else:
-                self.turn += 1
+                self.turn, self.said = self.turn + 1, self.result if isinstance(self.result, str) else None
 
 
 def _clicks() -> _Clicks:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-PATIENCE = 300  # seconds; generous, because tests share the machine with training
+PATIENCE = 180  # seconds; generous, because tests share the machine with training
 
 
 @dataclass
