@@ -8,6 +8,7 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -271,3 +272,12 @@ def test_an_interrupted_command_leaves_no_partial_file(run, monkeypatch, error, 
     monkeypatch.setattr(ntma.Study, "score_table", fail)
     assert message in run("predict", "study", "reviews.csv", "--out", "new.csv", status=status)
     assert sorted(path.name for path in Path().iterdir()) == ["reviews.csv", "study"]
+
+
+def test_general_topics_are_marked_and_come_after_the_subjects(run, monkeypatch):
+    monkeypatch.setattr("ntma.study.naming.is_subject", lambda beta, *_: np.arange(len(beta)) > 0)
+    trained = run("train", "reviews.csv", "--label", "Theme", "--out", "marked", *QUICK)
+    for output in (trained, run("predict", "marked", "reviews.csv", "--out", "scored.csv")):
+        topics = output.split(" raise")[1].splitlines()[1:5]
+        assert ["(general)" in line for line in topics] == [False, False, False, True]
+        assert topics[-1].split()[0] == "0"

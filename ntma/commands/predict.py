@@ -38,10 +38,12 @@ def run(arguments: Namespace) -> None:
         model = ntma.load(arguments.study, device=arguments.device)
         score, outcome = partial(score_with_model, model), model.outcome_
         options.update(likely_text=model.text_columns_)
+        general = set(model.curation_.get("frame", {}).get("filler", ()))
     else:
         study = Study.open(arguments.study, device=arguments.device)
         score, outcome = partial(Study.score_table, study), study.outcome
         options.update(likely_text=study.corpus.roles.text, non_answers=study.corpus.roles.non_answers)
+        general = set(study.topics.index[~study.topics["is_subject"]])
 
     mentions: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
@@ -59,8 +61,17 @@ def run(arguments: Namespace) -> None:
     show(f"Scored “{chunk.text_column}” in {statuses.total():,} rows: {counts}.")
     if outcome and outcome.column:
         show(f"The prediction is of “{outcome.column}”.")
-    show("The topics that most texts raise")
-    most = mentions.most_common(_SHOWN_TOPICS)
-    show_table([(shortened(re.sub(_MENTIONS, "", name), 50), f"{count:>9,}") for name, count in most])
+    _show_topics(mentions, general)
     show(f"Wrote {arguments.out}.")
     show_notes(list(notes))
+
+
+def _show_topics(mentions: Counter[str], general: set[int]) -> None:
+    """Subjects first. `mentions` are by column, whose name has the topic's id after its prefix."""
+    rows = []
+    for column, count in mentions.most_common():
+        name = re.sub(_MENTIONS, "", column)
+        is_general = name.split()[0] in map(str, general)
+        rows.append((is_general, shortened(name, 50) + " (general)" * is_general, f"{count:>9,}"))
+    show("The topics that most texts raise")
+    show_table([row[1:] for row in sorted(rows, key=lambda row: row[0])[:_SHOWN_TOPICS]])

@@ -56,7 +56,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("model", argument_default=SUPPRESS).add_argument
     add("--topics", dest="n_topics", type=int, metavar="K", help="default: to suit the corpus")
-    add("--preset", metavar="P", help="default (by meaning), offline (by words; no download) or paper")
+    add(
+        "--preset",
+        metavar="P",
+        help="default (by meaning), offline (by words; no download), pretrained or paper",
+    )
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
     add(
         "--no-shape-topics",
@@ -136,17 +140,18 @@ def _announce_download(draft: "Draft") -> None:
 
 
 def _show_study(study: "Study") -> None:
-    show(f"\nThe topics that most answers to “{study.text_column}” raise, of {len(study.topics)}")
+    ranked = study.topics.sort_values(["is_subject", "mentions"], ascending=False)
+    show(f"\nThe topics that most answers to “{study.text_column}” raise, of {len(ranked)}")
     show_table(
         [
             (
                 f"{topic:>3}",
-                shortened(row["name"], 40),
+                shortened(row["name"], 40) + ("" if row["is_subject"] else " (general)"),
                 f"{row['mentions']:>7,}",
                 f"{row['mentions'] / study.n_answers:>4.0%}",
                 shortened(", ".join(row["words"][:6]), 60),
             )
-            for topic, row in study.topics.nlargest(_SHOWN_TOPICS, "mentions").iterrows()
+            for topic, row in ranked.head(_SHOWN_TOPICS).iterrows()
         ]
     )
     counts = ", ".join(f"{rows:,} {status}" for status, rows in study.row_counts.items() if rows)
