@@ -13,6 +13,7 @@ import pyarrow as pa
 import streamlit as st
 
 from ntma import InputError
+from ntma.memory import return_free_memory
 from ntma.study import Study
 from ntma.workspace import Workspace, warm_up_map
 
@@ -62,6 +63,7 @@ def open_study(study_id: str) -> Study:
         _has_closed.clear()
         gc.collect()
         pa.default_memory_pool().release_unused()
+        return_free_memory()
     return study
 
 

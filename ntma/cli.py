@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from ntma import __version__
-from ntma.collector import spare_full_collections
 from ntma.commands import add_wave, app, inspect, predict, report, train
 from ntma.commands.terminal import warn
 from ntma.errors import InputError, TrainingError
+from ntma.memory import spare_full_collections
 
 _COMMANDS = {
     "app": app,

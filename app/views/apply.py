@@ -191,7 +191,7 @@ def _waves(study: Study) -> None:
         return
     with st.spinner("Looking for new themes"):
         themes = state.remember(study, study.uncovered, wave)
-    nothing = "" if len(themes) else "No theme stands out among its texts that raise no topic."
+    nothing = "" if len(themes) else "No new subject stands out in this wave."
     draw(section("What no topic covers", nothing))
     texts = study.documents["text"]
     for name, count, rows in themes[["name", "mentions", "rows"]].to_numpy():

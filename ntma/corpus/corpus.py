@@ -159,6 +159,7 @@ class Corpus:
         source = replace(
             self._source,
             frame=stack([pd.DataFrame(old), pd.DataFrame(later)]),
+            file_name=None,  # no one file holds these rows now
             notes=[*self._source.notes, *(f"{names[1]}: {note}" for note in new._source.notes)],
             descriptions=new.descriptions | self.descriptions,
         )

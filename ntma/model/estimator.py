@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
+from ntma.memory import return_free_memory
 from ntma.mentions.features import PassageFeatures
 from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.model.explanation import Explanation, explain
@@ -30,7 +31,6 @@ from ntma.network.hardware import (
     join_torchrun,
     naming_device_faults,
     pick_device,
-    return_free_memory,
     side_by_side,
 )
 from ntma.outcomes import Outcome, name_array
@@ -108,7 +108,7 @@ class TopicModel(BaseEstimator):
         return_free_memory()
         inference = self.infer(texts, progress=report.part(fitted_at, 1))
         return_free_memory()
-        return replace(inference, texts=texts)
+        return replace(inference, texts=texts if texts.states else None)
 
     def check(
         self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None

@@ -10,6 +10,7 @@ import torch
 from scipy import sparse
 
 from ntma.errors import InputError, TrainingError
+from ntma.memory import return_free_memory
 from ntma.mentions.features import PassageFeatures, Space
 from ntma.mentions.tone import Tone
 from ntma.model.hub import FILES, download, encoder_for, encoder_named
@@ -38,11 +39,12 @@ from ntma.network.settings import TrainingSettings
 from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Objective, Schedule, Supervision, train
 from ntma.text.language import language_of_each
-from ntma.text.tokens import spell, word_lists
+from ntma.text.tokens import block_bounds, spell, word_lists
 
 _DOWNLOADED_AT, _ENCODED_AT, _SAMPLE_ENCODED_AT = 0.15, 0.7, 0.2  # of the progress that is left
 _MOST_USUAL_TOPICS = 60
 _MOST_FROZEN_WORDS = 5_000_000  # their states are all held in memory
+_SIDE_BY_SIDE_TOKENS = 5_000_000
 _FULL_EPOCHS_UP_TO = 10_000  # documents
 _AMPLE_STEPS, _LEAST_BATCH_SIZE = 250, 32
 _HEALTH_ROWS, _HEALTH_TOKENS = 1_000, 100_000
@@ -84,8 +86,13 @@ class Fit:
         dim, settings = self.settings.network.word_dim, self.settings
         embed = partial(word_vectors, self.encoded, self._n_embedded, dim, settings.start, self.seed)
         vectors = self.pool.submit(on_cpu_if_full, embed, self.device)
-        evidence = self.pool.submit(self._fit_evidence, supervision)
-        fitted = self._start()
+        if len(self.encoded.words) <= _SIDE_BY_SIDE_TOKENS:
+            evidence = self.pool.submit(self._fit_evidence, supervision)
+            fitted = self._start()
+        else:  # one after the other, so that their peaks of memory do not add up
+            fitted = self._start()
+            return_free_memory()
+            evidence = self.pool.submit(self._fit_evidence, supervision)
         if not self._labels_shape_topics:
             self._train_topics(0.15, 0.2)
         self._train_labels(supervision, vectors.result())
@@ -142,12 +149,16 @@ class Fit:
             self.all_texts = self._with_states(self.all_texts, _ENCODED_AT)
         elif self.parameters.fallback and not self.fine_tuned:
             self.settings = self.parameters.fallback
-        self.texts = self.all_texts.take(self.data.rows)
-        self.sample = next(self.texts.blocks(SAMPLE_TOKENS))  # the first rows are a fair one
+        self.blocks = [slice(*bounds) for bounds in block_bounds(self.encoded.lengths, SAMPLE_TOKENS)]
+        self.sample = self._texts(self.blocks[0])  # the first rows are a fair one
         if self.sample_only:
             self.sample = self._with_states(self.sample, _SAMPLE_ENCODED_AT)
         elif reads_all and not self.fine_tuned:
-            self.encoded = replace(self.encoded, states=self.texts.states)
+            self.encoded = replace(self.encoded, states=self._texts().states)
+
+    def _texts(self, rows: np.ndarray | slice = slice(None)) -> TokenisedTexts:
+        """Of these training rows, which are copied only when needed."""
+        return self.all_texts.take(self.data.rows[rows])
 
     def _with_states(self, texts: TokenisedTexts, done_at: float) -> TokenisedTexts:
         report = self.report.counting("Reading the texts for meaning", 0, done_at)
@@ -257,14 +268,15 @@ class Fit:
         if frozen and found.space.reads_states:
             tone = Tone.for_encoder(frozen.name, frozen.embed, languages)
             tone = tone if tone.holds_opinions(passage_vectors(sample)) else None
+        self.sample = replace(sample, states=None)  # those of a sample alone are of no more use
         mentions = MentionModel(found.space, found.detectors, found.headings.tolist(), True, tone)
         return mentions, torch.from_numpy(found.beta)
 
     def _place_rows(self, mentions: MentionModel) -> PassageTopics:
-        def place(block: TokenisedTexts) -> PassageTopics:
-            return mentions.topics_in(features_in(mentions.space, self.data.vocabulary, block))
+        def place(block: slice) -> PassageTopics:
+            return mentions.topics_in(features_in(mentions.space, self.data.vocabulary, self._texts(block)))
 
-        blocks, parts = list(self.texts.blocks(SAMPLE_TOKENS)), []
+        blocks, parts = self.blocks, []
         for part in (self.pool.map if len(blocks) > 1 else map)(place, blocks):
             parts.append(part)
             self.report("Finding first topics", 0.08 + 0.07 * len(parts) / len(blocks))
@@ -307,7 +319,7 @@ class Fit:
             vectors, torch.as_tensor(outcome.prior(supervision.targets[supervision.training]))
         )
         if self.fine_tuned:
-            self.batcher.context = word_pieces(self.texts, self.fine_tuned).states_at
+            self.batcher.context = word_pieces(self._texts(), self.fine_tuned).states_at
         lengths, window = self.batcher.lengths[supervision.training], self.settings.network.window
         steps, batch_size = _label_steps(lengths, self.settings.training, window, self.fine_tuned is not None)
         self._train(
@@ -337,7 +349,7 @@ class Fit:
 
     def _calibrate(self, alone: Fitted, supervision: Supervision, words: CrossFitted | None) -> Fitted:
         outcome, targets = supervision.outcome, supervision.targets[supervision.validation]
-        attention = outcome.standardise(infer(alone, self.texts.take(supervision.validation)).scores)
+        attention = outcome.standardise(infer(alone, self._texts(supervision.validation)).scores)
         evidence = words.unseen_scores if words else None
         blend = fit_blend(attention, evidence, words.power if words else 0.0, targets, outcome)
         self.facts["summary"] |= {"n_trained": int(supervision.training.sum()), "n_validation": len(targets)}
@@ -353,7 +365,7 @@ class Fit:
         self.report("Checking the model", 0.97)
         rows = np.flatnonzero(np.diff(self.counts.indptr))[:_HEALTH_ROWS]
         rows = rows[: max(20, int(np.searchsorted(np.cumsum(self.encoded.lengths[rows]), _HEALTH_TOKENS)))]
-        shares = infer(fitted, self.texts.take(rows), predict=False).shares
+        shares = infer(fitted, self._texts(rows), predict=False).shares
         beta = fitted.beta.cpu().numpy().T
         _check_health(self.network, self.counts[rows], shares, beta, self._by_document)
         self.facts["term_counts"] = (self.counts.T @ np.ones(len(self.encoded))).tolist()

@@ -114,7 +114,7 @@ class Inference:
     features: PassageFeatures | None = None  # left out of a very large result, if they need no encoder
     strengths: sparse.csr_matrix | None = None  # (P, K)
     tone: np.ndarray | None = None  # from −1 to 1; None without an encoder, or if the texts hold no opinions
-    texts: TokenisedTexts | None = None  # after a fit, as it encoded them
+    texts: TokenisedTexts | None = None  # after a fit that encoded them, with their states
 
 
 def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings) -> np.ndarray | slice:

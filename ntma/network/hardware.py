@@ -1,9 +1,7 @@
 """Devices, precision, threads, and processes that train together under `torchrun`."""
 
 import atexit
-import ctypes
 import os
-import platform
 import shutil
 import threading
 from collections import Counter
@@ -164,12 +162,6 @@ def side_by_side(device: torch.device = CPU) -> Iterator[Executor]:
     finally:
         pool.shutdown(cancel_futures=True)
         _SETTINGS.leave()
-
-
-def return_free_memory() -> None:
-    """glibc keeps what each thread has freed for that thread alone, which after a large job is a gigabyte."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _use_one_thread() -> None:

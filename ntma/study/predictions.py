@@ -14,7 +14,7 @@ from ntma.mentions.features import PassageFeatures
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
-from ntma.text.tokens import TOKENISER_VERSION
+from ntma.text.tokens import TOKENISER_VERSION, WordIds
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
@@ -96,7 +96,7 @@ def labels_at(corpus: Corpus, rows: np.ndarray) -> list[Any]:
     return [None] * len(rows) if corpus.labels is None else corpus.labels[rows].tolist()
 
 
-def fair_sample(tokens: TokenisedTexts, rows: np.ndarray, most_words: int) -> np.ndarray:
+def fair_sample(tokens: WordIds, rows: np.ndarray, most_words: int) -> np.ndarray:
     """Rows that hold about so many words, the same however the corpus is sorted."""
     rows = rows[np.argsort(tokens.digests[rows], kind="stable")]
     return rows[: 1 + np.searchsorted(np.cumsum(tokens.lengths[rows]), most_words)]
@@ -115,7 +115,7 @@ def judged(rows: pd.DataFrame, outcome: Outcome, labels: list[Any], scores: np.n
 def held_out_scores(
     model: "TopicModel",
     corpus: Corpus,
-    tokens: TokenisedTexts,
+    tokens: WordIds,
     inference: "Inference",
     rows: pd.DataFrame,
     report: Callable[[float], object],

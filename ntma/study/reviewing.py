@@ -42,7 +42,7 @@ class Examples:
             return chosen
         rows = np.flatnonzero(search.matches(texts) & scored.answered)
         if not len(rows):
-            raise InputError(f"No document holds “{self.query}”. Try other words, or give a description.")
+            raise InputError(f"No document holds “{self.query}”. Try other words, or leave the search out.")
         rows = rows[:: len(rows) // MOST_EXAMPLE_ROWS + 1]
         at, cut = np.flatnonzero(np.isin(scored.rows, rows)), scored.features.passages
         whole = dict(zip(rows.tolist(), texts.iloc[rows], strict=True))

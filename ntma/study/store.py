@@ -243,8 +243,11 @@ class Store:
     def model(self) -> "TopicModel":
         from ntma.model import load
 
+        kept_off_gpu = self.device == "auto" and self.manifest.options.get("device") == "cpu"
         with self._reading(MODEL) as path:
-            return load(path, device=self.device, encoder_store=_encoder_store(self.folder))
+            return load(
+                path, device="cpu" if kept_off_gpu else self.device, encoder_store=_encoder_store(self.folder)
+            )
 
     @cached_property
     def rows(self) -> pd.DataFrame:

@@ -94,7 +94,7 @@ class Study:
 
     @classmethod
     def open(cls, folder: str | Path, *, device: str = "auto") -> "Study":
-        """`device` is where the model runs, once something needs it."""
+        """`device` is where the model runs. "auto" is the CPU for a study trained with `device="cpu"`."""
         return cls(folder, device=device)
 
     @classmethod

@@ -22,6 +22,7 @@ from ntma.study import provenance
 from ntma.study.columns import describe_columns
 from ntma.study.naming import first_frame, saved_frame
 from ntma.study.predictions import (
+    Results,
     count_statuses,
     fair_sample,
     held_out_scores,
@@ -34,11 +35,12 @@ from ntma.study.predictions import (
 from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
 from ntma.study.store import Contents, Manifest, PassageResults
 from ntma.study.topics import TrainedTopics
+from ntma.text.tokens import WordIds
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
 
-READ_AT, FITTED_AT, COUNTED_AT, COMPARED_AT = 0.04, 0.86, 0.88, 0.96  # of the whole job
+READ_AT, FITTED_AT, COMPARED_AT, COUNTED_AT = 0.07, 0.86, 0.95, 0.97  # of the whole job
 SPELLING_SAMPLE = 150_000  # words
 SPLIT_OPTIONS = ("split_column", "split_by_time")
 
@@ -84,10 +86,12 @@ def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents
     inference = model.fit_and_infer(
         tokens, rows, *supervision_of(corpus, rows), progress=report.part(READ_AT, FITTED_AT)
     )
+    words = tokens.word_ids()
+    del tokens  # the rest of them takes half a gigabyte for a million texts
     model.describe(column=roles.label, scale=roles.scale, text_columns=roles.text)
     if not model.method_["labels_shaped_topics"]:  # they may, but a rating would part praise from blame
         split = split.unshaped()
-    contents = _assemble(corpus, model, tokens, inference, split, options, report, started)
+    contents = _assemble(corpus, model, words, inference, split, options, report, started)
     return replace(contents, encoded=inference.texts)
 
 
@@ -124,22 +128,17 @@ class Read:
 
 def read_wave(model: "TopicModel", corpus: Corpus, first_row: int, report: Reporter) -> Read:
     tokens = _tokens(corpus, report, model, first_row)
-    inference = model.infer(tokens, progress=report.part(READ_AT, FITTED_AT))
-    read = _read(model, corpus, tokens, inference, report, first_row)
+    inference = model.infer(tokens, progress=report.part(READ_AT, COMPARED_AT))
+    results, passages = _read(model, corpus, tokens, inference, first_row)
     answered = corpus.status[first_row:] == "ok"
     split = pd.array(np.where(answered, "later wave", "unused"), dtype="str")
-    return replace(read, rows=read.rows.assign(split=split, finding_weight=answered.astype(float)))
+    rows = results.rows.assign(split=split, finding_weight=answered.astype(float))
+    return Read(rows, results.shares, results.probabilities, _count_terms(model, tokens, report), passages)
 
 
 def _read(
-    model: "TopicModel",
-    corpus: Corpus,
-    tokens: TokenisedTexts,
-    inference: "Inference",
-    report: Reporter,
-    first_row: int = 0,
-) -> Read:
-    counted = report.counting("Counting the words", FITTED_AT, COUNTED_AT)
+    model: "TopicModel", corpus: Corpus, tokens: WordIds, inference: "Inference", first_row: int = 0
+) -> tuple[Results, PassageResults | None]:
     results = results_of(model.outcome_, inference, corpus.status[first_row:])
     rows, passages = results.rows, None
     if not (rows["status"] == "ok").any():
@@ -158,17 +157,22 @@ def _read(
             inference.tone,
             directions,
         )
+    return replace(results, rows=rows), passages
+
+
+def _count_terms(model: "TopicModel", tokens: WordIds, report: Reporter) -> sparse.csr_matrix:
+    counted = report.counting("Counting the words", COMPARED_AT, COUNTED_AT)
     blocks, counts = list(tokens.blocks()), []
     for block in blocks:
-        counts.append(model.count_terms(block))
+        counts.append(model.fitted_.vocabulary.encode(block).term_counts)
         counted(len(counts) / len(blocks))
-    return Read(rows, results.shares, results.probabilities, sparse.vstack(counts, format="csr"), passages)
+    return sparse.vstack(counts, format="csr")
 
 
 def _assemble(
     corpus: Corpus,
     model: "TopicModel",
-    tokens: TokenisedTexts,
+    tokens: WordIds,
     inference: "Inference",
     split: Split,
     options: dict[str, Any],
@@ -176,7 +180,7 @@ def _assemble(
     started: float,
 ) -> Contents:
     """Work out now everything that pages need, so that they never wait for the model."""
-    read = _read(model, corpus, tokens, inference, report)
+    read, passages = _read(model, corpus, tokens, inference)
     rows = read.rows.assign(
         split=pd.array(split.names, dtype="str"),
         unit=unit_codes(corpus),
@@ -184,10 +188,11 @@ def _assemble(
     )
     scores = None
     if model.outcome_:
-        compared = report.counting("Comparing with the baseline", COUNTED_AT, COMPARED_AT)
+        compared = report.counting("Comparing with the baseline", FITTED_AT, COMPARED_AT)
         scores = held_out_scores(model, corpus, tokens, inference, rows, compared)
+    counts = _count_terms(model, tokens, report)
 
-    report("Naming the topics", COMPARED_AT)
+    report("Naming the topics", COUNTED_AT)
     reader, has_topics = partial(read_rows, model, corpus.text_series), (rows["status"] == "ok").to_numpy()
     scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
     held_out = has_topics & (split.names == "test")
@@ -198,14 +203,14 @@ def _assemble(
         spellings=usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
     )
     frame, model = saved_frame(model) or first_frame(model, corpus.text_series, scored), copy(model)
-    if read.passages is not None:
+    if passages is not None:
         model.curation_ = {"frame": frame.to_json()}
     manifest = Manifest(
         outcome=model.outcome_,
         label_column=corpus.roles.label,
         n_topics=model.n_topics_,
         frame=frame,
-        by_passage=read.passages is not None,
+        by_passage=passages is not None,
         terms=topics.terms,
         spellings=topics.spellings,
         options=options,
@@ -215,13 +220,11 @@ def _assemble(
         row_counts=count_statuses(rows),
         columns=describe_columns(corpus),
         scores=scores,
-        perplexity=completion_perplexity(read.counts[held_out], topics.beta) if held_out.any() else None,
+        perplexity=completion_perplexity(counts[held_out], topics.beta) if held_out.any() else None,
         findings_basis=provenance.findings_basis(split, model.outcome_ is not None),
         provenance=provenance.record(corpus, model, split),
         device=str(model.device_),
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         seconds=time.monotonic() - started,
     )
-    return Contents(
-        manifest, corpus, model, rows, topics, read.shares, read.probabilities, read.counts, read.passages
-    )
+    return Contents(manifest, corpus, model, rows, topics, read.shares, read.probabilities, counts, passages)

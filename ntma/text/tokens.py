@@ -150,11 +150,11 @@ def block_bounds(sizes: np.ndarray, block_size: int) -> Iterator[tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Tokens(Ragged):
+class WordIds(Ragged):
+    """All that counting needs of a corpus, in under half the memory of its `Tokens`."""
+
     words: list[str]  # the distinct normal forms, which `ids` index
     ids: np.ndarray
-    starts: np.ndarray  # character offsets in the token's own document
-    ends: np.ndarray
     in_markup: np.ndarray  # no part of the writer's prose: the predictor reads it, but no topic holds it
     after_stop: np.ndarray  # punctuation or the document's start comes before it
     version: int
@@ -167,7 +167,8 @@ class Tokens(Ragged):
 
     def by_word(self, value_of: Callable[[str], int], dtype: type = bool) -> np.ndarray:
         """A table for `ids` to index. Only words in use are asked: a block keeps its whole corpus's list."""
-        used, table = np.zeros(len(self.words), dtype=bool), np.zeros(len(self.words), dtype)
+        used = np.zeros(len(self.words), dtype=bool)
+        table: np.ndarray = np.zeros(len(self.words), dtype)
         used[self.ids] = True
         table[used] = [value_of(self.words[word]) for word in np.flatnonzero(used).tolist()]
         return table
@@ -188,6 +189,15 @@ class Tokens(Ragged):
         return np.concatenate(digests)
 
 
+@dataclass(frozen=True)
+class Tokens(WordIds):
+    starts: np.ndarray  # character offsets in the token's own document
+    ends: np.ndarray
+
+    def word_ids(self) -> WordIds:
+        return WordIds(*(getattr(self, field.name) for field in fields(WordIds)))
+
+
 def normalise(word: str) -> str:
     """One spelling for any case, and for composed, decomposed and full-width forms."""
     if not word.isascii():
@@ -197,13 +207,17 @@ def normalise(word: str) -> str:
 
 
 def tokenize(
-    texts: Iterable[str | None] | Tokens,
+    texts: Iterable[str | None],
     version: int = TOKENISER_VERSION,
     report: Callable[[float], object] | None = None,
 ) -> Tokens:
     """The tokens that a model reads. `report` gets the fraction done."""
-    if not isinstance(texts, Tokens):
-        return _tokenize(as_strings(texts), version, for_model=True, report=report)
+    return _tokenize(as_strings(texts), version, for_model=True, report=report)
+
+
+def as_word_ids(texts: Iterable[str | None] | WordIds, version: int) -> WordIds:
+    if not isinstance(texts, WordIds):
+        return tokenize(texts, version)
     if texts.version != version:
         raise InputError("These tokens were cut by other rules than the model's. Pass the texts themselves.")
     return texts
@@ -255,7 +269,7 @@ def _tokenize(
     documents: list[str], version: int, *, for_model: bool, report: Callable[[float], object] | None = None
 ) -> Tokens:
     sizes = np.fromiter(map(len, documents), dtype=np.int64, count=len(documents)) + 1
-    counts, ids_by_form, numbers = [], {}, dict[str, int]()
+    counts, ids_by_form, numbers = [], dict[bytes, int](), dict[str, int]()
     contacts = [np.zeros((2, 0), np.int64)]  # their places, and whether each is of a number
     # These grow in place. Joined at the end, the blocks' arrays would take twice the memory.
     columns = [(bytearray(), dtype) for dtype in (np.int32, np.int32, np.int32, bool, bool)]
@@ -281,14 +295,14 @@ def _tokenize(
         if report:
             report(last / max(len(documents), 1))
 
-    ids, *others = (np.frombuffer(column, dtype) for column, dtype in columns)
+    ids, starts, ends, in_markup, after_stop = (np.frombuffer(column, dtype) for column, dtype in columns)
     words, (places, in_number) = list(numbers), np.hstack(contacts)
     pieces, members = np.unique(np.where(in_number, -1, ids[places]), return_inverse=True)
     codes = [_STAND_INS if piece < 0 else zlib.crc32(words[piece].encode()) % _STAND_INS for piece in pieces]
     stand_ins = [numbers.setdefault(f"{STAND_IN}{code}]", len(numbers)) for code in codes]
     ids[places] = np.array(stand_ins, dtype=np.int32)[members]
     offsets = np.concatenate([[0], np.cumsum(np.concatenate(counts))])
-    return Tokens(offsets, list(numbers), ids, *others, version)
+    return Tokens(offsets, list(numbers), ids, in_markup, after_stop, version, starts, ends)
 
 
 def _number(written: pa.Array, ids_by_form: dict[bytes, int], numbers: dict[str, int]) -> np.ndarray:

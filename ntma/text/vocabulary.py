@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ntma.text.tokens import Ragged, Tokens, TokenVectors, tokenize
+from ntma.text.tokens import Ragged, TokenVectors, WordIds, as_word_ids
 
 NONE = -1  # the id of a token that is not counted
 
@@ -49,8 +49,8 @@ class Vocabulary:
     def _word_ids(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.words)}
 
-    def encode(self, texts: Iterable[str | None] | Tokens) -> Encoded:
-        tokens = tokenize(texts, self.tokeniser_version)
+    def encode(self, texts: Iterable[str | None] | WordIds) -> Encoded:
+        tokens = as_word_ids(texts, self.tokeniser_version)
         known = self._word_ids
         ids = tokens.by_word(lambda word: known.get(word, NONE), np.int32)
         new = np.flatnonzero(ids == NONE)
@@ -73,7 +73,7 @@ class Vocabulary:
         )
 
     def _find_terms(
-        self, words: np.ndarray, tokens: Tokens, word_terms: np.ndarray
+        self, words: np.ndarray, tokens: WordIds, word_terms: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         terms = np.where(tokens.in_markup, NONE, word_terms[words])
         counted = terms != NONE

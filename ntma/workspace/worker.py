@@ -19,10 +19,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from ntma.collector import spare_full_collections
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
 from ntma.files import write_json
+from ntma.memory import spare_full_collections
 from ntma.model import Progress, hub
 from ntma.study import Study
 from ntma.study.store import MODEL

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from ntma import InputError, TopicModel, TrainingError
-from ntma.model import inference
+from ntma.model import inference, training_set
 from ntma.model.settings import check_parameters
+from ntma.model.texts import TokenisedTexts
 from ntma.text import tokenize
 from tests.corpora import THEMES, planted
 from tests.model.conftest import QUICK
@@ -201,3 +202,24 @@ def test_every_setting_is_in_the_manual_with_its_usual_value():
     manual = (Path(__file__).parents[2] / "docs" / "model.md").read_text("utf-8")
     for name, value in check_parameters(preset="offline").settings.flat().items():
         assert f"| `{name}` | `{value!r}`" in manual
+
+
+def test_a_huge_corpus_is_sampled_without_losing_a_rare_class_or_the_few_labels(corpus, monkeypatch):
+    for name, value in (("AMPLE_ROWS", 60), ("AMPLE_TOKENS", 100), ("_LEAST_OF_A_CLASS", 2)):
+        monkeypatch.setattr(training_set, name, value)
+    texts, parameters = TokenisedTexts.of(corpus.texts), check_parameters(4, preset="offline")
+    last = training_set.prepare(texts, None, None, parameters, 0).rows
+    rare = np.setdiff1d(np.arange(len(texts)), last)[:2]
+    labels = ["rare" if row in rare else theme for row, theme in enumerate(corpus.themes)]
+    data = training_set.prepare(texts, labels, None, parameters, 0)
+    assert set(data.rows) == {*last, *rare} and "62 of the 240 texts" in data.facts["notes"][0]
+
+    few = [theme if row % 8 == 0 else None for row, theme in enumerate(corpus.themes)]
+    rows = training_set.prepare(texts, few, None, parameters, 0).rows
+    assert (np.count_nonzero(rows % 8 == 0), len(rows)) == (30, 90)
+
+    models = [
+        TopicModel(4, preset="offline", settings=QUICK).fit(corpus.texts[::step], labels[::step])
+        for step in (1, -1)
+    ]
+    np.testing.assert_array_equal(*(model.predict_proba(corpus.texts) for model in models))

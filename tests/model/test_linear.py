@@ -10,6 +10,7 @@ from ntma.model.linear.baseline import baseline_scores
 from ntma.model.linear.blend import fit_blend
 from ntma.model.linear.solver import fit_dual
 from ntma.outcomes import Number
+from tests.corpora import planted
 
 rng = np.random.default_rng(0)
 X = rng.random((60, 25)).astype(np.float32) / 3
@@ -59,3 +60,10 @@ def test_attentions_weight_follows_its_merit(noise, least, most):
     truth = rng.normal(size=(400, 1))
     attention, evidence = ((truth + rng.normal(0, sd, truth.shape)) / (1 + sd**2) for sd in (noise, 0.6))
     assert least <= fit_blend(attention, evidence, 0.0, truth, Number()).weights["attention"] <= most
+
+
+def test_the_baseline_is_the_same_on_every_run(trained):
+    many, new = planted(3_000, seed=2), planted(50, seed=3)
+    labels = np.random.default_rng(0).permutation(many.themes).tolist()  # so that the solver has work to do
+    first, second = (baseline_scores(trained("themes"), many.texts, labels, new.texts) for _ in range(2))
+    np.testing.assert_array_equal(first["tfidf"], second["tfidf"])

@@ -189,3 +189,12 @@ def test_a_bare_model_names_its_columns_alike_for_any_texts(by_theme):
     model.curation_ = {}
     first, second = (score_with_model(model, corpus_of(survey(20, seed))).columns for seed in (1, 2))
     assert first.equals(second)
+
+
+def test_a_study_trained_on_the_cpu_stays_there(tmp_path, monkeypatch):
+    Study.train(corpus_of(survey(100), label="theme"), tmp_path / "s", n_topics=4, device="cpu", **QUICK)
+    monkeypatch.setattr("ntma.model.load", lambda path, device, encoder_store: device)
+    assert [Study.open(tmp_path / "s", device=asked)._store.model for asked in ("auto", "cuda")] == [
+        "cpu",
+        "cuda",
+    ]

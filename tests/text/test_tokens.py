@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ntma import InputError
 from ntma.text import tokenize
-from ntma.text.tokens import normalise
+from ntma.text.tokens import as_word_ids, normalise
 
 
 def spans(text):
@@ -90,7 +90,7 @@ def test_the_first_rules_are_unchanged():
     tokens = tokenize([r"C++ e-mail caf&eacute;\nx 555 123 4567"], 1)
     assert [tokens.words[word] for word in tokens.ids] == "c e mail caf nx 555 123 4567".split()  # noqa: SIM905
     with pytest.raises(InputError, match="other rules"):
-        tokenize(tokens, 2)
+        as_word_ids(tokens, 2)
 
 
 def test_an_escaped_word_spans_its_original():

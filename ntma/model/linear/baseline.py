@@ -1,7 +1,7 @@
 """What the model has to beat: scikit-learn's own TF-IDF linear model, and a constant guess."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
+from ntma.memory import return_free_memory
 from ntma.model.linear.features import choose_pairs, count_features, most_linear_rows, table_size
 from ntma.model.splits import fair_order
-from ntma.model.texts import Texts, TokenisedTexts
 from ntma.network.hardware import side_by_side
+from ntma.text.tokens import WordIds, as_word_ids
 from ntma.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
 
 def baseline_scores(
     model: "TopicModel",
-    train: Texts,
+    train: Iterable[str] | WordIds,
     labels: list[Any],
-    test: Texts,
+    test: Iterable[str] | WordIds,
     report: Callable[[float], object] | None = None,
 ) -> dict[str, np.ndarray]:
     """Scores of the test rows, on the model's scale. Only the counting of words is shared with the model.
@@ -35,15 +36,16 @@ def baseline_scores(
     """
     outcome, vocabulary = model.outcome_, model.fitted_.vocabulary
     assert outcome is not None
-    train, test = model.fitted_.tokenise(train), model.fitted_.tokenise(test)
+    train, test = (as_word_ids(side, vocabulary.tokeniser_version) for side in (train, test))
     rows = fair_order(train.digests)
     rows = rows[: most_linear_rows(train.lengths[rows], len(outcome.names))]
     targets = outcome.standardise(outcome.encode([labels[row] for row in rows.tolist()])[0])
-    counts = _counts(vocabulary, train.take(rows), test, table_size(len(outcome.names)))
-    mean, margins = (
-        np.zeros((len(test), targets.shape[1])),
-        _svm_margins if outcome.has_classes else _ridge_values,
-    )
+    train = train.take(rows)
+    counts, n_tested = _counts(vocabulary, train, test, table_size(len(outcome.names))), len(test)
+    del train, test  # on a large corpus, the fits need their room
+    return_free_memory()
+    mean = np.zeros((n_tested, targets.shape[1]))
+    margins = _svm_margins if outcome.has_classes else _ridge_values
     # One fit at a time: liblinear's threads would share one random generator, and the score would vary.
     with side_by_side(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for turn, with_pairs in enumerate((False, True)):
@@ -54,17 +56,17 @@ def baseline_scores(
                 mean[:, column] += margins(seen, marks, new) / 2
                 if report:
                     report((turn + (column + 1) / targets.shape[1]) / 2)
-    constant = np.tile(outcome.prior(targets), (len(test), 1))
+    constant = np.tile(outcome.prior(targets), (n_tested, 1))
     return {"tfidf": outcome.from_margins(mean), "constant": outcome.from_margins(constant)}
 
 
 def _counts(
-    vocabulary: Vocabulary, train: TokenisedTexts, test: TokenisedTexts, most_pairs: int
+    vocabulary: Vocabulary, train: WordIds, test: WordIds, most_pairs: int
 ) -> list[sparse.csr_matrix]:
     """Of the known words and then the pairs, for each side."""
     pairs = choose_pairs(vocabulary.encode(train), most_pairs)
 
-    def count(block: TokenisedTexts) -> sparse.csr_matrix:
+    def count(block: WordIds) -> sparse.csr_matrix:
         words, word_pairs = count_features(vocabulary.encode(block), pairs)
         return sparse.hstack([words[:, : len(vocabulary.words)], word_pairs], format="csr")
 

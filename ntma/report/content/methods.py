@@ -71,9 +71,11 @@ def _prediction(study: Study, facts: dict[str, Any]) -> Iterator[str]:
         return
     column, method = study.outcome.column or facts["label_column"], facts["method"]
     outcome = f"{study.outcome.noun} in {quoted(column) if column else 'its training data'}"
+    reads_vectors = method["start"] == "meaning" and not method.get("fine_tuned")
+    features = ["words", "word pairs", "character n-grams", *["the encoder's vector"] * reads_vectors]
     parts = {
         "attention": "topic attention",
-        "evidence": f"{study.outcome.linear_model} on words and word pairs",
+        "evidence": f"{study.outcome.linear_model} on {listed(features)}",
     }
     if not method["has_word_evidence"]:
         yield f"Topic attention predicts {outcome}."
