@@ -69,10 +69,12 @@ def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
     spliced(data, n_rows).to_csv(file, index=False)
     roles = ["--text", "text", "--label", "label", "--date", "year"]
     seconds = {
-        "`ntma --help`": measured("--help")[0],
-        "`ntma inspect`": measured("inspect", file)[0],
-        "`ntma train`": measured("train", file, *roles, "--out", study, "--overwrite")[0],
-        "`ntma predict`": measured("predict", study, file, "--out", folder / "scored.csv", "--overwrite")[0],
+        "`ntma --help`": measured("--help").seconds,
+        "`ntma inspect`": measured("inspect", file).seconds,
+        "`ntma train`": measured("train", file, *roles, "--out", study, "--overwrite").seconds,
+        "`ntma predict`": measured(
+            "predict", study, file, "--out", folder / "scored.csv", "--overwrite"
+        ).seconds,
     }
     for name, call in (in_python(file, study) | editing(study)).items():
         started = time.perf_counter()
@@ -82,7 +84,7 @@ def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
     for suffix in ("html", "pdf", "xlsx", "zip"):
         seconds[f"`ntma report`, {suffix}"] = measured(
             "report", study, "--out", folder / f"report.{suffix}", "--overwrite"
-        )[0]
+        ).seconds
     return seconds
 
 

@@ -6,28 +6,48 @@ python -m benchmarks.scale DATA --gpu
 
 import argparse
 import os
+import pty
+import re
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.synthetic import spliced
 
 
-def measured(*arguments: object) -> tuple[float, float]:
-    """Seconds and peak gigabytes of one ntma command."""
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float  # at the peak
+    longest_pause: float  # seconds for which the bar showed one stage and percentage
+
+
+def measured(*arguments: object) -> Run:
+    """One ntma command, with its progress drawn on a terminal."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "ntma", *map(str, arguments)], stdout=subprocess.DEVNULL
-    )
+    command = [sys.executable, "-m", "ntma", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal)
+    os.close(terminal)
+    shown, drawn, changes = None, b"", []
+    with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # which is how a terminal ends
+        while drawn := output.read(1 << 16):
+            if (states := re.findall(rb"[^\r]*?\d%", drawn)) and states[-1] != shown:
+                shown = states[-1]
+                changes.append(time.perf_counter())
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"ntma {arguments[0]} failed.")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+        raise SystemExit(f"ntma {arguments[0]} failed: {drawn.decode(errors='replace')}")
+    return Run(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, max(np.diff(changes), default=0))
 
 
 def write_corpus(data: Path, n_rows: int, path: Path) -> None:
@@ -41,24 +61,39 @@ def _write(data: Path, n_rows: int, path: Path) -> None:
 
 
 def on_cpu(data: Path, sizes: list[int], folder: Path) -> None:
-    from ntma import Study
-
-    print("| Documents | Train, s | Train, GB | Accuracy | TF-IDF |\n|---|---|---|---|---|")
+    runs = {}
     for n_rows in sizes:
         corpus, study = folder / f"{n_rows}.parquet", folder / f"study-{n_rows}"
         write_corpus(data, n_rows, corpus)
         roles = ["--text", "text", "--label", "label", "--topics", 50]
-        seconds, memory = measured("train", corpus, *roles, "--device", "cpu", "--out", study, "--overwrite")
-        scores = Study.open(study).scores
+        runs[study] = measured("train", corpus, *roles, "--device", "cpu", "--out", study, "--overwrite")
+
+    from ntma import Study
+
+    titles = (
+        "Documents",
+        "Train, s",
+        "Peak, GB",
+        "The bar's longest pause, s",
+        "Open, s",
+        "Accuracy",
+        "TF-IDF",
+    )
+    print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+    for n_rows, (study, run) in zip(sizes, runs.items(), strict=True):
+        started = time.perf_counter()
+        opened = Study.open(study)
+        _ = opened.topics, opened.mentions()
+        seconds, scores = time.perf_counter() - started, opened.scores
         assert scores is not None
-        own, plain = scores.value, scores.table["score"]["tfidf"]
         print(
-            f"| {n_rows:,} | {seconds:.0f} | {memory:.1f} | {own:.3f} | {plain:.3f} |",
-            flush=True,
+            f"| {n_rows:,} | {run.seconds:.0f} | {run.gigabytes:.1f} | {run.longest_pause:.0f} "
+            f"| {seconds:.1f} | {scores.value:.3f} | {scores.table['score']['tfidf']:.3f} |"
         )
 
 
 def on_gpu(data: Path) -> None:
+    """`fit` from raw text with 50 topics, once CUDA and the encoder are loaded."""
     import torch
 
     from ntma import TopicModel
@@ -66,13 +101,27 @@ def on_gpu(data: Path) -> None:
     if not torch.cuda.is_available():
         print("Skipped: PyTorch finds no GPU.")
         return
-    newsgroups = pd.read_parquet(data / "20ng.parquet").query("split == 'train'")
-    TopicModel(50, device="cuda").fit(newsgroups["text"][::10], newsgroups["label"][::10])  # starts CUDA
-    print(f"| Corpus | Fit on {torch.cuda.get_device_name()}, s |\n|---|---|")
-    for name, table in (("20ng", newsgroups), ("A million texts", spliced(data, 1_000_000))):
-        started = time.perf_counter()
-        TopicModel(50, device="cuda").fit(table["text"], table["label"])
-        print(f"| {name} | {time.perf_counter() - started:.1f} |", flush=True)
+    posts, queries = (pd.read_parquet(data / f"{name}.parquet") for name in ("20ng", "banking77"))
+    million = spliced(data, 1_010_000).assign(split=np.repeat(["train", "test"], [1_000_000, 10_000]))
+    for preset in ("offline", "default", "pretrained"):
+        TopicModel(50, preset=preset, settings={"max_steps": 5}).fit(
+            posts["text"][::40], posts["label"][::40]
+        )
+    print(f"{torch.cuda.get_device_name()}, {os.cpu_count()} CPU cores, torch {torch.__version__}\n")
+    print("| Corpus | Preset | Device | Fit, s | Accuracy |\n|---|---|---|---|---|")
+    for name, table, preset, devices in (
+        ("20ng", posts, "offline", ("cuda", "cpu")),
+        ("20ng", posts, "default", ("cuda",)),  # a CPU would leave the encoder out
+        ("banking77", queries, "default", ("cuda", "cpu")),
+        ("banking77", queries, "pretrained", ("cuda",)),
+        ("A million texts", million, "default", ("cuda",)),
+    ):
+        train, test = (table[table["split"] == side] for side in ("train", "test"))
+        for device in devices:
+            started = time.perf_counter()
+            model = TopicModel(50, preset=preset, device=device).fit(train["text"], train["label"])
+            seconds, score = time.perf_counter() - started, model.score(test["text"], test["label"])
+            print(f"| {name} | {preset} | {device} | {seconds:.1f} | {score:.3f} |", flush=True)
 
 
 def main() -> None:

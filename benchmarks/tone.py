@@ -63,9 +63,9 @@ def main() -> None:
         return write_probes()
     reviews = pd.read_parquet(arguments.data / "lounge_reviews.parquet")
     tables = [correlations(reviews, seed) for seed in range(arguments.seeds)]
-    for table in tables:
-        print(table.round(3).to_string(), end="\n\n")
-    print(f"Mean correlation: {pd.concat(tables)['correlation'].mean():.3f}")
+    means = pd.concat(tables).groupby(level=0, sort=False)["correlation"].mean()
+    print(f"| {' | '.join(means.index)} | Mean |\n{'|---' * (len(means) + 1)}|")
+    print("|", " | ".join(f"{value:.2f}" for value in (*means, means.mean())), "|")
 
 
 if __name__ == "__main__":
