@@ -144,7 +144,7 @@ def batcher_of(encoded: Encoded, network: TAM, device: torch.device, topics: Pas
     )
     if encoded.states is not None:
         states = replace(encoded.states, ids=encoded.states.ids[read])
-        batcher.context = lambda places: states.at(places).to(device, non_blocking=True)
+        batcher.context = lambda places: states.at(places).to(device)
     return batcher
 
 
