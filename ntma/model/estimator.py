@@ -26,13 +26,7 @@ from ntma.model.settings import check_device, check_parameters
 from ntma.model.storage import Saved, read_model, write_model
 from ntma.model.texts import Texts, TokenisedTexts
 from ntma.model.training_set import AMPLE_TOKENS, prepare
-from ntma.network.hardware import (
-    agreed,
-    join_torchrun,
-    naming_device_faults,
-    pick_device,
-    side_by_side,
-)
+from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
 from ntma.outcomes import Outcome, name_array
 
 _FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text

@@ -268,7 +268,7 @@ class Fit:
         if frozen and found.space.reads_states:
             tone = Tone.for_encoder(frozen.name, frozen.embed, languages)
             tone = tone if tone.holds_opinions(passage_vectors(sample)) else None
-        self.sample = replace(sample, states=None)  # those of a sample alone are of no more use
+        self.sample = replace(sample, states=None, encoder=None)  # frees them, if only the sample has any
         mentions = MentionModel(found.space, found.detectors, found.headings.tolist(), True, tone)
         return mentions, torch.from_numpy(found.beta)
 

@@ -27,9 +27,7 @@ _CROSS_FIT_BELOW = 2_000  # labelled rows; a tenth of fewer is too little to cal
 
 @dataclass(frozen=True)
 class TrainingSet:
-    rows: (
-        np.ndarray
-    )  # where each was among the texts; a huge corpus is sampled, and wordless texts are left out
+    rows: np.ndarray  # where each was among the texts; not all, if some have no word or there are too many
     vocabulary: Vocabulary
     encoded: Encoded
     seeds: list[list[int]]
