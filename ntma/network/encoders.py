@@ -29,6 +29,8 @@ class _WordEncoder(nn.Module):
             words = words.where(kept, UNKNOWN)
         device = words.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+        if words.is_cuda:  # the gradient of `index_select` would add up a common word's uses one by one
+            return nn.functional.embedding(words, self.embeddings).to(dtype)
         return self.embeddings.index_select(0, words.flatten()).to(dtype).unflatten(0, words.shape)
 
 

@@ -112,25 +112,32 @@ class _Settings:
     def __init__(self) -> None:
         self.lock, self.undo = threading.Lock(), ExitStack()
         self.callers: Counter[int] = Counter()
-        self.threads = 1
+        self.threads, self.on_gpu = 1, False
 
     def enter(self, device: torch.device) -> int:
         with self.lock:
             if not self.callers.total():
                 self.threads = torch.get_num_threads()
                 self.undo.enter_context(_blas().limit(limits=1))
-            if device.type == "cuda" and not torch.get_deterministic_debug_mode():
-                # Sums by index are otherwise taken in whatever order the GPU's threads arrive.
-                torch.set_deterministic_debug_mode("warn")
-                self.undo.callback(torch.set_deterministic_debug_mode, "default")
-                self._change(torch.utils.deterministic, "fill_uninitialized_memory", False)  # a debugging aid
-                # cuDNN would round a GRU's products to ten bits, and a CPU would not agree with it.
-                self._change(torch.backends.cudnn.rnn, "fp32_precision", "ieee")
-                # This loads a library, which two threads at once cannot.
-                torch.linalg.qr(torch.eye(2, device=device))
+            if device.type == "cuda" and not self.on_gpu:
+                self._set_up_gpu(device)
             self.callers[threading.get_ident()] += 1
             _use_one_thread()
             return self.threads
+
+    def _set_up_gpu(self, device: torch.device) -> None:
+        self._change(self, "on_gpu", True)
+        if not torch.get_deterministic_debug_mode():
+            # Sums by index are otherwise taken in whatever order the GPU's threads arrive.
+            torch.set_deterministic_debug_mode("warn")
+            self.undo.callback(torch.set_deterministic_debug_mode, "default")
+        self._change(torch.utils.deterministic, "fill_uninitialized_memory", False)  # a debugging aid
+        # cuDNN would round a GRU's products to ten bits, and a CPU would not agree with it.
+        self._change(torch.backends.cudnn.rnn, "fp32_precision", "ieee")
+        # Its attention is compiled for each new shape, and nearly every batch has its own.
+        self.undo.callback(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled())
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        torch.linalg.qr(torch.eye(2, device=device))  # loads a library, which two threads at once cannot
 
     def _change(self, holder: object, name: str, value: object) -> None:
         self.undo.callback(setattr, holder, name, getattr(holder, name))

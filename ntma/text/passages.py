@@ -77,10 +77,13 @@ def _punctuated(text: str, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         marks[np.searchsorted(places, ends)] = True
         return marks[:-1]
 
-    text = _WRAPPED_LINE.sub(" ", text)
+    def ends_of(pattern: regex.Pattern[str]) -> list[int]:
+        return [match.end() for match in pattern.finditer(text, concurrent=False)]
+
+    # `regex` would let go of the interpreter at every match, and on many cores queue to get it back.
+    text = _WRAPPED_LINE.sub(" ", text, concurrent=False)
     ends = np.cumsum([len(sentence) for sentence in SentenceBreaker(text, "und")], dtype=np.int64)
-    sentences = following([*ends.tolist(), *(end.end() for end in _SENTENCE_END.finditer(text))])
-    return sentences, following([end.end() for end in _CLAUSE_END.finditer(text)])
+    return following([*ends.tolist(), *ends_of(_SENTENCE_END)]), following(ends_of(_CLAUSE_END))
 
 
 def _cut(

@@ -98,6 +98,7 @@ def test_the_settings_of_torch_are_left_as_they_were(corpus):
             torch.get_deterministic_debug_mode(),
             torch.utils.deterministic.fill_uninitialized_memory,
             torch.backends.cudnn.rnn.fp32_precision,
+            torch.backends.cuda.cudnn_sdp_enabled(),
         )
 
     before = settings()
