@@ -8,7 +8,9 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -18,6 +20,7 @@ from ntma import InputError
 
 # Returns nothing, words that say what happened, or where to go next.
 Action = Callable[[], str | Link | None]
+_RESENT_SECONDS = 3  # a run that follows at once can remove a message before the browser has shown it
 
 
 @dataclass
@@ -26,13 +29,13 @@ class _Clicks:
 
     turn: int = 0
     result: str | Link | InputError | None = None
-    said: str | None = None  # of the last action
+    said: tuple[str, bool, str] | None = None  # the last result's words, whether it is a refusal, and an id
+    said_at: float = 0.0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def perform(self, turn: int, action: Action) -> None:
         with self.lock:
-            if turn != self.turn:  # this click may have cut short the run that was to say what the first did
-                self.result = self.result or self.said
+            if turn != self.turn:
                 return
             try:
                 self.result = action()
@@ -41,7 +44,7 @@ class _Clicks:
             except OSError as error:
                 self.result = InputError(file_trouble(error))
             else:
-                self.turn, self.said = self.turn + 1, self.result if isinstance(self.result, str) else None
+                self.turn += 1
 
 
 def _clicks() -> _Clicks:
@@ -78,9 +81,14 @@ def show_result() -> None:
     clicks = _clicks()
     with clicks.lock:
         result, clicks.result = clicks.result, None
-    with st.container(key="result"):
         if words := (result.words if isinstance(result, Link) else result):
-            call_browser("ntmaSay", str(words), isinstance(result, InputError))
+            clicks.said, clicks.said_at = (
+                (str(words), isinstance(result, InputError), uuid4().hex),
+                monotonic(),
+            )
+    with st.container(key="result"):
+        if clicks.said and (words or monotonic() - clicks.said_at < _RESENT_SECONDS):
+            call_browser("ntmaSay", *clicks.said)
         if isinstance(result, Link):
             follow(result)
 

@@ -16,7 +16,9 @@ if (!window.ntmaGo) {
   };
 
   // Kept outside Streamlit's elements, so that it outlasts the next redraw.
-  window.ntmaSay = (words, refused) => {
+  window.ntmaSay = (words, refused, id) => {
+    if (id === window.ntmaSaid) return;
+    window.ntmaSaid = id;
     document.querySelector(".n-toast")?.remove();
     const toast = document.createElement("div");
     toast.className = refused ? "n-note n-toast warning" : "n-note n-toast";
