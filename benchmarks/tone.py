@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 import ntma
-from ntma.mentions.tone import LEARNED, Tone
 from ntma.model import hub
 from ntma.model.pretrained import open_encoder
+from ntma.topics.tone import LEARNED, Tone
 
 # A subject's topic is the one that the most uses of these words fall in. No rating is seen in training.
 SUBJECTS = {

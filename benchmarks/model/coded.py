@@ -16,7 +16,7 @@ from benchmarks.model.bench import Bench
 from benchmarks.model.quality import Row
 from ntma import Study, TopicModel, read_corpus
 from ntma.analysis.checking import checked_count
-from ntma.mentions.features import unit
+from ntma.topics.features import unit
 
 CODED = (
     "nhs_feedback",

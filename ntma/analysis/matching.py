@@ -3,7 +3,7 @@
 import numpy as np
 
 from ntma.analysis.quality import top_terms
-from ntma.mentions.features import unit
+from ntma.topics.features import unit
 
 COMPARED_TERMS, LEADING_TERMS = 20, 3
 SAME_TOPIC_FROM = 0.4

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc, rel_entr
 
-from ntma.mentions.features import unit
+from ntma.topics.features import unit
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_matrix  # a row for each passage, of length one or zero
 

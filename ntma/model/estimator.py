@@ -14,8 +14,6 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
 from ntma.memory import return_free_memory
-from ntma.mentions.features import PassageFeatures
-from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitting import Fit
 from ntma.model.inference import Fitted, Inference, infer, with_states
@@ -28,6 +26,8 @@ from ntma.model.texts import Texts, TokenisedTexts
 from ntma.model.training_set import AMPLE_TOKENS, prepare
 from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
 from ntma.outcomes import Outcome, name_array
+from ntma.topics.features import PassageFeatures
+from ntma.topics.frame import CodeFrame, ScoredPassages
 
 _FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text
 

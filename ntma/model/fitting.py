@@ -11,8 +11,6 @@ from scipy import sparse
 
 from ntma.errors import InputError, TrainingError
 from ntma.memory import return_free_memory
-from ntma.mentions.features import PassageFeatures, Space
-from ntma.mentions.tone import Tone
 from ntma.model.hub import FILES, download, encoder_for, encoder_named
 from ntma.model.inference import Fitted, batcher_of, infer, with_states, word_pieces
 from ntma.model.linear.blend import fit_blend
@@ -23,13 +21,6 @@ from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.progress import Reporter
 from ntma.model.settings import Parameters
 from ntma.model.start.embeddings import word_vectors
-from ntma.model.start.passage_topics import (
-    SAMPLE_TOKENS,
-    count_themes,
-    find_topics,
-    is_by_document,
-    topics_from_beta,
-)
 from ntma.model.start.words import fits_by_pairs, warm_topics
 from ntma.model.texts import TokenisedTexts
 from ntma.model.training_set import TrainingSet
@@ -40,6 +31,15 @@ from ntma.network.tam import TAM, Sizes
 from ntma.network.training import Objective, Schedule, Supervision, train
 from ntma.text.language import language_of_each
 from ntma.text.tokens import block_bounds, spell, word_lists
+from ntma.topics.features import PassageFeatures, Space
+from ntma.topics.finding import (
+    SAMPLE_TOKENS,
+    count_themes,
+    find_topics,
+    is_by_document,
+    topics_from_beta,
+)
+from ntma.topics.tone import Tone
 
 _DOWNLOADED_AT, _ENCODED_AT, _SAMPLE_ENCODED_AT = 0.15, 0.7, 0.2  # of the progress that is left
 _MOST_USUAL_TOPICS = 60

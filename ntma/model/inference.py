@@ -11,7 +11,6 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from ntma.mentions.features import PassageFeatures, summing
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
 from ntma.model.mentioning import MentionModel, features_in
@@ -26,6 +25,7 @@ from ntma.network.tam import TAM, Attention
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
 from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
+from ntma.topics.features import PassageFeatures, summing
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}

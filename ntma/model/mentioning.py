@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ntma.mentions.detectors import Detectors, strengths_of
-from ntma.mentions.features import PassageFeatures, Space, summing
-from ntma.mentions.shares import token_topics
-from ntma.mentions.tone import Tone
 from ntma.model.texts import TokenisedTexts
 from ntma.network.batches import PassageTopics
 from ntma.text.vocabulary import Encoded, Vocabulary
+from ntma.topics.detectors import Detectors, strengths_of
+from ntma.topics.features import PassageFeatures, Space, summing
+from ntma.topics.shares import token_topics
+from ntma.topics.tone import Tone
 
 _CLAIMED = 0.8  # of its words, at most, by the topics that a passage counts for
 

@@ -24,9 +24,6 @@ from safetensors.numpy import save as save_arrays
 from ntma import __version__
 from ntma.errors import InputError
 from ntma.files import check_output, replacing, to_json
-from ntma.mentions.detectors import Detectors
-from ntma.mentions.features import Space
-from ntma.mentions.tone import Tone
 from ntma.model.hub import download, encoder_named
 from ntma.model.inference import Fitted
 from ntma.model.linear.blend import Blend
@@ -37,6 +34,9 @@ from ntma.model.settings import Settings
 from ntma.network.tam import TAM, Sizes
 from ntma.outcomes import Outcome
 from ntma.text.vocabulary import Vocabulary
+from ntma.topics.detectors import Detectors
+from ntma.topics.features import Space
+from ntma.topics.tone import Tone
 
 T = TypeVar("T")
 FORMAT = 2

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus import Corpus
-from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.study import mapping, search
 from ntma.study.coding import Coding
 from ntma.study.naming import given_frame, saved_frame
 from ntma.study.predictions import read_rows, results_of, tokens_of, whole_texts
 from ntma.study.snapshot import Snapshot
 from ntma.study.topics import Topics, TrainedTopics
+from ntma.topics.frame import CodeFrame, ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.mentions.frame import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
-from ntma.mentions.tone import COMPLAINT_UP_TO, PRAISE_FROM
 from ntma.outcomes import Outcome
 from ntma.study.topics import Topics
+from ntma.topics.frame import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
+from ntma.topics.tone import COMPLAINT_UP_TO, PRAISE_FROM
 
 MOST_PROBABILITY_COLUMNS = 30
 ADDED_WEIGHT = 2  # against trained topics in one passage: a person asked for the added one

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ntma.errors import InputError
-from ntma.mentions.frame import CodeFrame, Source, either, source_from_json
+from ntma.topics.frame import CodeFrame, Source, either, source_from_json
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 200, 2000
 Layout = tuple[tuple[int, bool], ...]

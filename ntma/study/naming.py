@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.analysis.naming import TopicName, name_heading, name_topics
-from ntma.mentions.features import PassageFeatures, summing
-from ntma.mentions.frame import CodeFrame, ScoredPassages
-from ntma.mentions.tone import is_subject, under_review
 from ntma.model.settings import PASSAGE_STARTS
+from ntma.topics.features import PassageFeatures, summing
+from ntma.topics.frame import CodeFrame, ScoredPassages
+from ntma.topics.kinds import is_subject, under_review
+from ntma.topics.naming import TopicName, name_heading, name_topics
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

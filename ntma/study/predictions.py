@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from ntma.analysis.evaluation import Scores, evaluate
 from ntma.corpus import Corpus
-from ntma.mentions.features import PassageFeatures
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
 from ntma.text.tokens import TOKENISER_VERSION, WordIds
+from ntma.topics.features import PassageFeatures
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel

@@ -13,14 +13,14 @@ from scipy import sparse
 from ntma.analysis import flags, matching, stability, sweep
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
 from ntma.errors import InputError
-from ntma.mentions import detectors
-from ntma.mentions.features import PassageFeatures, unit
 from ntma.model.progress import Reporter
 from ntma.model.settings import PASSAGE_STARTS
 from ntma.study.predictions import labels_at
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
 from ntma.text import tokenize
+from ntma.topics import detectors
+from ntma.topics.features import PassageFeatures, unit
 
 MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
@@ -244,7 +244,7 @@ class _Refits:
     def _from_passages(
         self, features: PassageFeatures, kept: np.ndarray, n_topics: int, seed: int
     ) -> tuple[detectors.Detectors, np.ndarray]:
-        from ntma.model.start.passage_topics import refit_topics
+        from ntma.topics.finding import refit_topics
 
         return refit_topics(
             features.take(kept), n_topics, seed, None if self.labels is None else self.labels[kept]

@@ -9,13 +9,13 @@ import pandas as pd
 
 from ntma.analysis.checking import checked_count
 from ntma.errors import InputError
-from ntma.mentions.frame import Detected, Part, ScoredPassages
-from ntma.mentions.teaching import describe, most_teaching, split
 from ntma.study.edits import Edit
 from ntma.study.naming import name_passage_sets
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import DRAWN
 from ntma.text.search import Search
+from ntma.topics.frame import Detected, Part, ScoredPassages
+from ntma.topics.teaching import describe, most_teaching, split
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

@@ -8,7 +8,6 @@ import pandas as pd
 from ntma.analysis import quoting
 from ntma.analysis.words import log_odds_z
 from ntma.errors import InputError
-from ntma.mentions.frame import Counted
 from ntma.outcomes import Outcome
 from ntma.study.coding import Coding, feelings
 from ntma.study.columns import Filters
@@ -17,6 +16,7 @@ from ntma.study.snapshot import Rows, Snapshot
 from ntma.study.store import Store
 from ntma.text.passages import Passages
 from ntma.text.search import Search
+from ntma.topics.frame import Counted
 
 DISTINCTIVE_WORDS, LEADING_WORDS, SHORTLIST = 15, 3, 12
 TELLING_WORDS = 5  # a passage of this many words makes half as good a quote as a long one

@@ -12,8 +12,6 @@ import pandas as pd
 
 from ntma.errors import InputError
 from ntma.files import to_json
-from ntma.mentions.frame import Detected, Ruled, Source
-from ntma.mentions.teaching import Detector, teach
 from ntma.study.coding import Coding, feelings
 from ntma.study.edits import Curation, Log, Ruling
 from ntma.study.naming import code_parts
@@ -21,6 +19,8 @@ from ntma.study.observations import TONES
 from ntma.study.store import EDITS, Store, reading
 from ntma.study.topics import Topics
 from ntma.text.contacts import mask_contacts
+from ntma.topics.frame import Detected, Ruled, Source
+from ntma.topics.teaching import Detector, teach
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

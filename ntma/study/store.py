@@ -30,14 +30,14 @@ from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
-from ntma.mentions.features import PassageFeatures
-from ntma.mentions.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study.edits import Log
 from ntma.study.predictions import UNANSWERED, read_rows, whole_texts
 from ntma.study.topics import TrainedTopics
 from ntma.text.passages import Passages
+from ntma.topics.features import PassageFeatures
+from ntma.topics.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

@@ -16,7 +16,6 @@ from ntma.analysis.evaluation import Scores
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
-from ntma.mentions.frame import WHOLE_TEXT_SHARE, Detected
 from ntma.model.progress import Callback, Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
@@ -40,6 +39,7 @@ from ntma.study.columns import Columns, Filters
 from ntma.study.edits import LONGEST_NAME, Edit, Layout, Log, tidy_description, tidy_name
 from ntma.study.observations import Findings, Measure, Observations
 from ntma.study.snapshot import Rows, Snapshot
+from ntma.topics.frame import WHOLE_TEXT_SHARE, Detected
 
 if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ntma.analysis import words
-from ntma.analysis.naming import default_name
 from ntma.analysis.quality import top_terms
 from ntma.errors import InputError
-from ntma.mentions.frame import CodeFrame, ScoredPassages
 from ntma.study.edits import Edit
+from ntma.topics.frame import CodeFrame, ScoredPassages
+from ntma.topics.naming import default_name
 
 if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel

@@ -11,11 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.analysis.naming import usual_spellings
 from ntma.analysis.quality import completion_perplexity
 from ntma.corpus import Corpus
 from ntma.errors import InputError
-from ntma.mentions.frame import ScoredPassages
 from ntma.model.progress import Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.study import provenance
@@ -36,6 +34,8 @@ from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
 from ntma.study.store import Contents, Manifest, PassageResults
 from ntma.study.topics import TrainedTopics
 from ntma.text.tokens import WordIds
+from ntma.topics.frame import ScoredPassages
+from ntma.topics.naming import usual_spellings
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel

@@ -14,9 +14,6 @@ from scipy.sparse.linalg import norm
 from ntma.analysis.novelty import Theme, Vectors, mean_direction, new_themes
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
-from ntma.mentions.clusters import TWINS
-from ntma.mentions.features import PassageFeatures, summing
-from ntma.mentions.frame import ScoredPassages
 from ntma.model.progress import Reporter
 from ntma.study import mapping, store, training
 from ntma.study.columns import describe_columns
@@ -29,6 +26,9 @@ from ntma.study.store import Contents, PassageResults, Store, Waves
 from ntma.text.language import stop_words, word_class
 from ntma.text.passages import Passages
 from ntma.text.tokens import word_lists
+from ntma.topics.clusters import TWINS
+from ntma.topics.features import PassageFeatures, summing
+from ntma.topics.frame import ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ntma.analysis.novelty import new_themes
-from ntma.mentions.features import unit
+from ntma.topics.features import unit
 
 
 def passages(subjects, seed):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ntma.analysis.naming import default_name, usual_spellings
 from ntma.analysis.words import frex, log_odds_z, relevance
+from ntma.topics.naming import default_name, usual_spellings
 
 
 def test_relevance_runs_from_lift_to_probability():

@@ -7,9 +7,9 @@ import pytest
 
 import ntma
 from ntma import TopicModel
-from ntma.mentions.detectors import Detectors
 from ntma.model import hub, inference
 from ntma.model.pretrained import WordPieces
+from ntma.topics.detectors import Detectors
 from tests.corpora import THEMES, clauses, planted
 from tests.model.conftest import QUICK
 

@@ -9,11 +9,11 @@ import torch
 
 import ntma
 from ntma import InputError, TopicModel
-from ntma.mentions.tone import Tone
 from ntma.model import hub
 from ntma.model.hub import Encoder
 from ntma.model.pretrained import Pretrained, WordPieces, open_encoder
 from ntma.model.texts import TokenisedTexts
+from ntma.topics.tone import Tone
 from tests.model.conftest import QUICK
 
 

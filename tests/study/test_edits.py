@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ntma import InputError, Study
-from ntma.mentions.frame import CodeFrame
 from ntma.study import Query
 from ntma.study.edits import Curation, Edit
 from ntma.study.topics import Topics, TrainedTopics
+from ntma.topics.frame import CodeFrame
 
 
 def test_a_merge_adds_shares_mixes_words_and_touches_nothing_else(editable, by_theme):

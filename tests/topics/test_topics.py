@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ntma.mentions.clusters import join_translations, one_hot
-from ntma.mentions.detectors import raised
-from ntma.mentions.features import PassageFeatures, summing, unit
-from ntma.mentions.teaching import Detector, describe, most_teaching, split, teach
-from ntma.model.start import passage_topics
-from ntma.model.start.passage_topics import count_themes, find_topics, is_by_document, topics_from_beta
 from ntma.text.passages import cut_passages
 from ntma.text.tokens import tokenize
 from ntma.text.word_choices import WordChoices, choose_words
+from ntma.topics import finding
+from ntma.topics.clusters import join_translations, one_hot
+from ntma.topics.detectors import raised
+from ntma.topics.features import PassageFeatures, summing, unit
+from ntma.topics.finding import count_themes, find_topics, is_by_document, topics_from_beta
+from ntma.topics.teaching import Detector, describe, most_teaching, split, teach
 from tests.corpora import THEMES, clauses, planted
 
 
@@ -198,13 +198,13 @@ def test_a_theme_is_one_across_languages_and_other_themes_stay_apart():
 
 
 def test_a_cluster_of_a_stray_text_is_no_topic(monkeypatch):
-    texts, find_themes = clauses(600)[0], passage_topics.find_themes
+    texts, find_themes = clauses(600)[0], finding.find_themes
 
     def with_a_stray(*arguments, **options):
         themes = find_themes(*arguments, **options)
         return np.column_stack([themes, np.arange(len(themes)) == 0])
 
-    monkeypatch.setattr(passage_topics, "find_themes", with_a_stray)
+    monkeypatch.setattr(finding, "find_themes", with_a_stray)
     assert Fit(texts).mentioned.shape[1] == len(THEMES)
 
 

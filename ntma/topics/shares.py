@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ntma.mentions.features import PassageFeatures, summing
+from ntma.topics.features import PassageFeatures, summing
 
 _FAINT = 0.3  # a score below this is noise
 _UNCLAIMED = 0.05  # the weight of no topic, against 1 for a passage that just counts

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.mentions.features import PassageFeatures, unit
 from ntma.text.language import word_class
 from ntma.text.phrases import NOUN_FROM, USUAL_SHARE, Phrases
 from ntma.text.tokens import spell, split_words
+from ntma.topics.features import PassageFeatures, unit
 
 _PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
 _SHORTLIST, _PAIRED = 14, 6

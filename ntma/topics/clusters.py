@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
-from ntma.mentions.features import SHARED_TERMS, unit
+from ntma.topics.features import SHARED_TERMS, unit
 
 TWINS = 0.55  # the cosine from which two clusters are one theme
 _KIN = 0.3  # and from which they are related

@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import randomized_svd
 
-from ntma.mentions.features import Space, passage_hashes, summing, unit
 from ntma.text.passages import Passages
 from ntma.text.tfidf import inverse_document_frequency, tfidf
 from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
+from ntma.topics.features import Space, passage_hashes, summing, unit
 
 _FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
 _DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128

@@ -9,7 +9,10 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
-from ntma.mentions.clusters import (
+from ntma.text.passages import Passages
+from ntma.text.tfidf import inverse_document_frequency, tfidf
+from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
+from ntma.topics.clusters import (
     find_themes,
     gather,
     join_alike,
@@ -17,13 +20,10 @@ from ntma.mentions.clusters import (
     neighbour_graph,
     one_hot,
 )
-from ntma.mentions.detectors import Detectors, fit_detectors, raised
-from ntma.mentions.features import PassageFeatures, Space, unit
-from ntma.mentions.shares import topic_words
-from ntma.model.start.spaces import fit_space
-from ntma.text.passages import Passages
-from ntma.text.tfidf import inverse_document_frequency, tfidf
-from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
+from ntma.topics.detectors import Detectors, fit_detectors, raised
+from ntma.topics.features import PassageFeatures, Space, unit
+from ntma.topics.shares import topic_words
+from ntma.topics.spaces import fit_space
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from ntma.errors import InputError
-from ntma.mentions.features import PassageFeatures, unit
-from ntma.mentions.teaching import Detector, Parts
+from ntma.topics.features import PassageFeatures, unit
+from ntma.topics.teaching import Detector, Parts
 
 WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
 _DIRECTION_SAMPLE = 500

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from ntma.mentions.features import PassageFeatures, summing, unit
 from ntma.text.passages import Passages
+from ntma.topics.features import PassageFeatures, summing, unit
 
 _PENALTY = 0.007  # for each passage
 _TERM_WEIGHT = 0.5  # of a passage's terms, beside its vector

@@ -12,8 +12,8 @@ from scipy import linalg
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ntma.mentions.clusters import find_themes, neighbour_graph
-from ntma.mentions.features import SHARED_TERMS, PassageFeatures, unit
+from ntma.topics.clusters import find_themes, neighbour_graph
+from ntma.topics.features import SHARED_TERMS, PassageFeatures, unit
 
 _SAMPLE = 3_000
 _MOST_RULINGS = 600

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import ntma
-from ntma.analysis.naming import TopicName, name_heading, name_topics
-from ntma.mentions.tone import is_subject
+from ntma.topics.kinds import is_subject
+from ntma.topics.naming import TopicName, name_heading, name_topics
 
 
 def sentences(*parts):

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from ntma.mentions.features import PassageFeatures, summing, unit
-from ntma.text.language import stop_words, word_class
-from ntma.text.tokens import Tokens, word_lists
+from ntma.text.language import word_class
+from ntma.text.tokens import Tokens
+from ntma.topics.features import summing, unit
 
 PRAISE_FROM, COMPLAINT_UP_TO = 0.35, -0.35
 LEARNED = Path(__file__).with_name("tone.json")  # for the default encoders, so that no fit spends time on it
@@ -21,7 +21,6 @@ _SUBJECTS_A_TEMPLATE = 5
 _PENALTY = 0.015  # for each sentence. With less, the direction fits the templates' wording
 _WORD_WEIGHT, _NEGATION_REACH = 0.5, 3
 _OPINION_SHARE = 0.3
-_TOP_TERMS, _EMPTY_SHARE, _NEARLY_ALL, _KEY_WORD = 10, 0.6, 0.75, 0.06
 
 Embed = Callable[[list[str]], np.ndarray]
 
@@ -95,41 +94,6 @@ def _word_tone(tokens: Tokens, offsets: np.ndarray) -> np.ndarray:
     negated = (last_negation >= last_break) & (places - last_negation <= _NEGATION_REACH)
     signs = (praise.astype(np.float32) - complaint) * np.where(negated, -1, 1) * ~tokens.in_markup
     return summing(offsets) @ signs
-
-
-def is_subject(
-    beta: np.ndarray,
-    terms: Sequence[str],
-    languages: Sequence[str],
-    names: Sequence[str] = (),
-    features: PassageFeatures | None = None,
-) -> np.ndarray:
-    """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great".
-
-    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace in β. Nor is the
-    thing under review a subject, as the topic's name or as its only weighty word.
-    """
-    empty = word_class("empty", languages) | stop_words(languages)
-    top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
-    weights = np.take_along_axis(beta, top, axis=1)
-    says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
-    subjects = (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
-    if features is not None:
-        everywhere = under_review(beta, terms, features)
-        led = np.isin([terms[term] for term in top[:, 0]], everywhere)
-        subjects &= ~led | (weights[:, 1:].max(axis=1, initial=0) >= _KEY_WORD)
-        empty |= {term + ending for term in everywhere for ending in ("", "s")}
-    for topic, words in enumerate(word_lists(names)):
-        subjects[topic] &= not empty.issuperset(words)
-    return subjects
-
-
-def under_review(beta: np.ndarray, terms: Sequence[str], features: PassageFeatures) -> list[str]:
-    """The terms that nearly every text and many topics speak of, such as "hotel" in reviews of hotels."""
-    widespread = np.flatnonzero((beta > 0.01).sum(axis=0) >= max(len(beta) / 5, 3))
-    texts = summing(features.passages.offsets) @ features.terms[:, widespread]
-    everywhere = texts.getnnz(axis=0) > _NEARLY_ALL * np.count_nonzero(features.passages.lengths)
-    return [terms[term] for term in widespread[everywhere]]
 
 
 def _probe(groups: list[tuple[np.ndarray, int, float]]) -> tuple[np.ndarray, float]:

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from ntma.mentions.tone import COMPLAINT_UP_TO, PRAISE_FROM, Tone, is_subject
 from ntma.model import hub
 from ntma.model.pretrained import open_encoder
 from ntma.text import tokenize
+from ntma.topics.kinds import is_subject
+from ntma.topics.tone import COMPLAINT_UP_TO, PRAISE_FROM, Tone
 
 PRAISE = ["The nurses were friendly and helpful.", "Excellent coffee", "I loved the showers"]
 COMPLAINTS = ["The nurses were rude and unhelpful.", "Terrible coffee", "The showers were dirty"]

@@ -1,1 +1,0 @@
-"""Which passages of a text raise which topics. NumPy and SciPy only."""

@@ -1,0 +1,1 @@
+"""What makes, names and counts topics."""
