@@ -71,6 +71,7 @@ class Fit:
         self.encoded, self.counts = data.encoded, data.encoded.term_counts
         self.frozen: Pretrained | None = None
         self.fine_tuned: Pretrained | None = None
+        self.by_words_only: str | None = None  # why the encoder that was wanted is missing
         self.sample_only = False  # the corpus is too large for the frozen encoder to read it all
 
     def run(self) -> Fitted:
@@ -128,6 +129,7 @@ class Fit:
                     f"{', '.join(FILES)} into a folder and give that as the setting `encoder`, or use the "
                     "preset 'offline'."
                 )
+            self.by_words_only = "The encoder could not be downloaded."
             self.facts["notes"].append(
                 "The encoder could not be downloaded, so topics were found from words alone. "
                 "Train again with a connection for topics by meaning."
@@ -383,6 +385,7 @@ class Fit:
             "encoder": self.frozen and self.frozen.name,
             "fine_tuned": self.fine_tuned is not None,
             "labels_shaped_topics": self._labels_shape_topics,
+            "by_words_only": self.by_words_only,
         }
         return fitted
 

@@ -1,7 +1,7 @@
 """The model file: a zip of `model.json` and `arrays.safetensors`. It holds no pickle and no documents.
 
-The tables here fix the stored keys, so the code's own names are free to change. Format 2 adds fields to
-format 1, and stores the outcome as `Outcome.to_json` gives it.
+The tables here fix the stored keys, so the code's own names are free to change. A file in an older format
+is converted as it is read, one format at a time, so the rest of the code knows only the latest.
 """
 
 import hashlib
@@ -39,7 +39,7 @@ from ntma.topics.features import Space
 from ntma.topics.tone import Tone
 
 T = TypeVar("T")
-FORMAT = 2
+FORMAT = 3
 _KIND = "ntma model"
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
 _DAMAGE = (zipfile.BadZipFile, SafetensorError, EOFError, LookupError, TypeError, ValueError, RuntimeError)
@@ -186,8 +186,12 @@ def read_model(
                     f"{name} is a model in format {description['format']}, from a newer ntma; "
                     f"this one reads up to format {FORMAT}. Upgrade ntma to open it."
                 )
-            description = _from_format_1(description) if description["format"] == 1 else description
-            return build(_assemble(description, load_arrays(archive.read(_ARRAYS)), encoder_store))
+            arrays = load_arrays(archive.read(_ARRAYS))
+            if description["format"] < 2:
+                description = _from_format_1(description)
+            if description["format"] < 3:
+                description, arrays = _from_format_2(description, arrays)
+            return build(_assemble(description, arrays, encoder_store))
     except InputError:
         raise
     except _DAMAGE as error:
@@ -222,6 +226,15 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
         "tokeniser_version": 1,
         "curation": {},
     }
+
+
+def _from_format_2(
+    description: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """It does not say why it did without an encoder."""
+    facts = description["facts"]
+    method = facts["method"] | {"by_words_only": None}
+    return description | {"facts": facts | {"method": method}}, arrays
 
 
 def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store: Path | None) -> Saved:
