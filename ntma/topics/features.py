@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ _FAMILIAR = 0.3  # of a passage's n-grams must be known, or a stray one would de
 _SURROUNDING = 100  # tokens on either side
 _PASSAGE_FIELDS = [field.name for field in fields(Passages)]
 _SPARSE_PARTS = ("data", "indices", "indptr")
+
+SpaceKind = Literal["meaning", "characters", "terms"]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -108,14 +110,23 @@ class Space:
     table: np.ndarray | None = None  # a vector for each gram or, with no grams, for each term
 
     @property
+    def kind(self) -> SpaceKind:
+        """What its vectors are made from. Only "meaning" knows anything that the corpus did not teach it."""
+        if self.table is None:
+            return "meaning"
+        if self.grams is None:
+            return "terms"
+        return "characters"
+
+    @property
     def reads_states(self) -> bool:
-        return self.table is None
+        return self.kind == "meaning"
 
     def features(self, encoded: Encoded, passages: Passages, words: Sequence[str]) -> PassageFeatures:
         """`words` are the vocabulary's. No text has any effect on another's features."""
         terms = tfidf(self.term_counts(encoded, passages), self.idf)
         sums = self.sums(encoded, passages, words)
-        if self.grams is None and self.table is not None:
+        if self.kind == "terms":
             texts = self.centred(_surroundings(passages, sums))
         else:
             texts = self.centred(summing(passages.offsets) @ sums)[passages.rows]
