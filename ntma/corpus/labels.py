@@ -16,9 +16,10 @@ from ntma.corpus.table import cell_text
 from ntma.corpus.values import NON_ANSWERS, fold, text_status
 from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
-from ntma.outcomes import MOST_CLASSES, Classes, Number, Tags, guess_task
+from ntma.outcomes import MOST_CLASSES, TAG_SEPARATOR, Classes, Number, Tags, guess_task
 
 _TAG_SEPARATORS = "|;,\n"
+_FLAGS = {"0": False, "1": True, "False": False, "True": True, "false": False, "true": True}
 _LONGEST_WORDED_SCALE = 30  # with every spelling of each step
 
 
@@ -46,7 +47,7 @@ def read_labels(
     column: Column, task: str | None, scale: Sequence[str] | None, decimal: Callable[[], str | None]
 ) -> np.ndarray:
     if task == Tags.task:
-        return _tags(column)
+        return read_tags(column)
     if task == Classes.task:
         _check_class_count(column, len({fold(value) for value in column.filled}), "classes")
         return column.categories()
@@ -76,11 +77,13 @@ def _scale_points(column: Column, point: Callable[[str], float]) -> np.ndarray:
     return amounts
 
 
-def _tags(column: Column) -> np.ndarray:
-    cells = {fold(value) for value in column.filled}
-    present = [mark for mark in _TAG_SEPARATORS if any(mark in value for value in column.filled)]
-    mark = next((mark for mark in present if _separates_tags(cells, mark)), present[0] if present else "|")
+def read_tags(column: Column, separator: str | None = None) -> np.ndarray:
+    """A list of tags for each row, or None for a blank."""
+    mark = separator or _separator_of(column)
     tags_of = {value: _cell_tags(value, mark) for value in column.filled}
+    if _are_flags(list(tags_of.values())):
+        column.notes.append(f"Each place in the lists of {quoted(column.name)} is a tag, numbered from 1.")
+        tags_of = {value: _flagged(flags) for value, flags in tags_of.items()}
     counts: Counter[str] = Counter()
     for value, tags in tags_of.items():
         counts.update(dict.fromkeys(tags, column.filled[value]))
@@ -91,6 +94,23 @@ def _tags(column: Column) -> np.ndarray:
         list(dict.fromkeys(usual[tag] for tag in tags_of[value])) if value else None
         for value in column.values
     )
+
+
+def _separator_of(column: Column) -> str:
+    cells = {fold(value) for value in column.filled}
+    present = [mark for mark in _TAG_SEPARATORS if any(mark in value for value in column.filled)]
+    separating = [mark for mark in present if _separates_tags(cells, mark)]
+    return (separating or present or [TAG_SEPARATOR])[0]
+
+
+def _are_flags(lists: list[list[str]]) -> bool:
+    """Lists such as [1, 0, 1, 1], which have a place for every tag."""
+    lengths = set(map(len, lists))
+    return len(lengths) == 1 and min(lengths) > 1 and all(item in _FLAGS for row in lists for item in row)
+
+
+def _flagged(flags: list[str]) -> list[str]:
+    return [f"Tag {place}" for place, flag in enumerate(flags, start=1) if _FLAGS[flag]]
 
 
 def _cell_tags(value: str, mark: str) -> list[str]:

@@ -35,6 +35,7 @@ RATING = _words(
 )
 # Jira gives each of an issue's values a column of its own, all under one name.
 TAG_SET = _words("label tag component keyword")
+CODE = _words("code theme topic tag label category thema tema thème kategorie catégorie categoría")
 NOT_LABEL = _words("meta confidence predicted prediction pred model recaptcha relevant average avg author")
 DATE = _words("date created timestamp ts time published submitted datum fecha 日期 日付 дата")
 YEAR = _words("year jahr année año anno ano jaar 年 年份 год")
