@@ -36,6 +36,10 @@ class Passages(Ragged):
     opens: np.ndarray  # a stretch that an encoder reads at once starts here
 
     @property
+    def n_texts(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
     def stretch_offsets(self) -> np.ndarray:
         """Where each stretch starts among the passages, and where the last one ends."""
         return np.append(np.flatnonzero(self.opens), len(self.opens))
