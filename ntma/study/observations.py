@@ -14,6 +14,7 @@ from ntma.analysis.effects import PassageTones
 from ntma.analysis.regression import Sample
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
+from ntma.study.checks import Checks
 from ntma.study.coding import feelings
 from ntma.study.columns import Columns, Filters
 from ntma.study.predictions import UNANSWERED
@@ -66,7 +67,9 @@ class Observations:
     shares: pd.DataFrame
     mentioned: pd.DataFrame
     tone: pd.DataFrame | None = None
+    feelings: pd.DataFrame | None = None
     passages: PassageTones | None = None
+    checks: Checks | None = None
     never_lead: frozenset[int] = field(default_factory=frozenset)
     saw_outcome: np.ndarray | None = None  # rows that a person coded with their outcome in view
     wave_column: str | None = None
