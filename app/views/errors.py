@@ -132,5 +132,12 @@ def _doubted_labels(study: Study) -> None:
     if study.out_of_fold is None:
         why = "The model rarely doubts a label that it trained on. Five refits judge every row unseen."
         study_job("cross_validation", "Check every label", why)
+    elif len(rows):
+        draw(
+            small(
+                "Each prediction here is from cross-validation, by a model that never saw the row. Explain "
+                "shows the study’s own model, which has often learned the row’s label, and gives both."
+            )
+        )
     if len(rows):
         paged_documents(study, rows.index.to_numpy(), "labels-to-check", source=rows)

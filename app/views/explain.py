@@ -91,8 +91,22 @@ def _document(study: Study) -> None:
     _explanation(study, summary, text, row)
     if study.outcome:
         with summary:
-            draw(small(SPLIT_NOTES[document["split"]]))
+            draw(small(SPLIT_NOTES[document["split"]]), _cross_validated(study, row))
     _context(study, row)
+
+
+def _cross_validated(study: Study, row: int) -> Markup:
+    """What “Labels to check” lists for this row, which comes from another model than the one explained."""
+    folds = study.out_of_fold
+    if folds is None or row not in folds.index:
+        return Markup()
+    prediction = folds.at[row, "prediction"]
+    said = Markup("no tag") if prediction == "" else label_name(study, prediction)
+    words = Markup(
+        "In cross-validation, another model that was trained without this document predicted {}. "
+        "“Labels to check” shows that prediction, and this page explains the study’s own model."
+    )
+    return small(words.format(said))
 
 
 def _first_to_show(study: Study) -> int:
