@@ -87,6 +87,10 @@ class Ragged:
     offsets: np.ndarray
 
     def __len__(self) -> int:
+        return self.n_texts
+
+    @property
+    def n_texts(self) -> int:
         return len(self.offsets) - 1
 
     @property
@@ -96,7 +100,7 @@ class Ragged:
     @property
     def rows(self) -> np.ndarray:
         """The document of each token."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        return np.repeat(np.arange(self.n_texts, dtype=np.int32), self.lengths)
 
     @property
     def firsts(self) -> np.ndarray:
@@ -105,7 +109,7 @@ class Ragged:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum a count of each token by document."""
-        totals = np.zeros(len(self), dtype=np.int64)
+        totals = np.zeros(self.n_texts, dtype=np.int64)
         totals[self.lengths > 0] = np.add.reduceat(values, self.firsts, dtype=np.int32)
         return totals
 

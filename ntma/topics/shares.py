@@ -34,7 +34,7 @@ def topic_words(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
     words = (1 - _COMPANY) * counts + _COMPANY * company
 
     # The commonest words would lead every topic, so a topic keeps only its excess over their usual rate.
-    is_common = (summing(passages.offsets) @ present).getnnz(axis=0) > _COMMON * len(passages)
+    is_common = (summing(passages.offsets) @ present).getnnz(axis=0) > _COMMON * passages.n_texts
     usual = np.outer(uses[is_common] / uses.sum(), words.sum(axis=0))
     words[is_common] = np.maximum(words[is_common] - usual, 0.2 * words[is_common])
     words += _PSEUDO_COUNT
