@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ntma.errors import InputError, TrainingError
 from ntma.memory import return_free_memory
-from ntma.model.hub import FILES, download, encoder_for, encoder_named
+from ntma.model.hub import FILES, download, encoder_for, encoder_named, why_missing
 from ntma.model.inference import Fitted, batcher_of, infer, with_states, word_pieces
 from ntma.model.linear.blend import fit_blend
 from ntma.model.linear.evidence import CrossFitted, fit_evidence
@@ -124,14 +124,13 @@ class Fit:
         if not download(encoder, self.report.part(0.04, _DOWNLOADED_AT)):
             if not optional:
                 raise InputError(
-                    f"The encoder “{encoder.name}” is no folder on this computer, and could not be "
-                    "downloaded from Hugging Face. Check the name and the connection. Offline, copy its "
-                    f"{', '.join(FILES)} into a folder and give that as the setting `encoder`, or use the "
-                    "preset 'offline'."
+                    f"{why_missing(encoder)} Check the name “{encoder.name}” and the connection. Offline, "
+                    f"copy its {', '.join(FILES)} into a folder and give that as the setting `encoder`, or "
+                    "use the preset 'offline'."
                 )
-            self.by_words_only = "The encoder could not be downloaded."
+            self.by_words_only = why_missing(encoder)
             self.facts["notes"].append(
-                "The encoder could not be downloaded, so topics were found from words alone. "
+                f"{self.by_words_only} So the topics were found by words only. "
                 "Train again with a connection for topics by meaning."
             )
             return

@@ -2,7 +2,6 @@
 
 import io
 import re
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,14 +9,17 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+
+from filelock import FileLock
 
 from ntma.model.progress import Callback, Reporter
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"  # where an encoder has them
-CONTACT_SECONDS, STALL_SECONDS = 5.0, 30.0  # to wait for the hub's first answer, and for each further byte
+CONTACT_SECONDS = 30.0  # to wait for the hub's first answer
 _RETRY_SECONDS = 60.0  # after a failure, so that one job does not wait twice
-_failures: dict[str, float] = {}
+_failures: dict[str, tuple[float, str]] = {}  # by encoder: when its download failed, and why
 
 
 @dataclass(frozen=True)
@@ -68,67 +70,112 @@ def encoder_named(name: str) -> Encoder:
 
 
 def download(encoder: Encoder, progress: Callback | None = None) -> bool:
-    """Whether the encoder is now on this computer. A download that stalls is given up."""
+    """Whether the encoder is now on this computer. If it is not, `why_missing` gives the cause."""
+    import httpx2
+
     if encoder.is_downloaded:
         return True
-    if time.monotonic() < _failures.get(encoder.name, 0):
+    if encoder.name in _failures and time.monotonic() < _failures[encoder.name][0] + _RETRY_SECONDS:
         return False
-    report, transfer = Reporter(progress), _Transfer(encoder)
-    stage = "Downloading the encoder" + (f" ({encoder.megabytes} MB, once)" if encoder.megabytes else "")
-    transfer.start()
-    while transfer.is_alive() and time.monotonic() < transfer.deadline:
-        transfer.join(0.2)
-        if transfer.size:
-            report(stage, min(transfer.received / transfer.size, 1.0))
-    transfer.abandoned = True
+    discard_unfinished()
+    report = Reporter(progress)
+    report("Connecting to download the encoder", 0)
+    cause = "its files are not all there"
+    for token in (None, False):  # the user's own, which a mirror may need; then none, in case that is stale
+        try:
+            _fetch(encoder, token, report)
+            break
+        except (httpx2.HTTPError, OSError, ValueError) as error:
+            cause = _cause(error)
+            if _status(error) != HTTPStatus.UNAUTHORIZED:
+                break
     if not encoder.is_downloaded:
-        _failures[encoder.name] = time.monotonic() + _RETRY_SECONDS
+        _failures[encoder.name] = time.monotonic(), cause
     return encoder.is_downloaded
 
 
-class _Transfer(threading.Thread):
-    """The hub's client can wait for ever, so it runs where it can be left behind."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__(daemon=True)
-        self.encoder, self.size, self.received, self.abandoned = encoder, 0, 0, False
-        self.deadline = time.monotonic() + CONTACT_SECONDS
-
-    def advance(self, n_bytes: int) -> None:
-        if self.abandoned:
-            raise InterruptedError
-        self.received, self.deadline = self.received + n_bytes, time.monotonic() + STALL_SECONDS
-
-    def run(self) -> None:
-        import huggingface_hub as hub
-        from huggingface_hub.errors import EntryNotFoundError
-        from tqdm import tqdm
-
-        # Xet reports bytes only now and then, and plain HTTP in chunks of 10 MB: both would look like stalls.
-        hub.constants.HF_HUB_DISABLE_TELEMETRY = hub.constants.HF_HUB_DISABLE_XET = True
-        hub.constants.DOWNLOAD_CHUNK_SIZE = 1 << 18
-        name, revision, advance = self.encoder.name, self.encoder.revision, self.advance
-
-        class Counter(tqdm):
-            def __init__(self, *_: Any, **__: Any) -> None:
-                super().__init__(file=io.StringIO(), disable=True)
-
-            def update(self, n: Any = 1) -> None:
-                advance(int(n))
-
-        with suppress(Exception):  # its own errors, its transport's and the system's all mean no encoder
-            url = hub.hf_hub_url(name, FILES[-1], revision=revision)
-            self.size = hub.get_hf_file_metadata(url, timeout=CONTACT_SECONDS).size or 1
-            for file in (POOLING, PROMPTS, *FILES):  # the weights last, as they mark the download complete
-                advance(0)
-                try:
-                    hub.hf_hub_download(name, file, revision=revision, tqdm_class=Counter)
-                except EntryNotFoundError as error:
-                    if not _is_absent(error):
-                        raise
+def why_missing(encoder: Encoder) -> str:
+    """A sentence on its last failed download."""
+    return f"The encoder could not be downloaded: {_failures[encoder.name][1]}."
 
 
-def _is_absent(error: Exception) -> bool:
-    """The hub's client takes a mirror's plain 404 for a failed connection, which it wraps the same way."""
-    answers = (getattr(each, "response", None) for each in (error, error.__cause__))
-    return any(answer is not None and answer.status_code == HTTPStatus.NOT_FOUND for answer in answers)
+def discard_unfinished() -> None:
+    """Delete what killed downloads of the default encoders left. The hub's client never resumes those."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    for encoder in (ENGLISH, MULTILINGUAL):
+        folder = "models--" + encoder.name.replace("/", "--")
+        for part in Path(HF_HUB_CACHE, folder, "blobs").glob("*.incomplete"):
+            lock = Path(HF_HUB_CACHE, ".locks", folder, part.name.partition(".")[0] + ".lock")
+            with suppress(OSError), FileLock(lock, timeout=0):  # a download that goes on holds it
+                part.unlink()
+
+
+def _fetch(encoder: Encoder, token: bool | None, report: Reporter) -> None:
+    """The hub's client tries again after a busy answer, a timeout or a broken connection."""
+    import httpx2
+    import huggingface_hub as hub
+    from huggingface_hub.errors import EntryNotFoundError
+
+    # No call has an option for these. Xet would write logs of its own, and cannot be stopped midway.
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    hub.constants.HF_HUB_DISABLE_XET = True
+    # With no network, or behind a firewall that stays silent, the client would try for up to six minutes.
+    url = hub.hf_hub_url(encoder.name, FILES[0], revision=encoder.revision)
+    with suppress(hub.errors.HfHubHTTPError, httpx2.RemoteProtocolError, httpx2.ReadError):
+        hub.get_hf_file_metadata(url, token=token, timeout=CONTACT_SECONDS)
+
+    stage = "Downloading the encoder"
+    if encoder.megabytes:
+        stage += f" ({encoder.megabytes} MB, once)"
+    report(stage, 0)
+    for file in (POOLING, PROMPTS, *FILES):  # the weights last, as they mark the download complete
+        bar = _bar(report if file == FILES[-1] else Reporter(), stage)
+        try:
+            hub.hf_hub_download(encoder.name, file, revision=encoder.revision, token=token, tqdm_class=bar)
+        except EntryNotFoundError as error:
+            if file in FILES or _status(error) != HTTPStatus.NOT_FOUND:
+                raise
+
+
+def _bar(report: Reporter, stage: str) -> Any:
+    """The client tells of its progress only through a class of bar."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *, total: int | None = None, **_: Any) -> None:
+            super().__init__(total=total, file=io.StringIO(), disable=True)
+
+        def update(self, n: Any = 1) -> None:
+            self.n += n
+            if self.total:
+                report(stage, min(self.n / self.total, 1.0))
+
+    return Bar
+
+
+def _status(error: BaseException) -> int | None:
+    """Of the answer behind an error. The client wraps most in an error of its own."""
+    for each in (error, error.__cause__):
+        if (answer := getattr(each, "response", None)) is not None:
+            return answer.status_code
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    import httpx2
+    from huggingface_hub.constants import ENDPOINT
+    from huggingface_hub.errors import EntryNotFoundError, OfflineModeIsEnabled
+
+    host = urlsplit(ENDPOINT).hostname
+    if isinstance(error, EntryNotFoundError):
+        error = error.__cause__ or error
+    if status := _status(error):
+        return f"{host} answered {status} {httpx2.codes.get_reason_phrase(status)}".strip()
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set"
+    if isinstance(error, httpx2.TimeoutException):
+        return f"{host} did not answer in time"
+    if isinstance(error, httpx2.TransportError):
+        return f"there is no connection to {host} ({error})"
+    return getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")

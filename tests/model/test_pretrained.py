@@ -130,9 +130,13 @@ def test_pickled_weights_and_other_architectures_are_refused(folder, corpus, tmp
 
 
 def test_without_a_network_the_default_goes_on_and_a_chosen_encoder_is_an_error(corpus, trained, monkeypatch):
-    monkeypatch.setattr("ntma.model.fitting.download", lambda *_: False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub, "ENGLISH", Encoder("nobody/absent"))
+    monkeypatch.setattr(hub, "_failures", {})
     model = TopicModel(4, settings=QUICK).fit(corpus.texts, corpus.themes)
-    assert "could not be downloaded" in model.notes_[-1]
+    cause = "The encoder could not be downloaded: HF_HUB_OFFLINE is set."
+    assert model.method_["by_words_only"] == cause and cause in model.notes_[-1]
+    assert trained("themes").method_["by_words_only"] is None
     np.testing.assert_array_equal(
         model.predict_proba(corpus.texts), trained("themes").predict_proba(corpus.texts)
     )

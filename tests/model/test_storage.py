@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import ntma
+from ntma.model import storage
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_the_file_holds_json_and_safetensors_and_no_document(saved, corpus):
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
     with pytest.raises(ntma.InputError, match="newer ntma"):
-        ntma.load(rewritten(saved, format=3))
+        ntma.load(rewritten(saved, format=storage.FORMAT + 1))
 
 
 @pytest.mark.parametrize(
