@@ -22,6 +22,7 @@ class Chart:
     caption: str
     data: pd.DataFrame
     plot: Plot
+    scope: str = ""  # the filter and adjustments, which a saved chart must carry with it
 
     @property
     def file_stem(self) -> str:
@@ -33,13 +34,15 @@ class Chart:
         return Figure(figure_spec(self.plot, dark))
 
     def svg(self, width: int = vector.WIDTH, *, titled: bool = True) -> str:
-        return vector.svg(self.plot, width, self.title if titled else "")
+        if not titled:
+            return vector.svg(self.plot, width)
+        return vector.svg(self.plot, width, self.title, self.scope)
 
     def png(self) -> bytes:
         return svg_to_png(self.svg())
 
     def csv(self) -> bytes:
-        return csv_bytes(self.data)
+        return csv_bytes(self.data.assign(scope=self.scope) if self.scope else self.data)
 
     def _repr_svg_(self) -> str:
         return self.svg()

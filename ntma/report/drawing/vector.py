@@ -1,6 +1,7 @@
 """A plot as SVG, for reports and downloads."""
 
 import html
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -182,8 +183,12 @@ def _x_axis(axis: Axis, frame: _Frame) -> tuple[list[str], float]:
     return parts, bottom + (_LINE + 2 if axis.title else 0)
 
 
-def svg(plot: Plot, width: int = WIDTH, title: str = "") -> str:
-    legend, top = _legend(plot, width, _LINE + 8 if title else 0)
+def svg(plot: Plot, width: int = WIDTH, title: str = "", scope: str = "") -> str:
+    scope_lines = textwrap.wrap(scope, width // 7)
+    heading_height = _LINE * (1 + len(scope_lines)) + 8 if title else 0
+    legend, top = _legend(plot, width, heading_height)
+    for number, line in enumerate(scope_lines, 1):
+        legend.append(_lettered(line, 4, _LINE * (number + 0.5) + 2, colour=MUTED))
     if title:
         legend.append(f'<g font-weight="bold">{_lettered(shorten(title, width // 7), 4, _LINE / 2 + 2)}</g>')
     y_ticks = plot.y.round_ticks(plot.span("y"), plot.height / 40)
