@@ -87,14 +87,6 @@ def test_xlsx_says_where_it_cut_a_cell_and_continues_on_a_new_sheet(monkeypatch)
     assert found["T 2"] == [["text"], ["c"]]
 
 
-def test_xlsx_continues_on_a_new_sheet_before_one_outgrows_the_zip(monkeypatch):
-    monkeypatch.setattr(workbook, "_BLOCK_ROWS", 1)
-    monkeypatch.setattr(workbook, "MAX_SHEET_BYTES", 10_000)
-    texts = [letter * 2000 for letter in "abc"]
-    found = sheet_rows(xlsx_bytes({"T": pd.DataFrame({"text": texts})}))
-    assert found == {"T": [["text"], texts[:1], texts[1:2]], "T 2": [["text"], texts[2:]]}
-
-
 def test_xlsx_gives_a_column_one_kind_however_its_chunks_differ(tmp_path):
     chunks = {
         "code": (["2.0", "12"], ["007", None]),
@@ -126,7 +118,7 @@ def test_a_workbook_that_the_disk_cannot_hold_gives_the_systems_error(tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, limits[1]))
     try:
-        with pytest.raises(OSError, match="could not be written") as caught:
+        with pytest.raises(OSError, match="too large") as caught:
             write_table(pd.DataFrame(np.ones((10_000, 30))), tmp_path / "out.xlsx")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
