@@ -70,4 +70,7 @@ def _explain(error: Exception) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The disk is full. Free some space or write elsewhere. Earlier files are unchanged."
     where = error.filename2 or error.filename
-    return f"{error.strerror or error}{f': {where}' if where else ''}. Check the path and your permissions."
+    cause = str(error.strerror or error)
+    if where:
+        cause += f": {where}"
+    return f"{cause}. Check the path and your permissions."

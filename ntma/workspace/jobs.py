@@ -15,15 +15,21 @@ from ntma.errors import InputError
 from ntma.files import discard_abandoned, read_json
 from ntma.workspace.spawning import Standby, reap, spawn
 
-REQUEST, STATUS, CANCEL, INPUT, LOG = "request.json", "status.json", "cancel", "input", "log.txt"
+REQUEST = "request.json"
+STATUS = "status.json"
+CANCEL = "cancel"
+INPUT = "input"
+LOG = "log.txt"
 MAKING_KINDS = ("train", "demo", "apply_model", "retrain")
 STUDY_KINDS = ("map", "cross_validation", "stability", "sweep")
 # Jobs of one queue run one at a time. Work that nobody asked for never holds up training, or a map.
-MAIN_QUEUE, OTHER_QUEUES = "main", {"map": "maps", "cross_validation": "checks", "stability": "checks"}
+MAIN_QUEUE = "main"
+OTHER_QUEUES = {"map": "maps", "cross_validation": "checks", "stability": "checks"}
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
 WORKER = "ntma.workspace.worker"
-STANDBY, EXPECT_ENCODER = Standby(WORKER), "expect an encoder"
+STANDBY = Standby(WORKER)
+EXPECT_ENCODER = "expect an encoder"
 
 DISK_FULL = "The disk is full. Free some space, then try again."
 STOPPED = (
@@ -52,8 +58,9 @@ class JobStatus:
 
 class Job:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.id = folder, folder.name
-        self.request = request = _read(folder / REQUEST)
+        self.folder = folder
+        self.id = folder.name
+        request = _read(folder / REQUEST)
         if not request:
             raise InputError("There is no such job in this workspace. It may have been dismissed.")
         self.kind: str = request["kind"]
@@ -84,7 +91,8 @@ class Job:
     def status(self) -> JobStatus:
         if not (self.folder / REQUEST).exists():
             return JobStatus("cancelled")
-        status, orphaned = self._recorded(), False
+        status = self._recorded()
+        orphaned = False
         if status.active:
             with suppress(Timeout, FileNotFoundError), self.lock(timeout=0):
                 status = self._recorded()  # it may have finished since the first look

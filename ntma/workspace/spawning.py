@@ -19,7 +19,8 @@ def spawn(
     listens: bool = False,
 ) -> subprocess.Popen[bytes]:
     windows_flags = ["CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"]
-    windows_flags += ["BELOW_NORMAL_PRIORITY_CLASS"] if background else []
+    if background:
+        windows_flags.append("BELOW_NORMAL_PRIORITY_CLASS")
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],  # -P: import nothing from the current folder
         stdin=subprocess.PIPE if listens else subprocess.DEVNULL,
@@ -45,7 +46,8 @@ class Standby:
     """
 
     def __init__(self, module: str) -> None:
-        self._module, self._lock = module, threading.Lock()
+        self._module = module
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._hints: set[str] = set()
 
@@ -53,7 +55,8 @@ class Standby:
         """A `hint` of what is coming reaches the process once, as a line before its argument."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._process, self._hints = spawn(self._module, listens=True), set()
+                self._process = spawn(self._module, listens=True)
+                self._hints = set()
             if hint and hint not in self._hints and self._process.stdin:
                 self._hints.add(hint)
                 with suppress(OSError):  # it has been ended meanwhile
@@ -61,7 +64,8 @@ class Standby:
 
     def take(self, argument: str) -> subprocess.Popen[bytes] | None:
         with self._lock:
-            process, self._process = self._process, None
+            process = self._process
+            self._process = None
         if process is None or process.stdin is None:
             return None
         try:

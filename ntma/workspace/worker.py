@@ -42,8 +42,10 @@ class Recorder:
     """Writes a job's progress where any process can read it."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.status = job, JobStatus(pid=os.getpid())
-        self.started = self.written = time.monotonic()
+        self.job = job
+        self.status = JobStatus(pid=os.getpid())
+        self.started = time.monotonic()
+        self.written = self.started
         self.first_report: float | None = None
 
     def write(self, **changes: Any) -> None:
@@ -52,11 +54,14 @@ class Recorder:
         write_json(self.job.folder / STATUS, asdict(self.status))
 
     def start(self) -> None:
-        self.started, self.first_report = time.monotonic(), None
+        self.started = time.monotonic()
+        self.first_report = None
         self.write(state="running", stage="Drawing the map" if self.job.kind == "map" else "Getting ready")
 
     def __call__(self, progress: Progress) -> None:
-        now, fraction, losses = time.monotonic(), progress.fraction, self.status.losses
+        now = time.monotonic()
+        fraction = progress.fraction
+        losses = self.status.losses
         self.first_report = self.first_report or now  # loading torch says nothing about the pace
         if progress.loss is not None and (not losses or fraction - losses[-1][0] >= 1 / MOST_LOSSES):
             losses.append((fraction, progress.loss))
@@ -66,7 +71,8 @@ class Recorder:
 
 
 def run(job: Job) -> None:
-    workspace, recorder = Workspace(job.folder.parent.parent), Recorder(job)
+    workspace = Workspace(job.folder.parent.parent)
+    recorder = Recorder(job)
     with job.lock():
         threading.Thread(target=_exit_when_cancelled, args=[job], daemon=True).start()
         try:
@@ -100,8 +106,10 @@ def _is_ahead(other: Job, job: Job) -> bool:
 
 def _source_and_options(job: Job, workspace: Workspace) -> tuple[Study | None, dict[str, Any]]:
     """The study that the job retrains, if any, and the keywords that the training will have."""
-    source = workspace.open(job.source) if job.source else None
-    return source, (source.options if source else {}) | job.options
+    if job.source is None:
+        return None, job.options
+    source = workspace.open(job.source)
+    return source, source.options | job.options
 
 
 def _download_encoder(job: Job, workspace: Workspace, recorder: Recorder) -> None:
