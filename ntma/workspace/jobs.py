@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from ntma.errors import InputError
 from ntma.files import discard_abandoned, read_json
+from ntma.model import hub
 from ntma.workspace.spawning import Standby, reap, spawn
 
 REQUEST = "request.json"
@@ -20,11 +22,17 @@ STATUS = "status.json"
 CANCEL = "cancel"
 INPUT = "input"
 LOG = "log.txt"
+RESULT = "result.json"
 MAKING_KINDS = ("train", "demo", "apply_model", "retrain")
-STUDY_KINDS = ("map", "cross_validation", "stability", "sweep")
+STUDY_KINDS = ("map", "cross_validation", "stability", "sweep", "encoder", "language_model")
 # Jobs of one queue run one at a time. Work that nobody asked for never holds up training, or a map.
 MAIN_QUEUE = "main"
-OTHER_QUEUES = {"map": "maps", "cross_validation": "checks", "stability": "checks"}
+OTHER_QUEUES = {
+    "map": "maps",
+    "cross_validation": "checks",
+    "stability": "checks",
+    "language_model": "reading",
+}
 START_UP_SECONDS = 60
 NEARLY_FULL = 10_000_000
 WORKER = "ntma.workspace.worker"
@@ -81,11 +89,18 @@ class Job:
         """Held for as long as the job's process lives. The system frees it; a process id could be reused."""
         return FileLock(self.folder / "alive.lock", timeout=timeout, mode=0o600)
 
-    def launch(self) -> None:
-        process = STANDBY.take(str(self.folder)) if self.queue == MAIN_QUEUE else None
+    def launch(self, environment: Mapping[str, str] | None = None) -> None:
+        """`environment` reaches the process without touching the disk, as a key must."""
+        process = STANDBY.take(str(self.folder)) if self.queue == MAIN_QUEUE and not environment else None
         if process is None:
             with (self.folder / LOG).open("wb") as log:
-                process = spawn(WORKER, str(self.folder), background=self.queue == "checks", log=log)
+                process = spawn(
+                    WORKER,
+                    str(self.folder),
+                    background=self.queue == "checks",
+                    log=log,
+                    environment=environment,
+                )
         reap(process, self._exited)
 
     def status(self) -> JobStatus:
@@ -104,6 +119,10 @@ class Job:
             cause = DISK_FULL if shutil.disk_usage(self.folder).free < NEARLY_FULL else STOPPED
             return replace(status, state="failed", error=cause, seconds_left=None)
         return status
+
+    def result(self) -> dict[str, Any]:
+        """What a job that changes nothing has proposed, once it is done."""
+        return _read(self.folder / RESULT)
 
     def wait(self, timeout: float | None = None) -> JobStatus:
         started = time.monotonic()
@@ -139,6 +158,7 @@ class Job:
 
     def _exited(self) -> None:
         discard_abandoned(self.study_folder.parent)
+        hub.discard_unfinished()
         # A process that died before its first report need not be waited for.
         if (self.folder / REQUEST).exists() and not (self.folder / STATUS).exists():
             with suppress(OSError):

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO
 
@@ -17,6 +17,7 @@ def spawn(
     background: bool = False,
     log: IO[bytes] | None = None,
     listens: bool = False,
+    environment: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     windows_flags = ["CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"]
     if background:
@@ -26,6 +27,7 @@ def spawn(
         stdin=subprocess.PIPE if listens else subprocess.DEVNULL,
         stdout=log or subprocess.DEVNULL,
         stderr=subprocess.STDOUT,
+        env={**os.environ, **(environment or {})},
         start_new_session=True,
         creationflags=sum(getattr(subprocess, flag, 0) for flag in windows_flags),
     )

@@ -27,7 +27,6 @@ from ntma.model import Progress, hub
 from ntma.study import Study
 from ntma.study.store import MODEL
 from ntma.text.language import detect_languages
-from ntma.workspace.demo import adopt_shipped_map
 from ntma.workspace.drafts import wanted_encoder
 from ntma.workspace.jobs import CANCEL, DISK_FULL, EXPECT_ENCODER, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
 from ntma.workspace.workspace import Workspace
@@ -147,8 +146,6 @@ def _make_and_follow_up(job: Job, workspace: Workspace, progress: Recorder) -> N
     if not job.study_folder.exists():  # else an earlier try was stopped just after saving it
         _make_study(job, workspace, progress)
     study = workspace.open(job.study_id)
-    if job.kind == "demo":
-        adopt_shipped_map(study)
     if study.map is None:
         workspace.start("map", job.study_id)
     workspace.start("stability", job.study_id)

@@ -6,12 +6,11 @@ import sys
 import time
 from contextlib import contextmanager
 
-import pandas as pd
 import pytest
 from filelock import FileLock
 
 from ntma import InputError, Study
-from ntma.workspace import Job, Workspace, demo, worker
+from ntma.workspace import Job, Workspace, worker
 from ntma.workspace.jobs import STANDBY
 from tests.study.surveys import QUICK, corpus_of, survey
 
@@ -130,25 +129,6 @@ def test_work_on_a_study_that_is_overwritten_meanwhile_is_done_on_the_new_one(wo
     monkeypatch.setattr(Job, "launch", lambda job: None)
     worker._check_study(workspace.start("map", "earlier"), workspace, None)
     assert len(workspace.open("earlier").map.points) == 28
-
-
-def test_the_demo_starts_once_and_has_its_map_when_it_opens(workspace):
-    job = workspace.train_demo()
-    assert workspace.train_demo().id == job.id
-    assert job.wait(300).state == "done"
-    study = workspace.open(job.study_id)
-    assert study.encoder_file is None
-    assert study.map, "The topics have changed. assets/demo/README.md says how to draw the map again."
-    assert len(study.map.points) == study.has_topics.sum()
-
-
-def test_another_fit_does_not_take_the_demos_map(editable, monkeypatch, tmp_path):
-    main = editable.shares.dropna().idxmax(axis=1)
-    monkeypatch.setattr(demo, "MAP", tmp_path / "map.parquet")
-    for shift, taken in ((1, False), (0, True)):
-        pd.DataFrame({"x": 0.0, "y": 1.0, "topic": (main + shift) % 4}).to_parquet(demo.MAP)
-        demo.adopt_shipped_map(editable)
-        assert (editable.map is not None) == taken
 
 
 def test_a_spare_process_that_expects_an_encoder_still_takes_the_next_job(workspace):
