@@ -42,7 +42,7 @@ from ntma.text.shading import STYLE
 ICON = (ASSETS / "app" / "icon.svg").read_text(encoding="utf-8")
 LOGO = (ASSETS / "app" / "logo.svg").read_text(encoding="utf-8")
 STYLESHEET = (ASSETS / "app" / "style.css").read_text(encoding="utf-8") + STYLE
-SCRIPT = (ASSETS / "app" / "links.js").read_text(encoding="utf-8")
+SCRIPT = "".join((ASSETS / "app" / name).read_text(encoding="utf-8") for name in ("links.js", "forms.js"))
 # Plotly takes the browser a second to load, which can pass while the first page is read.
 PRELOAD_CHARTS = "".join(
     f'setTimeout(() => import("./static/js/{chunk.name}"), 1000);'

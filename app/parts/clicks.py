@@ -13,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 import streamlit as st
+from markupsafe import escape
 
 from app import state
 from app.address import Link, call_browser, follow
@@ -29,7 +30,7 @@ class _Clicks:
 
     turn: int = 0
     result: str | Link | InputError | None = None
-    said: tuple[str, bool, str] | None = None  # the last result's words, whether it is a refusal, and an id
+    said: tuple[str, bool, str] | None = None  # the last result's HTML, whether it is a refusal, and an id
     said_at: float = 0.0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -52,7 +53,7 @@ def _clicks() -> _Clicks:
 
 
 def turn() -> int:
-    """How many actions this tab has done. In a form's keys, it clears the form after each."""
+    """How many actions this tab has done."""
     return _clicks().turn
 
 
@@ -80,12 +81,12 @@ def show_result() -> None:
     """What the last click did, or why it was refused, in view however far the page is scrolled."""
     clicks = _clicks()
     with clicks.lock:
-        result, clicks.result = clicks.result, None
-        if words := (result.words if isinstance(result, Link) else result):
-            clicks.said, clicks.said_at = (
-                (str(words), isinstance(result, InputError), uuid4().hex),
-                monotonic(),
-            )
+        result = clicks.result
+        clicks.result = None
+        words = result.words if isinstance(result, Link) else result
+        if words:
+            clicks.said = (escape(words), isinstance(result, InputError), uuid4().hex)
+            clicks.said_at = monotonic()
     with st.container(key="result"):
         if clicks.said and (words or monotonic() - clicks.said_at < _RESENT_SECONDS):
             call_browser("ntmaSay", *clicks.said)

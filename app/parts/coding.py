@@ -56,7 +56,14 @@ def coder(study: Study, row: int, commands: Mapping[str, Command], key: str) -> 
     ]
     with ticks:
         # The list waits after sending a command, until any new data tells it that the server has answered.
-        data = {"drawing": drawing, "topics": listed, "commands": list(commands), "answer": uuid4().hex}
+        data = {
+            "drawing": drawing,
+            "topics": listed,
+            "tones": [],
+            "blind": False,
+            "commands": list(commands),
+            "answer": uuid4().hex,
+        }
         _CODER(key=key, data=data, on_sent_change=clicks.once(act, key))
 
 
@@ -71,7 +78,7 @@ def save_ruling(
 
 def correct_if_asked(study: Study) -> None:
     document = address.number("correct")
-    if document and study.by_passage and document <= len(study.answers) and study.answers.iloc[document - 1]:
+    if document and document <= len(study.answers) and study.answers.iloc[document - 1]:
         _correct(study, document - 1)
 
 
@@ -83,6 +90,8 @@ def correct_if_asked(study: Study) -> None:
 def _correct(study: Study, row: int) -> None:
     if clicks.waiting():  # a dialog redraws only itself
         st.rerun()
+    if not can_be_taught(study, "correcting"):
+        return
     outcome_seen = study.outcome is not None and "outcome" in st.query_params
     rule = partial(save_ruling, study, row, seen=study.revision, outcome_seen=outcome_seen)
     closed = here(correct=None, outcome=None)
@@ -104,9 +113,12 @@ def old_study_note(study: Study) -> None:
         )
 
 
-def needs_retraining(what: str) -> None:
-    why = f"An earlier ntma made this study, without the passages that {what} needs. Your names carry over."
-    empty("Retrain this study first", why, _retrain_link())
+def can_be_taught(study: Study, what: str) -> bool:
+    """If it cannot, the page says so in place of `what`."""
+    if not study.by_passage:
+        why = f"An earlier ntma made this study, without the passages that {what} needs. Names carry over."
+        empty("Retrain this study first", why, _retrain_link())
+    return study.by_passage
 
 
 def _retrain_link() -> Markup:

@@ -41,7 +41,7 @@ def document_table(
     cell = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>{}')
 
     def shown(row: int, text: str) -> Markup:
-        if words or not topics or not study.by_passage:
+        if words or not topics:
             return lit(text, words.spans(text) if words else [])
         passages = study.passages_of(row).sort_values("strength", ascending=False)
         spans = passages.loc[passages["topic"].isin(topics), ["start", "end"]].to_numpy().tolist()

@@ -28,7 +28,7 @@ def lit(
 
 def correct_link(study: Study, row: int, *, outcome_seen: bool) -> Markup:
     """Opens the box in which a document's topics are corrected, over the present page."""
-    if not study.by_passage or not study.answers.iloc[row]:
+    if not study.answers.iloc[row]:
         return Markup()
     address = here(correct=row + 1, outcome="seen" if outcome_seen else None)
     return Markup(

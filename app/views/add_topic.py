@@ -10,8 +10,9 @@ from markupsafe import Markup
 from app import state
 from app.address import Link, here, href
 from app.parts import clicks
-from app.parts.coding import needs_retraining
-from app.parts.lasso import selected
+from app.parts.coding import can_be_taught
+from app.parts.forms import Form
+from app.parts.lasso import Lasso, selected
 from app.parts.names import OTHER, ranking, topic_link
 from app.parts.passages import quotes, strongest_by_document
 from app.parts.text import answer, draw, empty, joined, link, links, mistakes_noted, note, section, small
@@ -19,17 +20,17 @@ from ntma.report.sentences import out_of
 from ntma.report.wording import counted
 from ntma.study import Study
 
-CLEAREST_SHOWN, FAINTEST_SHOWN = 4, 4
+CLEAREST_SHOWN = 4
+FAINTEST_SHOWN = 4
 MUCH_ALIKE = 0.4  # of the documents that either of two topics has, the part that both have
 
 
 def show(study: Study) -> None:
-    if not study.by_passage:
-        needs_retraining("adding a topic")
+    if not can_be_taught(study, "adding a topic"):
         return
     left, right = st.columns([2, 3], gap="large")
     with left:
-        wanted = _form(study)
+        wanted = _wanted(_form(study), selected(study))
     with right, mistakes_noted():
         if wanted["name"]:
             _preview(study, wanted)
@@ -54,61 +55,67 @@ def _added(study: Study) -> None:
         clicks.button(f"Hide the {counted(len(found), 'topic')} that ntma found", hide, key="hide-found")
 
 
-def _form(study: Study) -> dict[str, Any]:
-    """The keywords of `preview_topic`, as last sent."""
-    lasso, search = selected(study), st.query_params.get("q", "")
+def _form(study: Study) -> Form:
+    lasso = selected(study)
+    search = st.query_params.get("q", "")
+    proposed = st.query_params.get("name") or search.strip('"*').capitalize()
     if lasso:
         leave = Markup('<a href="{}">Leave them out</a>').format(here(selection=None))
         note(f"The {counted(len(lasso.rows), 'document')} that you chose are its examples. " + leave)
-    # A new search, selection or saved edit starts a new form; a visit to a document does not.
-    form = f"add/{clicks.turn()}/{search}/{st.query_params.get('selection')}"
-    with st.form(form, border=False):
-        proposed = st.query_params.get("name") or search.strip('"*').capitalize()
-        name = st.text_input(
-            "Name", proposed, max_chars=100, placeholder="Parking", **state.kept(f"{form}/name")
-        )
-        description = st.text_input(
+    if lasso and lasso.outcome_seen:
+        note("You chose them with the outcome on screen, so they will leave the tests against it.")
+    form = Form("add", proposed, search, st.query_params.get("selection"))
+
+    def kept(field: str) -> dict[str, Any]:
+        """Also during a visit to one of the previewed documents."""
+        return {"key": form.key(field), "persist_state": "session"}
+
+    def add() -> Link:
+        topic = study.add_topic(**_wanted(form, lasso), outcome_seen=bool(lasso and lasso.outcome_seen))
+        caught = out_of(study.topics.at[topic, "mentions"], study.n_answers)
+        return Link(href("topics", tab="add"), replace=True, words=f"{study.history[-1]}: {caught}.")
+
+    with st.form(form.id, border=False):
+        st.text_input("Name", proposed, max_chars=100, placeholder="Parking", **kept("name"))
+        st.text_input(
             "Description",
             placeholder="Optional: what belongs in it, in people's own words",
-            **state.kept(f"{form}/description"),
+            **kept("description"),
         )
-        query = st.text_input(
+        st.text_input(
             "Search words",
             search,
             placeholder='Optional: park* or "car park"',
             help="Passages that hold these words are taken as examples, and others like them are found too.",
-            **state.kept(f"{form}/query"),
+            **kept("query"),
         )
-        examples = st.text_area(
-            "Example passages", placeholder="Optional: one on each line", **state.kept(f"{form}/examples")
-        )
-        st.form_submit_button("Preview", icon=":material/search:")
+        st.text_area("Example passages", placeholder="Optional: one on each line", **kept("examples"))
+        with st.container(horizontal=True):
+            st.form_submit_button("Preview", icon=":material/search:")  # the first, so Enter presses it
+            form.submit_button("Add this topic", add, type="primary")
+    return form
+
+
+def _wanted(form: Form, lasso: Lasso | None) -> dict[str, Any]:
+    """The keywords of `preview_topic` and `add_topic`."""
     return {
-        "name": name.strip(),
-        "description": description.strip() or None,
-        "examples": [line.strip() for line in examples.splitlines() if line.strip()],
+        "name": form["name"].strip(),
+        "description": form["description"].strip() or None,
+        "examples": _lines(form["examples"]),
         "rows": lasso.rows.tolist() if lasso else [],
-        "query": query.strip() or None,
+        "query": form["query"].strip() or None,
     }
+
+
+def _lines(typed: str) -> list[str]:
+    return [line.strip() for line in typed.splitlines() if line.strip()]
 
 
 def _preview(study: Study, wanted: dict[str, Any]) -> None:
     with st.spinner("Reading"):
         found = strongest_by_document(state.remember(study, study.preview_topic, **wanted))
-    outcome_seen = (lasso := selected(study)) is not None and lasso.outcome_seen
-
-    def add() -> Link:
-        study.add_topic(**wanted, outcome_seen=outcome_seen)
-        return Link(href("topics", tab="add"), replace=True, words=study.history[-1])  # ready for the next
-
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        caught = Markup("<b><bdi>{}</bdi></b> would catch {}.").format(
-            wanted["name"], out_of(len(found), study.n_answers)
-        )
-        draw(answer(caught))
-        clicks.button("Add this topic", add, key="add-topic", type="primary")
-    if outcome_seen:
-        note("You chose its examples with the outcome on screen, so they will leave the tests against it.")
+    caught = out_of(len(found), study.n_answers)
+    draw(answer(Markup("<b><bdi>{}</bdi></b> would catch {}.").format(wanted["name"], caught)))
     if found.empty:
         draw(small("Try a description or an example in the words that people use."))
         return

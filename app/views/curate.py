@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -11,30 +10,19 @@ from markupsafe import Markup
 from app import address, state
 from app.address import Link, href
 from app.parts import clicks
-from app.parts.coding import needs_retraining
+from app.parts.coding import can_be_taught
 from app.parts.figures import download_table
+from app.parts.forms import Form
 from app.parts.names import topic_link, topic_name, topic_namer
 from app.parts.passages import quotes, strongest_by_document
 from app.parts.text import answer, bullets, draw, link, links, section, small
+from ntma import InputError
 from ntma.report.wording import counted
 from ntma.study import Study
 
 EDITS_LISTED = 12
 LONGEST_NAME = 100
 PARTS = [None, 2, 3, 4, 5, 6]
-
-
-class _Form:
-    """Fields that a saved edit clears, and whose values an action can read before the page is drawn again."""
-
-    def __init__(self, name: str) -> None:
-        self.name = f"{name}-{state.study_id()}-{clicks.turn()}"
-
-    def key(self, field: str) -> str:
-        return f"{self.name}-{field}"
-
-    def __getitem__(self, field: str) -> Any:
-        return st.session_state[self.key(field)]
 
 
 def _reported(study: Study, edit: Callable[[], object]) -> clicks.Action:
@@ -63,9 +51,8 @@ def undo_and_redo(study: Study) -> None:
 def topic_buttons(study: Study, topic: int) -> None:
     _edit_menu(study, topic)
     seen, page = study.revision, href("topics", topic=topic)
-    if study.by_passage:
-        preview = Link(href("topics", topic=topic, split="yes"))
-        clicks.button("Split", lambda: preview, key="split", icon=":material/call_split:", size="small")
+    preview = Link(href("topics", topic=topic, split="yes"))
+    clicks.button("Split", lambda: preview, key="split", icon=":material/call_split:", size="small")
 
     def hide() -> Link:
         study.hide(topic, seen=seen)
@@ -75,7 +62,9 @@ def topic_buttons(study: Study, topic: int) -> None:
 
 
 def _edit_menu(study: Study, topic: int) -> None:
-    row, form, seen = study.topics.loc[topic], _Form(f"edit-{topic}"), study.revision
+    row = study.topics.loc[topic]
+    form = Form("edit", topic, *row[["name", "description", "heading"]])
+    seen = study.revision
 
     def save() -> None:
         if form["name"] != row["name"]:
@@ -86,16 +75,16 @@ def _edit_menu(study: Study, topic: int) -> None:
             study.set_heading([topic], form["heading"], seen=seen)
 
     menu = st.popover("Edit", icon=":material/edit:", size="small", key=form.key("menu"))
-    with menu.form(form.name, border=False, width=340):
+    with menu.form(form.id, border=False, width=340):
         st.text_input("Topic name", row["name"], max_chars=LONGEST_NAME, key=form.key("name"))
         st.text_input(
             "Description", row["description"] or "", placeholder="Optional", key=form.key("description")
         )
         _heading_box(study, form, row["heading"])
-        clicks.submit_button("Save topic", save, key="save-topic", type="primary")
+        form.submit_button("Save topic", save, type="primary")
 
 
-def _heading_box(study: Study, form: _Form, current: str | None = None) -> None:
+def _heading_box(study: Study, form: Form, current: str | None = None) -> None:
     names = list(study.headings.index)
     st.selectbox(
         "Heading",
@@ -107,8 +96,13 @@ def _heading_box(study: Study, form: _Form, current: str | None = None) -> None:
     )
 
 
+def _topics_form(study: Study, name: str) -> Form:
+    """The browser remembers a chosen topic by its name, so a new name starts a new form."""
+    return Form(name, study.topic_names)
+
+
 def _topics_box(
-    study: Study, form: _Form, label: str, placeholder: str, topics: pd.DataFrame | None = None
+    study: Study, form: Form, label: str, placeholder: str, topics: pd.DataFrame | None = None
 ) -> None:
     ids = (study.topics if topics is None else topics).index
     st.multiselect(
@@ -117,8 +111,7 @@ def _topics_box(
 
 
 def split_preview(study: Study, topic: int) -> None:
-    if not study.by_passage:
-        needs_retraining("splitting")
+    if not can_be_taught(study, "splitting"):
         return
     back = link("← Keep it whole", "topics", topic=topic)
     draw(
@@ -176,8 +169,9 @@ def _merge(study: Study) -> None:
     draw(
         section("Merge topics", "A document that raises several of them counts once. No prediction changes.")
     )
-    form, seen = _Form("merge"), study.revision
-    with st.form(form.name, border=False):
+    form = _topics_form(study, "merge")
+    seen = study.revision
+    with st.form(form.id, border=False):
         _topics_box(study, form, "Topics to merge", "Choose two or more")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input(
@@ -189,7 +183,7 @@ def _merge(study: Study) -> None:
             merge = _reported(
                 study, lambda: study.merge(form["topics"], form["name"].strip() or None, seen=seen)
             )
-            clicks.submit_button("Merge", merge, key="merge", type="primary")
+            form.submit_button("Merge", merge, type="primary")
 
 
 def _suggestions(study: Study) -> None:
@@ -210,27 +204,32 @@ def _suggestions(study: Study) -> None:
 
 def _move(study: Study) -> None:
     draw(section("Put topics under a heading", "They stay apart, and the heading counts each document once."))
-    form, seen = _Form("move"), study.revision
-    with st.form(form.name, border=False):
+    form = _topics_form(study, "move")
+    seen = study.revision
+
+    def move() -> None:
+        if not form["heading"]:
+            raise InputError("Choose a heading, or type a new one. To take a heading away, edit the topic.")
+        study.set_heading(form["topics"], form["heading"], seen=seen)
+
+    with st.form(form.id, border=False):
         _topics_box(study, form, "Topics to move", "Choose topics")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _heading_box(study, form)
-            move = _reported(study, lambda: study.set_heading(form["topics"], form["heading"], seen=seen))
-            clicks.submit_button("Move", move, key="move")
+            form.submit_button("Move", _reported(study, move))
 
 
 def _hide(study: Study) -> None:
     draw(section("Hide topics", "A hidden topic leaves every view and export. The others keep their counts."))
-    form, seen = _Form("hide"), study.revision
-    with st.form(form.name, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    form = _topics_form(study, "hide")
+    seen = study.revision
+    with st.form(form.id, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         _topics_box(study, form, "Topics to hide", "Choose topics")
-        clicks.submit_button(
-            "Hide", _reported(study, lambda: study.hide(form["topics"], seen=seen)), key="hide"
-        )
+        form.submit_button("Hide", _reported(study, lambda: study.hide(form["topics"], seen=seen)))
     if not (hidden := study.all_topics.query("hidden")).empty:
-        again = _Form("show")
-        with st.form(again.name, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        again = _topics_form(study, "show")
+        with st.form(again.id, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             _topics_box(study, again, "Hidden topics", counted(len(hidden), "topic"), hidden)
-            clicks.submit_button(
-                "Show again", _reported(study, lambda: study.show(again["topics"], seen=seen)), key="show"
+            again.submit_button(
+                "Show again", _reported(study, lambda: study.show(again["topics"], seen=seen))
             )

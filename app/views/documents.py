@@ -39,7 +39,7 @@ def show(study: Study) -> None:
         return
     if query.topic is not None and query.topic not in study.topics.index:
         note("This topic is hidden, so no other page counts it.")
-    if query.text and study.by_passage:
+    if query.text:
         draw(links(link("Make a topic from this search →", "topics", tab="add", q=query.text)))
     warn_if_failed(study)
     topics = [] if query.topic is None else [query.topic]

@@ -9,7 +9,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.coding import Command, coder, needs_retraining, save_ruling
+from app.parts.coding import Command, can_be_taught, coder, save_ruling
 from app.parts.figures import download_table
 from app.parts.names import topic_links
 from app.parts.text import answer, bullets, draw, empty, flag, heading, link, links, small, table, tabs
@@ -74,9 +74,9 @@ def show(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         heading("Review")
         curate.undo_and_redo(study)
-    if not study.by_passage:
-        needs_retraining("reviewing")
-    elif tabs(TABS) == "counts":
+    if not can_be_taught(study, "reviewing"):
+        return
+    if tabs(TABS) == "counts":
         _counts(study)
     else:
         _documents(study)

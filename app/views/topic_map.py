@@ -108,12 +108,10 @@ def _in_words(study: Study, selection: Selection) -> Markup:
 def _selection(study: Study, lasso: Lasso, selection: Selection, by_outcome: bool) -> None:
     """The outcome shows only if the map is coloured by it, so a topic made from here need not lean on it."""
     add = link("Make a topic from these →", "topics", tab="add", selection=st.query_params["selection"])
-    draw(
-        section(
-            f"Your selection: {wording.counted(selection.n, 'document')}", "Double-click the map to clear it."
-        ),
-        links(add) if study.by_passage else "",
+    clear = Markup('<a class="n-clear-selection" href="{}">Clear the selection</a>').format(
+        address.here(selection=None, page=None)
     )
+    draw(section(f"Your selection: {wording.counted(selection.n, 'document')}"), links(add, clear))
     topics, words, *outcome = st.columns([4, 3, 3] if by_outcome else [4, 6], gap="large")
     with topics:
         draw(

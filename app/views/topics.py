@@ -214,7 +214,7 @@ def _facts(study: Study, topic: int) -> list[object]:
             f"checked estimate {checked['estimate']:,.0f} ({checked['low']:,.0f} to {checked['high']:,.0f})"
         )
         facts.append(link(words, "review", tab="counts"))
-    elif study.by_passage:
+    else:
         facts.append(link("count not checked", "review"))
     if figures.get("n_scored", 0):
         facts.append(f"mean “{study.label_column}” " + mean_score(figures["mean_score"], figures["n_scored"]))

@@ -16,14 +16,14 @@ if (!window.ntmaGo) {
   };
 
   // Kept outside Streamlit's elements, so that it outlasts the next redraw.
-  window.ntmaSay = (words, refused, id) => {
+  window.ntmaSay = (html, refused, id) => {
     if (id === window.ntmaSaid) return;
     window.ntmaSaid = id;
     document.querySelector(".n-toast")?.remove();
     const toast = document.createElement("div");
     toast.className = refused ? "n-note n-toast warning" : "n-note n-toast";
     toast.role = refused ? "alert" : "status";
-    toast.textContent = words;
+    toast.append(Object.assign(document.createElement("div"), { innerHTML: html })); // escaped by the server
     toast.onclick = toast.onanimationend = () => toast.remove();
     document.querySelector("[data-testid=stMain]").append(toast);
   };
@@ -43,7 +43,7 @@ if (!window.ntmaGo) {
 
   document.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const link = event.target.closest('.stHtml a[href^="./"]');
+    const link = event.target.closest(':is(.stHtml, .n-toast) a[href^="./"]');
     const word = event.target.closest(".ntma-text [data-topic]");
     const copy = event.target.closest(".n-methods button");
     if (copy) {
@@ -58,6 +58,23 @@ if (!window.ntmaGo) {
       window.ntmaGo(`${topics.href}&topic=${word.dataset.topic}`);
     }
   });
+
+  // Streamlit does not know of a lasso that was drawn from the address, so it would not report its end.
+  document.addEventListener(
+    "mousedown",
+    (event) => {
+      const clear = document.querySelector("a.n-clear-selection");
+      if (event.detail === 2 && clear && event.target.closest(".js-plotly-plot")) window.ntmaGo(clear.href, true);
+    },
+    true,
+  );
+
+  // Shown by the style sheet in place of Streamlit's own words, which blame CORS or name its own command.
+  const lost = Object.assign(document.createElement("div"), { className: "n-note warning n-lost" });
+  lost.textContent =
+    "This tab has lost touch with ntma, which has stopped or restarted. Your saved work is safe. " +
+    "Open the address that ntma printed when it last started, and this tab will carry on.";
+  document.body.append(lost);
 
   // Charts and highlights are coloured on the server, which hears of a new theme only on a redraw.
   const page = document.querySelector(".stApp");

@@ -33,7 +33,7 @@ class Runs:
         page.on("websocket", self._listen)
 
     def _listen(self, socket: WebSocket) -> None:
-        self.state = "asked"
+        self.state = "done"
         socket.on("framesent", self._sent)
         socket.on("framereceived", self._received)
 

@@ -127,6 +127,8 @@ def test_map_colours_search_and_lasso(visitor, add_study):
     visitor.page.go_back()
     visitor.see(f"Your selection: {len(held_out)} documents")
     expect(visitor.chart("map").locator(".selectionlayer path").first).to_be_attached()
+    visitor.chart("map").locator(".nsewdrag").dblclick(force=True)
+    visitor.see("Draw around some")
 
 
 def test_scoring_a_new_file_returns_every_row_and_column(visitor, add_study):

@@ -18,6 +18,14 @@ PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 720}
 STICKING_OUT = """() => [...document.querySelectorAll(".stMain :is(td, h1, h2, input, button, .n-value)")]
     .filter((element) => element.checkVisibility() && element.getBoundingClientRect().right > innerWidth + 1)
     .map((element) => element.outerHTML.slice(0, 200))"""
+DROP_CONNECTION = """() => {
+    const send = WebSocket.prototype.send;
+    WebSocket.prototype.send = function () {
+        WebSocket.prototype.send = send;
+        this.close();
+    };
+    ntmaGo(location.href);
+}"""
 
 
 def test_the_whole_menu_fits_a_laptop(visitor, add_study):
@@ -91,3 +99,20 @@ def test_a_closed_study_leaves_memory_with_its_results(add_study, server, monkey
         gc.enable()
     assert [(study(), result()) for study, result in kept[:3]] == [(None, None)] * 3
     assert all(study() and result() is not None for study, result in kept[-state.OPEN_STUDIES :])
+
+
+def test_a_tab_that_is_locked_out_by_a_restart_says_so_and_carries_on(visitor, add_study):
+    """A restart changes the token, so to the tab it is a lost connection and a cookie that fails."""
+    visitor.open("overview", study=add_study().folder.name)
+    context = visitor.page.context
+    cookies = context.cookies()
+    context.clear_cookies()
+    visitor.page.evaluate(DROP_CONNECTION)
+    try:
+        expect(visitor.page.get_by_text("CORS")).to_be_attached()
+        expect(visitor.page.get_by_text("has stopped or restarted")).to_be_visible()
+        expect(visitor.page.get_by_text("CORS")).to_be_hidden()
+    finally:
+        context.add_cookies(cookies)
+    expect(visitor.page.get_by_text("has stopped or restarted")).to_be_hidden()
+    visitor.menu("Topics")
