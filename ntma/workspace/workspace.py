@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,9 +46,9 @@ class StudyInfo:
 class Workspace:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = Path(folder or os.environ.get("NTMA_WORKSPACE") or "~/.ntma").expanduser().resolve()
-        self._studies, self._jobs, self._drafts = (
-            self.folder / name for name in ("studies", "jobs", "drafts")
-        )
+        self._studies = self.folder / "studies"
+        self._jobs = self.folder / "jobs"
+        self._drafts = self.folder / "drafts"
         for private in (self.folder, self._studies, self._studies / ENCODERS, self._jobs, self._drafts):
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._discard_leftovers()
@@ -121,8 +122,17 @@ class Workspace:
     def add_wave(self, study_id: str, corpus: Corpus, *, name: str | None = None) -> Job:
         return self._submit("wave", self.open(study_id).title, study_id, {"name": name}, corpus)
 
-    def start(self, kind: str, study_id: str) -> Job:
-        """Start work on a study, unless the same work is already under way."""
+    def start(
+        self,
+        kind: str,
+        study_id: str,
+        options: dict[str, Any] | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Job:
+        """Start work on a study, unless the same work is already under way.
+
+        `options` are saved with the job. `environment` reaches only its process, so it can hold a key.
+        """
         if kind not in STUDY_KINDS:
             raise InputError(f"There is no job called {kind!r}. Choose one of: {', '.join(STUDY_KINDS)}.")
         with self._starting():
@@ -130,7 +140,9 @@ class Workspace:
                 if job.status().active:
                     return job
                 job.dismiss()
-            return self._submit(kind, self.open(study_id).title, study_id, {})
+            return self._submit(
+                kind, self.open(study_id).title, study_id, options or {}, environment=environment
+            )
 
     def jobs(self, study_id: str | None = None, kind: str | None = None) -> list[Job]:
         """Latest first."""
@@ -232,6 +244,7 @@ class Workspace:
         corpus: Corpus | None = None,
         model: bytes | None = None,
         draft_id: str | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> Job:
         folder = self._jobs / Job.new_id()
         with creating(folder) as scratch:
@@ -243,7 +256,7 @@ class Workspace:
             request = {"kind": kind, "title": title, "study_id": study_id, "options": options}
             write_json(scratch / REQUEST, request | {"draft": draft_id})
         job = Job(folder)
-        job.launch()
+        job.launch(environment)
         return job
 
     def _discard_leftovers(self) -> None:

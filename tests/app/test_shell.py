@@ -102,17 +102,15 @@ def test_a_closed_study_leaves_memory_with_its_results(add_study, server, monkey
 
 
 def test_a_tab_that_is_locked_out_by_a_restart_says_so_and_carries_on(visitor, add_study):
-    """A restart changes the token, so to the tab it is a lost connection and a cookie that fails."""
+    """A restart changes the token, so the tab loses its connection and is refused a new one."""
     visitor.open("overview", study=add_study().folder.name)
-    context = visitor.page.context
-    cookies = context.cookies()
-    context.clear_cookies()
+    visitor.page.route("**/host-config", lambda request: request.fulfill(status=403))
     visitor.page.evaluate(DROP_CONNECTION)
     try:
         expect(visitor.page.get_by_text("CORS")).to_be_attached()
         expect(visitor.page.get_by_text("has stopped or restarted")).to_be_visible()
         expect(visitor.page.get_by_text("CORS")).to_be_hidden()
     finally:
-        context.add_cookies(cookies)
+        visitor.page.unroute_all()
     expect(visitor.page.get_by_text("has stopped or restarted")).to_be_hidden()
     visitor.menu("Topics")
