@@ -10,7 +10,7 @@ from ntma.corpus import demo
 from ntma.files import ASSETS
 from ntma.study import Study
 
-OPTIONS: dict[str, Any] = {"preset": "offline", "split_column": "split"}
+OPTIONS: dict[str, Any] = {"preset": "offline"}
 MAP = ASSETS / "demo" / "sotu_map.parquet"
 SAME_FIT = 0.9  # of the passages have the main topic that they had when the map was drawn
 
