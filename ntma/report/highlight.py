@@ -12,7 +12,7 @@ from ntma.report.charts.explanations import directions
 from ntma.report.colours import ACCENT, AGAINST, Colour, of_topic
 from ntma.report.wording import number, percent, topic_titles
 from ntma.study import Study
-from ntma.text.contacts import find_contacts, mask_contacts
+from ntma.text.contacts import Finder, masked
 from ntma.text.shading import Highlight, Piece, shaded_words
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Mode = Literal["evidence", "attention", "topic"]
 
 PAGE_WORDS = 5000
-_SENTENCE_END, _SPACE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*"), re.compile(r"\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
+_SPACE = re.compile(r"\s+")
 _LIT = 0.4
 _AMOUNTS = {"evidence": "Evidence", "attention": "Attention", "topic": "Weight"}
 
@@ -43,11 +44,11 @@ def _reading(
     return np.asarray(explanation.topic_attention)[:, topic], of_topic(topic), key
 
 
-def _masked(pieces: list[Piece]) -> list[Piece]:
+def _masked(pieces: list[Piece], find: Finder) -> list[Piece]:
     """Replace each contact, whichever pieces it spans, with its mask."""
     text = "".join(piece.text for piece in pieces)
     letters = list(text)
-    for start, end, mask in find_contacts(text):
+    for start, end, mask in find(text):
         letters[start:end] = [mask] + [""] * (end - start - 1)
     ends = np.cumsum([len(piece.text) for piece in pieces])
     shown = ["".join(letters[end - len(piece.text) : end]) for piece, end in zip(pieces, ends, strict=True)]
@@ -63,14 +64,15 @@ def highlight(
     dark: bool = False,
     page: int = 0,
     page_words: int = PAGE_WORDS,
-    mask: bool = False,
+    mask: Finder | None = None,
 ) -> Highlight:
     """A long text comes in pages, which are shaded on one scale and together hold every character."""
     weights, colour, key = _reading(study, explanation, mode, topic)
     pages = max(-(-len(weights) // page_words), 1)
     first = min(max(page, 0), pages - 1) * page_words
 
-    text, titles = explanation.text, topic_titles(study)
+    text = explanation.text
+    titles = topic_titles(study)
     starts, ends, topics = (explanation.tokens[name].to_numpy() for name in ("start", "end", "topic"))
     # Masking reads a little past both edges of the page, which may cut through a contact.
     margin = 40 if mask else 0
@@ -82,7 +84,7 @@ def highlight(
         pieces[place] = pieces[place]._replace(topic=int(topics[i]), tooltip=tooltip)
     if mask:
         before = 2 * (first - words.start)
-        pieces = _masked(pieces)[before + bool(first) : before + 1 + 2 * page_words]
+        pieces = _masked(pieces, mask)[before + bool(first) : before + 1 + 2 * page_words]
     strongest = int(np.bincount(np.arange(len(weights)) // page_words, np.abs(weights), minlength=1).argmax())
     pieces = [piece for piece in pieces if piece.text]
     return Highlight(pieces, key, colour.on(dark), AGAINST.on(dark), pages, strongest)
@@ -99,9 +101,10 @@ def _window(text: str, start: int, end: int, length: int) -> tuple[int, int]:
     last = first + length
     if last >= len(text):
         return first, len(text)
-    ends = [edge.start() for edge in _SENTENCE_END.finditer(text, end, last + 1)]
+    if ends := [edge.start() for edge in _SENTENCE_END.finditer(text, end, last + 1)]:
+        return first, ends[-1]
     space = text.rfind(" ", first + length * 3 // 4, last + 1)
-    return first, ends[-1] if ends else space if space > 0 else last
+    return first, space if space > 0 else last
 
 
 def excerpt(
@@ -111,7 +114,7 @@ def excerpt(
     *,
     dark: bool = False,
     length: int = 300,
-    mask: bool = False,
+    mask: Finder | None = None,
 ) -> Highlight:
     """The part of a text around the first span given, on one line, with the spans lit."""
     spans = list(spans)
@@ -125,7 +128,7 @@ def excerpt(
     edges = [first, *(first + 1 + np.flatnonzero(np.diff(lit))), last] if len(lit) else []
     pieces = [Piece("… ")] if text[:first].strip() else []
     for start, end in pairwise(edges):
-        words = mask_contacts(text, start, end) if mask else text[start:end]
+        words = masked(text, mask, start, end) if mask else text[start:end]
         pieces.append(Piece(_SPACE.sub(" ", words), _LIT if lit[start - first] else 0))
     pieces += [Piece(" …")] if text[last:].strip() else []
     return Highlight(pieces, colour=(ACCENT if topic is None else of_topic(topic)).on(dark))

@@ -1,6 +1,7 @@
 """pyLDAvis as one offline page, with the study's own topic ids and names."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,18 +27,19 @@ def _layout(beta: Any) -> np.ndarray:
     return directions[:, [-1, -2]] * np.sqrt(np.maximum(variances[[-1, -2]], 1e-12))
 
 
-def _prepared(study: Study, ids: list[int]) -> dict[str, Any]:
+def _prepared(study: Study, ids: list[int], left_out: Callable[[str], bool] | None) -> dict[str, Any]:
     import pyLDAvis
 
-    beta = np.maximum(study.beta.loc[ids].to_numpy(dtype=float), 1e-12)
+    kept = [place for place, term in enumerate(study.terms) if not (left_out and left_out(term))]
+    beta = np.maximum(study.beta.loc[ids].to_numpy(dtype=float)[:, kept], 1e-12)
     shares = np.maximum(study.topics["share"][ids].to_numpy(dtype=float), 1e-9)
     prepared = pyLDAvis.prepare(
         beta / beta.sum(axis=1, keepdims=True),
         # One document of average shares gives circles of the sizes that every other view reports.
         doc_topic_dists=[shares / shares.sum()],
         doc_lengths=[study.term_counts.sum() * shares.sum()],
-        vocab=study.terms,
-        term_frequency=study.term_counts,
+        vocab=[study.terms[place] for place in kept],
+        term_frequency=study.term_counts[kept],
         lambda_step=0.1,
         mds=_layout,
         n_jobs=1,
@@ -50,7 +52,8 @@ def _prepared(study: Study, ids: list[int]) -> dict[str, Any]:
     return data
 
 
-def ldavis_page(study: Study, topic: int | None = None) -> str:
+def ldavis_page(study: Study, topic: int | None = None, left_out: Callable[[str], bool] | None = None) -> str:
+    """`left_out` tells the terms that must not show."""
     from pyLDAvis.urls import D3_LOCAL, LDAVIS_CSS_LOCAL, LDAVIS_LOCAL
 
     d3, script, style = (
@@ -58,12 +61,13 @@ def ldavis_page(study: Study, topic: int | None = None) -> str:
     )
     for theirs, ours in _RELABELLING.items():
         script = script.replace(theirs, ours)
-    largest, titles = study.topics["share"].nlargest(MOST_CIRCLES).index, topic_titles(study)
+    largest = study.topics["share"].nlargest(MOST_CIRCLES).index
+    titles = topic_titles(study)
     ids = [shown for shown in study.topics.index.sort_values().tolist() if shown in largest or shown == topic]
     names = [f"{titles[shown]} (circle {shown})" for shown in ids]
     return fill(
         "ldavis.html",
-        data=_prepared(study, ids) if len(ids) > 1 else None,
+        data=_prepared(study, ids, left_out) if len(ids) > 1 else None,
         names=names,
         chosen=ids.index(topic) + 1 if topic in ids else 0,
         scripts=f"{d3};\n{script}",

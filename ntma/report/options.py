@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ntma.errors import InputError
 from ntma.report.wording import listed
 from ntma.study import Filters, Study
+from ntma.study.anonymity import SMALLEST_GROUP
 
 SECTIONS = {
     "summary": "Summary",
@@ -32,18 +33,26 @@ class ReportOptions:
     sections: Sequence[str] = tuple(SECTIONS)
     columns: Sequence[str] | None = None  # besides the text and the label; None means `default_columns`
     include_text: bool = True
-    mask_contacts: bool = True
+    mask_contacts: bool = True  # False shows all text as it was typed
+    mask_names: bool = True  # people's names and postal addresses
+    smallest_group: int = SMALLEST_GROUP
     title: str | None = None
     filters: Filters | None = None
-    # For these two, None means what was saved on the study's Export page.
+    controls: Sequence[str] = ()
+    weighted: bool = True
+    # For these, None means what was saved on the study's Export page.
     conclusion: str | None = None
     quotes: Mapping[int, Sequence[int]] | None = None  # for a topic, the rows to quote
+    struck: Sequence[int] | None = None  # rows whose text must appear nowhere
+    labels: Mapping[str, str] | None = None  # short names for columns that hold long questions
 
     def __post_init__(self) -> None:
         if unknown := [repr(section) for section in self.sections if section not in SECTIONS]:
             raise InputError(f"A report has no section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
         if not self.sections:
             raise InputError("The report would be empty. Choose at least one section.")
+        if self.smallest_group < 1:
+            raise InputError("The smallest group must be 1 or more. Give 1 to show every group.")
         if any(len(rows) > MOST_QUOTES for rows in (self.quotes or {}).values()):
             raise InputError(f"A report has room for {MOST_QUOTES} quotes of a topic. Choose fewer.")
 
@@ -68,9 +77,12 @@ def holds_open_answers(study: Study, name: str) -> bool:
 
 def chosen_columns(study: Study, options: ReportOptions) -> list[str]:
     """Every corpus column that the report may hold, in the corpus's order."""
-    names, roles = list(study.corpus.table.columns), study.corpus.roles
+    names = list(study.corpus.table.columns)
+    roles = study.corpus.roles
     chosen = default_columns(study) if options.columns is None else options.columns
-    if unknown := [repr(name) for name in chosen if name not in names]:
+    if unknown := [
+        repr(name) for name in (*chosen, *options.controls) if name not in (*names, study.wave_column)
+    ]:
         raise InputError(
             f"The study has no column {listed(unknown)}. Its columns are {listed(map(repr, names))}."
         )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ntma import InputError
 from ntma.report.highlight import excerpt, highlight
+from ntma.text.contacts import contacts_to_mask
 
 TEXT = "  The PARCEL was <b>late</b> &\n\n\tthe refund… 遅い 😀!  "
 
@@ -41,14 +42,19 @@ def test_pages_hold_every_character_once(classified, text, page_words, mask):
     explanation = classified.explain(text)
     count = highlight(classified, explanation, page_words=page_words).pages
     pages = [
-        highlight(classified, explanation, page=n, page_words=page_words, mask=mask) for n in range(count)
+        highlight(
+            classified, explanation, page=n, page_words=page_words, mask=contacts_to_mask if mask else None
+        )
+        for n in range(count)
     ]
     assert "".join(shown(page.html) for page in pages) == text
 
 
 def test_a_contact_is_masked_across_pages(classified):
     explanation = classified.explain("late parcel, ring (212) 555-0123 or jo@example.org")
-    pages = [highlight(classified, explanation, page=n, page_words=4, mask=True) for n in range(3)]
+    pages = [
+        highlight(classified, explanation, page=n, page_words=4, mask=contacts_to_mask) for n in range(3)
+    ]
     assert (
         "".join(shown(page.html) for page in pages[: pages[0].pages])
         == "late parcel, ring [phone] or [e-mail]"
@@ -81,5 +87,5 @@ def test_an_excerpt_lights_its_passage_within_whole_sentences():
 @given(st.integers(0, 60), st.integers(1, 30), st.integers(5, 70))
 def test_no_edge_of_an_excerpt_or_its_passage_lets_a_contact_out(start, size, length):
     text = "Please ring (212) 555-0123 soon or write to jo@zulu.org about the late parcel, today if you can"
-    lit = excerpt(text, [(start, start + size)], length=length, mask=True)
+    lit = excerpt(text, [(start, start + size)], length=length, mask=contacts_to_mask)
     assert not re.search(r"[\d@]|zulu|jo", lit.text)

@@ -1,7 +1,7 @@
 """The map of documents."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from ntma.report.drawing.lettering import place_labels, shorten
 from ntma.report.drawing.marks import SYMBOLS
 from ntma.report.wording import counted, number, numbered, topic_titles
 from ntma.study import Study
-from ntma.text.contacts import mask_contacts
 
 ColourBy = str | tuple[str, str]
 Colouring = tuple[pd.Series, dict[str, Colour]]  # each row's group, and the groups' colours in legend order
@@ -61,10 +60,9 @@ def _colouring(study: Study, documents: pd.DataFrame, colour_by: ColourBy) -> Co
     return _by_rank(levels)
 
 
-def _preview(text: str, mask: bool) -> str:
+def _preview(text: str) -> str:
     text = " ".join(text[: _HOVER_LENGTH * 10].split())
-    cut = mask_contacts(text, end=_HOVER_LENGTH) if mask else text[:_HOVER_LENGTH]
-    return "\n".join(_HOVER_LINE.findall(cut)) + ("…" if len(text) > _HOVER_LENGTH else "")
+    return "\n".join(_HOVER_LINE.findall(text[:_HOVER_LENGTH])) + ("…" if len(text) > _HOVER_LENGTH else "")
 
 
 def _first_terms(name: str, limit: int) -> str:
@@ -94,7 +92,7 @@ def document_map(
     placed: pd.DataFrame | None = None,
     shaped: bool = False,
     texts: bool = True,
-    mask: bool = False,
+    censor: Callable[[pd.Series], pd.Series] | None = None,
     height: int = 540,
 ) -> Chart:
     """Coloured by label, it leaves out documents that their own label helped to place, unless `shaped`."""
@@ -111,18 +109,22 @@ def document_map(
     heads = titles if colour_by == "topic" else data["group"].fillna("No value").astype(str) + "\n" + titles
     hover = heads.to_numpy(dtype=object)
     if texts:
-        hover = hover + np.array(
-            ["\n" + _preview(text, mask) for text in documents["text"].tolist()], dtype=object
-        )
+        openings = documents["text"].str[: _HOVER_LENGTH * 10]
+        if censor:
+            openings = censor(openings)
+        hover = hover + np.array(["\n" + _preview(text) for text in openings.tolist()], dtype=object)
 
     lit = np.ones(len(data), dtype=bool) if matches is None else data.index.isin(list(matches))
-    x, y, rows = data["x"].to_numpy(), data["y"].to_numpy(), data.index.to_numpy()
+    x = data["x"].to_numpy()
+    y = data["y"].to_numpy()
+    rows = data.index.to_numpy()
     size = float(np.clip(round(300 / max(lit.sum(), 1) ** 0.5), 3, 9))
     opacity = 0.8 if placed is None else 0.25
 
     def dots(chosen: np.ndarray, colour: Colour, name: str, symbol: str = "circle") -> Points:
         listed = "" if colour_by == "topic" else name  # topics are named on the map itself
-        tips, ids = list(hover[chosen]), rows[chosen].tolist()
+        tips = list(hover[chosen])
+        ids = rows[chosen].tolist()
         return Points(
             x[chosen], y[chosen], colour, size, symbol, opacity=opacity, name=listed, hover=tips, ids=ids
         )
@@ -136,14 +138,15 @@ def document_map(
         symbol = "circle" if colour_by == "topic" else SYMBOLS[place % len(SYMBOLS)]
         marks.append(dots(lit & (places == place), colour, name, symbol))
     if placed is not None:
-        tips = ["New text\n" + _preview(text, mask) for text in placed["text"]]
+        tips = ["New text\n" + _preview(text) for text in placed["text"]]
         marks.append(Points(placed["x"], placed["y"], INK, 7, "diamond", name="New texts", hover=tips))
 
     # Framed by the whole map, so that filtering moves nothing.
     whole = study.map
     everything = (points if whole is None else whole.points)[["x", "y"]].to_numpy(dtype=float)
     reach = np.maximum(np.ptp(everything, axis=0), 1e-6)
-    corner, extent = everything.min(axis=0) - 0.03 * reach, 1.06 * reach
+    corner = everything.min(axis=0) - 0.03 * reach
+    extent = 1.06 * reach
     marks = [mark for mark in marks if len(mark.x)]
     if whole is not None:
         marks += _names(study, whole.names.dropna(), corner, extent, height)

@@ -70,6 +70,7 @@ class Panels(Block):
 class Quote:
     highlight: Highlight
     source: str
+    row: int
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Example(Block):
     title: str
     note: str
     highlight: Highlight
+    row: int
 
 
 @dataclass(frozen=True)

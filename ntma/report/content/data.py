@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from ntma.corpus.wording import quoted as cited
 from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
 from ntma.report.content.material import Material
-from ntma.report.options import ID_NAME
+from ntma.report.options import ID_NAME, holds_open_answers
 from ntma.report.wording import counted, listed, numbered, percent, quoted
+from ntma.study import Study
+from ntma.study.anonymity import identifying_cells
 from ntma.text.contacts import mask_contacts
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
@@ -24,7 +27,8 @@ _STATUSES = {
 
 
 def _roles(material: Material) -> Table:
-    study, roles = material.study, material.study.corpus.roles
+    study = material.study
+    roles = study.corpus.roles
     uses: list[tuple[str | None, str]] = [(name, "The text") for name in roles.text]
     if study.outcome:
         uses.append((study.label_column, f"The outcome to predict: {study.outcome.description}"))
@@ -46,11 +50,12 @@ def _disclosed(material: Material, note: str) -> str:
     if note.startswith(left_out) or not material.options.include_text:
         # To the last closing mark, since a cell may hold quotation marks of its own.
         note = re.sub(f"(?s)(?!{'|'.join(map(re.escape, names.values()))})“.*”", "“…”", note)
-    return material.masked(note)
+    return material.masker.text(note)
 
 
 def data(material: Material) -> Iterator[Block]:
-    study, facts = material.study, material.study.methods()
+    study = material.study
+    facts = study.methods()
     total = len(study.documents)
     opening = f"{quoted(facts['source'])} has {counted(total, 'row')}."
     if not facts["command"]:
@@ -84,22 +89,43 @@ def _masked_cell(cell: object, is_id: bool) -> object:
     return mask_contacts(cell, phones=not is_id)
 
 
-def _document_table(material: Material) -> pd.DataFrame:
+def _anonymous(material: Material, table: pd.DataFrame) -> pd.DataFrame:
+    """An id or an open answer is there only because the user asked for it, and stays."""
     study = material.study
-    table = numbered(study.table(material.rows, columns=material.columns))
-    if material.options.mask_contacts:
-        for name in material.columns:
-            if name in study.corpus.roles.text:
-                table[name] = table[name].map(lambda cell: mask_contacts(str(cell)), na_action="ignore")
-            elif name not in (study.label_column, study.corpus.roles.date):
-                table[name] = table[name].map(partial(_masked_cell, is_id=bool(ID_NAME.search(name))))
+    roles = study.corpus.roles
+    grouping = {*study.columns.index, *roles.segments, roles.date}
+    grouping -= {study.label_column, roles.unit, roles.weight}
+    cells = {
+        name: table[name]
+        for name in material.columns
+        if name in grouping and not ID_NAME.search(name) and not _is_open(study, name)
+    }
+    rare = identifying_cells(cells, material.options.smallest_group)
+    return table.assign(**{name: cells[name].mask(rare[name].to_numpy()) for name in cells})
+
+
+def _is_open(study: Study, name: str) -> bool:
+    """Prose, and not a category with some rare values."""
+    roles = study.corpus.roles
+    return name in roles.text or (name not in roles.segments and holds_open_answers(study, name))
+
+
+def document_table(material: Material) -> pd.DataFrame:
+    study = material.study
+    table = _anonymous(material, study.table(material.rows, columns=material.columns))
+    for name in material.columns:
+        if _is_open(study, name):
+            table[name] = material.censored(table[name])
+        elif material.options.mask_contacts and name not in (study.label_column, study.corpus.roles.date):
+            table[name] = table[name].map(partial(_masked_cell, is_id=bool(ID_NAME.search(name))))
     computed = [name for name in table.select_dtypes("floating") if name not in material.columns]
-    return table.astype(dict.fromkeys(computed, float)).round(dict.fromkeys(computed, 5))
+    return numbered(table.astype(dict.fromkeys(computed, float)).round(dict.fromkeys(computed, 5)))
 
 
 def _term_counts(material: Material) -> pd.DataFrame:
-    counts = material.study.counts[material.rows].tocoo()
-    documents = material.rows[counts.row] + 1
+    rows = np.setdiff1d(material.rows, list(material.struck))
+    counts = material.study.counts[rows].tocoo()
+    documents = rows[counts.row] + 1
     return pd.DataFrame({"document": documents, "term_id": counts.col + 1, "count": counts.data.astype(int)})
 
 
@@ -107,9 +133,11 @@ def documents(material: Material) -> Iterator[Block]:
     description = (
         "Each row of the data, counted from 1, with a 1 for each topic that it raises and its shares."
     )
+    if (smallest := material.options.smallest_group) > 1:
+        description += f" A group or a date is blank where it would narrow a row to fewer than {smallest}."
     if (scores := material.study.best_scores) and scores.verdict != "better":
         description += f" Of the predictions: {scores.verdict_text}"
-    yield Data("Documents", description, partial(_document_table, material), own_columns=material.columns)
+    yield Data("Documents", description, partial(document_table, material), own_columns=material.columns)
     if material.options.include_text:  # a short text can be read from its word counts
         description = (
             "The document-term matrix, one line for each count above zero. term_id is as in beta.csv."

@@ -6,7 +6,6 @@ from typing import Final
 import pandas as pd
 
 from ntma.analysis.effects import SMALL_BASE
-from ntma.errors import InputError
 from ntma.report import sentences
 from ntma.report.charts import findings as charts
 from ntma.report.content.blocks import Block, Bullets, Data, Figure, Heading, Panels, Paragraph, Table
@@ -15,17 +14,20 @@ from ntma.report.sentences import Sentence, clearest_first, headlines, small_pri
 from ntma.report.wording import counted, number, quoted
 from ntma.study import Findings
 
-_LABELS_CHARTED, _LABELS_LISTED, _TRENDS_CHARTED, _ROWS_LISTED = 6, 25, 6, 8
+_LABELS_CHARTED = 6
+_LABELS_LISTED = 25
+_TRENDS_CHARTED = 6
+_ROWS_LISTED = 8
 _MOST_FINDINGS = 8
 _TONES: Final = ("complaints", "praise")
 
 
 def main_findings(material: Material) -> list[Sentence]:
     roles = material.study.columns["role"]
-    segments = [found for column, found in _comparisons(material) if roles.get(column) == "segment"]
+    segments = [found for column, found in material.comparisons.items() if roles.get(column) == "segment"]
     asked = [
         material.drivers,
-        _waves(material),
+        material.waves,
         *segments[: sentences.SEGMENTS_SUMMARISED],
         *(material.by_tone(found, "complaints") for found in segments[: sentences.SEGMENTS_SUMMARISED]),
         material.trend,
@@ -102,25 +104,25 @@ def _by_label(material: Material, found: Findings) -> Iterator[Block]:
 
 
 def _score_totals(material: Material) -> Iterator[Block]:
-    totals = material.study.score_totals(filters=material.filters)
+    totals = material.score_totals
     if totals is None:
         return
-    found = totals if totals.loc["No comment", "n"] else totals.head(1)
-    if len(found) == 1:
-        mean, rows = number(found["mean_score"].iloc[0]), counted(int(found["n"].iloc[0]), "row")
+    if len(totals) == 1:
+        mean = number(totals["mean_score"].iloc[0])
+        rows = counted(int(totals["n"].iloc[0]), "row")
         yield Paragraph(f"The mean {quoted(material.study.label_column)} of the {rows} is {mean}.", "note")
     else:
         yield Heading("The score overall")
-        means = found["mean_score"].map(number)
-        yield Table.of({"Rows": found.index, "Number": found["n"].map("{:,}".format), "Mean": means})
+        means = totals["mean_score"].map(number)
+        yield Table.of({"Rows": totals.index, "Number": totals["n"].map("{:,}".format), "Mean": means})
     if "nps" in totals:
-        yield Figure(charts.net_promoter(found))
+        yield Figure(charts.net_promoter(totals))
     yield Data("Score totals", "The score, with and without a comment.", lambda: totals.rename_axis("who"))
 
 
 def groups(material: Material) -> Iterator[Block]:
     unremarkable = []
-    for column, found in _comparisons(material):
+    for column, found in material.comparisons.items():
         if not isinstance(found, Findings):
             yield Paragraph(f"{quoted(column)} could not be compared. {found}", "note")
             continue
@@ -143,13 +145,10 @@ def groups(material: Material) -> Iterator[Block]:
         yield Bullets(unremarkable)
 
 
-def _comparisons(material: Material) -> list[tuple[str, Findings | str]]:
-    return [pair for pair in material.comparisons.items() if pair[0] != material.study.wave_column]
-
-
 def trends(material: Material) -> Iterator[Block]:
     yield from _wave_blocks(material)
-    study, found = material.study, material.trend
+    study = material.study
+    found = material.trend
     if not isinstance(found, Findings):
         yield from _refusal(found)
         return
@@ -182,17 +181,8 @@ def trends(material: Material) -> Iterator[Block]:
     yield _exported("Spikes and turns", found, found.changes)
 
 
-def _waves(material: Material) -> Findings | str | None:
-    if material.study.wave_column is None or "trends" not in material.options.sections:
-        return None
-    try:
-        return material.study.compare_waves(filters=material.filters)
-    except InputError as reason:
-        return str(reason)
-
-
 def _wave_blocks(material: Material) -> Iterator[Block]:
-    found = _waves(material)
+    found = material.waves
     if not isinstance(found, Findings):
         yield from _refusal(found)
         return

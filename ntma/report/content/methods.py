@@ -1,6 +1,8 @@
 """A methods paragraph, ready to paste."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ntma.report.content.blocks import Block, Paragraph
@@ -15,6 +17,8 @@ _STARTS = {
     "words": "The topics came from factorising word counts, and the network refined them.",
     "random": "The network learned the topics from a random start.",
 }
+# An entry of the code frame in the command, quoted for a shell: its name, description and closing mark.
+_CODE_OPTION = re.compile(r"""(--code (["'])[^|]*?\| )(.*?)(\2)(?= --|$)""")
 _STATED_ELSEWHERE = {
     "n_topics",
     "preset",
@@ -138,13 +142,28 @@ def methods_paragraph(study: Study) -> str:
     return "\n\n".join([" ".join(_paragraphs(study, facts)), facts["citation"], *command])
 
 
+def safeguards(material: Material) -> str:
+    options = material.options
+    sentences = []
+    if not options.include_text:
+        sentences.append("This report quotes no document text.")
+    elif options.mask_contacts:
+        names = "People's names, postal addresses, e-mail" if options.mask_names else "E-mail"
+        sentences.append(f"{names} addresses and phone numbers are masked where they were recognised.")
+    if options.smallest_group > 1:
+        sentences.append(f"No group of fewer than {options.smallest_group} answers is shown.")
+    return " ".join(sentences)
+
+
+def _disclosed_code(material: Material, entry: re.Match[str]) -> str:
+    description = material.masker.text(entry[3]) if material.options.include_text else "…"
+    return f"{entry[1]}{description}{entry[4]}"
+
+
 def methods(material: Material) -> Iterator[Block]:
-    facts, options = material.study.methods(), material.options
+    facts = material.study.methods()
     yield from map(Paragraph, _paragraphs(material.study, facts))
     yield Paragraph(f"Reference: {facts['citation']}.")
     if facts["command"]:
-        yield Paragraph(facts["command"], "code")
-    if not options.include_text:
-        yield Paragraph("This report quotes no document text.", "note")
-    elif options.mask_contacts:
-        yield Paragraph("E-mail addresses and phone numbers in quoted text are masked.", "note")
+        yield Paragraph(_CODE_OPTION.sub(partial(_disclosed_code, material), facts["command"]), "code")
+    yield Paragraph(safeguards(material), "note")

@@ -48,7 +48,7 @@ def _cautions(material: Material) -> Iterator[str]:
 
 def _context(material: Material) -> Iterator[str]:
     """What the main findings would be misread without."""
-    totals = material.study.score_totals(filters=material.filters) if material.drivers else None
+    totals = material.score_totals if material.drivers else None
     if totals is not None:
         yield f"The mean {quoted(material.study.label_column)} is {number(totals['mean_score'].iloc[0])}."
     if isinstance(material.trend, Findings) and material.trend.shifting:

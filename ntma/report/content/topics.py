@@ -5,58 +5,23 @@ from functools import partial
 
 import pandas as pd
 
-from ntma.errors import InputError
 from ntma.report import charts
-from ntma.report.colours import topic_colour
-from ntma.report.content.blocks import Block, Card, Cards, Data, Figure, Heading, Paragraph, Quote, Table
+from ntma.report.charts.rows import bar_rows
+from ntma.report.colours import of_topic, topic_colour
+from ntma.report.content.blocks import Block, Card, Cards, Data, Figure, Heading, Paragraph, Table
 from ntma.report.content.material import Material
-from ntma.report.highlight import excerpt
-from ntma.report.options import MOST_QUOTES
+from ntma.report.content.quotes import chosen_rows, quotes
+from ntma.report.drawing import Axis, Chart
 from ntma.report.sentences import out_of
 from ntma.report.wording import counted, listed, number, percent, quoted, with_share
 from ntma.study import FLAG_MEANINGS, Query, Study
 
-_SLIDES, _CHARTED, _CARDS = 8, 20, 60
-_WORDS_EXPORTED, _QUOTE_LENGTH = 30, 260
+_SLIDES = 8
+_CHARTED = 20
+_CARDS = 60
+_WORDS_EXPORTED = 30
+_WORDS_CHARTED = 8
 _ORIGINS = {"added": "Added by the analyst", "split": "Split from another topic"}
-
-
-def _chosen_passages(material: Material, topic: int) -> pd.DataFrame | None:
-    """A choice saved on the Export page may have been outdated by an edit or a filter, and then lapses."""
-    study, given = material.study, material.options.quotes
-    rows = study.report_choices.get("quotes", {}).get(str(topic)) if given is None else given.get(topic)
-    if not rows:
-        return None
-    passages = study.passages(topic).drop_duplicates("row").set_index("row")
-    usable = passages.index.intersection(material.rows)
-    if given is not None and (wrong := [row for row in rows if row not in usable]):
-        raise InputError(
-            f"Row {wrong[0]} is not counted under topic {topic} here, so it cannot be quoted for it."
-        )
-    chosen = passages.loc[[row for row in rows if row in usable]]
-    return chosen.assign(tone=chosen["feeling"]) if len(chosen) else None
-
-
-def _typical_passages(material: Material, topic: int) -> pd.DataFrame:
-    """With tone, both sides get a word, the commoner first."""
-    quotes = partial(material.study.quotes, topic, MOST_QUOTES, filters=material.filters)
-    if not material.study.has_tone:
-        return quotes()
-    sizes = material.largest.loc[topic, ["complaint", "praise"]].sort_values(ascending=False)
-    sides = pd.concat([quotes(tone=tone) for tone in sizes.index])
-    in_turn = sides.iloc[sides.groupby("tone").cumcount().argsort(kind="stable")]
-    found = in_turn if len(in_turn) >= MOST_QUOTES else pd.concat([in_turn, quotes()])
-    return found[~found.index.duplicated()].head(MOST_QUOTES)
-
-
-def _quotes(material: Material, topic: int) -> Iterator[Quote]:
-    if not material.options.include_text:
-        return
-    chosen, mask = _chosen_passages(material, topic), material.options.mask_contacts
-    for passage in (_typical_passages(material, topic) if chosen is None else chosen).itertuples():
-        text, source = material.study.documents["text"].iloc[passage.Index], f"Document {passage.Index + 1:,}"
-        lit = excerpt(text, [(passage.start, passage.end)], topic, length=_QUOTE_LENGTH, mask=mask)
-        yield Quote(lit, source if pd.isna(passage.tone) else f"{passage.tone.capitalize()} · {source}")
 
 
 def _facts(material: Material, row: pd.Series) -> Iterator[str]:
@@ -77,8 +42,18 @@ def _facts(material: Material, row: pd.Series) -> Iterator[str]:
         yield f"Merges topics {listed(row['members'])}"
 
 
+def _word_chart(material: Material, topic: int) -> Chart:
+    words = _top_words(material, topic, "relevance").head(_WORDS_CHARTED)
+    shares = words["probability"]
+    colours = [of_topic(topic)] * len(words)
+    axis = Axis("Share of the topic's words", percent=True)
+    plot = bar_rows(list(words["term"]), shares, list(map(percent, shares)), colours, axis)
+    return Chart("Its typical words", "", words, plot)
+
+
 def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
-    study, row = material.study, table.loc[topic]
+    study = material.study
+    row = table.loc[topic]
     flags = [
         f"duplicate of {quoted(material.titles[row['duplicate_of']])}" if flag == "duplicate" else flag
         for flag in row["flags"]
@@ -91,8 +66,8 @@ def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
         f"{row['complaint']:,} complain, {row['praise']:,} praise" if study.has_tone else "",
         list(_facts(material, row)),
         flags,
-        list(_quotes(material, topic)),
-        partial(charts.topic_tone, row) if study.has_tone else partial(charts.topic_words, study, topic, n=8),
+        quotes(material, topic),
+        partial(charts.topic_tone, row) if study.has_tone else partial(_word_chart, material, topic),
     )
 
 
@@ -105,7 +80,8 @@ def _headings(material: Material) -> Iterator[Block]:
     table = pd.DataFrame({"mentions": sizes, "topics": names})
     table["subject"] = counts.groupby("heading")["is_subject"].any()
     table = table.sort_values(["subject", "mentions"], ascending=False).drop(columns="subject")
-    shown, n_answers = table.head(_CHARTED), counts["out_of"].iloc[0]
+    shown = table.head(_CHARTED)
+    n_answers = counts["out_of"].iloc[0]
     under = [[*names[:5], f"{len(names) - 5} more"] if names[6:] else names for names in shown["topics"]]
     answers = [with_share(n, n_answers) for n in shown["mentions"]]
     yield Heading("The topics under their headings")
@@ -143,23 +119,31 @@ def _checked(material: Material) -> Iterator[Block]:
     yield Data("Checked counts", meaning, lambda: table.assign(name=table.index.map(material.titles)))
 
 
-def _words(study: Study) -> pd.DataFrame:
+def _top_words(material: Material, topic: int, ranking: str) -> pd.DataFrame:
+    words = material.study.topic_words(topic, _WORDS_EXPORTED, by=ranking)
+    is_name = words["term"].map(material.masker.is_name).astype(bool)
+    return words[~is_name].reset_index(drop=True)
+
+
+def _words(material: Material) -> pd.DataFrame:
     lists = {
-        (topic, name, ranking): study.topic_words(topic, _WORDS_EXPORTED, by=ranking).reset_index(drop=True)
-        for topic, name in study.topics["name"].items()
+        (topic, name, ranking): _top_words(material, topic, ranking)
+        for topic, name in material.study.topics["name"].items()
         for ranking in ("probability", "frex")
     }
     words = pd.concat(lists, names=["topic", "name", "ranked_by", "rank"]).reset_index()
     return words.assign(rank=words["rank"] + 1)
 
 
-def _beta(study: Study) -> pd.DataFrame:
-    table = study.beta.T.add_prefix("topic_").rename_axis("term").reset_index()
+def _beta(material: Material) -> pd.DataFrame:
+    table = material.study.beta.T.add_prefix("topic_").rename_axis("term").reset_index()
+    table["term"] = table["term"].map(material.masker.terms)
     return table.set_axis((table.index + 1).rename("term_id"))
 
 
 def _guide(study: Study, table: pd.DataFrame) -> Iterator[str]:
-    quality, n_topics = study.quality(), len(table)
+    quality = study.quality()
+    n_topics = len(table)
     if n_topics > _CARDS:
         yield f"These are the {_CARDS} most raised of {n_topics} topics. The spreadsheet lists them all."
     yield "Each card ends with the topic's top words. In a quote, shading marks the passage that was counted."
@@ -172,19 +156,19 @@ def _guide(study: Study, table: pd.DataFrame) -> Iterator[str]:
 
 
 def topics(material: Material) -> Iterator[Block]:
-    study, counts = material.study, material.largest
+    study = material.study
+    counts = material.largest
     table = counts.join(study.topic_quality().drop(columns=counts.columns, errors="ignore"))
-    n_answers, n_other = (
-        counts["out_of"].iloc[0],
-        len(study.find(Query(other=True, filters=material.filters))),
-    )
+    n_answers = counts["out_of"].iloc[0]
+    n_other = len(study.find(Query(other=True, filters=material.filters)))
     rest = f", and {out_of(n_other, n_answers)} raise none" if n_other else ""
     yield Paragraph(f"The answers raise {counted(len(counts), 'topic')}{rest}.", "lead")
     yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters))
     yield Paragraph(study.mention_rule, "note")
     yield from _headings(material)
     yield from _checked(material)
-    main = list(counts.index[counts["may_lead"] & (counts["mentions"] > 0)][:_SLIDES])
+    leading = counts.index[counts["may_lead"] & (counts["mentions"] > 0)][:_SLIDES]
+    main = [topic for topic in counts.index if topic in leading or chosen_rows(material, topic)]
     subjects_first = counts.head(_CARDS).sort_values("is_subject", ascending=False, kind="stable")
     yield Cards(
         list(subjects_first.index), partial(_card, material, table), main, " ".join(_guide(study, table))
@@ -199,8 +183,7 @@ def topics(material: Material) -> Iterator[Block]:
         lambda: table.drop(columns=["named", "may_lead"], errors="ignore").rename_axis("topic"),
     )
     description = "Top words by probability, and by FREX, which favours words both frequent and exclusive."
-    yield Data("Topic words", description, partial(_words, study))
-    yield Data(
-        "Code frame", "The topics' names, descriptions and headings, to reuse.", lambda: study.code_frame
-    )
-    yield Data("Beta", "Each term's probability in each topic.", partial(_beta, study), zip_only=True)
+    yield Data("Topic words", description, partial(_words, material))
+    frame = table.sort_index()[study.code_frame.columns].fillna("")
+    yield Data("Code frame", "The topics' names, descriptions and headings, to reuse.", lambda: frame)
+    yield Data("Beta", "Each term's probability in each topic.", partial(_beta, material), zip_only=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
@@ -17,16 +18,17 @@ from ntma.report.ldavis import MOST_CIRCLES, ldavis_page
 from ntma.report.wording import number, percent, quoted
 from ntma.text.shading import Highlight, Piece
 
-_POINTS_PRINTED, _HEIGHT_PRINTED = 6000, 820
-_EXAMPLES, _EXAMPLE_WORDS = 3, 180
+_POINTS_PRINTED = 6000
+_HEIGHT_PRINTED = 820
+_EXAMPLES = 3
+_EXAMPLE_WORDS = 180
+_CANDIDATES = 50  # for an example, of which those that name no one come first
 
 
 def _map(material: Material, points: pd.DataFrame, colour_by: str, title: str) -> Figure:
-    study, options = material.study, material.options
-    texts = options.include_text and colour_by == "topic"  # once is enough, and they weigh most
-    on_screen = partial(
-        charts.document_map, study, points, colour_by, texts=texts, mask=options.mask_contacts
-    )
+    study = material.study
+    texts = material.options.include_text and colour_by == "topic"  # once is enough, and they weigh most
+    on_screen = partial(charts.document_map, study, points, colour_by, texts=texts, censor=material.censored)
     drawn = points.sample(min(len(points), _POINTS_PRINTED), random_state=0)
     chart = charts.document_map(study, drawn, colour_by, texts=False, height=_HEIGHT_PRINTED)
     sampled = f" This is a random {len(drawn):,} of {len(points):,}." if len(drawn) < len(points) else ""
@@ -57,32 +59,45 @@ def explorer(material: Material) -> Iterator[Block]:
             "Each circle is a topic: larger ones hold more text, and near ones use similar words. "
             "Click one to see its words. Move the slider left to favour words special to the topic."
         )
-        yield Embedded(ldavis_page(material.study, material.largest.index[0]))
+        yield Embedded(ldavis_page(material.study, material.largest.index[0], material.masker.is_name))
 
 
 def _excerpt(material: Material, row: int) -> Highlight:
-    study, mask = material.study, material.options.mask_contacts
-    page = partial(highlight, study, study.explain(row), page_words=_EXAMPLE_WORDS, mask=mask)
+    study = material.study
+    page = partial(highlight, study, study.explain(row), page_words=_EXAMPLE_WORDS, mask=material.masker.find)
     strongest = page().strongest_page
     shown = page(page=strongest)
-    before, after = "… " if strongest else "", "…" if strongest < shown.pages - 1 else ""
+    before = "… " if strongest else ""
+    after = "…" if strongest < shown.pages - 1 else ""
     return replace(shown, pieces=[Piece(before), *shown.pieces, Piece(after)])
+
+
+def _first_safe(material: Material, ranked: pd.DataFrame, n: int) -> pd.DataFrame:
+    """The first documents with different predictions, passing over those that name someone."""
+    candidates = ranked[ranked.groupby(ranked["prediction"].astype(str)).cumcount() < _CANDIDATES]
+    candidates = candidates.head(n * _CANDIDATES)
+    texts = material.study.documents["text"].iloc[candidates.index]
+    is_private = [bool(material.masker.find(text)) for text in texts]
+    return candidates.iloc[np.argsort(is_private, kind="stable")].drop_duplicates("prediction").head(n)
 
 
 def _telling_documents(material: Material) -> dict[str, pd.DataFrame]:
     """Of those that the model never saw and that are short enough to read, as far as there are such."""
     pool = material.study.documents.drop(columns="text").iloc[material.rows].dropna(subset="prediction")
+    pool = pool.drop(list(material.struck), errors="ignore")
     for better in ("split == 'test'", f"8 <= n_tokens <= {_EXAMPLE_WORDS}"):
-        pool = fewer if len(fewer := pool.query(better)) > _EXAMPLES else pool
+        if len(fewer := pool.query(better)) > _EXAMPLES:
+            pool = fewer
+    first = partial(_first_safe, material)
     if not material.study.classes:
         ranked = pool.sort_values("prediction")
-        return {"The highest prediction": ranked.tail(1), "The lowest prediction": ranked.head(1)}
+        return {"The highest prediction": first(ranked[::-1], 1), "The lowest prediction": first(ranked, 1)}
     ranked = pool.sort_values("confidence", ascending=False)
     if ranked["error"].isna().all():
-        return {"A prediction": ranked.drop_duplicates("prediction").head(_EXAMPLES)}
+        return {"A prediction": first(ranked, _EXAMPLES)}
     return {
-        "A right prediction": ranked[ranked["error"] == 0].drop_duplicates("prediction").head(_EXAMPLES),
-        "A mistake": ranked[ranked["error"] > 0].head(1),
+        "A right prediction": first(ranked[ranked["error"] == 0], _EXAMPLES),
+        "A mistake": first(ranked[ranked["error"] > 0], 1),
     }
 
 
@@ -106,4 +121,4 @@ def examples(material: Material) -> Iterator[Block]:
     written = quoted if study.outcome.has_classes else number
     for title, documents in _telling_documents(material).items():
         for row, document in documents.iterrows():
-            yield Example(title, _described(document, written), _excerpt(material, row))
+            yield Example(title, _described(document, written), _excerpt(material, row), row)

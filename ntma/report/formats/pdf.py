@@ -49,8 +49,9 @@ def _plain(block: Block) -> dict[str, Any]:
             return {"cards": [_card(card(topic)) for topic in topics], "guide": guide}
         case Panels(charts, width):
             return {"panels": [{"title": c.title, "svg": c.svg(width, titled=False)} for c in charts]}
-        case Example(title, note, highlight):
-            pieces, key = _pieces(highlight, highlight.pieces), _pieces(highlight, highlight.key)
+        case Example(title, note, highlight, _):
+            pieces = _pieces(highlight, highlight.pieces)
+            key = _pieces(highlight, highlight.key)
             return {"title": title, "note": note, "pieces": pieces, "key": key}
     return asdict(block)  # type: ignore[call-overload]
 
@@ -67,7 +68,9 @@ def _words(value: Any) -> str:
     """All that a reader will see, less the drawing."""
     if isinstance(value, dict):
         return "".join(_TAGS.sub("", item) if key == "svg" else _words(item) for key, item in value.items())
-    return "".join(map(_words, value)) if isinstance(value, list) else value if isinstance(value, str) else ""
+    if isinstance(value, list):
+        return "".join(map(_words, value))
+    return value if isinstance(value, str) else ""
 
 
 def render(contents: Contents, report: Reporter) -> bytes:
@@ -84,7 +87,8 @@ def render(contents: Contents, report: Reporter) -> bytes:
     report("Setting the pages", 0.6)
     opening = {"title": contents.title, "byline": contents.byline, "scope": contents.scope}
     data = _cleaned(opening | {"sections": sections}, {})
-    fonts, letters = typesetting.installed_fonts(), Counter(_words(data))
+    fonts = typesetting.installed_fonts()
+    letters = Counter(_words(data))
     if missing := typesetting.unprintable("".join(letters), fonts):
         remedy = f"Install {listed(typesetting.fonts_for(missing))} (free from Google Fonts) and export again"
         examples = " ".join(sorted(missing, key=lambda letter: -letters[letter])[:5])
