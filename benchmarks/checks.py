@@ -4,7 +4,8 @@
 
 Each code that 2% of a corpus carry is paired with the topic that agrees with it best, and the coders' own
 codes stand in for the reviewer. The topics are ntma's, or a language model's, which stand for topics that
-have been put right. A size pays if the corrected count has the smaller mean error in every case.
+have been put right. A size pays if, in every case, the corrected count has the smaller mean error and is the
+nearer one in most draws.
 """
 
 import argparse

@@ -14,6 +14,7 @@ from ntma.analysis.effects import SMALL_BASE, as_tests, group_contrasts, mean_sh
 from ntma.analysis.regression import Sample
 
 STRETCHES = 5  # a turn is looked for between this many runs of periods
+ENOUGH = 200  # rows for a stretch at one end: a rate is then within 7 points
 COLUMNS = ["topic", "shape", "start", "first", "last", "end", "before", "during", "after", "estimate", "p"]
 
 
@@ -70,6 +71,18 @@ def period_changes(
             pd.DataFrame(dict(zip(COLUMNS, (topics, shape, *spans[best[0]].T, *figures), strict=True)))
         )
     return means, pd.concat(tables, ignore_index=True)
+
+
+def end_stretches(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last run of periods that have enough rows to read, given the rows in each period."""
+    periods = np.arange(len(sizes))
+    wanted = np.clip(sizes.sum() / STRETCHES, SMALL_BASE, ENOUGH)
+    n_first = np.searchsorted(sizes.cumsum(), wanted) + 1
+    n_last = np.searchsorted(sizes[::-1].cumsum(), wanted) + 1
+    if len(sizes) > 1 and n_first + n_last > len(sizes):  # then the most even cut in two
+        n_first = np.abs(sizes.cumsum()[:-1] - sizes.sum() / 2).argmin() + 1
+        n_last = len(sizes) - n_first
+    return periods[:n_first], periods[-n_last:]
 
 
 def _candidates(solid: np.ndarray, mass: np.ndarray, times: np.ndarray) -> Iterator[_Candidate]:

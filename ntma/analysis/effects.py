@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 
 from ntma.analysis.regression import LEVEL, Estimates, Sample, estimate
 
@@ -24,8 +24,13 @@ class PassageTones:
     """Every passage of every text, also those that raise no topic."""
 
     rows: np.ndarray  # (P,)
-    tone: np.ndarray  # (P,) from -1 to 1
+    tone: np.ndarray  # (P,) from -1 to 1; NaN in a language that is not read
     topics: sparse.csr_matrix  # bool (P, K)
+
+    def of_texts(self, n_rows: int) -> np.ndarray:
+        """Each text's mean, and 0 where it has none."""
+        n_passages = np.bincount(self.rows, minlength=n_rows)
+        return np.bincount(self.rows, np.nan_to_num(self.tone), n_rows) / n_passages.clip(1)
 
 
 def group_shares(
@@ -96,29 +101,37 @@ def score_slopes(shares: np.ndarray, score: np.ndarray, controls: np.ndarray, sa
 
 
 def outcome_gaps(
-    kinds: Iterable[tuple[np.ndarray, np.ndarray]], n_kinds: int, outcomes: sparse.csc_matrix, sample: Sample
+    kinds: Iterable[tuple[np.ndarray, np.ndarray]],
+    ways: np.ndarray,
+    outcomes: sparse.csc_matrix,
+    sample: Sample,
 ) -> pd.DataFrame:
     """How the outcomes (n, L) of those who raise a topic differ from those of the rows that do not.
 
-    `kinds` gives, topic by topic, each row's way of raising it (from 1, or 0 if it does not) and the
-    controls. `impact` is the gap times the rate of raising, and its interval allows for the error of both.
+    `kinds` gives, topic by topic, each row's kind of mention (from 1, or 0 if it has none) and the controls.
+    Each row of `ways` marks the kinds that count as one way of raising the topic, and ways may share a kind.
+    `impact` is the gap times the rate of raising, and its interval allows for the error of both.
     """
-    own = np.eye(n_kinds + 1)
-    contrasts = own[1:] - own[0]
     blocks = range(0, outcomes.shape[1], _OUTCOMES_AT_ONCE)
     weights = sample.weights / sample.weights.sum()
-    gaps, rates, rate_errors, counts = [], [], [], []
+    gaps = []
+    rates = []
+    rate_errors = []
+    counts = []
     for codes, controls in kinds:
+        raised = ways.T[codes]
+        rate = weights @ raised
+        with np.errstate(invalid="ignore"):
+            contrasts = ways * np.bincount(codes, weights, ways.shape[1]) / rate[:, None]
+        contrasts[:, 0] = -1
         parts = (outcomes[:, at : at + _OUTCOMES_AT_ONCE].toarray() for at in blocks)
         gaps.append(_beside(group_contrasts(part, codes, contrasts, controls, sample) for part in parts))
-        raised = own[codes, 1:]
-        rates.append(weights @ raised)
-        rate_errors.append(
-            np.linalg.norm(sample.membership @ (weights[:, None] * (raised - rates[-1])), axis=0)
-        )
+        rates.append(rate)
+        rate_errors.append(np.linalg.norm(sample.membership @ (weights[:, None] * (raised - rate)), axis=0))
         counts.append(raised.sum(axis=0).astype(int))
 
-    gap, n_outcomes = _beside(gaps), outcomes.shape[1]
+    gap = _beside(gaps)
+    n_outcomes = outcomes.shape[1]
     rate, rate_error, n_raising = (
         np.repeat(part, n_outcomes, axis=0).T for part in (rates, rate_errors, counts)
     )
@@ -130,7 +143,7 @@ def outcome_gaps(
     return table.assign(
         topic=topic,
         outcome=outcome,
-        kind=np.repeat(np.arange(n_kinds), impact.shape[1]),
+        way=np.repeat(np.arange(len(ways)), impact.shape[1]),
         n_raising=added["n_raising"],
         rate=added["rate"],
         impact=added["estimate"],
@@ -145,7 +158,8 @@ def other_tones(passages: PassageTones, rows: np.ndarray, n_rows: int) -> Iterat
     The powers let the outcome follow tone along a curve. A text with no other passage gives nothing to adjust
     for, and gets the mean of those that do not raise the topic.
     """
-    terms = np.column_stack([np.ones(len(passages.tone)), passages.tone, passages.tone.clip(max=0)])
+    scores = np.nan_to_num(passages.tone)
+    terms = np.column_stack([np.ones(len(scores)), scores, scores.clip(max=0)])
     totals = np.column_stack([np.bincount(passages.rows, term, n_rows) for term in terms.T])[rows]
     topics = passages.topics.tocsc()
     for topic in range(topics.shape[1]):
@@ -158,6 +172,20 @@ def other_tones(passages: PassageTones, rows: np.ndarray, n_rows: int) -> Iterat
         if (silent := own[:, 0] == 0).any():
             controls[(count == 1) & ~silent] = controls[silent].mean(axis=0)
         yield controls.round(9)
+
+
+def explained(groups: sparse.csr_matrix, raised: sparse.csr_matrix) -> float:
+    """How far mentions (n, K) account for membership of groups (n, G): the adjusted R²."""
+    n = groups.shape[0]
+    design = sparse.hstack([np.ones((n, 1)), raised], format="csr", dtype=float)
+    inverse, rank = linalg.pinvh((design.T @ design).toarray(), return_rank=True)
+    sums = (design.T @ groups).toarray()
+    sizes = sums[0]
+    total = (sizes - sizes**2 / n).sum()
+    if n <= 2 * rank or not total:
+        return 0.0
+    residual = sizes.sum() - (sums * (inverse @ sums)).sum()
+    return float(1 - residual / total * (n - 1) / (n - rank))
 
 
 def as_tests(estimates: Estimates) -> pd.DataFrame:

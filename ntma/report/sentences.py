@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ntma.analysis.regression import LEVEL
-from ntma.report.wording import counted, decimal, number, percent, points, quoted, whole_percent
+from ntma.report.counts import count_in_words
+from ntma.report.counts import out_of as out_of
+from ntma.report.wording import counted, decimal, listed, number, percent, points, quoted, whole_percent
 from ntma.study import Between, Filters, Findings
 
 SEGMENTS_SUMMARISED = 4
@@ -80,14 +82,29 @@ def main_findings(findings: Sequence[Findings]) -> list[tuple[Findings, Sentence
             kind = found.question, found.measure
             told = [sentence.topic for old, sentence in chosen if (old.question, old.measure) == kind]
             sentences = [sentence for sentence in sentences if sentence.topic and sentence.topic not in told]
+        if not of_complaints and (moved := outcome_moved(found)) and moved.p < level:
+            chosen.append((found, moved))
         chosen += [
             (found, sentence) for sentence in sentences[: 1 if of_complaints else _MAIN[found.question]]
         ]
     return chosen
 
 
-def out_of(count: int, total: int) -> str:
-    return f"{count:,} of {total:,} ({whole_percent(count / total)})" if total else "0 of 0"
+def outcome_moved(found: Findings) -> Sentence | None:
+    """The clear change in the outcome itself, if a trend or a pair of waves has one."""
+    if found.outcome_change is None or not found.outcome_change["significant"].any():
+        return None
+    clear = found.outcome_change.query("significant").sort_values("estimate", ascending=False)
+    row = max(clear.itertuples(), key=lambda row: round(abs(row.estimate), 9))
+    written = whole_percent if row.is_share else number
+    what = "The share labelled" if row.is_share else "The mean"
+    early, late = _stretches(found, row)
+    words = (
+        f"{what} {quoted(row.label)} {_direction(row.estimate)} from {written(row.before)} in {early} "
+        f"to {written(row.after)} in {late}."
+    )
+    doubt = f" There is also a change in {found.shifting}." if found.shifting else ""
+    return Sentence(words + doubt, p=row.p_adjusted)
 
 
 def filters_in_words(filters: Filters | None) -> str:
@@ -102,6 +119,16 @@ def filters_in_words(filters: Filters | None) -> str:
         )
 
     return "; ".join(f"{column}: {rule(kept)}" for column, kept in (filters or {}).items() if kept)
+
+
+def scope_in_words(filters: Filters | None, controls: Sequence[str] = ()) -> str:
+    """What a chart must say of itself once it is saved, and has left the page that said it."""
+    words = []
+    if rules := filters_in_words(filters):
+        words.append(f"Filtered by {rules}.")
+    if controls:
+        words.append(f"Adjusted for {listed(controls)}.")
+    return " ".join(words)
 
 
 def small_print(found: Findings) -> str:
@@ -129,9 +156,21 @@ def interval(low: float, high: float, found: Findings, column: str = "estimate")
 def verdict(row: Any) -> str:
     if pd.isna(row.p):
         return "Not tested"
-    if row.significant:
-        return "Yes, but a weak topic" if row.weak_topic else "Yes"
-    return "No"
+    if not row.significant:
+        return "No"
+    if row.length:
+        return "Only through length"
+    if row.refuted:
+        return "Refuted by the check"
+    return "Yes, but a weak topic" if row.weak_topic else "Yes"
+
+
+def answers_in_words(found: Findings, row: Any) -> str:
+    """Where some counts are checked, the others must not pass for checked too."""
+    words = count_in_words(row, with_base=True)
+    if found.checked and not getattr(row, "checked", False):
+        return words.replace(")", ", unchecked)")
+    return words
 
 
 def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
@@ -139,7 +178,7 @@ def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     each, unit = list(rows.itertuples()), "" if is_score(found) else ", in points"
     columns = {}
     if found.measure == "mentions":
-        columns["Answers"] = [out_of(row.mentions, row.out_of) for row in each]
+        columns["Answers"] = [answers_in_words(found, row) for row in each]
     if "share" in rows:
         columns["With the label"] = [percent(row.share) for row in each]
         columns["Without it"] = [percent(row.share_rest) for row in each]
@@ -153,7 +192,7 @@ def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
 def group_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     each, columns = list(rows.itertuples()), {}
     if found.measure != "share":
-        columns["Answers"] = [out_of(row.mentions, row.out_of) for row in each]
+        columns["Answers"] = [answers_in_words(found, row) for row in each]
     if found.measure == "share" or found.estimated:
         name = "Share of text" if found.measure == "share" else "Estimate"
         columns[f"{name} ({found.estimated})" if found.estimated else name] = [
@@ -177,7 +216,10 @@ def wave_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
 
 def trend_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     return {
-        "Change, in points": [points(change) for change in rows["estimate"]],
+        "At first": [percent(rate) for rate in rows["before"]],
+        "At the end": [percent(rate) for rate in rows["after"]],
+        "Change, in points": [points(change) for change in rows["after"] - rows["before"]],
+        "Along a line": [points(change) for change in rows["estimate"]],
         "95% interval": [interval(row.low, row.high, found) for row in rows.itertuples()],
     }
 
@@ -196,7 +238,8 @@ def clearest_first(rows: pd.DataFrame, size: str | None = None) -> pd.DataFrame:
 
 def largest_topics(trend: Findings) -> list[int]:
     """By their count over all periods, with the weak ones last."""
-    weak = trend.tests.groupby("topic")["weak_topic"].any()  # type: ignore[union-attr]
+    assert trend.tests is not None
+    weak = (trend.tests["weak_topic"] | trend.tests["refuted"]).groupby(trend.tests["topic"]).any()
     counts = trend.table.groupby("topic")["mentions"].sum()
     return counts.index[np.lexsort([-counts, weak])].tolist()
 
@@ -275,7 +318,8 @@ def _gap(found: Findings, row: Any) -> Sentence:
         after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
         return Sentence("Ten points more of the text on ", _topic(row), after, detail, row.p_adjusted)
     alike = "" if found.by_tone is None else ", other remarks being equal"
-    before = f"{out_of(row.mentions, row.out_of)} {_VERBS.get(getattr(row, 'tone', ''), 'raise')} "
+    verb = _VERBS.get(getattr(row, "tone", ""), "raise")
+    before = f"{answers_in_words(found, row).capitalize()} {verb} "
     if is_score(found):
         after = f", and their {outcome} is {signed(abs(row.estimate), found)[1:]} {higher}{alike}."
     else:
@@ -287,7 +331,7 @@ def _gap(found: Findings, row: Any) -> Sentence:
 def _typical_of_label(found: Findings, row: Any) -> Sentence:
     does = "raise" if found.measure == "mentions" else "of the text is on"
     before = f"In {quoted(row.label)}, {whole_percent(row.share)} {does} "
-    after = f", against {whole_percent(row.share_rest)} elsewhere."
+    after = f", against {whole_percent(row.share_rest)} elsewhere{_as_listed(found)}."
     return Sentence(
         before,
         _topic(row),
@@ -308,18 +352,22 @@ def _groups(found: Findings) -> Iterator[Sentence]:
     levels = found.table.set_index(["group", "topic"])
     comes = "come" if found.measure == "complaints" else "comes"
     for row in surest_differences(found).query("headline").drop_duplicates("topic").itertuples():
-        up, detail = row.difference > 0, _certainty(found, row.difference_low, row.difference_high)
+        up = row.difference > 0
+        corrected = not found.estimated and pd.notna(getattr(row, "checked_difference", None))
+        size = _points(row.checked_difference if corrected else row.difference)
+        as_listed = "" if corrected else _as_listed(found)
+        detail = "" if corrected else _certainty(found, row.difference_low, row.difference_high)
         if found.question == "waves":
             earlier = levels.loc[(found.reference, row.topic)]
             after = (
-                f" {'rose' if up else 'fell'} by {_points(row.difference)}, from {_level(found, earlier)} in "
+                f" {_direction(row.difference)} by {size}{as_listed}, from {_level(found, earlier)} in "
                 f"{quoted(found.reference)} to {_level(found, row)} in {quoted(row.group)}."
             )
         else:
             others = "the rest" if found.reference is None else quoted(found.reference)
             after = (
                 f" {comes} up {'more' if up else 'less'} where {quoted(found.column)} is {quoted(row.group)}"
-                f": {_level(found, row)}, {_points(row.difference)} {'above' if up else 'below'} {others}."
+                f": {_level(found, row)}, {size} {'above' if up else 'below'} {others}{as_listed}."
             )
         plain = found.question == "groups" and found.measure in ("mentions", "share")
         yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail, row.p_adjusted)
@@ -330,7 +378,7 @@ def _level(found: Findings, row: Any) -> str:
         return f"{whole_percent(row.estimate)} of the text"
     if found.estimated:
         return f"an estimated {whole_percent(row.estimate)}"
-    return out_of(int(row.mentions), int(row.out_of))
+    return answers_in_words(found, row)
 
 
 # Time
@@ -339,7 +387,8 @@ def _level(found: Findings, row: Any) -> str:
 def _trend(found: Findings) -> Iterator[Sentence]:
     """Changes that may be only in who answered come last, and say so."""
     rows = pd.concat([found.tests.assign(shape="line"), found.changes]).query("headline")  # type: ignore[union-attr]
-    rows = rows.sort_values("estimate", key=abs, ascending=False)
+    rows["size"] = rows["estimate"].mask(rows["shape"] == "line", rows["after"] - rows["before"]).abs()
+    rows = rows.sort_values("size", ascending=False)
     if len(rows) and rows["mix"].all():
         yield Sentence(f"Topics changed over time, but perhaps only through a change in {found.shifting}.")
     for row in (*_news_first(rows[~rows["mix"]]), *_news_first(rows[rows["mix"]])):
@@ -355,35 +404,57 @@ def _news_first(rows: pd.DataFrame) -> list[Any]:
         for shapes in (["latest"], ["spike"], ["line", "turn"])
     )
     # A spike leaves less room for every other topic, whose drift must not lead in its place.
-    lead = sorted([*span[:2], *spikes[:1]], key=lambda row: -abs(row.estimate))
+    lead = sorted([*span[:2], *spikes[:1]], key=lambda row: -row.size)
     return [*latest[:1], *lead, *latest[1:], *spikes[1:], *span[2:]]
 
 
 def _line(found: Findings, row: Any) -> Sentence:
+    """The test is of a straight line, but its ends are no rates that anyone saw."""
+    early, late = _stretches(found, row)
+    of = "" if found.measure == "share" else " of answers"
     after = (
-        f"{_within(found, row)} {'rose' if row.estimate > 0 else 'fell'} by {_points(row.estimate)} "
-        f"along the trend from {_when(row.start)} to {_when(row.end)}."
+        f"{_within(found, row)} {_direction(row.estimate)} from {whole_percent(row.before)}{of} in {early} "
+        f"to {whole_percent(row.after)} in {late}{_as_listed(found)}."
     )
-    return Sentence(
-        _MEASURED[found.measure], _topic(row), after, _certainty(found, row.low, row.high), row.p_adjusted
-    )
+    estimated = f"; estimate: {found.estimated}" if found.estimated else ""
+    margins = interval(row.low, row.high, found)
+    detail = f"(Along a straight line: {points(row.estimate)} points, 95% interval {margins}{estimated}.)"
+    return Sentence(_MEASURED[found.measure], _topic(row), after, detail, row.p_adjusted)
+
+
+def _stretches(found: Findings, row: Any) -> tuple[str, str]:
+    if found.question == "waves":
+        return quoted(row.start), quoted(row.end)
+    return _span(row.start, row.early_until), _span(row.late_from, row.end)
+
+
+def _span(first: str, last: str) -> str:
+    """With a dash, since the sentence around it has a "from" and a "to" of its own."""
+    if first == last:
+        return _when(first)
+    if first.startswith("Week of"):
+        return f"the weeks of {first.removeprefix('Week of ')} – {last.removeprefix('Week of ')}"
+    if re.fullmatch(r"\d{4}(–\d{4})?", first):
+        return f"{first[:4]}–{last[-4:]}"
+    if re.fullmatch(r"\d{4}-\d\d", first) and first[:4] == last[:4]:
+        return f"{calendar.month_name[int(first[5:])]}–{_when(last)}"
+    return f"{_when(first)} – {_when(last)}"
 
 
 def _change(found: Findings, row: Any) -> Sentence:
     before, during, after = map(whole_percent, (row.before, row.during, row.after))
     of, up = "" if found.measure == "share" else " of answers", row.estimate > 0
-    when = _when(row.first) if row.first == row.last else f"{_when(row.first)} to {_when(row.last)}"
+    when = _span(row.first, row.last)
     words = {
         "latest": f"{'jumped' if up else 'dropped'} to {during}{of} in {when}, from {before} in "
-        f"{_when(row.start)}, against its trend.",
-        "spike": f"spiked to {during}{of} in {when}, from {before} before and {after} after.",
+        f"{_when(row.start)}, against its trend",
+        "spike": f"spiked to {during}{of} in {when}, from {before} before and {after} after",
         "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before}{of} at first, "
-        f"{during} in {when}, and {after} by {_when(row.end)}.",
+        f"{during} in {when}, and {after} by {_when(row.end)}",
     }[row.shape]
     detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
-    return Sentence(
-        _MEASURED[found.measure], _topic(row), f"{_within(found, row)} {words}", detail, row.p_adjusted
-    )
+    words = f"{_within(found, row)} {words}{_as_listed(found)}."
+    return Sentence(_MEASURED[found.measure], _topic(row), words, detail, row.p_adjusted)
 
 
 def _within(found: Findings, row: Any) -> str:
@@ -405,7 +476,7 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
     about = {
         "drivers": f"goes with {quoted(found.column if label is None else label)}",
         "groups": f"differs by {quoted(found.column)}",
-        "waves": "changed between the last two waves",
+        "waves": f"changed since {quoted(found.reference)}",
         "trend": "changed over time",
     }[found.question]
     what = {"complaints": "complaint", "praise": "praise"}.get(found.measure, "topic")
@@ -414,8 +485,18 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
         if found.question == "groups" and tables[0]["group"].nunique() == 1:
             why = "these answers are all in one group"
         return Sentence(f"Whether any {what} {about} could not be tested: {why}.")
-    if any(table["significant"].any() for table in tables):
-        detail = "What passes the test rests on few answers, or on an unstable or sentiment-only topic."
+    if found.restates:
+        detail = "It seems to be a code for the texts, so its groups are bound to differ in their topics."
+        return Sentence(f"{quoted(found.column)} only restates what the texts say.", detail=detail)
+    passed = pd.concat([table[table["significant"]] for table in tables])
+    if len(passed) and passed["length"].all():
+        detail = "Longer answers raise more topics, and among answers of equal length nothing stands out."
+        return Sentence(f"No {what} {about} beyond what the length of answers explains.", detail=detail)
+    if len(passed):
+        detail = (
+            "What passes the test rests on few answers or on their length, on a count that the check "
+            "refutes, or on a topic that is unstable or no subject."
+        )
         return Sentence(f"No {what} {about} clearly enough to lead with.", detail=detail)
     units = f" from {counted(found.n_units, 'unit')}" if found.n_units < found.n else ""
     detail = f"With {counted(found.n, 'answer')}{units}, a small difference could be missed."
@@ -425,6 +506,14 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
 def _certainty(found: Findings, low: float, high: float) -> str:
     estimated = f"; estimate: {found.estimated}" if found.estimated else ""
     return f"(95% interval {interval(low, high, found)}{estimated}.)"
+
+
+def _as_listed(found: Findings) -> str:
+    return " by unchecked counts" if found.checked else ""
+
+
+def _direction(change: float) -> str:
+    return "rose" if change > 0 else "fell"
 
 
 def _topic(row: Any) -> Topic:

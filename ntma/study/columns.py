@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from ntma.corpus import Corpus
 from ntma.corpus.names import UNIT, words_of
 from ntma.errors import InputError
 from ntma.outcomes import Classes, Tags
+from ntma.study.orders import by_name, first_these, ranked
 from ntma.study.periods import in_periods, sensible_period
 
 MOST_CATEGORIES = 200
@@ -64,10 +66,27 @@ class Columns:
     """`derived` are columns that the file does not hold, such as each row's language."""
 
     def __init__(self, corpus: Corpus, derived: Mapping[str, pd.Series] | None = None) -> None:
-        self.corpus, self.roles, self._derived = corpus, corpus.roles, dict(derived or {})
+        self.corpus = corpus
+        self.roles = corpus.roles
+        self._derived = dict(derived or {})
+        self._orders: dict[str, Sequence[str]] = {}
+        self._reordered: Columns | None = None
         self._values: dict[str, pd.Series] = {}
         self._levels: dict[str, pd.Series] = {}
         self._memberships: dict[str, Membership] = {}
+
+    def in_order(self, orders: Mapping[str, Sequence[str]]) -> "Columns":
+        """With the groups of some columns in the user's order. Nothing is parsed again."""
+        if orders == self._orders:
+            return self
+        if self._reordered is None or self._reordered._orders != orders:
+            reordered = copy(self)
+            reordered._orders = dict(orders)
+            reordered._reordered = None
+            reordered._levels = {}
+            reordered._memberships = {}
+            self._reordered = reordered
+        return self._reordered
 
     def values(self, name: str) -> pd.Series:
         """A column as numbers, dates or cleaned categories."""
@@ -81,18 +100,37 @@ class Columns:
         """A column as the ordered categories that groups, filters and colours use."""
         if name not in self._levels:
             scale = self.roles.scale if name == self.roles.label else None
-            self._levels[name] = levels_of(self.values(name), scale or ())
+            self._levels[name] = self._as_ordered(name, levels_of(self.values(name), scale or ()))
         return self._levels[name]
+
+    def _as_ordered(self, name: str, levels: pd.Series) -> pd.Series:
+        if name not in self._orders:
+            return levels
+        return levels.cat.reorder_categories(first_these(self._orders[name], levels.cat.categories))
+
+    def has_order(self, name: str) -> bool:
+        """Whether the order of its groups means something, and so must be kept."""
+        values = self.values(name)
+        if name in self._orders or kind_of(values) != "category" or values.dtype == "category":
+            return True
+        return ranked(self.membership(name).names) is not None
 
     def membership(self, name: str) -> Membership:
         if name not in self._memberships:
             tags = tags_of(self.corpus, self.values(name))
-            levels = self.levels(name) if tags is None else levels_of(tags.explode().dropna().astype("str"))
-            rows = np.arange(len(levels)) if tags is None else tags.explode().dropna().index.to_numpy()
-            codes, names = levels.cat.codes.to_numpy(), levels.cat.categories.astype("str")
+            if tags is None:
+                levels = self.levels(name)
+                rows = np.arange(len(levels))
+                known = levels.notna().to_numpy()
+            else:
+                each = tags.explode().dropna().astype("str")
+                levels = self._as_ordered(name, levels_of(each))
+                rows = each.index.to_numpy()
+                known = tags.notna().to_numpy()
+            codes = levels.cat.codes.to_numpy()
+            names = levels.cat.categories.astype("str")
             marks = (rows[codes >= 0], codes[codes >= 0])
             members = sparse.csr_matrix((np.ones(len(marks[0]), bool), marks), (len(self.corpus), len(names)))
-            known = (levels if tags is None else tags).notna().to_numpy()
             self._memberships[name] = Membership(name, names, members, known, tags is not None)
         return self._memberships[name]
 
@@ -191,10 +229,8 @@ def levels_of(values: pd.Series, scale: Sequence[str] = ()) -> pd.Series:
     elif isinstance(values.dtype, pd.CategoricalDtype):
         levels = values.array.as_ordered()
     else:
-        ranks = {level.casefold(): rank for rank, level in enumerate(scale)}
-        order = sorted(
-            values.dropna().unique(), key=lambda v: (ranks.get(v.casefold(), len(ranks)), _natural(v))
-        )
+        groups = values.dropna().unique()
+        order = first_these(scale, ranked(groups) or by_name(groups))
         levels = pd.Categorical(values, order, ordered=True)
     return pd.Series(levels, name=values.name).rename_axis("row")
 
@@ -239,9 +275,3 @@ def _bands(values: np.ndarray) -> pd.Categorical:
 
 def _number(value: float, digits: int = 15) -> str:
     return f"{value:.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}"
-
-
-def _natural(text: str) -> list[tuple[float, str]]:
-    """Sorts "wave 2" before "wave 10"."""
-    parts = re.split(r"([0-9]+)", text.casefold())
-    return [(float(part), "") if position % 2 else (0, part) for position, part in enumerate(parts)]

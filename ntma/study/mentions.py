@@ -7,10 +7,9 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.analysis.regression import Sample
-from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import Filters, kind_of
-from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view
+from ntma.study.observations import Findings, Observations, basis_in_words, coded_in_view, with_best_count
 
 BLOCK = 20_000
 _ASKS_TO_RECOMMEND = re.compile(
@@ -44,7 +43,12 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
         estimate=fair[rows] @ raised / fair[rows].sum(),
     )
     for tone, toned in data.raised_by_tone.items():
-        table[tone] = np.ones(len(rows), int) @ toned[rows]
+        table[tone] = toned[rows].getnnz(axis=0)
+    if data.felt:
+        table["mixed"] = data.felt["mixed"][rows].getnnz(axis=0)
+    checked = data.checked_counts(counted)
+    table = with_best_count(table, checked).join(checked[["n_checked", "more_to_check"]])
+    table["refuted"] = checked["refuted"] | table.index.isin(data.refuted)
     roles, units = data.columns.roles, Sample(weights[rows], data.results["unit"].to_numpy()[rows])
     if roles.unit:
         table = table.assign(units=(units.membership @ raised).getnnz(axis=0), out_of_units=units.n_units)
@@ -52,7 +56,7 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
     held_out = not (data.results["finding_weight"].to_numpy()[rows] > 0).all()
     notes, estimated = ["Counts are of all answers, those that raise no topic included."], []
     if weighted and roles.weight:
-        notes.append(f"Estimates, shares and scores are weighted by {quoted(roles.weight)}; counts are not.")
+        notes.append(f"Estimates, shares and scores are weighted by {data.weighting}; counts are not.")
         estimated.append("weighted")
     if n < np.count_nonzero(weights[rows]):
         estimated.append("from held-out rows" if held_out else "without coded rows")
@@ -76,6 +80,8 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
         description,
         "mentions",
         estimated=", ".join(estimated),
+        filters=filters,
+        checked=data.is_checked,
     )
 
 

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -10,21 +11,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.analysis.effects import PassageTones
+from ntma.analysis.effects import PassageTones, explained
 from ntma.analysis.regression import Sample
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
-from ntma.study.checks import Checks
+from ntma.study.checks import Checks, none_checked
 from ntma.study.coding import feelings
-from ntma.study.columns import Columns, Filters
+from ntma.study.columns import MOST_CATEGORIES, Columns, Filters, kind_of
 from ntma.study.predictions import UNANSWERED
 
 Measure = Literal["mentions", "complaints", "praise", "share"]
 Question = Literal["mentions", "drivers", "groups", "waves", "trend"]
 
 MOST_ROWS = 100_000
-TONES = ("complaint", "neutral", "praise")
+FEELINGS = ("complaint", "neutral", "praise", "mixed")
+TONES = {"complaint": ("complaint", "mixed"), "neutral": ("neutral",), "praise": ("praise", "mixed")}
 TONE_COUNTED = {"complaints": "complaint", "praise": "praise"}  # by the measures that count one tone
+# The part of a column that the topics account for, from which it only codes the texts. Two groups can differ
+# by one large, real thing, and so need more.
+RESTATES_FROM = 1 / 3
+TWO_GROUPS_RESTATE_FROM = 0.8
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,12 @@ class Findings:
     measure: Measure = "mentions"
     column: str | None = None  # the outcome, or what the rows are grouped or dated by
     estimated: str = ""  # how estimates differ from plain counts, such as "weighted"; empty if they do not
+    filters: Filters | None = None
+    controls: Sequence[str] = ()
+    checked: bool = False  # whether a person has checked any of the study's counts
     reference: str | None = None
+    ordered: bool = False  # groups: whether their order means something
+    restates: bool = False  # groups: whether the column only codes what the texts say
     period: str | None = None  # trend: the length of its periods
     by: str | None = None  # trend: the column that splits it
     shifting: str = ""  # trend: what else changes over time and could move topics, in words
@@ -49,6 +60,7 @@ class Findings:
     tests: pd.DataFrame | None = None  # trend: each straight line
     changes: pd.DataFrame | None = None  # trend: the latest period, spikes and turns
     outcome: pd.DataFrame | None = None  # trend: the outcome itself in each period
+    outcome_change: pd.DataFrame | None = None  # trend and waves: the outcome, from `start` to `end`
 
     def _repr_html_(self) -> str:
         words = html.escape(f"{self.description}. Basis: {self.basis} {self.note}")
@@ -87,13 +99,42 @@ class Observations:
         return sparse.csr_matrix(self.mentioned.to_numpy(), dtype=np.int32)
 
     @cached_property
-    def raised_by_tone(self) -> dict[str, sparse.csr_matrix]:
-        if self.tone is None:
+    def felt(self) -> dict[str, sparse.csr_matrix]:
+        """The mentions with each of the `FEELINGS`. Those in a language that is not read have none."""
+        if self.feelings is None and self.tone is None:
             return {}
-        at = self.raised.nonzero()
-        tone = self.tone.to_numpy()[at]
-        kinds = feelings(tone)
-        return {name: sparse.csr_matrix((kinds == name, at), self.raised.shape, np.int32) for name in TONES}
+        words = pd.DataFrame(feelings(self.tone.to_numpy())) if self.feelings is None else self.feelings
+        return {name: sparse.csr_matrix(words.isin([name]).to_numpy(), dtype=np.int32) for name in FEELINGS}
+
+    @cached_property
+    def raised_by_tone(self) -> dict[str, sparse.csr_matrix]:
+        if not self.felt:
+            return {}
+        return {tone: sum(self.felt[name] for name in names) for tone, names in TONES.items()}
+
+    def checked_counts(self, among: np.ndarray | None = None) -> pd.DataFrame:
+        """By topic, from the random rows among all answers or those of a mask."""
+        topics = self.topics.index.tolist()
+        return none_checked(topics) if self.checks is None else self.checks.counts(topics, among)
+
+    @cached_property
+    def is_checked(self) -> bool:
+        return bool(self.refuted) or bool(self.checked_counts()["checked"].any())
+
+    @cached_property
+    def refuted(self) -> list[int]:
+        return [] if self.checks is None else self.checks.refuted(self.topics.index.tolist())
+
+    def restates_texts(self, column: str) -> bool:
+        """Whether the column is somebody's code for the texts, and so nothing to compare them by."""
+        groups = self.columns.membership(column)
+        rows = np.flatnonzero(self.answered & groups.known)
+        rows = rows[:: 1 + len(rows) // MOST_ROWS]
+        least = RESTATES_FROM if len(groups.names) > 2 else TWO_GROUPS_RESTATE_FROM
+        is_category = kind_of(self.columns.values(column)) == "category"
+        if column == self.wave_column or not is_category or len(groups.names) > MOST_CATEGORIES:
+            return False
+        return explained(groups.members[rows], self.raised[rows]) >= least
 
     @cached_property
     def default_measure(self) -> Measure:
@@ -102,8 +143,34 @@ class Observations:
         return "share" if per_answer > max(3, len(self.topics) / 2) else "mentions"
 
     def survey_weights(self, weighted: bool) -> np.ndarray:
-        weights = self.columns.corpus.weights if weighted else None
-        return np.ones(len(self.results)) if weights is None else weights
+        return self._weights if weighted else np.ones(len(self.results))
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """A wave that came without weights would drop out of every estimate, so its rows get the mean."""
+        weights = self.columns.corpus.weights
+        if weights is None:
+            return np.ones(len(self.results))
+        if not self.unweighted_waves:
+            return weights
+        lacking = self.columns.passing({str(self.wave_column): self.unweighted_waves})
+        return np.where(lacking, weights[weights > 0].mean(), weights)
+
+    @cached_property
+    def unweighted_waves(self) -> list[str]:
+        weights = self.columns.corpus.weights
+        if weights is None or self.wave_column is None:
+            return []
+        waves = self.columns.membership(self.wave_column)
+        return waves.names[weights @ waves.members == 0].tolist()
+
+    @property
+    def weighting(self) -> str:
+        """In words that follow "weighted by"."""
+        words = quoted(self.columns.roles.weight)
+        if self.unweighted_waves:
+            words += f" (except in {quoted_list(self.unweighted_waves)}, for which there are no weights)"
+        return words
 
     def fair_weights(self, weighted: bool, *, against_outcome: bool) -> np.ndarray:
         """Survey weights, and 0 for a row whose topics its own label could have shaped."""
@@ -116,7 +183,8 @@ class Observations:
         table = table.assign(topic=topics.index.to_numpy(), name=topics["name"].array).reset_index(drop=True)
         if "headline" in table:
             table["weak_topic"] = table["topic"].isin(self.never_lead)
-            table["headline"] &= ~table["weak_topic"]
+            table["refuted"] = table["topic"].isin(self.refuted) | table.get("refuted", False)
+            table["headline"] &= ~table["weak_topic"] & ~table["refuted"]
         keys = [*first, "topic", "name"]
         return table[[*keys, *table.columns.drop(keys)]]
 
@@ -141,10 +209,14 @@ class Base:
             raise InputError(
                 f"There is no measure {measure!r}. Choose among: {quoted_list(get_args(Measure))}."
             )
-        if measure in TONE_COUNTED and data.tone is None:
+        if measure in TONE_COUNTED and not data.felt:
             raise InputError("This study has no tone, so it has no complaints or praise. Count mentions.")
-        self.data, self.measure = data, measure or data.default_measure
         controls = [controls] if isinstance(controls, str) else list(controls)
+        self.data = data
+        self.measure = measure or data.default_measure
+        self.control_names = controls
+        self.filters = filters
+        self.weighted = weighted
         fair = (data.results["finding_weight"] > 0).to_numpy()
         if not fair.any():
             raise InputError(data.basis)
@@ -183,7 +255,7 @@ class Base:
         held_out, weight = not fair[readable].all(), data.columns.roles.weight if weighted else None
         self.basis = basis_in_words(len(self.rows), int(data.answered.sum()), filters, held_out)
         departures = [
-            (weight, "weighted", f"Weighted by {quoted(weight)}."),
+            (weight, "weighted", f"Weighted by {data.weighting}."),
             (controls, "adjusted", f"Adjusted for {quoted_list(controls, len(controls))}."),
             (held_out, "from held-out rows", ""),
             (n_coded, "without coded rows", coded_in_view(n_coded)),
@@ -192,6 +264,11 @@ class Base:
         ]
         self.estimated = ", ".join(label for holds, label, _ in departures if holds and label)
         self.remarks = [remark for holds, _, remark in departures if holds and remark]
+
+    def controlling(self, further: np.ndarray) -> "Base":
+        base = copy(self)
+        base.controls = np.hstack([self.controls, further])
+        return base
 
     def counts(self, members: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
         """For groups (all rows, G): how many answers raise each topic, flat by group, and out of how many."""
@@ -213,6 +290,8 @@ class Base:
             else "Nothing could be tested.",
             *self.remarks,
         ]
+        if self.data.is_checked:
+            remarks.append("Tests are of the answers as listed, not of checked counts.")
         return Findings(
             table,
             len(self.rows),
@@ -223,8 +302,22 @@ class Base:
             question,
             self.measure,
             estimated=self.estimated,
+            filters=self.filters,
+            controls=self.control_names,
+            checked=self.data.is_checked,
             **parts,
         )
+
+
+def with_best_count(table: pd.DataFrame, checked: pd.DataFrame) -> pd.DataFrame:
+    """Add `count`: the corrected count, or else `mentions`. `checked` has a row for each of the table's."""
+    checked = checked.set_axis(table.index)
+    return table.assign(
+        checked=checked["checked"],
+        count=checked["estimate"].round().fillna(table["mentions"]).astype(int),
+        count_low=checked["low"].round(),
+        count_high=checked["high"].round(),
+    )
 
 
 def basis_in_words(n: int, n_answers: int, filters: Filters | None, held_out: bool) -> str:

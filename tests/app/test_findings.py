@@ -70,7 +70,7 @@ def test_the_planted_trend_is_found(visitor, add_study):
     study = add_study()
     visitor.open("trends", study=study.folder.name, filter='{"year": 7, "none": [], "score": {"low": "x"}}')
     expect(lead_sentence(visitor)).to_contain_text(
-        f"{study.topic_names[topic_about(study, 'website')]} rose by"
+        f"{study.topic_names[topic_about(study, 'website')]} rose from"
     )
     visitor.choose("Split by", "region")
     expect(visitor.chart("chart-trends").locator(".legendtext")).to_have_text(["North", "South"])

@@ -14,7 +14,8 @@ from scipy import sparse
 from ntma import InputError
 from ntma.analysis.effects import PassageTones
 from ntma.report.charts import findings as charts
-from ntma.report.sentences import filters_in_words, headlines, main_findings
+from ntma.report.counts import by_tone, tone_parts
+from ntma.report.sentences import filters_in_words, headlines, main_findings, outcome_moved
 from ntma.study import Between, mentions
 from ntma.study.columns import Columns, describe_columns
 from ntma.study.findings import compare, compare_waves, drivers, trend
@@ -42,6 +43,14 @@ def observed(raised, columns, *, fields=None, n_tokens=10, **roles):
 
 def at_rates(rng, *rates, n=N):
     return rng.random((n, len(rates))) < np.column_stack(np.broadcast_arrays(*rates, np.zeros(n))[:-1])
+
+
+def toned(tone):
+    """The fields of `Observations` for one passage a mention, whose tone is NaN where there is no mention."""
+    rows, topics = np.nonzero(~np.isnan(tone))
+    on = sparse.csr_matrix(np.eye(tone.shape[1], dtype=bool)[topics])
+    words = np.select([tone < -0.35, tone > 0.35, ~np.isnan(tone)], ["complaint", "praise", "neutral"], None)
+    return {"feelings": pd.DataFrame(words), "passages": PassageTones(rows, tone[rows, topics], on)}
 
 
 def said(found, label=None):
@@ -84,10 +93,7 @@ def reviews(rng):
     tone = np.where(at_rates(rng, 0.6, 1, 0, 1), rng.choice([-0.8, 0.8], (N, 4)), np.nan)
     mood = tone[:, 1] + tone[:, 3]
     tone[:, 2] = np.where(rng.random(N) < 0.3 - 0.17 * mood, -0.8, np.nan)
-    rows, topics = np.nonzero(~np.isnan(tone))
-    on = sparse.csr_matrix(np.eye(4, dtype=bool)[topics])
-    fields = {"tone": pd.DataFrame(tone), "passages": PassageTones(rows, tone[rows, topics], on)}
-    return ~np.isnan(tone), 5 + np.nansum(tone[:, [0, 1, 3]], axis=1) + rng.normal(size=N), fields
+    return ~np.isnan(tone), 5 + np.nansum(tone[:, [0, 1, 3]], axis=1) + rng.normal(size=N), toned(tone)
 
 
 def test_complaints_and_praise_are_ranked_apart_and_anger_is_no_driver(rng):
@@ -101,7 +107,7 @@ def test_complaints_and_praise_are_ranked_apart_and_anger_is_no_driver(rng):
     assert gaps["estimate"]["Food"][["complaint", "praise"]].tolist() == pytest.approx([-0.8, 0.8], abs=0.15)
     assert not gaps["significant"]["Wifi"].any()
     assert not found.table.set_index("name")["significant"]["Wifi"]
-    complaints = (fields["tone"][0] < 0).sum()
+    complaints = (fields["feelings"][0] == "complaint").sum()
     assert said(found)[0].startswith(f"{complaints} of 2,400")
     assert "complain about “Food”, and their “rating” is 0." in said(found)[0]
     assert mentions.count(data).table.loc[0, "complaint"] == complaints
@@ -111,8 +117,7 @@ def test_an_answer_with_one_remark_keeps_its_plain_gap(rng):
     topics = rng.integers(0, 4, N)
     raised, tone = np.eye(4, dtype=bool)[topics], np.array([-0.8, 0.8, 0.0, 0.5])[topics]
     score = rng.normal(np.array([3, 9, 6, 7])[topics])
-    passages = PassageTones(np.arange(N), tone, sparse.csr_matrix(raised))
-    fields = {"tone": pd.DataFrame(np.where(raised, tone[:, None], np.nan)), "passages": passages}
+    fields = toned(np.where(raised, tone[:, None], np.nan))
     first = drivers(observed(raised, {"score": score}, fields=fields, label="score")).by_tone.iloc[0]
     assert first["estimate"] == pytest.approx(score[topics == 0].mean() - score[topics != 0].mean())
 
@@ -122,8 +127,7 @@ def test_those_who_praise_are_not_counted_with_the_unhappy(rng, praised, verb):
     topics, side = rng.integers(0, 4, N), rng.choice(3, N, p=[0.2, 0.5, 0.3])
     raised, tone = np.eye(4, dtype=bool)[topics], np.array([-0.8, 0.0, 0.8])[side]
     score = rng.normal((topics == 0) * np.array([-1.0, -1.0, praised])[side], 0.5)
-    passages = PassageTones(np.arange(N), tone, sparse.csr_matrix(raised))
-    fields = {"tone": pd.DataFrame(np.where(raised, tone[:, None], np.nan)), "passages": passages}
+    fields = toned(np.where(raised, tone[:, None], np.nan))
     found = drivers(observed(raised, {"score": score}, fields=fields, label="score"))
     assert f"{verb} “Food”" in said(found)[0]
 
@@ -214,12 +218,12 @@ DATES = pd.Timestamp("2024-01-01") + pd.to_timedelta(MONTH * 30.5 + 1 + np.arang
 @pytest.mark.parametrize(
     ("rate", "words"),
     [
-        (0.1 + 0.3 * MONTH / 11, "points along the trend from January 2024 to December 2024"),
+        (0.1 + 0.3 * MONTH / 11, "of answers in January 2024 to"),
         (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in December 2024, from"),
         (0.1 + 0.3 * (MONTH == 4), "of answers in May 2024, from"),
         (0.1 + 0.3 * (MONTH == 10), "spiked to"),
         (0.45 - 0.06 * abs(MONTH - 7), "rose and then fell"),
-        (0.1 + 0.3 * (MONTH > 3), "rose by"),
+        (0.1 + 0.3 * (MONTH > 3), "rose from"),
         (0.3, "No topic changed over time by more than chance."),
     ],
 )
@@ -237,26 +241,102 @@ def test_a_change_in_who_answered_does_not_lead_and_is_called_that(rng):
         "half": np.where(MONTH < 6, "a", "b"),
     }
     real, of_mix = said(trend(observed(raised, columns, date="date", segments=["channel", "half"])))
-    assert real.startswith("Mentions of “Staff” rose by")
+    assert real.startswith("Mentions of “Staff” rose from")
     assert "mix" not in real
-    assert of_mix.startswith("Mentions of “Food” rose by")
+    assert of_mix.startswith("Mentions of “Food” rose from")
     assert of_mix.endswith("This may be only a change in the mix of “channel”.")
 
 
-def test_longer_answers_are_not_taken_for_a_rise(rng):
-    length = rng.poisson(20 + 2 * MONTH) * rng.lognormal(0, 0.4, N)
-    data = observed(at_rates(rng, 0.3 * np.log(length / 10)), {"date": DATES}, date="date", n_tokens=length)
-    found = trend(data)
-    assert [sentence.title for _, sentence in main_findings([found])] == [
-        "Topics changed over time, but perhaps only through a change in the length of answers."
+@pytest.mark.parametrize("seed", range(2))
+def test_no_finding_comes_from_length_alone_and_a_real_one_survives(seed):
+    """Each word raises each topic by the same chance. Later, southern and unhappy writers use fewer."""
+    rng = np.random.default_rng(seed)
+    south = rng.random(N) < 0.5
+    score = rng.normal(size=N)
+    length = np.ceil(rng.lognormal(4 - 0.12 * MONTH - 0.7 * south + 0.4 * score, 0.5))
+    by_length = at_rates(rng, *(1 - (1 - chance) ** length for chance in np.geomspace(0.002, 0.03, 8)))
+    real = at_rates(rng, 0.1 + 0.02 * MONTH + 0.2 * south + 0.2 * (score < 0))
+    columns = {"date": DATES, "south": south, "score": score, "wave": np.where(MONTH < 6, "one", "two")}
+    roles = {"date": "date", "label": "score", "fields": {"wave_column": "wave"}, "n_tokens": length}
+    for ask in (trend, drivers, compare_waves, partial(compare, by="south")):
+        found = ask(observed(by_length, columns, **roles), measure="mentions")
+        assert (found.table if found.tests is None else found.tests)["significant"].sum() >= 6
+        assert said(found)[0].endswith("beyond what the length of answers explains.")
+        found = ask(observed(np.hstack([real, by_length]), columns, **roles), measure="mentions")
+        assert {each.topic.name for each in headlines(found)} == {"Food"}
+
+
+def test_a_trend_is_given_as_the_rates_seen_at_its_ends(rng):
+    raised = at_rates(rng, 0.05 + 0.6 * (MONTH > 5))  # a line through a step overshoots at both ends
+    found = trend(observed(raised, {"date": DATES}, date="date"))
+    assert found.tests.loc[0, "estimate"] > 0.8
+    assert said(found) == [
+        f"Mentions of “Food” rose from {raised[:200].mean():.0%} of answers in January 2024 "
+        f"to {raised[-200:].mean():.0%} in December 2024."
+    ]
+    few = trend(observed(raised[::5], {"date": DATES[::5]}, date="date"))
+    assert f"{raised[:600:5].mean():.0%} of answers in January–March 2024" in said(few)[0]
+
+
+def test_the_summary_says_when_the_outcome_itself_has_moved(rng):
+    raised = at_rates(rng, 0.3)
+    score = rng.normal(1.7 + 1.8 * MONTH / 11, 1)
+    columns = {"date": DATES, "rating": score, "wave": np.where(MONTH < 6, "one", "two")}
+    data = observed(raised, columns, date="date", label="rating", fields={"wave_column": "wave"})
+    for found, early, late, n in (
+        (trend(data), "January 2024", "December 2024", 200),
+        (compare_waves(data), "“one”", "“two”", N // 2),
+    ):
+        assert main_findings([found])[0][1].title == (
+            f"The mean “rating” rose from {score[:n].mean():.2f} in {early} "
+            f"to {score[-n:].mean():.2f} in {late}."
+        )
+    steady = observed(raised, columns | {"rating": rng.permutation(score)}, date="date", label="rating")
+    assert outcome_moved(trend(steady)) is None
+
+
+def test_a_code_for_the_texts_is_no_finding_and_hides_no_trend(rng):
+    theme = np.where(rng.random(N) < 0.1 + 0.03 * MONTH, 0, rng.integers(1, 4, N))
+    raised = np.eye(4, dtype=bool)[theme] ^ at_rates(rng, *[0.05] * 4)
+    columns = {"date": DATES, "theme": np.array(NAMES)[theme]}
+    data = observed(raised, columns, date="date", segments=["theme"])
+    assert said(compare(data, "theme")) == ["“theme” only restates what the texts say."]
+    summary = [sentence.title for _, sentence in main_findings([compare(data, "theme"), trend(data)])]
+    assert summary[0].startswith("Mentions of “Food” rose from")
+    assert not any("theme" in title for title in summary)
+
+
+def test_a_mixed_mention_counts_as_both_and_one_with_no_tone_as_neither(rng):
+    raised, rating, fields = reviews(rng)
+    food = fields["feelings"][0]
+    food = food.mask(food.notna() & (rng.random(N) < 0.3), "mixed").mask(rng.random(N) < 0.1)
+    fields["feelings"][0] = food
+    data = observed(raised, {"rating": rating}, fields=fields, label="rating")
+    counts = mentions.count(data).table.loc[0]
+    gaps = drivers(data).by_tone.query("topic == 0").set_index("tone")
+    for tone in ("complaint", "praise"):
+        has_it = food.isin([tone, "mixed"])
+        assert counts[tone] == gaps.loc[tone, "mentions"] == has_it.sum()
+        plain_gap = rating[has_it].mean() - rating[~raised[:, 0]].mean()
+        assert gaps.loc[tone, "estimate"] == pytest.approx(plain_gap, abs=0.15)
+    assert sum(tone_parts(counts).values()) == food.count() < counts["mentions"]
+
+
+def test_a_subject_that_draws_more_complaints_is_not_called_praised():
+    counts = pd.DataFrame({"name": NAMES[:3], "complaint": [400, 90, 2], "praise": [300, 200, 3]})
+    assert list(by_tone(counts.assign(may_lead=True, refuted=False, checked=False))) == [
+        "Most complained of: “Food” (400 answers) and “Staff” (90 answers, though 200 praise it).",
+        "More praised than complained of: “Staff” (200 against 90).",
     ]
 
 
 def test_complaints_are_compared_and_followed_on_their_own(rng):
     raised, _, fields = reviews(rng)
-    site = np.where((fields["tone"][0] < 0) & (rng.random(N) < 0.5) | (rng.random(N) < 0.2), "A", "B")
+    site = np.where(
+        (fields["feelings"][0] == "complaint") & (rng.random(N) < 0.5) | (rng.random(N) < 0.2), "A", "B"
+    )
     data = observed(raised, {"site": site, "date": DATES}, fields=fields, date="date")
-    complain = (fields["tone"][0] < 0).to_numpy()
+    complain = (fields["feelings"][0] == "complaint").to_numpy()
     assert said(compare(data, "site", measure="complaints"))[0].startswith(
         f"Complaints about “Food” come up more where “site” is “A”: {complain[site == 'A'].sum()} of"
     )
@@ -265,7 +345,7 @@ def test_complaints_are_compared_and_followed_on_their_own(rng):
     assert [title.partition(":")[0] for title in summary] == [said(by_complaint)[0].partition(":")[0]]
     assert trend(data, measure="complaints").table.query("topic == 0")["mentions"].sum() == complain.sum()
     with pytest.raises(InputError, match="no tone"):
-        compare(replace(data, tone=None), "site", measure="praise")
+        compare(replace(data, feelings=None), "site", measure="praise")
 
 
 def test_a_trend_is_not_carried_back_to_a_stray_early_date(rng):
@@ -298,6 +378,23 @@ def test_the_last_wave_is_compared_with_the_one_before(rng):
     assert sentence.startswith("Mentions of “Food” fell by")
     assert f"from {raised[800:1600, 0].sum()} of 800" in sentence
     assert f"to {raised[1600:, 0].sum()} of 800" in sentence
+    chosen = said(compare_waves(replace(data, wave_column="wave"), "wave 2"))[0]
+    assert chosen.startswith("Mentions of “Staff” fell by")
+    with pytest.raises(InputError, match="no wave before it"):
+        compare_waves(replace(data, wave_column="wave"), "wave 1")
+
+
+def test_a_wave_with_no_weights_is_still_compared_and_followed(rng):
+    later = MONTH >= 6
+    raised = at_rates(rng, 0.2 + 0.2 * later)
+    weight = np.where(later, np.nan, rng.uniform(1, 3, N))
+    columns = {"wave": np.where(later, "two", "one"), "w": weight, "date": DATES}
+    data = observed(raised, columns, weight="w", date="date", fields={"wave_column": "wave"})
+    found = compare_waves(data)
+    expected = [np.average(raised[~later, 0], weights=weight[~later]), raised[later].mean()]
+    assert found.table["estimate"].tolist() == pytest.approx(expected)
+    assert "except in “two”" in found.note
+    assert trend(data).n == N
 
 
 def test_long_documents_that_raise_nearly_everything_are_measured_by_share(rng):
@@ -330,8 +427,6 @@ def test_any_small_study_gives_sentences_and_charts_or_a_reason(seed):
     n, n_topics = [4, 12, 70][seed % 3], rng.integers(1, 4)
     raised = at_rates(rng, *rng.choice([0, 0.3, 0.6, 1], n_topics), n=n)
     tone = np.where(raised, rng.choice([-0.8, 0, 0.8], raised.shape), np.nan)
-    rows, topics = np.nonzero(raised)
-    passages = PassageTones(rows, tone[raised], sparse.csr_matrix(np.eye(n_topics, dtype=bool)[topics]))
     score = np.nansum(tone, axis=1) + rng.normal(0, 0.1, n)
     columns = {
         "y": score if seed % 4 < 2 else np.where(score > 0, "good", "bad"),
@@ -339,7 +434,7 @@ def test_any_small_study_gives_sentences_and_charts_or_a_reason(seed):
         "date": rng.choice(DATES[::300], n),
         "who": rng.integers(0, n // 2, n),
     }
-    fields = {"tone": pd.DataFrame(tone), "passages": passages, "wave_column": "side"}
+    fields = toned(tone) | {"wave_column": "side"}
     roles = {"label": "y", "date": "date", "segments": ["side"], "unit": "who" if seed % 2 else None}
     data = observed(raised, columns, fields=fields, **roles)
     study = SimpleNamespace(topics=data.topics, topic_names=data.topics["name"], classes=[], label_column="y")

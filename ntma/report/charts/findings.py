@@ -13,9 +13,9 @@ from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_labe
 from ntma.report.drawing import Axis, Band, Cells, Chart, Labels, Line, Mark, Plot, Points
 from ntma.report.drawing.lettering import shorten, text_width
 from ntma.report.drawing.marks import SYMBOLS
-from ntma.report.sentences import clearest_first, interval, is_score, out_of, signed
+from ntma.report.sentences import answers_in_words, clearest_first, interval, is_score, scope_in_words, signed
 from ntma.report.wording import number, p_value, percent, quoted, topic_titles
-from ntma.study import Findings, Study
+from ntma.study import Filters, Findings, Study
 from ntma.study.findings.trends import MOST_LINES
 from ntma.study.periods import in_periods
 
@@ -29,7 +29,9 @@ _LEVELS = {
 _WHAT = {"complaints": "Complaints", "praise": "Praise"}
 _TONE_COLOURS = {"complaint": AGAINST, "praise": ACCENT}
 _SMALL_BASE = f"Hollow marks rest on fewer than {SMALL_BASE} answers."
-_COULD_BE_CHANCE = "A hollow mark could be chance, given how many topics were tested."
+_COULD_BE_CHANCE = (
+    "A hollow mark could be chance, given how many topics were tested, or only the length of answers."
+)
 _GRID_GROUPS, _ROOMY_GROUPS, _ROW_GROUPS = 12, 8, 25
 _GRID_TOPICS = (8, 16)  # the fewest and the most
 _MOST_PERIODS = 200
@@ -58,7 +60,7 @@ def drivers(
         text=[signed(each, drivers, value) for each in shown[value]],
         detail=[_driver_detail(drivers, row) for row in shown.itertuples()],
         colour=[of_topic(topic) for topic in shown["topic"]],
-        hollow=~shown["significant"],
+        hollow=~_stands(shown),
         id=shown["topic"],
     )
     caption = f"Lines are 95% intervals. {_COULD_BE_CHANCE}"
@@ -78,10 +80,13 @@ def drivers(
         axis = _gap_axis(drivers, label) if "impact" in data else "Difference in share of text, in points"
     caption = _caption(
         (caption, True),
-        ("Left out: topics that are unstable or only sentiment.", len(_sound(data)) < len(data)),
+        (
+            "Left out: topics that are no subject, unstable or refuted by the check.",
+            len(_sound(data)) < len(data),
+        ),
         ("These are associations, not causes.", True),
     )
-    return Chart(title, caption, data, interval_rows(rows, Axis(axis), zero_line=True))
+    return _chart(drivers, title, caption, data, interval_rows(rows, Axis(axis), zero_line=True))
 
 
 def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None) -> Chart:
@@ -93,7 +98,7 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
     titles, right = topic_titles(study), 1.2 * max([0.01, *shown["rate"]])
     marks: list[Mark] = [Line.guide([0, right], [0, 0])]
     for place, tone in enumerate(tones):
-        for clear, part in (shown if tone is None else shown[shown["tone"] == tone]).groupby("significant"):
+        for clear, part in (shown if tone is None else shown[shown["tone"] == tone]).groupby(_stands(shown)):
             hover = [f"{titles[row.topic]}\n{_driver_detail(drivers, row)}" for row in part.itertuples()]
             name = TONE_TITLES.get(tone or "", "") if clear else ""
             style: dict[str, Any] = {
@@ -110,7 +115,7 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
     x = Axis(_level_axis(drivers).title, percent=True, span=(0, right))
     caption = f"The further right and the further from the line, the greater the impact. {_COULD_BE_CHANCE}"
     plot = Plot(marks, x, Axis(_gap_axis(drivers, _label(drivers, label))), 320)
-    return Chart("How many raise it, and how large the gap is", caption, data, plot)
+    return _chart(drivers, "How many raise it, and how large the gap is", caption, data, plot)
 
 
 def driver_rows(drivers: Findings, label: str | None, tone: str | None = None) -> pd.DataFrame:
@@ -121,7 +126,13 @@ def driver_rows(drivers: Findings, label: str | None, tone: str | None = None) -
 
 
 def _sound(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows if rows["weak_topic"].all() else rows[~rows["weak_topic"]]
+    weak = rows["weak_topic"] | rows["refuted"]
+    return rows if weak.all() else rows[~weak]
+
+
+def _stands(rows: pd.DataFrame) -> pd.Series:
+    """Whether a test is drawn as clear."""
+    return rows["significant"] & ~rows["length"] & ~rows["refuted"]
 
 
 def _enough(rows: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +155,7 @@ def _driver_detail(drivers: Findings, row: Any) -> str:
     if drivers.measure == "mentions":
         margins = interval(row.impact_low, row.impact_high, drivers, "impact")
         impact = f"{signed(row.impact, drivers, 'impact')} ({margins})"
-        lines = [out_of(row.mentions, row.out_of), *lines, f"Impact: {impact}"]
+        lines = [answers_in_words(drivers, row), *lines, f"Impact: {impact}"]
     return "\n".join([*lines, f"Adjusted p: {p_value(row.p_adjusted)}"])
 
 
@@ -173,12 +184,12 @@ def _names_apart(named: pd.DataFrame, names: list[str], points: pd.DataFrame, wi
 def groups(study: Study, effects: Findings, topic: int) -> Chart:
     data = effects.table[effects.table["topic"] == topic]
     shown = data[data["group"].isin(_groups_drawn(data, _ROW_GROUPS))]
-    if len(data) > _GRID_GROUPS:  # so many have no order of their own to keep
+    if len(data) > _GRID_GROUPS and not effects.ordered:
         shown = shown.sort_values("estimate", ascending=False)
     rows = shown[["low", "high"]].assign(
         name=shown["group"].astype(str),
         value=shown["estimate"],
-        text=shown["estimate"].map(percent) + np.where(shown["significant"], " *", ""),
+        text=shown["estimate"].map(percent) + np.where(_stands(shown), " *", ""),
         detail=_levels(effects, shown),
         colour=[of_topic(topic)] * len(shown),
         hollow=shown["small_base"],
@@ -186,24 +197,23 @@ def groups(study: Study, effects: Findings, topic: int) -> Chart:
     )
     caption = _caption(
         ("Lines are 95% intervals.", True),
-        (f"* differs from {_yardstick(effects)} by more than chance.", shown["significant"].any()),
+        (f"* differs from {_yardstick(effects)} by more than chance.", _stands(shown).any()),
         (_SMALL_BASE, shown["small_base"].any()),
         (_groups_left_out(len(shown), len(data)), len(shown) < len(data)),
     )
     title = f"{topic_titles(study)[topic]}, by {quoted(effects.column)}"
-    return Chart(title, caption, data, interval_rows(rows, _level_axis(effects)))
+    return _chart(effects, title, caption, data, interval_rows(rows, _level_axis(effects)))
 
 
 def group_overview(study: Study, effects: Findings) -> Chart:
     names, n_groups = _groups_drawn(effects.table, _GRID_GROUPS), effects.table["group"].nunique()
     table = effects.table[effects.table["group"].isin(names)]
-    if effects.measure in ("complaints", "praise"):  # no one complains of "Nothing"
-        subjects = table["topic"].map(study.topics["is_subject"]).astype(bool)
-        table = table[subjects] if subjects.any() else table
-    n_topics = np.clip(table["topic"][table["significant"]].nunique(), *_GRID_TOPICS)
+    if not table["weak_topic"].all():
+        table = table[~table["weak_topic"]]
+    n_topics = np.clip(table["topic"][_stands(table)].nunique(), *_GRID_TOPICS)
     topics = pd.Index(clearest_first(table, "difference")["topic"].unique()[:n_topics])
     shown, titles = table[table["topic"].isin(topics)], topic_titles(study)
-    differences = shown["difference"].where(shown["significant"], 0)
+    differences = shown["difference"].where(_stands(shown), 0)
     digits = 1 if len(names) <= _ROOMY_GROUPS and effects.measure == "share" else 0
     arrows = np.select([differences > 0, differences < 0], ["▲", "▼"], "")
     details = zip(shown["topic"], shown["group"], _levels(effects, shown), strict=True)
@@ -226,15 +236,14 @@ def group_overview(study: Study, effects: Findings) -> Chart:
         (f"Shown: the {len(topics)} topics that differ most.", len(topics) < table["topic"].nunique()),
         (_groups_left_out(len(names), n_groups), len(names) < n_groups),
     )
-    return Chart(
-        f"{_WHAT.get(effects.measure, 'Topics')} by {quoted(effects.column)}", caption, effects.table, plot
-    )
+    title = f"{_WHAT.get(effects.measure, 'Topics')} by {quoted(effects.column)}"
+    return _chart(effects, title, caption, effects.table, plot)
 
 
 def waves(study: Study, found: Findings, top: int = 12) -> Chart:
     """Each topic's change from the earlier wave to the later."""
     later = found.table[found.table["group"] != found.reference]
-    shown = clearest_first(later, "difference").head(top).sort_values("difference", ascending=False)
+    shown = clearest_first(_sound(later), "difference").head(top).sort_values("difference", ascending=False)
     rows = shown[["difference", "difference_low", "difference_high"]].set_axis(
         ["value", "low", "high"], axis=1
     )
@@ -243,12 +252,12 @@ def waves(study: Study, found: Findings, top: int = 12) -> Chart:
         text=[signed(change, found) for change in shown["difference"]],
         detail=_levels(found, shown),
         colour=[of_topic(topic) for topic in shown["topic"]],
-        hollow=~shown["significant"],
+        hollow=~_stands(shown),
         id=shown["topic"],
     )
     title = f"From {quoted(found.reference)} to {quoted(later['group'].iloc[0])}"
     plot = interval_rows(rows, Axis(f"{_level_axis(found).title}: change in points"), zero_line=True)
-    return Chart(title, f"Lines are 95% intervals. {_COULD_BE_CHANCE}", found.table, plot)
+    return _chart(found, title, f"Lines are 95% intervals. {_COULD_BE_CHANCE}", found.table, plot)
 
 
 def _groups_drawn(table: pd.DataFrame, most: int) -> pd.Index:
@@ -306,7 +315,8 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
         (f"Periods with under {_FEWEST_DRAWN} are not drawn.", len(shown) < data["group"].isin(groups).sum()),
         (_groups_left_out(len(groups), n_groups), len(groups) < n_groups),
     )
-    return Chart(titles[topics[0]] if small or len(topics) == 1 else "Topics over time", caption, data, plot)
+    title = titles[topics[0]] if small or len(topics) == 1 else "Topics over time"
+    return _chart(trend, title, caption, data, plot)
 
 
 def outcome_over_time(study: Study, trend: Findings) -> Chart:
@@ -327,9 +337,8 @@ def outcome_over_time(study: Study, trend: Findings) -> Chart:
         (_SMALL_BASE, data["small_base"].any()),
     )
     plot = Plot(_bands_first(marks), _time_axis(trend, _enough(data), False), y, 200)
-    return Chart(
-        f"{outcome if is_share else y.title} over time", caption, data.drop(columns="is_share"), plot
-    )
+    title = f"{outcome if is_share else y.title} over time"
+    return Chart(title, caption, data.drop(columns="is_share"), plot, scope_in_words(trend.filters))
 
 
 def _lines_drawn(trend: Findings, topics: Sequence[int]) -> list[str]:
@@ -383,7 +392,7 @@ def _time_axis(trend: Findings, drawn: pd.DataFrame, ends_only: bool) -> Axis:
     return Axis.of_periods(_days(starts), levels.cat.categories, ends_only=ends_only)
 
 
-def net_promoter(bands: pd.DataFrame) -> Chart:
+def net_promoter(bands: pd.DataFrame, filters: Filters | None = None) -> Chart:
     """From any table with the columns detractors, passives, promoters and nps."""
     shown = bands.dropna(subset="nps")
     series = {
@@ -394,7 +403,11 @@ def net_promoter(bands: pd.DataFrame) -> Chart:
     names, texts = list(shown.get("name", shown.index)), [f"NPS {nps:+.0f}" for nps in shown["nps"]]
     plot = stacked_rows(names, series, Axis("Share of respondents", percent=True), texts)
     caption = "From the left: detractors, passives, promoters. NPS is promoters minus detractors, in points."
-    return Chart("Net Promoter bands", caption, bands, plot)
+    return Chart("Net Promoter bands", caption, bands, plot, scope_in_words(filters))
+
+
+def _chart(found: Findings, title: str, caption: str, data: pd.DataFrame, plot: Plot) -> Chart:
+    return Chart(title, caption, data, plot, scope_in_words(found.filters, found.controls))
 
 
 def _level_axis(found: Findings) -> Axis:
@@ -405,7 +418,7 @@ def _level_axis(found: Findings) -> Axis:
 def _levels(found: Findings, rows: pd.DataFrame) -> list[str]:
     return [
         _with_interval(row, percent)
-        + (f"\nCounted: {out_of(row.mentions, row.out_of)}" if found.measure != "share" else "")
+        + (f"\nCounted: {answers_in_words(found, row)}" if found.measure != "share" else "")
         for row in rows.itertuples()
     ]
 

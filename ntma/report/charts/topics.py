@@ -1,67 +1,96 @@
 """What the topics are."""
 
+from typing import Any
+
 import pandas as pd
 
 from ntma.report.charts.rows import bar_rows, stacked_rows
-from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, of_topic
+from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_label, of_topic
+from ntma.report.counts import best_count, tone_parts
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
+from ntma.report.sentences import scope_in_words
 from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles, with_share
 from ntma.study import Filters, Query, Study
 
 SHARE_AXIS = Axis("Share of text", percent=True)
-_TONES = {"complaint": ("Complaint", AGAINST), "neutral": ("Neutral", NEUTRAL), "praise": ("Praise", ACCENT)}
+_TONES = {
+    "complaint": ("Complaint", AGAINST),
+    "mixed": ("Mixed", of_label(3)),
+    "neutral": ("Neutral", NEUTRAL),
+    "praise": ("Praise", ACCENT),
+}
 
 
 def topic_counts(study: Study, filters: Filters | None = None) -> pd.DataFrame:
     """`Study.topics`, counted in the rows that pass the filters, the most raised first."""
     found = study.mentions(filters=filters)
     counts = found.table.join(study.topics.drop(columns=found.table.columns, errors="ignore"))
-    counts = (
-        counts.assign(estimate_basis=found.estimated) if found.estimated else counts.drop(columns="estimate")
-    )
+    if found.estimated:
+        counts["estimate_basis"] = found.estimated
+    else:
+        del counts["estimate"]
     counts["may_lead"] = ~counts.index.isin(study.never_lead)
-    return counts.sort_values("mentions", ascending=False, kind="stable")
+    return counts.sort_values("count", ascending=False, kind="stable")
 
 
 def topic_sizes(
     study: Study, top: int | None = None, *, filters: Filters | None = None, subjects_only: bool = False
 ) -> Chart:
-    counts, titles = topic_counts(study, filters), topic_titles(study)
-    tones = list(_TONES) if study.has_tone else []
-    shown = counts[counts["may_lead"]] if subjects_only else counts
-    data, n_answers = shown[["name", "mentions", "rate", *tones]].iloc[:top], counts["out_of"].iloc[0]
-    n_other = len(study.find(Query(other=True, filters=filters)))
-    ids = data.index.tolist()
-    names, texts = (
-        [titles[topic] for topic in ids],
-        [with_share(n, n_answers) for n in data["mentions"]],
-    )
+    counts = topic_counts(study, filters)
+    eligible = counts[counts["may_lead"]] if subjects_only else counts
+    shown = eligible.iloc[:top]
+    n_answers = counts["out_of"].iloc[0]
+    ids = shown.index.tolist()
+    names = shown.index.map(topic_titles(study)).tolist()
+    texts = [_bar_text(row) for row in shown.itertuples()]
+    rates = shown["count"] / n_answers
     axis = Axis(f"Share of {counted(n_answers, 'answer')}", percent=True)
-    if tones:
-        series = {name: (data[tone] / n_answers, colour) for tone, (name, colour) in _TONES.items()}
-        plot = stacked_rows(names, series, axis, texts, ids=ids)
-    else:
-        plot = bar_rows(names, data["rate"], texts, [of_topic(topic) for topic in ids], axis, ids=ids)
-    title = "How many raise each topic"
-    if len(data) < len(counts):
-        title = f"The {len(data)} {'main' if subjects_only else 'most raised'} topics, of {len(counts)}"
+    columns = ["name", "mentions", "rate"]
+    n_other = len(study.find(Query(other=True, filters=filters)))
     caption = f"An answer can raise several topics. Other, with no topic: {with_share(n_other, n_answers)}."
-    passed_over = counts.drop(shown.index)
-    if larger := [
-        f"{quoted(row.name)} ({row.mentions:,})"
-        for row in passed_over[~(passed_over["mentions"] < data["mentions"].min())].head(5).itertuples()
-    ]:
-        caption += f" Left out as unstable or as no subject: {listed(larger)}."
-    return Chart(title, caption, data, plot)
+
+    if counts["checked"].any():
+        columns += ["count", "count_low", "count_high"]
+        caption += " Checked counts are estimates, given with their 95% interval and the number listed."
+    if study.has_tone:
+        columns += list(_TONES)
+        per_mention = rates / shown["mentions"].clip(lower=1)  # a checked count keeps its listed tones
+        plot = stacked_rows(names, _tone_series(shown, per_mention), axis, texts, ids=ids)
+    else:
+        plot = bar_rows(names, rates, texts, [of_topic(topic) for topic in ids], axis, ids=ids)
+
+    title = "How many raise each topic"
+    if len(shown) < len(counts):
+        title = f"The {len(shown)} {'main' if subjects_only else 'most raised'} topics, of {len(counts)}"
+    passed_over = counts.drop(eligible.index)
+    larger = passed_over[~(passed_over["count"] < shown["count"].min())].head(5)
+    if len(larger):
+        named = (f"{quoted(row.name)} ({best_count(row):,})" for row in larger.itertuples())
+        caption += f" Left out as unstable or as no subject: {listed(named)}."
+    return Chart(title, caption, shown[columns], plot, scope_in_words(filters))
+
+
+def _bar_text(row: Any) -> str:
+    if not row.checked:
+        return with_share(row.mentions, row.out_of)
+    return f"≈{best_count(row):,} ({row.count_low:,.0f}–{row.count_high:,.0f}); {row.mentions:,} listed"
+
+
+def _tone_series(counts: pd.DataFrame, scale: pd.Series) -> dict[str, tuple[pd.Series, Colour]]:
+    """Mentions in a language whose tone is not read lie with the neutral, so that each bar is its count."""
+    parts = tone_parts(counts)
+    parts["neutral"] = parts["neutral"] + counts["mentions"] - sum(parts.values())
+    return {name: (parts[tone] * scale, colour) for tone, (name, colour) in _TONES.items()}
 
 
 def topic_tone(counts: pd.Series) -> Chart:
     """From one row of `topic_counts`."""
-    data = counts[list(_TONES)].astype(int).rename_axis("tone").to_frame("mentions")
+    data = pd.Series(tone_parts(counts), dtype=int).rename_axis("tone").to_frame("mentions")
     texts = [with_share(n, counts["mentions"]) for n in data["mentions"]]
     names, colours = zip(*_TONES.values(), strict=True)
     plot = bar_rows(names, data["mentions"], texts, colours, Axis("Answers"))
-    return Chart("How those who raise it feel", "", data, plot)
+    caption = "A mixed mention counts as both a complaint and praise." if counts["mixed"] else ""
+    return Chart("How those who raise it feel", caption, data, plot)
 
 
 def topic_words(study: Study, topic: int, relevance: float = 0.6, n: int = 15) -> Chart:

@@ -8,10 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.analysis import effects
-from ntma.corpus.wording import quoted
+from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 from ntma.study.columns import MOST_CATEGORIES, Filters, Membership
-from ntma.study.observations import Base, Findings, Measure, Observations
+from ntma.study.findings.length import length_controls, marked_for_length
+from ntma.study.findings.outcome import OutcomeRows
+from ntma.study.observations import Base, Findings, Measure, Observations, with_best_count
 
 GROUPS_KEPT = 30  # of a column with too many to compare
 ALL_OTHERS = "(all others)"
@@ -37,7 +39,47 @@ def compare(
     weighted: bool = True,
 ) -> Findings:
     """Each group's topics, tested against a reference level or else against all other rows."""
-    base = Base(data, [by], measure, controls, filters, weighted)
+    return _compare(Base(data, [by], measure, controls, filters, weighted), by, reference)
+
+
+def compare_waves(
+    data: Observations,
+    wave: str | None = None,
+    *,
+    measure: Measure | None = None,
+    controls: Sequence[str] = (),
+    filters: Filters | None = None,
+    weighted: bool = True,
+) -> Findings:
+    """A wave, by default the latest, against the one before it, among those that the filters keep."""
+    column = data.wave_column
+    if column is None:
+        raise InputError("This study has one wave. Add the next file to it, and the two can be compared.")
+    every = data.columns.membership(column)
+    waves = every.among(np.flatnonzero(data.answered & data.columns.passing(filters)))
+    if len(waves.names) < 2:
+        raise InputError("The filters keep fewer than two waves. Loosen them.")
+    position = len(waves.names) - 1 if wave is None else waves.position(wave)
+    if position == 0:
+        later = quoted_list(list(waves.names[1:]))
+        raise InputError(f"{quoted(wave)} has no wave before it. Choose among: {later}.")
+    start, end = waves.names[position - 1 : position + 1]
+    only_these = {**(filters or {}), column: [start, end]} if len(waves.names) > 2 else filters
+    base = Base(data, [column], measure, controls, only_these, weighted)
+    if empty := {start, end}.difference(every.among(base.rows).names):
+        raise InputError(f"No answer of {quoted(min(empty))} has every value needed. Remove a control.")
+
+    earlier = data.columns.passing({column: [start]})
+    later = data.columns.passing({column: [end]})
+    outcome = OutcomeRows.of(base, earlier | later)
+    change = outcome.change(earlier, later) if outcome else None
+    if change is not None:
+        change = change.assign(start=start, early_until=start, late_from=end, end=end)
+    return replace(_compare(base, column, start), question="waves", filters=filters, outcome_change=change)
+
+
+def _compare(base: Base, by: str, reference: object) -> Findings:
+    data = base.data
     everyone = few_groups(base, by)
     groups = everyone.among(base.rows)
     if reference is not None and groups.overlapping:
@@ -45,65 +87,78 @@ def compare(
     position = None if reference is None else groups.position(reference)
     means, differences = group_tables(base, groups, position)
     check_identified(base, means["estimate"], quoted(by))
-    table = means.join(effects.corrected(differences).drop(columns="topic").rename(columns=_AS_DIFFERENCES))
+    tests = effects.corrected(differences)
+    at_equal_length = None
+    if tests["significant"].any() and (lengths := length_controls(base)).size:
+        at_equal_length = effects.corrected(group_tables(base.controlling(lengths), groups, position)[1])
+    tests = marked_for_length(base, tests, at_equal_length)
+    table = means.join(tests.drop(columns="topic").rename(columns=_AS_DIFFERENCES))
 
-    mentions, out_of = base.counts(everyone.members[:, everyone.names.get_indexer(groups.names)])
-    sizes = groups.members.getnnz(axis=0)
-    others = len(base.rows) - table["n"] if position is None else sizes[position]
-    solid = (
-        ~table["small_base"] & (others >= effects.SMALL_BASE) & (groups.names[table["group"]] != ALL_OTHERS)
-    )
-    table = table.assign(
-        group=groups.names[table["group"]],
-        mentions=mentions,
-        out_of=out_of,
-        headline=table["significant"] & solid,
-    )
+    members = everyone.members[:, everyone.names.get_indexer(groups.names)]
+    mentions, out_of = base.counts(members)
+    table = table.assign(group=groups.names[table["group"]], mentions=mentions, out_of=out_of)
+    if data.is_checked and base.measure == "mentions":
+        table = _with_checks(base, table, members.tocsc(), everyone.known, position)
+    n_others = len(base.rows) - table["n"] if position is None else groups.members[:, position].nnz
+    solid = ~table["small_base"] & (n_others >= effects.SMALL_BASE) & (table["group"] != ALL_OTHERS)
+    restates = data.restates_texts(by)
+    table["headline"] = table["significant"] & solid & ~table["length"] & (not restates)
+
     reference = None if position is None else groups.names[position]
     against = "all other rows" if reference is None else quoted(reference)
-    description = f"{MEASURED[base.measure]}, and its difference from {against}"
-    table = data.named(table, ["group"])
-    return base.findings("groups", table, description, table["p"].count(), column=by, reference=reference)
-
-
-def compare_waves(
-    data: Observations,
-    *,
-    measure: Measure | None = None,
-    controls: Sequence[str] = (),
-    filters: Filters | None = None,
-    weighted: bool = True,
-) -> Findings:
-    """The latest wave against the one before it, among those that the filters keep."""
-    column = data.wave_column
-    if column is None:
-        raise InputError("This study has one wave. Add the next file to it, and the two can be compared.")
-    waves = data.columns.membership(column).among(
-        np.flatnonzero(data.answered & data.columns.passing(filters))
+    return base.findings(
+        "groups",
+        data.named(table, ["group"]),
+        f"{MEASURED[base.measure]}, and its difference from {against}",
+        table["p"].count(),
+        column=by,
+        reference=reference,
+        ordered=data.columns.has_order(by),
+        restates=restates,
     )
-    if len(waves.names) < 2:
-        raise InputError("The filters keep fewer than two waves. Loosen them.")
-    pair = list(waves.names[-2:])
-    if len(waves.names) > 2:
-        filters = {**(filters or {}), column: pair}
-    found = compare(
-        data,
-        column,
-        measure=measure,
-        controls=controls,
-        reference=pair[0],
-        filters=filters,
-        weighted=weighted,
+
+
+def _with_checks(
+    base: Base, table: pd.DataFrame, members: sparse.csc_matrix, known: np.ndarray, reference: int | None
+) -> pd.DataFrame:
+    """Each group's count as its own random rows correct it, and the difference if both sides are checked."""
+
+    def answers(group: int) -> np.ndarray:
+        return base.counted & members[:, group].toarray().ravel()
+
+    own = []
+    others = []
+    for group in range(members.shape[1]):
+        rest = base.counted & known & ~answers(group) if reference is None else answers(reference)
+        own.append(_checked_rates(base, answers(group)))
+        others.append(_checked_rates(base, rest))
+    inside = pd.concat(own, ignore_index=True)
+    outside = pd.concat(others, ignore_index=True)
+
+    listed = inside["listed"] - outside["listed"]
+    corrected = inside["rate"] - outside["rate"]
+    margin = np.hypot(inside["margin"], outside["margin"])
+    overstated = (listed - corrected) * np.sign(listed) > margin
+    refuted = (corrected * listed <= 0) | (overstated & (corrected.abs() < margin))
+    return with_best_count(table, inside).assign(checked_difference=corrected, refuted=refuted)
+
+
+def _checked_rates(base: Base, among: np.ndarray) -> pd.DataFrame:
+    checked = base.data.checked_counts(among)
+    n = max(among.sum(), 1)
+    return checked.assign(
+        listed=among @ base.raised / n,
+        rate=checked["estimate"] / n,
+        margin=(checked["high"] - checked["low"]) / 2 / n,
     )
-    return replace(found, question="waves")
 
 
-def few_groups(base: Base, column: str) -> Membership:
+def few_groups(base: Base, column: str, most: int = MOST_CATEGORIES) -> Membership:
     """A column's groups over all rows. Where they are too many to compare, the smaller become one."""
     groups = base.data.columns.membership(column)
     sizes = groups.members[base.rows].getnnz(axis=0)
     n_groups = np.count_nonzero(sizes)
-    if n_groups <= MOST_CATEGORIES:
+    if n_groups <= most:
         return groups
     kept = np.sort(np.argsort(-sizes, kind="stable")[:GROUPS_KEPT])
     others = np.ones(len(sizes), bool)

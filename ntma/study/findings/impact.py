@@ -13,7 +13,17 @@ from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 from ntma.study.columns import Filters, kind_of
 from ntma.study.findings.groups import check_identified, group_tables
-from ntma.study.observations import TONE_COUNTED, TONES, Base, Findings, Measure, Observations
+from ntma.study.findings.length import length_controls, marked_for_length
+from ntma.study.observations import (
+    FEELINGS,
+    TONE_COUNTED,
+    TONES,
+    Base,
+    Findings,
+    Measure,
+    Observations,
+    with_best_count,
+)
 
 FEWEST_RAISING = 10  # for a headline
 MOST_LABELS_BY_TONE = 11
@@ -30,6 +40,31 @@ class _Outcomes:
     values: sparse.csc_matrix
     sizes: np.ndarray
     kind: str
+
+
+@dataclass(frozen=True)
+class _Mentions:
+    """Kinds of mention, and the ways of raising a topic that they add up to."""
+
+    kinds: np.ndarray  # (K, rows): 0 where a topic is not raised
+    ways: np.ndarray  # (ways, kinds) of 0 and 1
+    counts: np.ndarray  # (ways, K), among all the answers counted
+
+    @classmethod
+    def plain(cls, base: Base) -> "_Mentions":
+        raised = base.data.raised
+        kinds = raised[base.rows].T.toarray().astype(np.int8)
+        return cls(kinds, np.array([[0, 1]]), np.array([base.counted @ raised]))
+
+    @classmethod
+    def by_tone(cls, base: Base) -> "_Mentions":
+        """A mention with no feeling stays of kind 1: it counts for no tone, but is not silence either."""
+        kinds = cls.plain(base).kinds
+        for code, feeling in enumerate(FEELINGS, 2):
+            kinds[base.data.felt[feeling][base.rows].T.nonzero()] = code
+        ways = np.array([[0, 0, *(feeling in own for feeling in FEELINGS)] for own in TONES.values()])
+        counts = np.array([base.counted @ raised for raised in base.data.raised_by_tone.values()])
+        return cls(kinds, ways, counts)
 
 
 def drivers(
@@ -89,42 +124,50 @@ def _by_share(base: Base, column: str, outcomes: _Outcomes) -> Findings:
     check_identified(base, table["estimate"], "the label")
     table = effects.corrected(table).assign(n=outcomes.sizes[table["outcome"]])
     table["small_base"] = table["n"] < effects.SMALL_BASE
+    table["length"] = False
     table["headline"] = table["significant"] & ~table["small_base"]
     table = _ranked(base, table, outcomes, table["estimate"])
     return base.findings("drivers", table, description, table["p"].count(), column=column)
 
 
 def _by_mentions(base: Base, column: str, outcomes: _Outcomes) -> Findings:
-    data, pleased = base.data, _direction_of_praise(base, outcomes)
+    data = base.data
+    pleased = _direction_of_praise(base, outcomes)
     tones = [np.empty((len(base.rows), 0))] * len(data.topics)
+    mentions = [_Mentions.plain(base)]
     if data.passages is not None and pleased.any():
         tones = list(effects.other_tones(data.passages, base.rows, len(data.results)))
+        mentions.append(_Mentions.by_tone(base))
         base.remarks.append(
             "Gaps allow for the tone of each text's other passages, but can still be partly general mood."
         )
-    table = _gaps(base, outcomes, tones, [data.raised])
+    table = _all_gaps(base, outcomes, tones, mentions)
     check_identified(base, table["estimate"], "the label")
-    n_overall = len(table)
-    if pleased.any():
-        toned = _gaps(base, outcomes, tones, list(data.raised_by_tone.values()))
-        toned = toned[toned["n_raising"] > 0]
-        table = pd.concat([table, toned.assign(tone=np.array(TONES)[toned["kind"]])], ignore_index=True)
-    table = effects.corrected(table)
+    at_equal_length = None
+    if table["significant"].any() and (lengths := length_controls(base)).size:
+        at_equal_length = _all_gaps(base.controlling(lengths), outcomes, tones, mentions)
+    table = marked_for_length(base, table, at_equal_length)
     solid = (table["n_raising"] >= FEWEST_RAISING) & (table["n"] >= effects.SMALL_BASE)
-    table["headline"] = table["significant"] & solid
+    table["headline"] = table["significant"] & solid & ~table["length"]
 
-    by_tone, toned = None, table.iloc[n_overall:]
+    by_tone = None
+    toned = table[table["tone"].notna()]
     if len(toned):  # a complaint that goes with a better outcome is nothing to fix
         expected = toned["tone"].map({"complaint": -1, "neutral": 0, "praise": 1}) * pleased[toned["outcome"]]
         toned = toned.assign(headline=toned["headline"] & (expected * toned["estimate"] >= 0))
         if outcomes.kind == "number":
-            toned = _without_mirrors(base, toned, outcomes, tones)
+            toned = _without_mirrors(base, toned, outcomes, tones, mentions[1])
         by_tone = _ranked(base, toned, outcomes, toned["impact"].abs())
-    overall = table.iloc[:n_overall].drop(columns="tone", errors="ignore")
+
+    overall = table[table["tone"].isna()].drop(columns="tone")
+    if data.is_checked:
+        overall = with_best_count(overall, data.checked_counts(base.counted).iloc[overall["topic"]])
     if outcomes.kind == "number":
-        overall, what = _without_mirrors(base, overall, outcomes, tones), quoted(column)
+        overall = _without_mirrors(base, overall, outcomes, tones, mentions[0])
+        what = quoted(column)
     else:
-        overall, what = _with_rates_by_label(base, overall, outcomes), "the share that has the label"
+        overall = _with_rates_by_label(base, overall, outcomes)
+        what = "the share that has the label"
     overall = _ranked(base, overall, outcomes, overall["impact"])
     description = f"The gap in {what} between answers that raise the topic and those that do not"
     return base.findings("drivers", overall, description, table["p"].count(), column=column, by_tone=by_tone)
@@ -142,38 +185,37 @@ def _with_rates_by_label(base: Base, table: pd.DataFrame, outcomes: _Outcomes) -
     return table.assign(share=(inside / mass)[at], share_rest=rest[at])
 
 
-def _gaps(
-    base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], raised: Sequence[sparse.csr_matrix]
+def _all_gaps(
+    base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], mentions: Sequence[_Mentions]
 ) -> pd.DataFrame:
-    """`raised` marks each way of raising a topic, over all rows. `tones` are each topic's own controls."""
-    kinds = _kinds(base, raised)
+    """The plain gaps, whose `tone` is missing, and any by tone, as one family of tests."""
+    plain, *by_tone = (_gaps(base, outcomes, tones, each) for each in mentions)
+    tables = [plain.assign(tone=None)]
+    for table in by_tone:
+        tables.append(table.assign(tone=np.array(list(TONES))[table["way"]]).query("n_raising > 0"))
+    return effects.corrected(pd.concat(tables, ignore_index=True))
+
+
+def _gaps(base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], mentions: _Mentions) -> pd.DataFrame:
+    """`tones` are each topic's own controls."""
     controls = (np.hstack([base.controls, own]) for own in tones)
-    table = effects.outcome_gaps(zip(kinds, controls, strict=True), len(raised), outcomes.values, base.sample)
-    mentions = np.stack([base.counted.astype(int) @ each for each in raised])
+    kinds = zip(mentions.kinds, controls, strict=True)
+    table = effects.outcome_gaps(kinds, mentions.ways, outcomes.values, base.sample)
     n = outcomes.sizes[table["outcome"]]
     return table.assign(
-        mentions=mentions[table["kind"], table["topic"]],
+        mentions=mentions.counts[table["way"], table["topic"]],
         out_of=int(base.counted.sum()),
         n=n,
         small_base=np.minimum(n, table["n_raising"]) < effects.SMALL_BASE,
     )
 
 
-def _kinds(base: Base, raised: Sequence[sparse.csr_matrix]) -> np.ndarray:
-    """(K, rows): 0 where a topic is not raised, and otherwise which of `raised` marks it, from 1."""
-    kinds = np.zeros((raised[0].shape[1], len(base.rows)), np.int8)
-    for code, each in enumerate(raised, 1):
-        kinds[each[base.rows].T.nonzero()] = code
-    return kinds
-
-
 def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
     """For each outcome, 1 if it rises with the tone of texts, -1 if it falls, and 0 if it is no verdict."""
-    passages, n_rows = base.data.passages, len(base.data.results)
-    if passages is None or base.data.tone is None or len(outcomes.names) > MOST_LABELS_BY_TONE:
+    data = base.data
+    if data.passages is None or not data.felt or len(outcomes.names) > MOST_LABELS_BY_TONE:
         return np.zeros(len(outcomes.names))
-    n_passages = np.bincount(passages.rows, minlength=n_rows)
-    tone = np.bincount(passages.rows, passages.tone, n_rows) / n_passages.clip(1)
+    tone = data.passages.of_texts(len(data.results))
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = np.corrcoef(tone[base.rows], outcomes.values.toarray().T)[0, 1:]
     least = max(VERDICT_FROM[outcomes.kind], 3 / np.sqrt(len(base.rows)))
@@ -181,7 +223,7 @@ def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
 
 
 def _without_mirrors(
-    base: Base, table: pd.DataFrame, outcomes: _Outcomes, tones: Sequence[np.ndarray]
+    base: Base, table: pd.DataFrame, outcomes: _Outcomes, tones: Sequence[np.ndarray], mentions: _Mentions
 ) -> pd.DataFrame:
     """If one topic lowers the score, raising any other goes with a higher one. That is no headline.
 
@@ -192,14 +234,12 @@ def _without_mirrors(
         return table
     leader = clear.iloc[0]
     opposite = clear[(clear["estimate"] * leader["estimate"] < 0) & (clear["topic"] != leader["topic"])]
-    raised = list(base.data.raised_by_tone.values()) if "tone" in table else [base.data.raised]
-    held = np.hstack([each[base.rows, leader["topic"]].toarray() for each in raised])
-    kinds, mirrors = _kinds(base, raised), []
+    held = mentions.ways.T[mentions.kinds[leader["topic"]]]
+    mirrors = []
     for row in opposite.head(MIRRORS_CHECKED).itertuples():
         controls = np.hstack([base.controls, tones[row.topic], held])
-        again = effects.outcome_gaps(
-            [(kinds[row.topic], controls)], len(raised), outcomes.values, base.sample
-        ).iloc[row.kind]
+        kinds = [(mentions.kinds[row.topic], controls)]
+        again = effects.outcome_gaps(kinds, mentions.ways, outcomes.values, base.sample).iloc[row.way]
         if not (again["p"] < LEVEL / MIRRORS_CHECKED and again["estimate"] / row.estimate > 0.5):
             mirrors.append(row.Index)
     if mirrors:  # then the weaker ones, which were not checked, are suspect too
@@ -210,7 +250,7 @@ def _without_mirrors(
 def _ranked(base: Base, table: pd.DataFrame, outcomes: _Outcomes, size: pd.Series) -> pd.DataFrame:
     table = table.iloc[np.lexsort([-size, table["outcome"]])]
     table = table.assign(label=outcomes.names[table["outcome"]]).drop(
-        columns=["outcome", "kind"], errors="ignore"
+        columns=["outcome", "way"], errors="ignore"
     )
     first = ["label", "tone"] if "tone" in table else ["label"]
     return base.data.named(table, first)
