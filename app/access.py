@@ -48,7 +48,10 @@ class Access:
 
     def address(self) -> str:
         host = st.get_option("server.address")
-        host = "localhost" if host in ALL_INTERFACES else f"[{host}]" if ":" in host else host
+        if host in ALL_INTERFACES:
+            host = "localhost"
+        elif ":" in host:
+            host = f"[{host}]"
         root = self.public_url or f"http://{host}:{st.get_option('server.port')}{_base_path()}"
         return f"{root}/?{urlencode({'token': self.token})}"
 

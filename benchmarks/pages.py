@@ -95,7 +95,8 @@ def click(*texts: str) -> Control:
 def lasso(page: Page, turn: int) -> None:
     box = page.locator(".nsewdrag").bounding_box()
     assert box is not None
-    left, top = box["x"] + box["width"] * (0.1 + 0.05 * turn), box["y"] + box["height"] * 0.1
+    left = box["x"] + box["width"] * (0.1 + 0.05 * turn)
+    top = box["y"] + box["height"] * 0.1
     page.mouse.move(left, top)
     page.mouse.down()
     for across, down in ((350, 0), (350, 300), (0, 300)):

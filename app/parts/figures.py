@@ -19,10 +19,10 @@ def show_chart(chart: Chart, key: str, *, title: object = None, pick: bool = Fal
     with st.container(gap="xxsmall"):
         chart_header(chart, key, title)
         figure = chart.figure(state.dark())
+        if pick:
+            figure.update_layout(dragmode="zoom")  # with a lasso, Streamlit ignores clicks
         event = st.plotly_chart(
-            figure.update_layout(dragmode="zoom")
-            if pick
-            else figure,  # with a lasso, Streamlit ignores clicks
+            figure,
             theme=None,
             config=charts.PLOTLY_CONFIG,
             key=f"chart-{key}",

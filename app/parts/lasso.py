@@ -43,14 +43,16 @@ def selected(study: Study) -> Lasso | None:
 
 def keep_selection(study: Study, lasso: Lasso) -> str:
     """Returns the key for the address."""
-    key, selections = hashlib.sha256(lasso.rows.tobytes()).hexdigest()[:10], state.selections(study)
+    key = hashlib.sha256(lasso.rows.tobytes()).hexdigest()[:10]
+    selections = state.selections(study)
     seen_before = key in selections and selections[key].outcome_seen
     state.keep_recent(selections, key, replace(lasso, outcome_seen=lasso.outcome_seen or seen_before))
     return key
 
 
 def lasso_chart(study: Study, chart: Chart, *, height: int, outcome_seen: bool) -> None:
-    selection, dark = st.query_params.get("selection"), state.dark()
+    selection = st.query_params.get("selection")
+    dark = state.dark()
     drawing: _Drawing | None = st.session_state.get("lasso")
     if (
         drawing is None
@@ -58,7 +60,8 @@ def lasso_chart(study: Study, chart: Chart, *, height: int, outcome_seen: bool) 
         or drawing.chart is not chart
         or (drawing.dark, drawing.selection) != (dark, selection)
     ):
-        outlines = lasso.outlines if (lasso := selected(study)) else []
+        lasso = selected(study)
+        outlines = lasso.outlines if lasso else []
         figure = chart.figure(dark).update_layout(height=height, selections=outlines)
         drawing = st.session_state["lasso"] = _Drawing(chart, dark, selection, figure)
     st.plotly_chart(
@@ -74,18 +77,20 @@ def lasso_chart(study: Study, chart: Chart, *, height: int, outcome_seen: bool) 
 def _keep(study: Study, drawing: _Drawing, outcome_seen: bool) -> None:
     event = st.session_state[drawing.key]["selection"]
     rows = np.unique(charts.picked(event["points"]))
-    drawing.selection = (
-        keep_selection(study, Lasso(rows, _outlines(event), outcome_seen)) if len(rows) else None
-    )
+    drawing.selection = None
+    if len(rows):
+        drawing.selection = keep_selection(study, Lasso(rows, _outlines(event), outcome_seen))
     if drawing.selection != st.query_params.get("selection"):
         address.change(selection=drawing.selection)
 
 
 def _outlines(event: dict[str, Any]) -> list[Outline]:
-    paths = (
-        "L".join(f"{x},{y}" for x, y in zip(loop["x"], loop["y"], strict=True)) for loop in event["lasso"]
-    )
-    return [{"type": "path", "path": f"M{path}Z"} for path in paths] + [
-        {"type": "rect", "x0": box["x"][0], "x1": box["x"][1], "y0": box["y"][0], "y1": box["y"][1]}
-        for box in event["box"]
-    ]
+    outlines = []
+    for loop in event["lasso"]:
+        path = "L".join(f"{x},{y}" for x, y in zip(loop["x"], loop["y"], strict=True))
+        outlines.append({"type": "path", "path": f"M{path}Z"})
+    for box in event["box"]:
+        left, right = box["x"]
+        bottom, top = box["y"]
+        outlines.append({"type": "rect", "x0": left, "x1": right, "y0": bottom, "y1": top})
+    return outlines

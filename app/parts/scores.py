@@ -20,7 +20,8 @@ def warn_if_failed(study: Study) -> None:
 
 def score_cards(study: Study, scores: Scores) -> None:
     assert study.outcome is not None
-    score, rows = study.outcome.write_score, scores.table
+    score = study.outcome.write_score
+    rows = scores.table
     cards = [
         (scores.metric_name, score(scores.value), f"95% interval {score(scores.low)} to {score(scores.high)}")
     ]

@@ -22,7 +22,8 @@ ENCODER = "encoder.safetensors"  # a workspace keeps it apart from its studies
 MOST_BYTES = 8 * 2**30
 MOST_JSON_BYTES = 32 * 2**20
 # Unpacked, an archive and each table in it may be this many times their size, or SMALL if that is more.
-MOST_GROWTH, SMALL = 100, 256 * 2**20
+MOST_GROWTH = 100
+SMALL = 256 * 2**20
 
 
 def is_study_file(name: str, file: IO[bytes]) -> bool:
@@ -116,7 +117,8 @@ def _share_encoder(unpacked: Path, shared: Path | None) -> None:
 
 def _check_table(path: Path) -> None:
     """A few kilobytes of Parquet can stand for a billion rows, or for one long text a million times."""
-    metadata, packed = pq.read_metadata(path), path.stat().st_size
+    metadata = pq.read_metadata(path)
+    packed = path.stat().st_size
     schema = metadata.schema.to_arrow_schema()
     if any(pa.types.is_nested(kind) or pa.types.is_fixed_size_binary(kind) for kind in schema.types):
         raise store.damaged(path)
