@@ -13,7 +13,7 @@ from app.parts.text import draw, small
 from ntma.analysis.effects import SMALL_BASE
 from ntma.report import wording
 from ntma.report.sentences import filters_in_words
-from ntma.study import Between, Study
+from ntma.study import Between, Filters, Study
 from ntma.study.observations import TONE_COUNTED
 
 FEW = Markup(' <span class="n-flag" title="This rests on few answers">under {}</span>').format(SMALL_BASE)
@@ -66,9 +66,14 @@ def finding_options(study: Study, *taken: str | None, toned: bool = True) -> dic
     """Keywords for `drivers`, `compare` and `trend`. A control that is `taken` is kept, but not used."""
     offered = [measure for measure in MEASURES if (toned and study.has_tone) or measure not in TONE_COUNTED]
     measure = address.select("Count", "measure", offered, MEASURES.__getitem__, width=190, help=MEASURE_HELP)
-    filters, saved = filter_menu(study), _read("adjust")
-    controls = _among(saved.get("controls"), study.columns.index)
-    weighted = saved.get("weighted") is not False
+    filters = filter_menu(study)
+    controls, weighted = adjust_menu(study, *taken)
+    return _without_defaults(weighted, filters=filters, controls=controls, measure=measure)
+
+
+def adjust_menu(study: Study, *taken: str | None) -> tuple[tuple[str, ...], bool]:
+    """The controls to use, and whether to use the weights."""
+    controls = _among(_read("adjust").get("controls"), study.columns.index)
     with st.popover("Adjust", icon=":material/tune:"), st.container(width=320):
         st.multiselect(
             "Control for",
@@ -79,17 +84,35 @@ def finding_options(study: Study, *taken: str | None, toned: bool = True) -> dic
         )
         if resting := [column for column in controls if column in taken]:
             draw(small(f"Not used here, as this page compares by it: {wording.listed(resting)}."))
-        if study.corpus.roles.weight:
-            st.toggle(
-                "Use the survey weights", **_bound("adjust", "weighted", weighted, partial(_set, "weighted"))
-            )
-    used = tuple(column for column in controls if column not in taken)
-    show = {"filters": filters, "controls": used, "weighted": weighted, "measure": measure}
-    # Defaults are left out, so that a result is shared with the pages that ask with no options.
-    return {name: value for name, value in show.items() if (not value if name == "weighted" else value)}
+        weighted = _weights_toggle(study)
+    return tuple(column for column in controls if column not in taken), weighted
 
 
-def show_filters(filters: dict[str, Any] | None, controls: tuple[str, ...] = ()) -> None:
+def banner_options(study: Study) -> dict[str, Any]:
+    """Keywords for `crosstab`, which counts answers and adjusts for nothing."""
+    measure = None
+    if study.has_tone:
+        offered = ["mentions", *TONE_COUNTED]
+        measure = address.select("Count", "measure", offered, MEASURES.__getitem__, width=190)
+    filters = filter_menu(study)
+    return _without_defaults(_weights_toggle(study), filters=filters, measure=measure)
+
+
+def _weights_toggle(study: Study) -> bool:
+    weighted = _read("adjust").get("weighted") is not False
+    if study.corpus.roles.weight:
+        bound = _bound("adjust", "weighted", weighted, partial(_set, "weighted"))
+        st.toggle("Use the survey weights", **bound)
+    return weighted
+
+
+def _without_defaults(weighted: bool, **options: Any) -> dict[str, Any]:
+    """So that a result is shared with the pages that ask with no options."""
+    chosen = {name: value for name, value in options.items() if value}
+    return chosen if weighted else chosen | {"weighted": False}
+
+
+def show_filters(filters: Filters | None, controls: tuple[str, ...] = ()) -> None:
     """A closed menu must not hide that the page shows only some rows, or adjusted figures."""
     line = Markup('<p><span class="n-flag">{}</span> {} · <a href="{}">Clear</a></p>')
     if filters:
