@@ -1,6 +1,5 @@
 """Counts in words. Each leads with the best figure that the study knows, and says whether it is checked."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -90,8 +89,9 @@ def by_tone(counts: pd.DataFrame) -> Iterator[str]:
     criticised = subjects[subjects["complaint"] >= FEWEST_FELT].nlargest(NAMED, "complaint")
     if len(criticised):
         yield f"Most complained of: {listed(map(_complaints, criticised.itertuples()))}.{unchecked}"
-    margin = CLEARLY * (subjects["praise"] + subjects["complaint"]).map(math.sqrt)
-    praised = subjects[subjects["praise"] - subjects["complaint"] > margin].nlargest(NAMED, "praise")
+    surplus = subjects["praise"] - subjects["complaint"]
+    clear = surplus > CLEARLY * (subjects["praise"] + subjects["complaint"]) ** 0.5
+    praised = subjects.loc[surplus[clear].nlargest(NAMED).index]
     if len(praised):
         yield f"More praised than complained of: {listed(map(_praise, praised.itertuples()))}.{unchecked}"
 

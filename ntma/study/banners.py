@@ -22,7 +22,8 @@ OTHER = "Other (no topic)"
 LETTERS = (
     "A letter says that the share is above that of the group with that letter. Each pair of a column's "
     "groups is tested as on Groups, and Benjamini and Hochberg's correction holds the false-discovery rate "
-    f"at 5% over all rows and pairs of that column. Groups under {effects.SMALL_BASE} answers are not tested."
+    f"at 5% over all rows and pairs of that column. Groups under {effects.SMALL_BASE} answers (†) are "
+    "not tested."
 )
 
 

@@ -29,7 +29,7 @@ TONES = {"complaint": ("complaint", "mixed"), "neutral": ("neutral",), "praise":
 TONE_COUNTED = {"complaints": "complaint", "praise": "praise"}  # by the measures that count one tone
 # The part of a column that the topics account for, from which it only codes the texts. Two groups can differ
 # by one large, real thing, and so need more.
-RESTATES_FROM = 1 / 3
+RESTATES_FROM = 0.5
 TWO_GROUPS_RESTATE_FROM = 0.8
 
 

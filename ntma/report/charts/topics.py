@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ntma.report.charts.rows import bar_rows, stacked_rows
-from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_label, of_topic
+from ntma.report.colours import ACCENT, AGAINST, MUTED, NEUTRAL, Colour, of_topic
 from ntma.report.counts import best_count, tone_parts
 from ntma.report.drawing import Axis, Chart, Labels, Mark, Plot, Points
 from ntma.report.sentences import scope_in_words
@@ -15,7 +15,7 @@ from ntma.study import Filters, Query, Study
 SHARE_AXIS = Axis("Share of text", percent=True)
 _TONES = {
     "complaint": ("Complaint", AGAINST),
-    "mixed": ("Mixed", of_label(3)),
+    "mixed": ("Mixed", Colour("#9a6fb0", "#bf9bd1")),
     "neutral": ("Neutral", NEUTRAL),
     "praise": ("Praise", ACCENT),
 }
