@@ -25,6 +25,7 @@ from ntma.network.tam import TAM, Attention
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
 from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
+from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures, summing
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
@@ -113,6 +114,7 @@ class Inference:
     passages: Passages | None = None
     features: PassageFeatures | None = None  # left out of a very large result, if they need no encoder
     strengths: sparse.csr_matrix | None = None  # (P, K)
+    detectors: Detectors | None = None  # that gave the strengths
     tone: np.ndarray | None = None  # from −1 to 1; None without an encoder, or if the texts hold no opinions
     texts: TokenisedTexts | None = None  # after a fit that encoded them, with their states
 
@@ -255,6 +257,8 @@ def infer(
     by_passage: dict[str, Any] = {
         name: found.get(name) for name in ("passages", "features", "strengths", "tone")
     }
+    if passages and fitted.mentions:
+        by_passage["detectors"] = fitted.mentions.detectors
     counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)), **by_passage)
