@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _STARS = "(?:stars?|estrell?as?|[ée]toiles?|sterne?|stell[ae]|ster(?:ren)?|星)"
 STARRED = re.compile(
@@ -47,8 +48,7 @@ def is_step(answer: str) -> bool:
 
 def step_of(answer: str) -> float | None:
     """How favourable an answer such as "muy insatisfecho" is, or None if it is no step of a scale."""
-    plain = re.sub(r"[\u0300-\u036f]|[/(][ae]\b", "", unicodedata.normalize("NFKD", answer[:80].casefold()))
-    words = re.findall(r"[^\W\d_]+", plain)
+    words = _plain_words(answer)
     verdicts = [value for word in words for value in _values_of(word, _VERDICTS)]
     degrees = [value for word in words for value in _values_of(word, _DEGREES)]
     if 0 in verdicts and (len(verdicts) > 2 or len(verdicts) + len(degrees) == len(words)):
@@ -58,6 +58,28 @@ def step_of(answer: str) -> float | None:
     if words[0] == "not" and "very" in words:
         return -0.7 * verdicts[0]
     return verdicts[0] * math.prod(degrees)
+
+
+def opposite_of(step: str, others: Iterable[str]) -> str | None:
+    """The mirror of "Very good", which is "Very poor" if one of the other steps says "poor"."""
+    strength = step_of(step)
+    verdicts = [word for word in step.split() if _is_verdict(word)]
+    if not strength or len(verdicts) != 1:
+        return None
+    for word in " ".join(others).split():
+        mirrored = step.replace(verdicts[0], word).capitalize()
+        if _is_verdict(word) and step_of(mirrored) == -strength:
+            return mirrored
+    return None
+
+
+def _is_verdict(word: str) -> bool:
+    return any(any(_values_of(plain, _VERDICTS)) for plain in _plain_words(word))
+
+
+def _plain_words(answer: str) -> list[str]:
+    plain = re.sub(r"[\u0300-\u036f]|[/(][ae]\b", "", unicodedata.normalize("NFKD", answer[:80].casefold()))
+    return re.findall(r"[^\W\d_]+", plain)
 
 
 def _values_of(word: str, lexicon: dict[float, str]) -> list[float]:

@@ -20,6 +20,7 @@ from ntma.outcomes import TAG_SEPARATOR
 _TICKED = frozenset({"1", "1.0", "x", "yes", "y", "true", "checked", "selected", "quoted", "✓", "✔"})
 _UNTICKED = frozenset({"0", "0.0", "no", "n", "false", "unchecked", "not selected", "not quoted"})
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+_NO_CODE = re.compile(r"0?|-\d*|NA")  # what fills Code 3 in a row that has two
 _PROBED_ROWS = 200
 
 
@@ -44,7 +45,7 @@ class CodeColumns:
     def _codes_in(self, cells: tuple[str, ...]) -> list[str]:
         if self.layout == "ticks":
             return [name for name, cell in zip(self.columns, cells, strict=True) if fold(cell) in _TICKED]
-        return list(dict.fromkeys(filter(None, cells)))
+        return list(dict.fromkeys(cell for cell in cells if not _NO_CODE.fullmatch(cell)))
 
 
 def find_code_columns(frame: pd.DataFrame, topics: Collection[str] = ()) -> list[CodeColumns]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
-from itertools import compress, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from ntma.outcomes import MOST_CLASSES
 
 _PROBES = 200
 _MOSTLY = 0.9
+_TICKED_CODES = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*", re.ASCII)
 _PADDED_CODE = re.compile(r"0\d+")
 
 
@@ -69,7 +70,24 @@ class Column:
         """007 is a code, though it reads as a number."""
         if self.stores_numbers and not self.missing:
             return bool(np.isfinite(self._cells.to_numpy(dtype=float, na_value=np.nan)).any())
-        return self._mostly(is_number) and not any(map(_PADDED_CODE.fullmatch, self.filled))
+        if not self._mostly(is_number) or self.holds_ticked_codes:
+            return False
+        return not any(map(_PADDED_CODE.fullmatch, self.filled))
+
+    @cached_property
+    def holds_ticked_codes(self) -> bool:
+        """Boxes that were ticked, as in 1,3 or 2,3,4. They ascend, which decimals do only by chance."""
+        values = [value.strip() for value in islice(self.filled, _PROBES) if not is_no_value(value)]
+        if self.stores_numbers or not all(map(_TICKED_CODES.fullmatch, values)):
+            return False
+        lists = [list(map(int, value.split(","))) for value in values]
+        several = [codes for codes in lists if len(codes) > 1]
+        if any(len(codes) > 2 for codes in several):
+            return True
+        used = set(chain.from_iterable(lists))
+        are_halves = all(last == 5 for _, last in several)
+        ascend = all(first < last for first, last in several)
+        return len(several) > 2 and ascend and not are_halves and max(used) <= len(used) + 1
 
     @cached_property
     def holds_dates(self) -> bool:

@@ -9,13 +9,16 @@ from typing import Any, Unpack, cast
 import numpy as np
 import pandas as pd
 
+from ntma.corpus.answers import is_gibberish, text_status
+from ntma.corpus.code_columns import code_columns_named
 from ntma.corpus.columns import Column
 from ntma.corpus.formats.frames import stack
 from ntma.corpus.guessing import Guesser
 from ntma.corpus.labels import read_labels
+from ntma.corpus.missing import is_code
 from ntma.corpus.roles import GUESS, RoleOptions, Roles, assign_roles, find_column, read_column
 from ntma.corpus.table import Table, as_text, unique_names
-from ntma.corpus.values import fold, text_status, tidy
+from ntma.corpus.values import fold, tidy
 from ntma.corpus.waves import respelled
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
@@ -25,6 +28,7 @@ from ntma.text.language import detect_languages, language_name, language_of_each
 
 LANGUAGE_COLUMN = "Detected language"
 _LANGUAGE_SAMPLE = 20_000
+_ESCAPED_CONTROL = "_x00[01][0-9A-F]_"  # how a workbook stores a carriage return, left in by some exports
 
 # The keys of corpus.json, each with the field that it fills. Released files use these: rename only fields.
 _ROLE_KEYS = {
@@ -42,6 +46,7 @@ _ROLE_KEYS = {
     "decimal": "decimal",
     "missing_guessed": "missing_guessed",  # from format 2, as is the next
     "label_guessed": "label_guessed",
+    "by_old_rules": "by_old_rules",  # from format 3
 }
 _SOURCE_KEYS = {
     "notes": "notes",
@@ -80,7 +85,7 @@ class Corpus:
         if asks_language and LANGUAGE_COLUMN not in source.frame:  # it is made once the text is known
             others = [name for name in cast(Sequence[str], segments) if name != LANGUAGE_COLUMN]
             options = options | {"segments": others}
-        roles, doubts = assign_roles(source, options)
+        source, roles, doubts = assign_roles(source, options)
         corpus = cls(name, source, roles, doubts)
         if segments is GUESS or asks_language or source.language_of:
             corpus = corpus._with_language(as_segment=segments is GUESS or asks_language)
@@ -126,12 +131,17 @@ class Corpus:
     def with_outcome(self, name: str | None, task: str | None, scale: Sequence[str] | None) -> "Corpus":
         """Make a trained model's outcome the label, read as the model's was. No other column stands in."""
         unlabelled = self.with_roles(label=None)
-        if name is None or fold(name) not in map(fold, (*self.table, *self.descriptions.values())):
+        if name is None or not self.has_column(name):
             return unlabelled
         try:
             return unlabelled.with_roles(label=name, task=task, scale=scale)
         except InputError as error:
             return Corpus(self.name, unlabelled._source, unlabelled.roles, [*unlabelled._doubts, str(error)])
+
+    def has_column(self, name: str) -> bool:
+        """By its name or its question, or as a run of code columns."""
+        known = map(fold, (*self.table, *self.descriptions.values()))
+        return fold(name) in known or code_columns_named(self.table, name) is not None
 
     def extended(self, new: "Corpus", column: str, names: tuple[str, str]) -> "Corpus":
         """`new`'s rows after these, under these roles. A segment, `column`, marks them with `names`."""
@@ -185,12 +195,12 @@ class Corpus:
     @cached_property
     def text_series(self) -> pd.Series:
         """The texts without a Python string for each row. Blank ones are as typed."""
-        first, *others = (as_text(self.table[name]) for name in self.roles.text)
+        first, *others = self._text_parts
         if not others:
             return first
         joined = pd.Series("", index=first.index, dtype="str")
         for part in (first, *others):
-            answered = text_status(part, self.roles.non_answers) == "ok"
+            answered = self._status_of(part) == "ok"
             shown = part.where(answered | (self.status == "non-answer"), "")
             joined = joined + shown.where((joined == "") | (shown == ""), "\n\n" + shown)
         return joined
@@ -202,9 +212,7 @@ class Corpus:
     @cached_property
     def status(self) -> np.ndarray:
         """For each row, "ok", "blank" or "non-answer". Joined columns count as an answer if any is one."""
-        parts = np.array(
-            [text_status(as_text(self.table[name]), self.roles.non_answers) for name in self.roles.text]
-        )
+        parts = np.array([self._status_of(part) for part in self._text_parts])
         kinds = np.select([(parts == "ok").any(axis=0), (parts == "blank").all(axis=0)], [0, 1], 2)
         return np.array(["ok", "blank", "non-answer"], dtype=object)[kinds]
 
@@ -212,7 +220,7 @@ class Corpus:
     def languages(self) -> list[str]:
         """The codes of the languages that a real share of the texts use, commonest first."""
         sample = self.text_series.iloc[:: len(self) // _LANGUAGE_SAMPLE + 1]
-        return detect_languages(sample[text_status(sample, self.roles.non_answers) == "ok"].tolist())
+        return detect_languages(sample[self._status_of(sample) == "ok"].tolist())
 
     @cached_property
     def text_columns(self) -> list[str]:
@@ -327,11 +335,35 @@ class Corpus:
                 for key, value in saved["roles"].items()
             }
             frame = pd.read_parquet(Path(folder, "corpus.parquet"))
-            return cls(saved["name"], Table(frame, **source), Roles(**roles), saved["doubts"])
+            return cls(
+                saved["name"],
+                Table(frame, **source),
+                Roles(**{"by_old_rules": True} | roles),
+                saved["doubts"],
+            )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
             ) from error
+
+    @cached_property
+    def _text_parts(self) -> list[pd.Series]:
+        parts = [as_text(self.table[name]) for name in self.roles.text]
+        for place, part in enumerate(parts):
+            if not self.roles.by_old_rules and part.str.contains("_x00", regex=False).any():
+                parts[place] = part.str.replace(f"{_ESCAPED_CONTROL}\n?", "\n", regex=True)
+        return parts
+
+    def _status_of(self, texts: pd.Series) -> np.ndarray:
+        roles = self.roles
+        if roles.by_old_rules or not roles.non_answers:
+            return text_status(texts, roles.non_answers)
+        codes = set(self._source.missing_codes.get(str(texts.name), ()))
+        if not roles.missing_guessed:
+            codes.update(roles.missing)
+        return text_status(
+            texts, roles.non_answers, lambda text: text in codes or is_code(text) or is_gibberish(text)
+        )
 
     def _with_language(self, *, as_segment: bool) -> "Corpus":
         """Where the texts are in several languages, a column gives each one's. It follows the text."""

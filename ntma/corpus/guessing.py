@@ -11,6 +11,7 @@ import pandas as pd
 import regex
 
 import ntma.corpus.names as names
+from ntma.corpus.code_columns import CodeColumns, code_columns_named, find_code_columns
 from ntma.corpus.columns import Column
 from ntma.corpus.labels import scale_of, task_of
 from ntma.corpus.missing import missing_codes
@@ -26,6 +27,8 @@ _SAMPLE_CHARACTERS = 200
 _MAX_SEGMENTS = 8
 _MAX_SEGMENT_LEVELS = 30
 _MAX_RATING_POINTS = 11
+_LONG_SCALE = 7
+_RANGE = regex.compile(r"\d ?(?:[-–]|to) ?\d")
 _MIN_UNITS = 20
 _NARROW_TABLE = 8
 _NEARLY_EMPTY = 0.1
@@ -35,6 +38,7 @@ _PERSON = regex.compile(
     r"(\p{Lu}[\p{Ll}'’.-]*\p{L}*,? ){1,2}((van|von|de[lnr]?|d[aio]|la) )*\p{Lu}(\.|[\p{L}'’-]*\p{Ll})"
     r"|\p{Ll}+\.\p{Ll}+|\S*@\S+"
 )
+_CATEGORY_WORDS = (*names.SEGMENT, *names.KIND, "class")  # "Business Class" is nobody
 _SCORED_VALUES = 200
 _LEAST_TEXT_SCORE = 1.0  # about three short answers
 _LIST_SEPARATOR = regex.compile(r"[,;|\n]")
@@ -50,14 +54,18 @@ class Guesser:
         self._day_first = day_first
 
     @cached_property
+    def _sample(self) -> pd.DataFrame:
+        frame = self._frame
+        if len(frame) <= 2 * _SAMPLE_RUNS * _RUN_ROWS:
+            return frame
+        # Runs of rows, because picking single rows makes Arrow copy whole columns.
+        starts = np.linspace(0, len(frame) - _RUN_ROWS, _SAMPLE_RUNS).astype(int)
+        return pd.concat([frame[start : start + _RUN_ROWS] for start in starts], ignore_index=True)
+
+    @cached_property
     def _columns(self) -> dict[str, Column]:
-        sample = frame = self._frame
-        if len(frame) > 2 * _SAMPLE_RUNS * _RUN_ROWS:
-            # Runs of rows, because picking single rows makes Arrow copy whole columns.
-            starts = np.linspace(0, len(frame) - _RUN_ROWS, _SAMPLE_RUNS).astype(int)
-            sample = pd.concat([frame[start : start + _RUN_ROWS] for start in starts], ignore_index=True)
         columns = {}
-        for name, cells in sample.items():
+        for name, cells in self._sample.items():
             texts = [cell_text(cell)[:_SAMPLE_CHARACTERS] for cell in cells.tolist()]
             column = Column(pd.Series(texts, name=name, dtype=object, copy=False))
             columns[name] = column.without(missing_codes(column, self._table))
@@ -76,7 +84,7 @@ class Guesser:
         return sorted(worded, key=scores.__getitem__, reverse=True)
 
     def text(self, taken: Collection[str]) -> str:
-        scores = {column.name: _text_score(column) for column in self._free(taken)}
+        scores = {column.name: _text_score(column) for column in self._free(taken) if not _holds_ids(column)}
         if not any(scores.values()):
             raise InputError(
                 f"No column holds words: the columns are {quoted_list(self._frame, 12)}. "
@@ -88,9 +96,23 @@ class Guesser:
             name for name in scores if names.has_word(name, names.TEXT) and self._frame[name].isna().all()
         ]
         mere_categories = _is_categorical(self._columns[best], 20) and not names.has_word(best, names.TEXT)
-        return empty[0] if empty and mere_categories else best
+        if empty and mere_categories:
+            return empty[0]
+        if _holds_people(self._columns[best]) or not _could_be_prose(self._columns[best]):
+            self.doubts.append(
+                f"No column holds running text, so {quoted(best)} was taken as the text. "
+                "Check that this is the right file and sheet."
+            )
+        return best
 
     def label(self, taken: Collection[str]) -> str | None:
+        codes = self._code_columns(taken)
+        if codes is None:
+            return self._single_label(taken)
+        single = self._single_label({*taken, *codes.columns})
+        return single if single and _label_rank(self._columns[single]) else codes.name
+
+    def _single_label(self, taken: Collection[str]) -> str | None:
         candidates = [
             column
             for column in self._free(taken)
@@ -110,9 +132,22 @@ class Guesser:
         if len(plain) != 1 or len(free) > _NARROW_TABLE:
             return None
         only = plain[0]
-        describes_row = names.has_word(only.name, (*names.SEGMENT, *names.UNIT, *names.NOT_TEXT, *names.TEXT))
+        if names.has_word(only.name, (*names.SEGMENT, *names.PERSONAL, *names.NOT_TEXT, *names.TEXT)):
+            return None
+        if names.has_word(self._table.descriptions.get(only.name, ""), names.SEGMENT) and not _is_score(only):
+            return None
         has_rivals = (_is_sparse(only) and len(free) > 1) or (only.holds_numbers and len(free) > 2)
-        return None if describes_row or has_rivals or names.has_word(only.name, names.PERSONAL) else only.name
+        return None if has_rivals or _numbers_something(only) or _names_speakers(only) else only.name
+
+    def _code_columns(self, taken: Collection[str]) -> CodeColumns | None:
+        """Code 1 to Code n, or else 0/1 columns if they are all that the table has besides its texts."""
+        sample = self._sample.drop(columns=list(taken), errors="ignore")
+        for found in find_code_columns(sample):
+            others = [column for column in self._free(taken) if column.name not in found.columns]
+            are_all = len(found.columns) > 2 and not any(_is_categorical(other, 100) for other in others)
+            if found.layout == "numbered" or (found.layout == "ticks" and are_all):
+                return code_columns_named(self._frame, found.name)
+        return None
 
     def date(self, taken: Collection[str]) -> str | None:
         dated = [
@@ -146,13 +181,14 @@ class Guesser:
         return None
 
     def segments(self, taken: Collection[str]) -> tuple[str, ...]:
+        codes = self._code_columns(taken)  # comparing topics by the texts' own codes would say nothing
         groups = [
             column.name
-            for column in self._free(taken)
+            for column in self._free({*taken, *codes.columns} if codes else taken)
             if _is_categorical(column, _MAX_SEGMENT_LEVELS)
             and not (_is_sparse(column) or _is_split(column) or _is_year(column) or _holds_tags(column))
             # A report shows its segments, so none may name people.
-            and not names.has_word(column.name, names.PERSONAL)
+            and not self._is_personal(column.name)
             and (not column.holds_numbers or names.has_word(column.name, names.SEGMENT))
         ]
         if people := [name for name in groups if _holds_people(self._columns[name])]:
@@ -165,6 +201,12 @@ class Guesser:
         """The decimal mark of the file's other numbers."""
         numeric = (column for column in self._columns.values() if column.holds_numbers)
         return decimal_mark(value for column in numeric for value in column.filled)
+
+    def _is_personal(self, name: str) -> bool:
+        """By its name, or by a short variable label such as "Respondent name"."""
+        described = self._table.descriptions.get(name, "")
+        is_heading = len(names.words_of(described)) <= 3 and not names.has_word(described, names.SEGMENT)
+        return names.has_word(f"{name} {described}" if is_heading else name, names.PERSONAL)
 
     def _free(self, taken: Collection[str]) -> list[Column]:
         return [column for name, column in self._columns.items() if name not in taken]
@@ -225,11 +267,43 @@ def _is_nearly_empty(column: Column) -> bool:
     return _filled_share(column) < _NEARLY_EMPTY
 
 
+def _holds_ids(column: Column) -> bool:
+    is_named_so = any(word in names.IDENTIFIER for word in names.words_of(column.name)[-1:])
+    return is_named_so and not any(" " in value.strip() for value in column.filled)
+
+
+def _could_be_prose(column: Column) -> bool:
+    if names.has_word(column.name, (*names.TEXT, *names.OTHER_FIELDS)):
+        return True
+    return any(len(value.split()) > 2 or _UNSPACED_PAIR.search(value) for value in column.filled)
+
+
+def _numbers_something(column: Column) -> bool:
+    """Whole numbers from 1 to past the usual scales, under a name such as "Bus route"."""
+    is_named = any(len(word) > 3 and word != "column" for word in names.words_of(column.name))
+    says_score = names.has_word(column.name, (*names.LABEL, *names.VERDICT)) or _RANGE.search(column.name)
+    if not column.holds_numbers or not is_named or says_score:
+        return False
+    amounts = column.amounts()
+    return all(amount.is_integer() for amount in amounts) and min(amounts) > 0 and max(amounts) > _LONG_SCALE
+
+
 def _holds_people(column: Column) -> bool:
     """New York is written like a person too, so a name such as "city" outranks the values."""
-    people = sum(bool(_PERSON.fullmatch(value.strip())) for value in column.filled)
+    written = (value.title() if value.isupper() else value for value in column.filled)
+    like_names = [value for value in written if _PERSON.fullmatch(value.strip(" :"))]
+    people = sum("@" in value or not names.has_word(value, _CATEGORY_WORDS) for value in like_names)
     is_known = names.has_word(column.name, (*names.SEGMENT, *names.KIND)) or scale_of(column)
     return people >= 0.7 * len(column.filled) and not is_known
+
+
+def _names_speakers(column: Column) -> bool:
+    """Under a heading, classes such as "Billing Issue" are likelier than people."""
+    return names.words_of(column.name) == ("column",) and _holds_people(column)
+
+
+def _is_score(column: Column) -> bool:
+    return task_of(column) == Number.task or bool(scale_of(column))
 
 
 def _label_rank(column: Column) -> tuple[int, ...]:
@@ -238,7 +312,7 @@ def _label_rank(column: Column) -> tuple[int, ...]:
     if len(words) > 3:
         asked = [place for place, word in enumerate(names.VERDICT) if word in words]
         is_short = asked and len(column.filled) <= _MAX_RATING_POINTS + 1  # one may be a missing code
-        return (2, asked[0]) if is_short and (task_of(column) == Number.task or scale_of(column)) else ()
+        return (2, asked[0]) if is_short and _is_score(column) else ()
     if not words or words[-1] not in names.LABEL:
         return ()
     if words[-1] == "tag":  # help desks export a few tags beside the real outcome

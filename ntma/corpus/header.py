@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from statistics import median
 
 from ntma.corpus.dates import is_date
@@ -17,6 +17,8 @@ HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 40
 _LOOK_AHEAD = 12
 _JUDGED_COLUMNS = 100
+_MOST_LABEL_ROWS = 3
+_FEWEST_JUDGED_ROWS = 5
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
 _ORANGE_FLAGS = re.compile(r"((class|meta|ignore|weight|[cmiw]|[\w-]+=\S+)( |$))*")
 Row = Sequence[str]
@@ -73,7 +75,8 @@ def find_layout(head: Sequence[Row]) -> Layout:
     if worded and _continues_header(header, body):
         names, questions = _joined_header(header, body[0])
     elif worded and not _is_import_row(body[0]):
-        questions = body[0]
+        rows_below = zip_longest(*(row for row in body[:extra] if not _is_import_row(row)), fillvalue="")
+        questions = [next(filter(None, cells), "") for cells in rows_below]
     if extra:
         notes.append(f"The header takes {extra + 1} rows.")
     following = [number for number in range(top, len(rows)) if any(rows[number])]
@@ -234,10 +237,37 @@ def _extra_header_rows(header: Row, body: Sequence[Row]) -> int:
     for count, row in enumerate(body[:2], start=1):
         if _is_import_row(row):
             return count
-    return int(
-        len(body) > 1
-        and any(test(header, body) for test in (_continues_header, _holds_questions, _holds_units))
-    )
+    if len(body) < 2:
+        return 0
+    if _continues_header(header, body):
+        return 1
+    for count in range(_MOST_LABEL_ROWS, 0, -1):
+        if _are_label_rows(header, body[:count], body[count:]):
+            return count
+    return int(_holds_questions(header, body) or _holds_units(header, body))
+
+
+def _are_label_rows(header: Row, rows: Sequence[Row], data: Sequence[Row]) -> bool:
+    """Questions and variable labels, in columns where every respondent has a number or a date."""
+    if len(data) < _FEWEST_JUDGED_ROWS:
+        return False
+    columns = list(islice(zip_longest(*data[:30], fillvalue=""), _JUDGED_COLUMNS))
+    numeric = [place for place, cells in enumerate(columns) if all(map(is_quantity, cells))]
+    return bool(numeric) and all(_is_label_row(header, row, columns, numeric) for row in rows)
+
+
+def _is_label_row(header: Row, row: Row, columns: Sequence[Row], numeric: Sequence[int]) -> bool:
+    cells = {place: cell for place, cell in enumerate(row[: len(columns)]) if not is_no_value(cell)}
+    if not cells or list(row) == list(header):
+        return False
+    if any(is_quantity(cell) or cell in columns[place] for place, cell in cells.items()):
+        return False
+    questions = sum(_is_prompt(cell, columns[place]) for place, cell in cells.items())
+    over_numbers = len(cells.keys() & set(numeric))
+    if not over_numbers:  # only the questions have wording; one alone may be somebody's comment
+        return questions > 1 or (questions == len(cells) and len(numeric) > 1)
+    echoes = sum(fold(cell.replace(" ", "_")) in map(fold, header) for cell in cells.values())
+    return over_numbers + questions + echoes > 1
 
 
 def _are_orange_rows(rows: Sequence[Row]) -> bool:
@@ -261,7 +291,7 @@ def _holds_questions(header: Row, body: Sequence[Row]) -> bool:
         return False
     pairs = list(zip(header, row, strict=False))
     respelled = any(name and "".join(fold(cell).split()) == fold(name) for name, cell in pairs)
-    coded = sum(bool(re.fullmatch(r"[QV]\d\w*", name, re.I)) and "?" in cell for name, cell in pairs)
+    coded = sum(bool(re.fullmatch(r"[QVF]_?\d\w*", name, re.I)) and "?" in cell for name, cell in pairs)
     apart, belong = _evidence(row, body[1:])
     if respelled:
         return apart + coded > 0

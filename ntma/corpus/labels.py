@@ -8,12 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from ntma.corpus.columns import Column, commonest_spellings
 from ntma.corpus.ratings import parse_rating, worded_scale
 from ntma.corpus.table import cell_text
-from ntma.corpus.values import NON_ANSWERS, fold, text_status
+from ntma.corpus.values import fold
 from ntma.corpus.wording import quoted, quoted_list
 from ntma.errors import InputError
 from ntma.outcomes import MOST_CLASSES, TAG_SEPARATOR, Classes, Number, Tags, guess_task
@@ -25,6 +24,8 @@ _LONGEST_WORDED_SCALE = 30  # with every spelling of each step
 
 def task_of(column: Column) -> str:
     """Stars, words and separators are read here. What the values then make is `guess_task`'s to say."""
+    if column.holds_ticked_codes:
+        return Tags.task
     if column.is_rating:
         return Number.task
     if column.holds_numbers:
@@ -39,8 +40,7 @@ def scale_of(column: Column) -> list[str]:
     """The steps of a familiar worded rating, lowest first. "Don't know" is none of them."""
     if column.is_rating or not 0 < len(column.filled) <= _LONGEST_WORDED_SCALE:
         return []
-    answers = pd.Series(sorted(set(commonest_spellings(column.filled.items()).values())), dtype="str")
-    return worded_scale(answers[text_status(answers, NON_ANSWERS) == "ok"].tolist())
+    return worded_scale(set(commonest_spellings(column.filled.items()).values()))
 
 
 def read_labels(

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
 from ntma.corpus.columns import Column
 from ntma.corpus.table import Table, cell_text
+from ntma.corpus.values import is_number
 from ntma.outcomes import Classes, guess_task
 
 _NULLS = ("NA", "<NA>", "NaN", "nan", "NULL", "\\N", "#N/A")
@@ -13,10 +15,17 @@ _OTHER_CODES = re.compile(r"EUR?|EMEA|APAC|APJ|LATAM|ANZ|MENA|OCE|Europe|Asia( P
 _NUMBER_CODES = {
     sign * (nines - less) for sign in (1, -1) for nines in (99, 999, 9999, 99999) for less in (0, 1, 2)
 } | {77, 88, 777, 888, -66, -77, -88, -7, -8, -9}
+_WRITTEN_CODES = dict.fromkeys(map(str, sorted(_NUMBER_CODES)))
 _LONGEST_SCALE = 11
+_PROBES = 200
 
 
-def missing_codes(column: Column, table: Table) -> list[str]:
+def is_code(text: str) -> bool:
+    """Whether a whole text is one of the numbers that survey tools write for no answer."""
+    return len(text) < 10 and text.removesuffix(".0") in _WRITTEN_CODES
+
+
+def null_codes(column: Column, table: Table) -> list[str]:
     """What the file declares for the column, or else the ways in which programs write a null."""
     if column.name in table.missing_codes:
         return table.missing_codes[column.name]
@@ -28,6 +37,21 @@ def missing_codes(column: Column, table: Table) -> list[str]:
     if two_letters or any(map(_OTHER_CODES.fullmatch, others)):
         nulls.remove("NA")
     return nulls
+
+
+def missing_codes(column: Column, table: Table) -> list[str]:
+    """The nulls, and codes such as -77 in a column whose other values are words."""
+    nulls = null_codes(column, table)
+    if column.stores_numbers:
+        return nulls
+    codes = [code for code in _WRITTEN_CODES if code in column.filled and code not in nulls]
+    others = [value for value in islice(column.filled, _PROBES) if value not in (*codes, *nulls)]
+    words = [value for value in others if not is_number(value)]
+    if len(words) <= len(others) / 2:
+        return nulls
+    if len(words) < len(others):  # beside other numbers, 99 may be one of them
+        codes = [code for code in codes if code.startswith("-")]
+    return [*nulls, *codes]
 
 
 def number_codes(column: Column) -> list[str]:

@@ -17,6 +17,7 @@ NOT_TEXT = _words(
     "id name title subject author address url link email file filename path agent reference citation "
     "affiliation keyword tag location reply developer funding"
 )
+IDENTIFIER = _words("id userid uuid guid username url link email ip")
 # Best first.
 LABEL = _words(
     "label target class outcome sentiment polarity intent category rating star nps csat satisfaction score "
@@ -49,13 +50,17 @@ PERSONAL = UNIT + _words(
     "from cc caller manager supervisor lead rep representative staff technician engineer operator analyst "
     "advisor adviser consultant handler interviewer coder annotator teacher instructor tutor doctor "
     "physician nurse driver bearbeiter ersteller mitarbeiter autor auteur responsable nom nombre agente "
-    "asignado creador usuario nome naam medewerker 姓名 担当者"
+    "asignado creador usuario nome naam medewerker 姓名 担当者 "
+    "nam fname lname firstname lastname fullname surname forename vorname nachname apellido prénom srvyr "
+    "copyright"
 )
 SEGMENT = _words(
     "region country state city market wave segment group gender sex age department division team channel "
-    "source product brand plan tier store language party cohort education income"
+    "source product brand plan tier store language party cohort education income "
+    "district ward precinct borough county province municipality neighborhood neighbourhood zone area zip "
+    "postcode branch site"
 )
-KIND = _words("type status category priority topic service location site company branch airline journal")
+KIND = _words("type status category priority topic service location company airline journal")
 SPLIT = _words("split fold partition subset set train test")
 SPLIT_VALUES = _words("train training test testing dev val valid validation holdout eval")
 OTHER_FIELDS = _words("question answer response summary headline weight index no nr")

@@ -2,14 +2,27 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from ntma.corpus.values import is_number, parse_number
-from ntma.scales import STARRED, step_of
+import numpy as np
+
+from ntma.corpus.answers import is_listed
+from ntma.corpus.values import fold, is_number, parse_number
+from ntma.scales import STARRED, opposite_of, step_of
 
 _WORDED_POINT = re.compile(r"(\d\d?)\s*[-–=:(\s]\s*[^\W\d]\D*|\D*[^\W\d]\s*[-–=(\s]\s*(\d\d?)\)?")
 
 _FEWEST_STEPS = 4  # good, neutral and bad are as well taken for classes
+_MOST_STEPS = 7
+_MOST_LABELS = 30
+_SPARE_CODES = frozenset((*range(-999, -3), 8, 9, *range(77, 100), *range(777, 1000), *range(9997, 10000)))
+_OFF_SCALE = re.compile(
+    r"(do not|don.?t|can.?t|cannot) (know|say|remember|recall|rate)|not (applic|stated|asked|answered|used)"
+    r"|does(n.?t| not) apply|prefer not|rather not|refus|unsure|no (opinion|answer|response|experience)"
+    r"|wei(ß|ss) (ich )?nicht|keine angabe|ne sai[st] pas|sans (avis|opinion)|no sabe|ns ?/ ?n[cr]|n[ãa]o sei"
+    r"|n[ãa]o sabe|non so|weet (ik )?(het )?niet|geen mening|^(dk|na)\b",
+    re.I,
+)
 
 
 def parse_rating(value: str) -> float:
@@ -37,7 +50,55 @@ def is_rating(values: Collection[str], *, named_so: bool = False) -> bool:
 
 
 def worded_scale(answers: Collection[str]) -> list[str]:
-    """The answers from worst to best, if each is another step of a familiar scale."""
-    strengths = {step_of(answer): answer for answer in answers}
-    steps = sorted(strength for strength in strengths if strength is not None)
-    return [strengths[step] for step in steps] if _FEWEST_STEPS <= len(steps) == len(answers) else []
+    """The steps from worst to best, if each answer is another step of a familiar scale, or off any scale."""
+    steps = _in_order([answer for answer in answers if not _is_off_scale(answer)])
+    return _completed(steps) if len(steps) >= _FEWEST_STEPS else []
+
+
+def labelled_scale(labels: Mapping[float, str], *, is_ordered: bool) -> list[str]:
+    """The steps among a variable's value labels: by their meaning if they are familiar, or else by code."""
+    if len(labels) > _MOST_LABELS:
+        return []
+    kept: dict[float, str] = {}
+    for code, label in sorted(labels.items()):
+        stands_apart = code in _SPARE_CODES and code - 1 not in kept
+        if step_of(label) is not None or not (stands_apart or _is_off_scale(label)):
+            kept[code] = label
+    steps = list(kept.values())
+    if len(set(map(fold, steps))) < max(len(steps), 3):
+        return []
+    familiar = _in_order([step for step in steps if step_of(step) is not None])
+    if len(familiar) == len(steps) and (is_ordered or len(steps) >= _FEWEST_STEPS):
+        return _completed(familiar)
+    is_whole = len(familiar) >= _FEWEST_STEPS and _strength(familiar[0]) == -_strength(familiar[-1])
+    if is_whole and set(steps[: len(familiar)]) == set(familiar):
+        return familiar  # what follows both ends of a scale is no further step
+    if not is_ordered:
+        return []
+    if step_of(steps[-1]) == 0 and len(steps) % 2:  # a midpoint that was added last
+        steps.insert(len(steps) // 2, steps.pop())
+    return steps
+
+
+def _is_off_scale(answer: str) -> bool:
+    return step_of(answer) is None and (is_listed(answer) or bool(_OFF_SCALE.search(answer)))
+
+
+def _strength(step: str) -> float:
+    return step_of(step) or 0.0
+
+
+def _in_order(answers: Collection[str]) -> list[str]:
+    """Empty unless each is a familiar step, and no two are the same one."""
+    strengths = set(map(step_of, answers)) - {None}
+    return sorted(answers, key=_strength) if len(strengths) == len(answers) else []
+
+
+def _completed(steps: list[str]) -> list[str]:
+    """With the steps that nobody chose, where one side of the scale shows what the other lacks."""
+    strengths = list(map(_strength, steps))
+    if 0 not in strengths or not np.sign(strengths).sum():
+        return steps
+    mirrors = [opposite_of(step, steps) for step in steps if -_strength(step) not in strengths]
+    whole = _in_order([*steps, *filter(None, mirrors)])
+    return whole if all(mirrors) and 0 < len(whole) <= _MOST_STEPS else steps

@@ -9,13 +9,13 @@ from typing import TypeAlias, Unpack
 
 import pandas as pd
 
+from ntma.corpus.answers import NON_ANSWERS
 from ntma.corpus.corpus import Corpus
 from ntma.corpus.formats import file_chunks, read_file, read_files
 from ntma.corpus.formats.frames import read_frame
 from ntma.corpus.roles import GUESS, Guess, RoleOptions, assign_roles
 from ntma.corpus.sources import File, Upload, folder_files
 from ntma.corpus.table import Table, cell_text
-from ntma.corpus.values import NON_ANSWERS
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.files import ASSETS
@@ -67,18 +67,16 @@ def read_chunks(
             if text in (GUESS, None) and likely_text and set(likely_text) <= set(table.frame):
                 text = likely_text
             only_text = RoleOptions(text=text, label=None, date=None, unit=None, segments=None)
-            roles, _ = assign_roles(table, only_text | RoleOptions(non_answers=non_answers))
+            _, roles, _ = assign_roles(table, only_text | RoleOptions(non_answers=non_answers))
         yield Corpus(name, table, roles)
     _check_rows(name, roles is not None)
 
 
 def demo() -> Corpus:
-    """State of the Union passages. The `split` column keeps each address on one side."""
-    path = ASSETS / "demo" / "sotu_passages.parquet"
-    corpus = read_corpus(
-        path, text="text", label="era", date="year", unit="address", segments=["party", "president"]
-    )
-    corpus.name = "State of the Union"
+    """Reviews of airport lounges, with a rating, groups and dates."""
+    path = ASSETS / "demo" / "lounge_reviews.csv"
+    corpus = read_corpus(path, text="review", label="rating", date="date", segments=["lounge", "airline"])
+    corpus.name = "Airport lounge reviews"
     return corpus
 
 

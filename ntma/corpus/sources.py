@@ -79,6 +79,12 @@ class File:
             return stream.read(size)
 
 
+def encoding_notes(encoding: str) -> list[str]:
+    if encoding.lower().startswith(("utf", "ascii")):
+        return []
+    return [f"The text encoding was detected as {encoding}. If accents look wrong, save it as UTF-8."]
+
+
 @contextmanager
 def naming_read_errors(file: File) -> Iterator[None]:
     """Report a parser's failure as the user's damaged file: each library raises its own kinds of error."""

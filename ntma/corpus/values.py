@@ -5,24 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-import numpy as np
-import pandas as pd
 import regex
 
-# Compared without case, spaces or punctuation, so "-" stands for any text of punctuation alone.
-NON_ANSWERS = (
-    *("-", "n/a", "none", "nil", "null", "nan", "no", "nope", "nothing", "nothing else", "nothing to add"),
-    *("no comment", "no comments", "no answer", "no opinion", "no idea", "not applicable", "not sure"),
-    *("don't know", "i don't know", "idk", "dk", "no thanks", "[deleted]", "[removed]"),
-    "[No abstract available]",
-    *("k.A.", "keine Angabe", "kein Kommentar", "nichts", "weiß nicht", "rien", "RAS", "sans commentaire"),
-    *("je ne sais pas", "nada", "ninguno", "sin comentarios", "no sé", "niente", "nessun commento", "n.v.t."),
-    *("sem comentários", "нет", "无", "没有", "なし", "特になし", "없음"),
-)
-_LONGEST = 200
-_TRIMMED_AT_ONCE = 50_000  # texts; trimming copies them
-_IGNORED = regex.compile(r"[\s\p{P}\p{Cf}]+")
-_BLANK = regex.compile(r"[\s\p{Cf}]*")
 _INVISIBLE = re.compile("[\ufeff\u200b]")
 # What stands in for a number or date that nobody gave. In a text, class or id these are ordinary values.
 _NO_VALUE = regex.compile(
@@ -46,27 +30,6 @@ def fold(value: str) -> str:
     """The form in which two spellings of one label or name are equal."""
     plain = value if value.isascii() else unicodedata.normalize("NFKC", tidy(value))
     return " ".join(plain.casefold().split())
-
-
-def text_status(texts: pd.Series, non_answers: Iterable[str]) -> np.ndarray:
-    """For each text, "ok", "blank" or "non-answer"."""
-    known = set(map(_bare, non_answers))
-
-    def judge(text: str) -> str:
-        return "blank" if _BLANK.fullmatch(text) else "non-answer" if _bare(text) in known else "ok"
-
-    status = np.array(["ok"], dtype=object).repeat(len(texts))  # `np.full` would make a string for each
-    longest = min(_LONGEST, 2 * max(map(len, known), default=0) + 10)
-    for first in range(0, len(texts), _TRIMMED_AT_ONCE):
-        trimmed = texts.iloc[first : first + _TRIMMED_AT_ONCE].str.strip()
-        short = np.flatnonzero(trimmed.str.len() <= longest)
-        codes, distinct = pd.factorize(trimmed.iloc[short])
-        status[first + short] = np.array([judge(text) for text in distinct.tolist()], dtype=object)[codes]
-    return status
-
-
-def _bare(text: str) -> str:
-    return _IGNORED.sub("", text.casefold())
 
 
 def is_no_value(text: str) -> bool:

@@ -69,8 +69,8 @@ def test_profile_of_numbers_and_tags(survey):
 
 def test_the_demo_has_its_roles():
     corpus = demo()
-    assert (len(corpus), len(set(corpus.labels)), len(set(corpus.units))) == (3571, 5, 90)
-    assert (corpus.dates.dt.year.min(), corpus.dates.dt.year.max()) == (1934, 2021)
+    assert (len(corpus), corpus.roles.task) == (2140, "regression")
+    assert (corpus.dates.dt.year.min(), corpus.dates.dt.year.max()) == (2006, 2015)
 
 
 def test_format_1_is_read_by_its_keys():

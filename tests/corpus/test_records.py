@@ -138,7 +138,7 @@ SAMPLES = BIBLIOGRAPHIES | TRANSCRIPTS | {"chat.txt": CHAT.format("13/03/2024, 2
 def zipped(members):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in members.items():
-            archive.writestr(name, content if isinstance(content, str) else json.dumps(content))
+            archive.writestr(name, content if isinstance(content, str | bytes) else json.dumps(content))
     return buffer.getvalue()
 
 

@@ -10,21 +10,22 @@ from functools import partial
 
 import pandas as pd
 
-from ntma.corpus.formats.conversations import (
-    SUBTITLES,
-    is_slack_export,
-    is_whatsapp,
-    read_slack,
-    read_subtitles,
-    read_whatsapp,
-)
+from ntma.corpus.formats.chats import is_slack_export, is_whatsapp, read_slack, read_whatsapp
 from ntma.corpus.formats.delimited import DELIMITED, DelimitedFile
 from ntma.corpus.formats.documents import document_text, html_table
 from ntma.corpus.formats.frames import parquet_chunks, read_parquet, stack
 from ntma.corpus.formats.grid import read_grid
+from ntma.corpus.formats.mail import is_mail, read_mail
 from ntma.corpus.formats.nested import holds_json_lines, json_lines_chunks, read_nested
 from ntma.corpus.formats.references import BIBTEX, is_tagged, name_tagged_columns, read_bibtex, read_tagged
 from ntma.corpus.formats.statistics import read_statistics
+from ntma.corpus.formats.transcripts import (
+    SUBTITLES,
+    is_transcript,
+    read_subtitles,
+    read_transcript,
+    transcript_table,
+)
 from ntma.corpus.formats.workbooks import read_workbook
 from ntma.corpus.names import SPLIT_VALUES
 from ntma.corpus.sources import File, archive_files, gunzipped, naming_read_errors
@@ -44,6 +45,7 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys((".ris", ".nbib", ".ciw", ".enw"), read_tagged),
     **dict.fromkeys((".bib", ".bibtex"), read_bibtex),
     **dict.fromkeys((".vtt", ".srt"), read_subtitles),
+    **dict.fromkeys((".eml", ".mbox", ".mbx"), read_mail),
 }
 # The content outranks the suffix, which exports get wrong: a tab file named .xls, or records named .txt.
 _BY_FIRST_BYTES: dict[bytes, Reader] = {
@@ -57,6 +59,7 @@ _BY_OPENING: list[tuple[Callable[[str], object], Reader]] = [
     (BIBTEX.match, read_bibtex),
     (SUBTITLES.match, read_subtitles),
     (is_whatsapp, read_whatsapp),
+    (is_transcript, read_transcript),
 ]
 _TABLES = (*DELIMITED, ".xls", *_READERS)
 _PLAIN = (".txt", ".text", ".md", ".markdown")
@@ -66,11 +69,14 @@ SUFFIXES = (*_TABLES, *_PLAIN, *_FORMATTED, ".zip", ".gz")
 _SAVE_AS = {
     **dict.fromkeys((".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".numbers", ".pkl", ".pickle"), "CSV"),
     **dict.fromkeys((".xml", ".db", ".sqlite", ".dbf", ".mdb", ".accdb", ".feather", ".arrow"), "CSV"),
-    **dict.fromkeys((".doc", ".rtf", ".odt", ".pages", ".pptx", ".epub", ".msg"), "docx, PDF or text"),
+    **dict.fromkeys((".doc", ".rtf", ".odt", ".pages", ".pptx", ".epub"), "docx, PDF or text"),
+    **dict.fromkeys((".msg", ".pst", ".ost", ".olm"), ".eml, .mbox or CSV"),
     **dict.fromkeys((".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz"), "a zip"),
 }
 _OPENING_CHARACTERS = 4_000
 _CONTROL_CHARACTER = re.compile("[\0-\x08\x0e-\x19]")
+_CHAT_NAME = re.compile("chat|whatsapp", re.I)
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MAX_NAMED_PROBLEMS = 50
 
 
@@ -107,13 +113,7 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
     ]
     if is_slack_export(files):
         return read_slack(files, [f"Left out: {problem}" for problem in problems])
-    documents = [file for file in files if _is_document(file)]
-    tables = [file for file in files if _is_table(file)]
-    proper = [
-        file for file in documents if not file.path.stem.lower().startswith(("readme", "licen", "_succ"))
-    ]
-    are_tables = bool(tables) and len(tables) >= len(set(map(id, proper)) - set(map(id, tables)))
-    wanted = tables if are_tables else proper or documents
+    wanted, are_tables = _files_to_read(files)
     read: dict[int, Table | str] = {}
     for position, file in enumerate(wanted):
         try:
@@ -127,7 +127,12 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
 
     kept = [wanted[position] for position in read]
     parts: list = list(read.values())
-    table = _stacked(kept, parts) if are_tables else _documents(kept, parts)
+    if are_tables:
+        table = _stacked(kept, parts)
+    elif all(map(is_transcript, parts)):
+        table = _stacked(kept, list(map(transcript_table, parts)))
+    else:
+        table = _documents(kept, parts)
     table.notes += [f"Left out: {problem}" for problem in problems[:_MAX_NAMED_PROBLEMS]]
     if len(problems) > _MAX_NAMED_PROBLEMS:
         table.notes.append(
@@ -138,6 +143,28 @@ def read_files(files: Sequence[File], sheet: str | int | None) -> Table:
         kind = "tables" if are_tables else "documents"
         table.notes.append(f"Left out, as not among the {kind}: {quoted_list(others, 20)}.")
     return table
+
+
+def _files_to_read(files: Sequence[File]) -> tuple[list[File], bool]:
+    """The tables or else the documents, whichever are more, and whether they are tables."""
+    plain = [file for file in files if file.suffix == ".txt"]
+    named = [file for file in plain if len(plain) == 1 or _CHAT_NAME.search(file.name)]
+    if chats := [file for file in named if is_whatsapp(_opening(file))]:
+        return chats, True  # the other files were sent in them
+    tables = [file for file in files if _is_table(file)]
+    documents = [file for file in files if _is_document(file)]
+    proper = [
+        file for file in documents if not file.path.stem.lower().startswith(("readme", "licen", "_succ"))
+    ]
+    if tables and len(tables) >= len(set(map(id, proper)) - set(map(id, tables))):
+        return tables, True
+    return proper or documents, False
+
+
+def _opening(file: File) -> str:
+    with suppress(InputError, OSError):  # said later, when the file is read
+        return file.text(_OPENING_CHARACTERS)
+    return ""
 
 
 def _reader(file: File) -> Reader:
@@ -162,7 +189,9 @@ def _reader(file: File) -> Reader:
         raise file.not_text()
     if file.suffix in (*DELIMITED, ".md", ".markdown"):  # a README may well cite something in BibTeX
         return _read_delimited
-    return _record_reader(opening) or (read_nested if opening.startswith(('{"', "[{")) else _read_delimited)
+    if is_mail(opening):  # only by itself: a folder of posts with headers is read a document a file
+        return read_mail
+    return _record_reader(opening) or (read_nested if _JSON.match(opening) else _read_delimited)
 
 
 def _record_reader(opening: str) -> Reader | None:
@@ -174,7 +203,8 @@ def _read_delimited(file: File) -> Table:
 
 
 def _read_document(file: File) -> Table:
-    return _documents([file], [document_text(file)])
+    text = document_text(file)
+    return transcript_table(text) if is_transcript(text) else _documents([file], [text])
 
 
 def _read_page(file: File) -> Table:
@@ -189,10 +219,8 @@ def _is_table(file: File) -> bool:
     """Chats and bibliographies are exported as .txt, in several files or in a zip."""
     if file.suffix != ".txt":
         return file.name.lower().removesuffix(".gz").endswith(_TABLES)
-    with suppress(InputError, OSError):  # said later, when the file is read
-        opening = file.text(_OPENING_CHARACTERS)
-        return bool(_record_reader(opening)) or opening.startswith("PT\tAU\t")
-    return False
+    opening = _opening(file)
+    return bool(_record_reader(opening)) or opening.startswith("PT\tAU\t")
 
 
 def _is_document(file: File) -> bool:
@@ -235,9 +263,10 @@ def _stacked(files: Sequence[File], tables: Sequence[Table]) -> Table:
     for name, values in origins.items():
         repeated = pd.Series(values, dtype="str").repeat([len(frame) for frame in frames])
         stacked[unique_names([*stacked, name])[-1]] = repeated.reset_index(drop=True)
-    notes += [
-        f"{file.name}: {note}" for file, table in zip(files, tables, strict=True) for note in table.notes
-    ]
+    shared = [note for note in tables[0].notes if all(note in table.notes for table in tables)]
+    notes += shared
+    for file, table in zip(files, tables, strict=True):
+        notes += [f"{file.name}: {note}" for note in table.notes if note not in shared]
     whole = Table(stacked, notes[:_MAX_NAMED_PROBLEMS], lacks_null=all(table.lacks_null for table in tables))
     for table in tables:
         whole.descriptions |= table.descriptions

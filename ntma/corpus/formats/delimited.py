@@ -1,4 +1,4 @@
-"""CSV, TSV and text with a document on each line."""
+"""CSV and TSV, and text files that turn out to be tables."""
 
 import re
 from collections import Counter
@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from ntma.corpus.formats.dialect import Records, is_blank, sniff
 from ntma.corpus.formats.grid import laid_out
+from ntma.corpus.formats.lines import read_lines
 from ntma.corpus.header import HEAD_ROWS, find_layout
 from ntma.corpus.names import has_word
-from ntma.corpus.sources import File
+from ntma.corpus.sources import File, encoding_notes
 from ntma.corpus.table import Table, check_size
 from ntma.corpus.values import fold, is_number
 from ntma.corpus.wording import counted, quoted_list
@@ -39,6 +40,9 @@ class DelimitedFile:
             records = Records(stream, self._dialect)
             numbered = [(row, records.lines_read) for row in islice(records, HEAD_ROWS)]
         head = [row for row, _ in numbered]
+        if head and all(len(row) < len(head[0]) for row in head[1:]):  # a question may have commas too
+            usual = mode(map(len, head[1:] or head))
+            head[0] = _punctuation_put_back(head[0], usual, self._dialect.separator) or head[0]
         layout = find_layout(head)
         first_row = layout.first_row
         if len(layout.names) > 1 and head[first_row : first_row + 1] == [[]]:  # such as Markdown's rule
@@ -55,21 +59,21 @@ class DelimitedFile:
 
     def read(self) -> Table:
         if self._is_prose:
-            return self._lines()
+            return read_lines(self._file)
         notes: list[str] = []
         batches = list(self._batches(max(1_000, _BATCH_CELLS // self._width), notes, mark_quoted_na=True))
         columns = [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
         table = laid_out(self._layout, _series(columns))
-        table.notes += notes + self._encoding_notes()
+        table.notes += notes + encoding_notes(self._file.encoding)
         self._declare_na(table)
         return table
 
     def chunks(self, rows: int) -> Iterator[Table]:
         """Two passes, because every chunk needs the columns that any row uses."""
         if self._is_prose:
-            yield self._lines()
+            yield read_lines(self._file)
             return
-        notes = self._encoding_notes()
+        notes = encoding_notes(self._file.encoding)
         used = np.array([bool(name) for name in (*self._layout.names, "")])
         for batch in self._batches(rows, notes):
             used |= [column.null_count < len(column) for column in batch]
@@ -94,16 +98,6 @@ class DelimitedFile:
         ):
             return ["", *header]
         return header
-
-    def _lines(self) -> Table:
-        with self._file.open_text() as stream:
-            lines = [line.strip() for line in stream]
-        texts = list(filter(None, lines))
-        skipped = (
-            f" Skipped {counted(len(lines) - len(texts), 'empty line')}." if len(texts) < len(lines) else ""
-        )
-        notes = [f"Each line is one document.{skipped}", *self._encoding_notes()]
-        return Table(pd.DataFrame({"text": pd.Series(texts, dtype="str")}), notes)
 
     def _records(self, notes: list[str], *, mark_quoted_na: bool = False) -> Iterator[list[str]]:
         """The rows under the header, less blank ones at the end."""
@@ -160,12 +154,6 @@ class DelimitedFile:
         if mixed:
             table.notes.append(f"In {quoted_list(mixed)}, a quoted “NA” is a value and a bare NA is blank.")
 
-    def _encoding_notes(self) -> list[str]:
-        encoding = self._file.encoding
-        if encoding.lower().startswith(("utf", "ascii")):
-            return []
-        return [f"The text encoding was detected as {encoding}. If accents look wrong, save it as UTF-8."]
-
 
 def _series(columns: Sequence[pa.Array]) -> list[pd.Series]:
     return [
@@ -174,18 +162,34 @@ def _series(columns: Sequence[pa.Array]) -> list[pd.Series]:
     ]
 
 
+def _punctuation_put_back(row: list[str], width: int, separator: str) -> list[str] | None:
+    """A separator with a space after it is punctuation, if that accounts for all the surplus fields."""
+    cells = row[:1]
+    for cell in row[1:]:
+        if cell.startswith(" ") and cell.strip():
+            cells[-1] += separator + cell
+        else:
+            cells.append(cell)
+    return cells if len(cells) == width else None
+
+
 class _RowFitter:
     """Gives each row the header's width plus one spare cell.
 
-    Surplus fields usually come from unquoted separators in the text, and go back there unless the row's
-    other cells fit their columns better as they are. Then the surplus goes in the spare cell.
+    Surplus fields usually come from unquoted separators. Spaces may show which those are. If not, they go
+    back into the text, unless the row's other cells fit their columns better as they are. Then the surplus
+    goes in the spare cell.
     """
 
     def __init__(self, head: Sequence[Sequence[str]], width: int, separator: str) -> None:
         self.width = width
         self._separator = separator
-        self._rejoined = self._spilled = 0
-        regular = [row for row in head if len(row) >= width and not any(row[width:])]
+        self._rejoined = 0
+        self._spilled = 0
+        self._unchecked = 0
+        mended = (_punctuation_put_back(list(row), width, separator) or row for row in head)
+        regular = [row for row in mended if len(row) >= width and not any(row[width:])]
+        self._has_regular_rows = bool(regular)
         self._seen = [{fold(row[i][:100]) for row in regular} for i in range(width)]
         self._numeric = [any(seen) and all(map(is_number, filter(None, seen))) for seen in self._seen]
         spaces = [
@@ -202,9 +206,15 @@ class _RowFitter:
         surplus = len(row) - self.width
         if surplus <= 0:
             return row + [""] * (1 - surplus)
-        start, end = self._prose, self._prose + surplus + 1
+        if mended := _punctuation_put_back(row, self.width, self._separator):
+            self._rejoined += 1
+            return [*mended, ""]
+        self._unchecked += not self._has_regular_rows
+        start = self._prose
+        end = start + surplus + 1
         rejoined = [*row[:start], self._separator.join(row[start:end]), *row[end:], ""]
-        as_they_are, put_back = self._matches(row), self._matches(rejoined)
+        as_they_are = self._matches(row)
+        put_back = self._matches(rejoined)
         looks_like_prose = end == len(row) or row[start + 1].startswith(" ")
         if put_back > as_they_are or (put_back == as_they_are and looks_like_prose):
             self._rejoined += 1
@@ -214,11 +224,17 @@ class _RowFitter:
 
     def notes(self) -> list[str]:
         outcomes = {"put back into the text": self._rejoined, "kept in an extra column": self._spilled}
-        return [
+        notes = [
             f"{counted(rows, 'row')} had more fields than the header. The surplus was {outcome}."
             for outcome, rows in outcomes.items()
             if rows
         ]
+        if self._unchecked:
+            notes.append(
+                "No row fits the header, so cells may have shifted into the wrong columns. Check the first "
+                "rows. If they have, export the file again with quotation marks, or as xlsx."
+            )
+        return notes
 
     def _matches(self, row: Sequence[str]) -> int:
         return sum(

@@ -48,12 +48,16 @@ def _word_text(file: File) -> str:
 
 
 def _html_text(file: File) -> str:
-    return _visible_text(_page(file))
+    return page_text(file.text())
+
+
+def page_text(html: str) -> str:
+    return _visible_text(_page(html))
 
 
 def html_table(file: File) -> list[list[str]] | None:
     """A table of several rows and columns that holds nearly all of the page's text."""
-    page = _page(file)
+    page = _page(file.text())
     grids = (
         [[_visible_text(cell) for cell in row.xpath("td|th")] for row in table.xpath("tr|*/tr")]
         for table in page.xpath("//table[not(.//table)]")
@@ -63,9 +67,9 @@ def html_table(file: File) -> list[list[str]] | None:
     return grid if is_data else None
 
 
-def _page(file: File) -> lxml.html.HtmlElement:
+def _page(html: str) -> lxml.html.HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = lxml.html.document_fromstring(f"<html>{file.text()}".encode(), parser)
+    page = lxml.html.document_fromstring(f"<html>{html}".encode(), parser)
     lxml.etree.strip_elements(page, *_UNSEEN_TAGS, with_tail=False)
     return page
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -32,7 +33,22 @@ def read_nested(file: File) -> Table:
     if items and all(isinstance(item, list) for item in items):
         _check_depth(1, items)
         return replace(read_grid(items), lacks_null=False)
-    return _table([_flatten(item) for item in items], notes)
+    table = _table([_flatten(item) for item in items], notes)
+    _mend_accents(table)
+    return table
+
+
+def _mend_accents(table: Table) -> None:
+    """Facebook and Instagram write each byte of UTF-8 as a character. Real accents never all read as such."""
+    mended = []
+    for name, cells in table.frame.select_dtypes("str").items():
+        accented = cells[~cells.fillna("").str.isascii()]
+        with suppress(UnicodeError):
+            if len(accented):
+                table.frame.loc[accented.index, name] = [text.encode("latin-1").decode() for text in accented]
+                mended.append(name)
+    if mended:
+        table.notes.append(f"Garbled accents, such as Ã© for é, were mended in {quoted_list(mended)}.")
 
 
 def holds_json_lines(file: File) -> bool:
@@ -118,8 +134,10 @@ def _find_rows(value: Any, notes: list[str]) -> list[Any]:
     columns = all(isinstance(cells, list) and len(cells) == len(fields[0]) for cells in fields)
     if columns and not all(isinstance(cell, dict) for cells in fields for cell in cells):
         return [dict(zip(value, row, strict=True)) for row in zip(*fields, strict=True)]
+    if isinstance(chats := value.get("chats"), dict) and "list" in chats:  # Telegram, for a whole account
+        return [{"chat": chat.get("name"), **one} for chat in chats["list"] for one in chat["messages"]]
     if lists := dict(_record_lists(value, "", 1)):
-        longest = max(lists, key=lambda name: len(lists[name]))
+        longest = max(lists, key=lambda name: (name == "messages", len(lists[name])))
         shape = set(lists[longest][0])
         alike = {name: rows for name, rows in lists.items() if set(rows[0]) == shape}
         notes.append(f"The rows are the entries of {quoted_list(alike)}.")
@@ -163,8 +181,16 @@ def _flatten(value: Any, prefix: str = "", depth: int = 1) -> Record:
         else:
             if isinstance(inner, list):
                 _check_depth(depth + 1, inner)
-            record[prefix + key] = inner
+            record[prefix + key] = _unformatted(inner) if key == "text" else inner
     return record
+
+
+def _unformatted(text: Any) -> Any:
+    """Telegram gives a message with bold words or links as a list of its pieces."""
+    if not isinstance(text, list) or not any(isinstance(piece, dict) for piece in text):
+        return text
+    pieces = [piece.get("text") if isinstance(piece, dict) else piece for piece in text]
+    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else text
 
 
 def _check_depth(depth: int, value: Any = None) -> None:

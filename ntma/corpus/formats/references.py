@@ -33,11 +33,23 @@ class _Style:
         return [text[start:end] for start, end in pairwise([*starts, len(text)])]
 
 
-_DASHED = r"([A-Z][A-Z\d]{1,3})(?:[ \xa0]{1,2}|(?<=[A-Z]{4}))[-–—](?:[ \xa0]|$)(.*)"
+_DASH = r"[-–—](?:[ \xa0]|$)(.*)"
+_DASHED = rf"([A-Z][A-Z\d]{{1,3}})(?:[ \xa0]{{1,2}}|(?<=[A-Z]{{4}})){_DASH}"
+# A wrapped line of RIS may open with "HIV - " or "UK - ". A tag has two spaces after it, or else two letters.
+_RIS_FIELDS = "TI,T1 AB,N2 PY,Y1,DA JF,T2,JO,JA,J2 AU,A1 KW TY DO"
+_RIS_EXACT = rf"([A-Z][A-Z\d]{{1,4}}(?=[ \xa0]{{2}})|ER|DOI|PMID|A[BU]|PY|T[I1]|KW)[ \xa0]{{0,2}}{_DASH}"
+_RIS_LOOSE = rf"([A-Z][A-Z\d]|DOI|PMID)[ \xa0]{{1,2}}{_DASH}"
+# The publisher's words, which end many abstracts and would make a topic of their own.
+_NOTICE = re.compile(
+    r"(?<=[.?!)\]] )(?:\[ABSTRACT FROM|\(Psyc\w+ Database Record|(?:Copyright ?)?(?:©|\([cC]\) \d{4})"
+    r"|Copyright \d{4}|(?:Crown|This article is protected by) [cC]opyright"
+    r"|Copyright of [^.]{0,200}(?:property of|belongs to)).{0,900}$"
+)
 _WEB_OF_SCIENCE = _Style("PT", r"([A-Z][A-Z\d])(?: |$)(.*)", "TI AB PY,EA SO AF,AU DE,ID DT DI", "[A-Z] *")
 _STYLES = (
     _Style("PMID", _DASHED, "TI,BTI AB,OAB DP JT,TA FAU,AU OT,MH PT LID,AID"),
-    _Style("TY", _DASHED, "TI,T1 AB,N2 PY,Y1,DA JF,T2,JO,JA,J2 AU,A1 KW TY DO"),
+    _Style("TY", _RIS_EXACT, _RIS_FIELDS),
+    _Style("TY", _RIS_LOOSE, _RIS_FIELDS),
     _Style("%0", r"(%\S)[ \xa0](.*)", "%T %X %D %J,%B %A %K %0 %R"),
     _WEB_OF_SCIENCE,
 )
@@ -134,8 +146,23 @@ def _table(records: Sequence[Mapping[str, list[str]]], fields: str, notes: list[
     }
     frame = pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}, dtype="str")
     table = Table(frame, ["Each record is one row.", *notes])
+    if "abstract" in frame:
+        _set_notices_apart(table)
     _state_roles(table, "abstract", "title", "year")
     return table
+
+
+def _set_notices_apart(table: Table) -> None:
+    abstracts = table.frame["abstract"].fillna("").tolist()
+    notices = [_NOTICE.search(abstract) for abstract in abstracts]
+    if not any(notices):
+        return
+    pairs = zip(abstracts, notices, strict=True)
+    kept = [abstract[: notice.start()].rstrip() if notice else abstract for abstract, notice in pairs]
+    table.frame["abstract"] = pd.Series(kept, dtype="str").replace("", None)
+    table.frame["copyright"] = pd.Series([notice and notice[0] for notice in notices], dtype="str")
+    records = counted(sum(map(bool, notices)), "abstract")
+    table.notes.append(f"The copyright notice at the end of {records} was moved to the column “copyright”.")
 
 
 def _cell(column: str, lines: list[str]) -> str | None:

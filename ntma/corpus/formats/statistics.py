@@ -3,17 +3,18 @@
 import json
 import subprocess
 import sys
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import chardet
 import pandas as pd
 
 from ntma.corpus.names import RATING, VERDICT, has_word
-from ntma.corpus.ratings import worded_scale
-from ntma.corpus.sources import File
+from ntma.corpus.ratings import labelled_scale
+from ntma.corpus.sources import File, encoding_notes
 from ntma.corpus.table import MAX_CELLS, Table, cell_text, check_size, typed_column, unique_names
-from ntma.corpus.values import fold, is_number
+from ntma.corpus.values import is_number
 
 _PARSER = Path(__file__).with_name("readstat_process.py")
 
@@ -28,10 +29,42 @@ def read_statistics(file: File, kind: str) -> Table:
     parsed = json.loads(child.stdout)
     check_size(*parsed["shape"])
     table = Table(pd.DataFrame())
-    names = unique_names(variable["name"] for variable in parsed["variables"])
-    pairs = zip(names, parsed["variables"], strict=True)
+    variables = parsed["variables"]
+    if not parsed["is_decoded"]:
+        encoding = _encoding_of(_strings(variables))
+        variables = _decoded(variables, encoding)
+        table.notes += encoding_notes(encoding)
+    names = unique_names(variable["name"] for variable in variables)
+    pairs = zip(names, variables, strict=True)
     table.frame = pd.DataFrame({name: _column(name, variable, table) for name, variable in pairs})
     return table
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
+
+
+def _encoding_of(strings: Iterable[str]) -> str:
+    """A string's fixed width can cut a character of UTF-8 in half, which makes it no other encoding."""
+    accented = [text.encode("latin-1") for text in dict.fromkeys(strings) if not text.isascii()]
+    broken = sum("\ufffd" in text.decode(errors="replace")[:-1] for text in accented)
+    if broken <= len(accented) / 10:
+        return "utf-8"
+    # A few curly quotes pass for some old code page, which no statistics program wrote.
+    found = chardet.detect(b"\n".join(accented), encoding_era=chardet.EncodingEra.MODERN_WEB)
+    return found["encoding"] or "cp1252"
+
+
+def _decoded(value: Any, encoding: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _decoded(inner, encoding) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_decoded(inner, encoding) for inner in value]
+    return value.encode("latin-1").decode(encoding, "replace") if isinstance(value, str) else value
 
 
 def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
@@ -40,7 +73,7 @@ def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
     if question := " ".join(variable["question"].split()):
         table.descriptions[name] = question
     values = set(filter(cell_text, set(cells))) if variable["missing"] or variable["value_labels"] else set()
-    declared = {value for value in values for low, high in variable["missing"] if low <= value <= high}
+    declared = {value for value in values if _is_missing(value, variable)}
     words = {code: label.strip() for code, label in variable["value_labels"] if label.strip()}
     answers = values - declared
     # Where only its ends have words, a scale keeps its numbers.
@@ -48,13 +81,13 @@ def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
         words = {}
     if declared:
         table.missing_codes[name] = [words.get(code) or cell_text(code) for code in sorted(declared)]
-    steps = _steps({code: word for code, word in words.items() if code not in declared})
-    is_rating = variable["is_ordinal"] or has_word(f"{name} {question}", (*RATING, *VERDICT))
-    if len(set(map(fold, steps))) == len(steps) > 2 and (is_rating or worded_scale(steps)):
+    numbered = {code: word for code, word in words.items() if not isinstance(code, str)}
+    labels = {code: word for code, word in numbered.items() if not _is_missing(code, variable)}
+    is_ordered = variable["is_ordinal"] or has_word(f"{name} {question}", (*RATING, *VERDICT))
+    if steps := labelled_scale(labels, is_ordered=is_ordered):
         table.scales[name] = steps
     return typed_column([words.get(cell, cell) for cell in cells])
 
 
-def _steps(words: dict[Any, str]) -> list[str]:
-    """The labels of the codes that count up from 0 or 1, which leaves out a 9 for "Don't know"."""
-    return [words[code] for code in takewhile(words.__contains__, range(0 not in words, len(words) + 1))]
+def _is_missing(code: Any, variable: dict[str, Any]) -> bool:
+    return any(low <= code <= high for low, high in variable["missing"])
