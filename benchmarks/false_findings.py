@@ -66,9 +66,11 @@ def has_finding(found: Findings) -> bool:
 
 def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Runs:
     """One fit on a label that has nothing to do with the texts, and many columns compared on it."""
-    rng, n = np.random.default_rng(seed), len(texts)
+    rng = np.random.default_rng(seed)
+    n = len(texts)
     label = rng.choice(5, n, p=[0.05, 0.1, 0.15, 0.3, 0.4])
-    segments, dates = {}, {}
+    segments = {}
+    dates = {}
     for shuffle in range(SHUFFLES):
         tied = np.where(rng.random(n) < 0.3, label, rng.permutation(label))
         segments[f"A segment tied only to the label/{shuffle}"] = tied
@@ -120,7 +122,8 @@ def unit_runs(repeats: int = 1000, n_topics: int = 20) -> Runs:
             "mentions": 1.0 * (rng.random(rates.shape) < rates),
             "share": shares / shares.sum(1)[:, None],
         }
-        groups, sample = (units >= sides[0]).astype(int), Sample(np.ones(len(units)), units)
+        groups = (units >= sides[0]).astype(int)
+        sample = Sample(np.ones(len(units)), units)
         for measure, amounts in measures.items():
             tests = corrected(group_shares(amounts, groups, np.empty((len(units), 0)), sample, None)[1])
             yield (
@@ -134,7 +137,8 @@ def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> 
     """Complaints that cannot have moved the rating, each added to a tenth of real reviews."""
     reviews = pd.read_parquet(data / "lounge_reviews.parquet").dropna(subset="rating")
     table = pd.DataFrame({"text": reviews["text"], "outcome": reviews["rating"]}).reset_index(drop=True)
-    rng, n = np.random.default_rng(0), len(table)
+    rng = np.random.default_rng(0)
+    n = len(table)
     observed = train(table, "regression", folder, 0)._observations
     anger = table["text"].str.lower().str.count(ANGRY_WORDS) / table["text"].str.split().str.len()
     chances = {
@@ -147,7 +151,8 @@ def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> 
         yield case, "Counted exactly", is_driver(drivers(added), ADDED)
         yield case, "The same, not adjusted for tone", is_driver(drivers(replace(added, tone=None)), ADDED)
     for seed in range(fits):
-        texts, chosen = table["text"].copy(), rng.random((len(IRRELEVANT), n)) < 0.1
+        texts = table["text"].copy()
+        chosen = rng.random((len(IRRELEVANT), n)) < 0.1
         for parts, rows in zip(IRRELEVANT, chosen, strict=True):
             subjects, remarks = (part.split("|") for part in parts)
             texts[rows] += [f" {rng.choice(subjects)} {rng.choice(remarks)}." for _ in range(rows.sum())]
@@ -159,7 +164,8 @@ def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> 
 
 def with_a_complaint(observed: Observations, rows: np.ndarray) -> Observations:
     """One more passage in these rows, which raises a topic of its own."""
-    old, new = observed.passages, np.flatnonzero(rows)
+    old = observed.passages
+    new = np.flatnonzero(rows)
     assert old is not None
     topics = sparse.block_diag([old.topics, np.ones((len(new), 1), bool)], format="csr")
     return replace(

@@ -32,7 +32,8 @@ def bars(rows: Iterable[Bar], kind: str = "", *, full: float = 0) -> Markup:
     """The scale fits the values, and reaches at least `full`. Negative bars grow to the left."""
     rows = list(rows)
     ends = [0, full, *(row.value for row in rows), *(row.against or 0 for row in rows)]
-    low, span = min(ends), (max(ends) - min(ends)) or 1
+    low = min(ends)
+    span = (max(ends) - min(ends)) or 1
 
     def bar(value: float, style: str, parts: Mapping[str, float]) -> Markup:
         inside = joined(Markup('<i class="{}" style="flex: {}"></i>').format(*part) for part in parts.items())

@@ -42,7 +42,8 @@ def period_changes(
     candidates = list(_candidates(solid, mass, np.bincount(periods, sample.weights * days) / mass))
     contrasts = np.vstack([np.eye(len(mass)), *(row for each in candidates for row in each.contrasts)])
     estimates = group_contrasts(amounts, periods, contrasts, controls, sample)
-    levels, n_topics = estimates[: len(mass)], amounts.shape[1]
+    levels = estimates[: len(mass)]
+    n_topics = amounts.shape[1]
     means = mean_shares(levels, amounts, periods, sample)
     if not candidates:
         return means, pd.DataFrame(np.empty((0, len(COLUMNS)), int), columns=COLUMNS)
@@ -62,7 +63,8 @@ def period_changes(
     p = np.where(holds, p.max(axis=1) * looks, np.inf)
     spans = np.array([(c.before[0], c.during[0], c.during[-1], c.after[-1]) for c in candidates])
 
-    tables, topics = [], np.arange(n_topics)
+    tables = []
+    topics = np.arange(n_topics)
     for shape in dict.fromkeys(shapes):
         among = np.flatnonzero(shapes == shape)
         best = among[np.nan_to_num(p[among], nan=np.inf).argmin(axis=0)], topics
@@ -95,7 +97,8 @@ def _candidates(solid: np.ndarray, mass: np.ndarray, times: np.ndarray) -> Itera
     if len(solid) < 3:
         return
     if solid[-1] >= len(mass) - 2:  # the very last period has often only just begun
-        previous, last = solid[-2:-1], solid[-1:]
+        previous = solid[-2:-1]
+        last = solid[-1:]
         level = _mean_of(last, mass)
         contrasts = level - _mean_of(previous, mass), level - _line_through(solid[:-1], last[0], mass, times)
         yield _Candidate("latest", previous, last, last, contrasts)

@@ -65,8 +65,10 @@ def group_contrasts(
 
 def mean_shares(means: Estimates, amounts: np.ndarray, groups: np.ndarray, sample: Sample) -> pd.DataFrame:
     """Wilson intervals at an effective sample size: shares are skewed, and must stay within 0..1."""
-    value, overall = means.value.round(12) + 0.0, sample.weights @ amounts / sample.weights.sum()
-    mean, overall = value.clip(1e-9, 1 - 1e-9), overall.clip(1e-9, 1 - 1e-9)
+    value = means.value.round(12) + 0.0
+    overall = sample.weights @ amounts / sample.weights.sum()
+    mean = value.clip(1e-9, 1 - 1e-9)
+    overall = overall.clip(1e-9, 1 - 1e-9)
     inverse_size = np.maximum(
         means.error**2 / (mean * (1 - mean)), means.pooled_error**2 / (overall * (1 - overall))
     )
@@ -74,7 +76,8 @@ def mean_shares(means: Estimates, amounts: np.ndarray, groups: np.ndarray, sampl
     margin = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
     low, high = ((mean + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
     # Controls can adjust a mean to outside 0..1, where only the symmetric interval makes sense.
-    outside, symmetric = (value < 0) | (value > 1), means.critical_value * means.test_error
+    outside = (value < 0) | (value > 1)
+    symmetric = means.critical_value * means.test_error
     table = _long(
         estimate=value,
         error=means.error,

@@ -86,8 +86,11 @@ def estimate(design: np.ndarray, outcomes: np.ndarray, contrasts: np.ndarray, sa
 def _variances(
     influence: np.ndarray, residuals: np.ndarray, sample: Sample, rank: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    n, n_units, members = len(residuals), sample.n_units, sample.membership
-    squares, leverage = np.square(residuals), np.square(influence)
+    n = len(residuals)
+    n_units = sample.n_units
+    members = sample.membership
+    squares = np.square(residuals)
+    leverage = np.square(influence)
     residual_sum = squares.sum(axis=0)
     variance = residual_sum / max(n - rank, 1)
     if n_units == n:

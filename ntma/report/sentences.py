@@ -175,7 +175,8 @@ def answers_in_words(found: Findings, row: Any) -> str:
 
 def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     """The figures of some rows of `table` or `by_tone`, by heading."""
-    each, unit = list(rows.itertuples()), "" if is_score(found) else ", in points"
+    each = list(rows.itertuples())
+    unit = "" if is_score(found) else ", in points"
     columns = {}
     if found.measure == "mentions":
         columns["Answers"] = [answers_in_words(found, row) for row in each]
@@ -190,14 +191,15 @@ def driver_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def group_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
-    each, columns = list(rows.itertuples()), {}
+    each = list(rows.itertuples())
+    columns = {}
     if found.measure != "share":
         columns["Answers"] = [answers_in_words(found, row) for row in each]
     if found.measure == "share" or found.estimated:
         name = "Share of text" if found.measure == "share" else "Estimate"
-        columns[f"{name} ({found.estimated})" if found.estimated else name] = [
-            percent(r.estimate) for r in each
-        ]
+        if found.estimated:
+            name += f" ({found.estimated})"
+        columns[name] = [percent(row.estimate) for row in each]
     columns["Difference, in points"] = [points(row.difference) for row in each]
     columns["95% interval"] = [
         "–" if row.group == found.reference else interval(row.difference_low, row.difference_high, found)
@@ -209,7 +211,8 @@ def group_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
 def wave_columns(found: Findings, rows: pd.DataFrame) -> dict[str, list[str]]:
     """For rows of the later wave."""
     earlier = found.table[found.table["group"] == found.reference].set_index("topic").loc[rows["topic"]]
-    before, after = group_columns(found, earlier), group_columns(found, rows)
+    before = group_columns(found, earlier)
+    after = group_columns(found, rows)
     level = next(iter(after))
     return {"Before": before[level], "Now": after.pop(level)} | after
 
@@ -312,7 +315,8 @@ def _tone_matters(found: Findings, clear: pd.DataFrame, plain: pd.DataFrame) -> 
 
 
 def _gap(found: Findings, row: Any) -> Sentence:
-    outcome, higher = quoted(found.column), "higher" if row.estimate > 0 else "lower"
+    outcome = quoted(found.column)
+    higher = "higher" if row.estimate > 0 else "lower"
     detail = _certainty(found, row.low, row.high)
     if found.measure == "share":
         after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
@@ -332,13 +336,7 @@ def _typical_of_label(found: Findings, row: Any) -> Sentence:
     does = "raise" if found.measure == "mentions" else "of the text is on"
     before = f"In {quoted(row.label)}, {whole_percent(row.share)} {does} "
     after = f", against {whole_percent(row.share_rest)} elsewhere{_as_listed(found)}."
-    return Sentence(
-        before,
-        _topic(row),
-        after,
-        f"(Estimate: {found.estimated}.)" if found.estimated else "",
-        row.p_adjusted,
-    )
+    return Sentence(before, _topic(row), after, _how_estimated(found), row.p_adjusted)
 
 
 def _of_label(table: pd.DataFrame, label: str | None) -> pd.DataFrame:
@@ -443,7 +441,8 @@ def _span(first: str, last: str) -> str:
 
 def _change(found: Findings, row: Any) -> Sentence:
     before, during, after = map(whole_percent, (row.before, row.during, row.after))
-    of, up = "" if found.measure == "share" else " of answers", row.estimate > 0
+    of = "" if found.measure == "share" else " of answers"
+    up = row.estimate > 0
     when = _span(row.first, row.last)
     words = {
         "latest": f"{'jumped' if up else 'dropped'} to {during}{of} in {when}, from {before} in "
@@ -452,9 +451,8 @@ def _change(found: Findings, row: Any) -> Sentence:
         "turn": f"{'rose and then fell' if up else 'fell and then rose'}: {before}{of} at first, "
         f"{during} in {when}, and {after} by {_when(row.end)}",
     }[row.shape]
-    detail = f"(Estimate: {found.estimated}.)" if found.estimated else ""
     words = f"{_within(found, row)} {words}{_as_listed(found)}."
-    return Sentence(_MEASURED[found.measure], _topic(row), words, detail, row.p_adjusted)
+    return Sentence(_MEASURED[found.measure], _topic(row), words, _how_estimated(found), row.p_adjusted)
 
 
 def _within(found: Findings, row: Any) -> str:
@@ -506,6 +504,10 @@ def _nothing(found: Findings, label: str | None) -> Sentence:
 def _certainty(found: Findings, low: float, high: float) -> str:
     estimated = f"; estimate: {found.estimated}" if found.estimated else ""
     return f"(95% interval {interval(low, high, found)}{estimated}.)"
+
+
+def _how_estimated(found: Findings) -> str:
+    return f"(Estimate: {found.estimated}.)" if found.estimated else ""
 
 
 def _as_listed(found: Findings) -> str:

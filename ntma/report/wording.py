@@ -85,5 +85,6 @@ def predicting_is_the_aim(study: "Study") -> bool:
 
 def topic_titles(study: "Study") -> dict[int, str]:
     """Names, with the id only where two topics share one: before a name it would read as a rank."""
-    names, uses = study.topic_names, Counter(study.topics["name"])
+    names = study.topic_names
+    uses = Counter(study.topics["name"])
     return {topic: name if uses[name] < 2 else f"{name} (topic {topic})" for topic, name in names.items()}

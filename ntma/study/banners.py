@@ -148,7 +148,7 @@ def _span(base: Base, column: str, marks: sparse.csr_matrix, smallest: int) -> _
     groups = few_groups(base, column, GROUPS_KEPT + 1)
     sizes = groups.members[base.counted].getnnz(axis=0)
     shown = np.flatnonzero(sizes >= max(smallest, 1))
-    if n_hidden := np.count_nonzero(sizes) - len(shown):
+    if n_hidden := int(np.count_nonzero(sizes)) - len(shown):
         base.remarks.append(
             f"Left out of {quoted(column)}, though in the total: {counted(n_hidden, 'group')} of fewer than "
             f"{smallest} answers."

@@ -19,7 +19,8 @@ from ntma.study.orders import by_name, first_these, ranked
 from ntma.study.periods import in_periods, sensible_period
 
 MOST_CATEGORIES = 200
-MOST_PLAIN_NUMBERS, BANDS = 12, 5
+MOST_PLAIN_NUMBERS = 12
+BANDS = 5
 PROSE_LENGTH = 100
 _ID_WORDS = ("id", "no", "nr", "number", "index", "key", *UNIT)
 
@@ -68,10 +69,9 @@ class Columns:
     def __init__(self, corpus: Corpus, derived: Mapping[str, pd.Series] | None = None) -> None:
         self.corpus = corpus
         self.roles = corpus.roles
-        self._derived = dict(derived or {})
         self._orders: dict[str, Sequence[str]] = {}
         self._reordered: Columns | None = None
-        self._values: dict[str, pd.Series] = {}
+        self._values = {name: values.rename(name) for name, values in (derived or {}).items()}
         self._levels: dict[str, pd.Series] = {}
         self._memberships: dict[str, Membership] = {}
 
@@ -91,9 +91,7 @@ class Columns:
     def values(self, name: str) -> pd.Series:
         """A column as numbers, dates or cleaned categories."""
         if name not in self._values:
-            self._values[name] = (
-                self._derived[name].rename(name) if name in self._derived else parsed(self.corpus, name)
-            )
+            self._values[name] = parsed(self.corpus, name)
         return self._values[name]
 
     def levels(self, name: str) -> pd.Series:
@@ -202,16 +200,20 @@ def describe_columns(corpus: Corpus) -> list[dict[str, Any]]:
     }
     described = []
     for name in corpus.table.columns.difference(roles.text, sort=False):
-        role, cells = role_of.get(name, ""), corpus.table[name]
+        role = role_of.get(name, "")
+        cells = corpus.table[name]
         if not role and cells.head(200).astype("str").str.len().mean() > PROSE_LENGTH:
             continue
         values = parsed(corpus, name)
-        kind, tags = kind_of(values), tags_of(corpus, values)
+        kind = kind_of(values)
+        tags = tags_of(corpus, values)
         n_values = values.nunique() if tags is None else tags.explode().nunique()
         if role == "segment" or (role == "label" and roles.task in (Classes.task, Tags.task)):
             offered = True
+        elif kind == "category":
+            offered = n_values <= MOST_CATEGORIES
         else:
-            offered = n_values <= MOST_CATEGORIES if kind == "category" else bool(role) or not _is_id(values)
+            offered = bool(role) or not _is_id(values)
         if offered and n_values > 1:
             described.append({"name": name, "kind": kind, "n_values": n_values, "role": role})
     return described
@@ -246,15 +248,15 @@ def _is_id(values: pd.Series) -> bool:
 
 
 def _within(values: pd.Series, limits: Between) -> np.ndarray:
-    low, high = limits.low, limits.high
     if kind_of(values) == "category":
         raise InputError(f"“{values.name}” holds neither numbers nor dates. Filter it by a list of levels.")
-    if kind_of(values) == "date":  # a year or a day as the upper limit runs to its end
-        low = None if low is None else pd.Period(str(low)).start_time
-        high = None if high is None else pd.Period(str(high)).end_time
+    is_date = kind_of(values) == "date"
     keep = values.notna()
-    keep &= True if low is None else values >= low
-    return (keep if high is None else keep & (values <= high)).to_numpy()
+    if limits.low is not None:
+        keep &= values >= (pd.Period(str(limits.low)).start_time if is_date else limits.low)
+    if limits.high is not None:  # a year or a day runs to its end
+        keep &= values <= (pd.Period(str(limits.high)).end_time if is_date else limits.high)
+    return keep.to_numpy()
 
 
 def _bands(values: np.ndarray) -> pd.Categorical:

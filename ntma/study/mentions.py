@@ -23,66 +23,74 @@ _ASKS_FOR_A_RATING = re.compile(
 def count(data: Observations, *, filters: Filters | None = None, weighted: bool = True) -> Findings:
     """Plain counts of the answers that pass the filters. `estimate` is the rate that tests would use."""
     counted = data.answered & data.columns.passing(filters)
-    rows, weights = np.flatnonzero(counted), data.survey_weights(weighted)
-    # Filtered figures get compared with each other, and a filter may follow the label.
-    fair = (
-        data.fair_weights(weighted, against_outcome=data.outcome_name in (filters or ()))
-        if filters
-        else weights
-    )
-    if not fair[rows].any():
+    rows = np.flatnonzero(counted)
+    weights = data.survey_weights(weighted)
+    fair = weights
+    if filters:  # filtered figures get compared with each other, and a filter may follow the label
+        fair = data.fair_weights(weighted, against_outcome=data.outcome_name in filters)
+    n = int(np.count_nonzero(fair[rows]))
+    if not n:
         raise InputError(
             "No answer passes the filters. Loosen them." if filters else "No answer has a weight."
         )
-    raised, n = data.raised[rows], int(np.count_nonzero(fair[rows]))
-    table = data.topics[["name"]].assign(
-        share=_mean_shares(data, np.flatnonzero(counted & data.has_shares), weights),
-        mentions=raised.getnnz(axis=0),
-        out_of=len(rows),
-        rate=raised.getnnz(axis=0) / len(rows),
-        estimate=fair[rows] @ raised / fair[rows].sum(),
-    )
-    for tone, toned in data.raised_by_tone.items():
-        table[tone] = toned[rows].getnnz(axis=0)
-    if data.felt:
-        table["mixed"] = data.felt["mixed"][rows].getnnz(axis=0)
-    checked = data.checked_counts(counted)
-    table = with_best_count(table, checked).join(checked[["n_checked", "more_to_check"]])
-    table["refuted"] = checked["refuted"] | table.index.isin(data.refuted)
-    roles, units = data.columns.roles, Sample(weights[rows], data.results["unit"].to_numpy()[rows])
+
+    table = _counts(data, counted)
+    table.insert(1, "share", _mean_shares(data, np.flatnonzero(counted & data.has_shares), weights))
+    table.insert(5, "estimate", fair[rows] @ data.raised[rows] / fair[rows].sum())
+    roles = data.columns.roles
+    units = Sample(weights[rows], data.results["unit"].to_numpy()[rows])
     if roles.unit:
-        table = table.assign(units=(units.membership @ raised).getnnz(axis=0), out_of_units=units.n_units)
+        table["units"] = (units.membership @ data.raised[rows]).getnnz(axis=0)
+        table["out_of_units"] = units.n_units
 
     held_out = not (data.results["finding_weight"].to_numpy()[rows] > 0).all()
-    notes, estimated = ["Counts are of all answers, those that raise no topic included."], []
+    notes = ["Counts are of all answers, those that raise no topic included."]
+    estimated = []
     if weighted and roles.weight:
         notes.append(f"Estimates, shares and scores are weighted by {data.weighting}; counts are not.")
         estimated.append("weighted")
     if n < np.count_nonzero(weights[rows]):
         estimated.append("from held-out rows" if held_out else "without coded rows")
     if (scores := rating_of(data)) is not None:
-        scored = data.fair_weights(weighted, against_outcome=True)
-        at = np.flatnonzero(counted & (scored > 0) & np.isfinite(scores))
-        figures = _score_figures(scores[at], scored[at], data.raised[at], is_net_promoter(data))
-        table = table.join(figures.rename(columns={"n": "n_scored"}).set_axis(table.index))
+        table = table.join(_scores_by_topic(data, scores, counted, weighted))
         if held_out:
             notes.append("Mean scores are those of held-out rows, whose labels did not shape the topics.")
-        if data.saw_outcome is not None and (n_coded := int(data.saw_outcome[rows].sum())):
+        if n_coded := data.n_coded_in_view(counted):
             notes.append(coded_in_view(n_coded))
-    basis = basis_in_words(len(rows), int(data.answered.sum()), filters, held_out and bool(filters))
-    description = "Answers that raise each topic"
     return Findings(
         table,
         n,
         units.n_units,
-        basis,
-        " ".join(notes),
-        description,
-        "mentions",
+        basis=basis_in_words(len(rows), int(data.answered.sum()), filters, held_out and bool(filters)),
+        note=" ".join(notes),
+        description="Answers that raise each topic",
+        question="mentions",
         estimated=", ".join(estimated),
         filters=filters,
         checked=data.is_checked,
     )
+
+
+def _counts(data: Observations, counted: np.ndarray) -> pd.DataFrame:
+    """Of the answers in a mask: as listed, by tone, and as checked."""
+    table = data.topics[["name"]].assign(mentions=counted @ data.raised, out_of=counted.sum())
+    table["rate"] = table["mentions"] / table["out_of"]
+    for tone, raised in data.raised_by_tone.items():
+        table[tone] = counted @ raised
+    if data.felt:
+        table["mixed"] = counted @ data.felt["mixed"]
+    checked = data.checked_counts(counted)
+    table = with_best_count(table, checked).join(checked[["n_checked", "more_to_check"]])
+    return table.assign(refuted=checked["refuted"] | table.index.isin(data.refuted))
+
+
+def _scores_by_topic(
+    data: Observations, scores: np.ndarray, counted: np.ndarray, weighted: bool
+) -> pd.DataFrame:
+    weights = data.fair_weights(weighted, against_outcome=True)
+    rows = np.flatnonzero(counted & (weights > 0) & np.isfinite(scores))
+    figures = _score_figures(scores[rows], weights[rows], data.raised[rows], is_net_promoter(data))
+    return figures.rename(columns={"n": "n_scored"}).set_axis(data.topics.index)
 
 
 def score_totals(
@@ -121,16 +129,17 @@ def rating_of(data: Observations) -> np.ndarray | None:
     """The outcome as numbers, also where a rating was modelled as classes. Class codes are no rating."""
     if data.outcome_name is None:
         return None
-    values, question = data.columns.values(data.outcome_name), _question(data)
+    values = data.columns.values(data.outcome_name)
+    question = _question(data)
     if kind_of(values) == "number":
         return values.to_numpy(float)
     if not (_ASKS_FOR_A_RATING.search(question) or _ASKS_TO_RECOMMEND.search(question)):
         return None
     codes, classes = pd.factorize(values)
     numbers = pd.to_numeric(classes, errors="coerce").to_numpy(float)
-    return (
-        np.append(numbers, np.nan)[codes] if len(numbers) > 2 and np.isin(numbers, range(11)).all() else None
-    )
+    if len(numbers) < 3 or not np.isin(numbers, range(11)).all():
+        return None
+    return np.append(numbers, np.nan)[codes]
 
 
 def _question(data: Observations) -> str:
@@ -144,9 +153,8 @@ def _fits_net_promoter(scores: np.ndarray) -> bool:
 def _mean_shares(data: Observations, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = data.shares.to_numpy()
     blocks = np.array_split(rows, 1 + len(rows) // BLOCK)  # all rows at once would be copied at double width
-    return np.sum([weights[block] @ shares[block] for block in blocks], axis=0) / (
-        weights[rows].sum() or np.nan
-    )
+    totals = np.sum([weights[block] @ shares[block] for block in blocks], axis=0)
+    return totals / (weights[rows].sum() or np.nan)
 
 
 def _score_figures(

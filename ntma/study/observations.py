@@ -175,7 +175,12 @@ class Observations:
     def fair_weights(self, weighted: bool, *, against_outcome: bool) -> np.ndarray:
         """Survey weights, and 0 for a row whose topics its own label could have shaped."""
         weights = self.survey_weights(weighted) * self.results["finding_weight"].to_numpy()
-        return weights * ~self.saw_outcome if against_outcome and self.saw_outcome is not None else weights
+        if against_outcome and self.saw_outcome is not None:
+            return weights * ~self.saw_outcome
+        return weights
+
+    def n_coded_in_view(self, among: np.ndarray) -> int:
+        return 0 if self.saw_outcome is None else int((self.saw_outcome & among).sum())
 
     def named(self, table: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
         """Swap positions of topics for their ids and names, and put the `first` columns before them."""
@@ -227,11 +232,7 @@ class Base:
 
         against_outcome = data.outcome_name in (*needed, *controls, *(filters or ()))
         weights = data.fair_weights(weighted, against_outcome=against_outcome)
-        n_coded = (
-            int((eligible & data.saw_outcome).sum())
-            if against_outcome and data.saw_outcome is not None
-            else 0
-        )
+        n_coded = data.n_coded_in_view(eligible) if against_outcome else 0
         complete = eligible & (weights > 0)
         for name in (*needed, *controls):
             complete &= data.columns.known(name)
@@ -240,19 +241,21 @@ class Base:
             raise InputError(
                 "Fewer than three rows pass the filters and have every value needed. Loosen them."
             )
-        n_incomplete, n_usable = int(eligible.sum()) - n_coded - len(self.rows), len(self.rows)
+        n_incomplete = int(eligible.sum()) - n_coded - len(self.rows)
+        n_usable = len(self.rows)
         if n_usable > MOST_ROWS:
             self.rows = np.sort(np.random.default_rng(0).choice(self.rows, MOST_ROWS, replace=False))
 
         self.sample = Sample(weights[self.rows], data.results["unit"].to_numpy()[self.rows])
         self.raised = data.raised_by_tone[TONE_COUNTED[measure]] if measure in TONE_COUNTED else data.raised
-        amounts = (
-            data.shares.to_numpy()[self.rows] if self.measure == "share" else self.raised[self.rows].toarray()
-        )
-        self.amounts = amounts.astype(float)
+        if self.measure == "share":
+            self.amounts = data.shares.to_numpy()[self.rows].astype(float)
+        else:
+            self.amounts = self.raised[self.rows].toarray().astype(float)
         self.controls = data.columns.control_matrix(controls, self.rows)
 
-        held_out, weight = not fair[readable].all(), data.columns.roles.weight if weighted else None
+        held_out = not fair[readable].all()
+        weight = data.columns.roles.weight if weighted else None
         self.basis = basis_in_words(len(self.rows), int(data.answered.sum()), filters, held_out)
         departures = [
             (weight, "weighted", f"Weighted by {data.weighting}."),
@@ -284,12 +287,15 @@ class Base:
         clustered = f", clustered by {quoted(unit)}" if unit else ""
         remarks = [
             f"95% intervals cover the sampling of documents{clustered}. They take each document's topics as "
-            "given, and show association, not cause.",
-            f"Adjusted p-values hold the false-discovery rate at 5% over {counted(n_tests, 'test')}."
-            if n_tests
-            else "Nothing could be tested.",
-            *self.remarks,
+            "given, and show association, not cause."
         ]
+        if n_tests:
+            remarks.append(
+                f"Adjusted p-values hold the false-discovery rate at 5% over {counted(n_tests, 'test')}."
+            )
+        else:
+            remarks.append("Nothing could be tested.")
+        remarks += self.remarks
         if self.data.is_checked:
             remarks.append("Tests are of the answers as listed, not of checked counts.")
         return Findings(

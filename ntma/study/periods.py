@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-FEWEST_PERIODS, MOST_PERIODS = 4, 24
+FEWEST_PERIODS = 4
+MOST_PERIODS = 24
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q"}
 YEARS = {"year": 1, "5 years": 5, "decade": 10}
 PERIODS = (*FREQUENCIES, *YEARS)

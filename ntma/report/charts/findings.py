@@ -32,11 +32,14 @@ _SMALL_BASE = f"Hollow marks rest on fewer than {SMALL_BASE} answers."
 _COULD_BE_CHANCE = (
     "A hollow mark could be chance, given how many topics were tested, or only the length of answers."
 )
-_GRID_GROUPS, _ROOMY_GROUPS, _ROW_GROUPS = 12, 8, 25
+_GRID_GROUPS = 12
+_ROOMY_GROUPS = 8
+_ROW_GROUPS = 25
 _GRID_TOPICS = (8, 16)  # the fewest and the most
 _MOST_PERIODS = 200
 _PLOT_WIDTH = 620  # pixels, at the least
-_POINTS_NAMED, _FEWEST_DRAWN = 10, 10
+_POINTS_NAMED = 10
+_FEWEST_DRAWN = 10
 
 
 def drivers(
@@ -44,7 +47,8 @@ def drivers(
 ) -> Chart:
     """With `tone`, the complaints or the praise alone."""
     data = driver_rows(drivers, label, tone)
-    label, score = _label(drivers, label), is_score(drivers)
+    label = _label(drivers, label)
+    score = is_score(drivers)
     by_impact = drivers.measure == "mentions" and (score or tone is not None)
     value, low, high = ("impact", "impact_low", "impact_high") if by_impact else ("estimate", "low", "high")
     ranked = clearest_first(_sound(data).dropna(subset=value))
@@ -52,9 +56,8 @@ def drivers(
         ranked = ranked.iloc[ranked.groupby(ranked["estimate"] > 0).cumcount().argsort(kind="stable")]
     shown = ranked.head(top)
     shown = shown.sort_values(value, ascending=bool(by_impact and shown[value].min() < -shown[value].max()))
-    rows = pd.DataFrame({"value": shown[value], "low": shown[low], "high": shown[high]}) * (
-        1 if score else 100
-    )
+    scale = 1 if score else 100
+    rows = scale * pd.DataFrame({"value": shown[value], "low": shown[low], "high": shown[high]})
     rows = rows.assign(
         name=shown["topic"].map(topic_titles(study)),
         text=[signed(each, drivers, value) for each in shown[value]],
@@ -66,11 +69,10 @@ def drivers(
     caption = f"Lines are 95% intervals. {_COULD_BE_CHANCE}"
     if by_impact:
         title = f"{TONE_TITLES.get(tone or '', 'Topics')} by impact on {quoted(label)}"
-        axis = (
-            f"Impact on the mean {quoted(label)}"
-            if score
-            else f"Impact on the share of {quoted(label)}, in points"
-        )
+        if score:
+            axis = f"Impact on the mean {quoted(label)}"
+        else:
+            axis = f"Impact on the share of {quoted(label)}, in points"
         caption = f"Impact is the share who raise it times their gap. {caption}"
     elif score:
         title = f"Topics that go with a higher or lower {quoted(label)}"
@@ -95,7 +97,8 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
     data = pd.concat([driver_rows(drivers, label, tone) for tone in tones], ignore_index=True)
     shown = _sound(data.assign(gap=data["estimate"] * (1 if is_score(drivers) else 100))).dropna(subset="p")
     shown = shown[~shown["small_base"] | shown["significant"]] if (~shown["small_base"]).any() else shown
-    titles, right = topic_titles(study), 1.2 * max([0.01, *shown["rate"]])
+    titles = topic_titles(study)
+    right = 1.2 * max([0.01, *shown["rate"]])
     marks: list[Mark] = [Line.guide([0, right], [0, 0])]
     for place, tone in enumerate(tones):
         for clear, part in (shown if tone is None else shown[shown["tone"] == tone]).groupby(_stands(shown)):
@@ -119,9 +122,9 @@ def frequency_and_gap(study: Study, drivers: Findings, label: str | None = None)
 
 
 def driver_rows(drivers: Findings, label: str | None, tone: str | None = None) -> pd.DataFrame:
-    table = (
-        drivers.table if tone is None or drivers.by_tone is None else drivers.by_tone.query("tone == @tone")
-    )
+    table = drivers.table
+    if tone is not None and drivers.by_tone is not None:
+        table = drivers.by_tone[drivers.by_tone["tone"] == tone]
     return table[table["label"] == _label(drivers, label)]
 
 
@@ -145,9 +148,9 @@ def _label(drivers: Findings, label: str | None) -> str:
 
 
 def _gap_axis(drivers: Findings, label: str) -> str:
-    return (
-        f"Gap in {quoted(label)}" if is_score(drivers) else f"Gap in the share of {quoted(label)}, in points"
-    )
+    if is_score(drivers):
+        return f"Gap in {quoted(label)}"
+    return f"Gap in the share of {quoted(label)}, in points"
 
 
 def _driver_detail(drivers: Findings, row: Any) -> str:
@@ -206,13 +209,15 @@ def groups(study: Study, effects: Findings, topic: int) -> Chart:
 
 
 def group_overview(study: Study, effects: Findings) -> Chart:
-    names, n_groups = _groups_drawn(effects.table, _GRID_GROUPS), effects.table["group"].nunique()
+    names = _groups_drawn(effects.table, _GRID_GROUPS)
+    n_groups = effects.table["group"].nunique()
     table = effects.table[effects.table["group"].isin(names)]
     if not table["weak_topic"].all():
         table = table[~table["weak_topic"]]
     n_topics = np.clip(table["topic"][_stands(table)].nunique(), *_GRID_TOPICS)
     topics = pd.Index(clearest_first(table, "difference")["topic"].unique()[:n_topics])
-    shown, titles = table[table["topic"].isin(topics)], topic_titles(study)
+    shown = table[table["topic"].isin(topics)]
+    titles = topic_titles(study)
     differences = shown["difference"].where(_stands(shown), 0)
     digits = 1 if len(names) <= _ROOMY_GROUPS and effects.measure == "share" else 0
     arrows = np.select([differences > 0, differences < 0], ["▲", "▼"], "")
@@ -244,9 +249,8 @@ def waves(study: Study, found: Findings, top: int = 12) -> Chart:
     """Each topic's change from the earlier wave to the later."""
     later = found.table[found.table["group"] != found.reference]
     shown = clearest_first(_sound(later), "difference").head(top).sort_values("difference", ascending=False)
-    rows = shown[["difference", "difference_low", "difference_high"]].set_axis(
-        ["value", "low", "high"], axis=1
-    )
+    ends = {"difference": "value", "difference_low": "low", "difference_high": "high"}
+    rows = shown[list(ends)].rename(columns=ends)
     rows = (100 * rows).assign(
         name=shown["topic"].map(topic_titles(study)),
         text=[signed(change, found) for change in shown["difference"]],
@@ -279,12 +283,15 @@ def _yardstick(effects: Findings) -> str:
 
 def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool = False) -> Chart:
     """A `small` chart is a third of a page wide, and leaves the naming of its one topic to its title."""
-    data, titles = trend.table[trend.table["topic"].isin(topics)], topic_titles(study)
-    n_groups, groups = trend.table["group"].nunique(), _lines_drawn(trend, topics)
+    data = trend.table[trend.table["topic"].isin(topics)]
+    titles = topic_titles(study)
+    n_groups = trend.table["group"].nunique()
+    groups = _lines_drawn(trend, topics)
     shown = _enough(data[data["group"].isin(groups)])
     marks: list[list[Mark]] = []
     for place, ((topic, group), series) in enumerate(shown.groupby(["topic", "group"], sort=False)):
-        name, colour = titles[topic], of_topic(topic)
+        name = titles[topic]
+        colour = of_topic(topic)
         if n_groups > 1:
             name = str(group) if len(topics) == 1 else f"{group}: {name}"
             colour = _label_colour(study, group if len(topics) == 1 else None, place)
@@ -294,15 +301,7 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
         ]
         banded = n_groups == 1 or len(groups) <= 2
         marks.append(_series(series, colour, place, "" if small else name, hover, topic, small, banded))
-    # Neither one wide interval nor a handful of answers may flatten the lines.
-    solid = shown if shown["small_base"].all() else shown[~shown["small_base"]]
-    ceiling = (
-        max(min(solid["high"].max(), 1.5 * solid["estimate"].max()), shown["estimate"].max())
-        if len(shown)
-        else 1
-    )
-    title = "" if small else _level_axis(trend).title
-    y = Axis(title, percent=True, span=(0, 1.03 * ceiling if ceiling > 0 else 1))
+    y = Axis("" if small else _level_axis(trend).title, percent=True, span=(0, _ceiling(shown)))
     plot = Plot(
         _bands_first(marks),
         _time_axis(trend, shown if len(shown) else trend.table, small),
@@ -317,6 +316,14 @@ def trends(study: Study, trend: Findings, topics: Sequence[int], *, small: bool 
     )
     title = titles[topics[0]] if small or len(topics) == 1 else "Topics over time"
     return _chart(trend, title, caption, data, plot)
+
+
+def _ceiling(shown: pd.DataFrame) -> float:
+    """Neither one wide interval nor a handful of answers may flatten the lines."""
+    solid = shown if shown["small_base"].all() else shown[~shown["small_base"]]
+    of_intervals = min(solid["high"].max(), 1.5 * solid["estimate"].max())
+    ceiling = max(of_intervals, shown["estimate"].max())
+    return 1.03 * ceiling if ceiling > 0 else 1
 
 
 def outcome_over_time(study: Study, trend: Findings) -> Chart:
@@ -358,7 +365,9 @@ def _series(
     small: bool,
     banded: bool,
 ) -> list[Mark]:
-    days, values, few = _days(series["time"]), series["estimate"].to_numpy(), series["small_base"].to_numpy()
+    days = _days(series["time"])
+    values = series["estimate"].to_numpy()
+    few = series["small_base"].to_numpy()
     dots = partial(Points, colour=colour, size=5 if small else 7, symbol=SYMBOLS[place % len(SYMBOLS)])
     ids = None if topic is None else [topic] * len(days)
     marks: list[Mark] = [
@@ -400,7 +409,8 @@ def net_promoter(bands: pd.DataFrame, filters: Filters | None = None) -> Chart:
         "Passives (7–8)": (shown["passives"], NEUTRAL),
         "Promoters (9–10)": (shown["promoters"], ACCENT),
     }
-    names, texts = list(shown.get("name", shown.index)), [f"NPS {nps:+.0f}" for nps in shown["nps"]]
+    names = list(shown.get("name", shown.index))
+    texts = [f"NPS {nps:+.0f}" for nps in shown["nps"]]
     plot = stacked_rows(names, series, Axis("Share of respondents", percent=True), texts)
     caption = "From the left: detractors, passives, promoters. NPS is promoters minus detractors, in points."
     return Chart("Net Promoter bands", caption, bands, plot, scope_in_words(filters))

@@ -22,7 +22,8 @@ def _hover(names: Sequence[str], texts: Sequence[str]) -> list[str]:
 
 
 def _beside(ends: np.ndarray, texts: Sequence[str], leftward: np.ndarray) -> list[Labels]:
-    rows, words = np.arange(len(ends)), np.array(texts, dtype=object)
+    rows = np.arange(len(ends))
+    words = np.array(texts, dtype=object)
     return [
         Labels(ends[leftward], rows[leftward], list(words[leftward]), "left", MUTED),
         Labels(ends[~leftward], rows[~leftward], list(words[~leftward]), "right", MUTED),
@@ -41,7 +42,8 @@ def bar_rows(
     legend: tuple[str, str] = ("", ""),
 ) -> Plot:
     """A bar a row, with a thin grey bar of `against` under it for comparison."""
-    lengths, rows = np.fromiter(values, dtype=float), np.arange(len(names))
+    lengths = np.fromiter(values, dtype=float)
+    rows = np.arange(len(names))
     hover = _hover(names, texts)
     if against is None:
         bars = Bars(lengths, rows, colours, hover=hover, ids=ids)
@@ -64,12 +66,14 @@ def stacked_rows(
     ids: Sequence[Any] | None = None,
 ) -> Plot:
     """A bar a row, in parts from the left, with its text after it."""
-    rows, end = np.arange(len(names)), np.zeros(len(names))
+    rows = np.arange(len(names))
+    end = np.zeros(len(names))
     marks: list[Mark] = []
     for name, (values, colour) in series.items():
         lengths = np.fromiter(values, dtype=float)
         parts = [f"{name}: {percent(part) if axis.percent else f'{part:,g}'}" for part in lengths]
-        start, end = end, end + lengths
+        start = end
+        end = end + lengths
         marks.append(
             Bars(end, rows, [colour] * len(rows), start=start, name=name, hover=_hover(names, parts), ids=ids)
         )
@@ -83,7 +87,8 @@ def interval_rows(rows: pd.DataFrame, axis: Axis, *, zero_line: bool = False) ->
     rows = rows.assign(place=np.arange(len(rows)), hover=_hover(names, list(rows["detail"])))
     for (colour, hollow), part in rows.groupby(["colour", "hollow"], sort=False):
         marks.append(Line.intervals(part["low"], part["high"], part["place"], colour))
-        hover, ids = list(part["hover"]), list(part["id"])
+        hover = list(part["hover"])
+        ids = list(part["id"])
         marks.append(Points(part["value"], part["place"], colour, hollow=hollow, hover=hover, ids=ids))
     value, low, high = (rows[column].to_numpy(dtype=float) for column in ("value", "low", "high"))
     leftward = (value < 0) & zero_line

@@ -131,7 +131,8 @@ def share_comparison(study: Study, comparison: pd.DataFrame, top: int = 20) -> C
 
 
 def topic_quality(study: Study) -> Chart:
-    data, titles = study.topic_quality(), topic_titles(study)
+    data = study.topic_quality()
+    titles = topic_titles(study)
     marks: list[Mark] = []
     for topic, row in zip(data.index.tolist(), data.itertuples(), strict=True):
         hover = f"Topic {topic}: {titles[topic]}\n"

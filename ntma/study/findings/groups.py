@@ -61,8 +61,8 @@ def compare_waves(
         raise InputError("The filters keep fewer than two waves. Loosen them.")
     position = len(waves.names) - 1 if wave is None else waves.position(wave)
     if position == 0:
-        later = quoted_list(list(waves.names[1:]))
-        raise InputError(f"{quoted(wave)} has no wave before it. Choose among: {later}.")
+        others = quoted_list(list(waves.names[1:]))
+        raise InputError(f"{quoted(wave)} has no wave before it. Choose among: {others}.")
     start, end = waves.names[position - 1 : position + 1]
     only_these = {**(filters or {}), column: [start, end]} if len(waves.names) > 2 else filters
     base = Base(data, [column], measure, controls, only_these, weighted)
@@ -181,7 +181,9 @@ def group_tables(base: Base, groups: Membership, reference: int | None) -> tuple
         )
     if not len(groups.names):
         raise InputError(f"None of these rows has a tag in {quoted(groups.column)}. Loosen the filters.")
-    means, differences, tags = [], [], groups.members.tocsc()
+    means = []
+    differences = []
+    tags = groups.members.tocsc()
     for tag in range(len(groups.names)):
         lacking = 1 - tags[:, tag].toarray().ravel()
         mean, difference = effects.group_shares(base.amounts, lacking, base.controls, base.sample, None)

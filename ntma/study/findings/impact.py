@@ -85,13 +85,14 @@ def drivers(
         raise InputError("Drivers give complaints and praise together, in `by_tone`. Leave `measure` out.")
     base = Base(data, [column], measure, controls, filters, weighted)
     outcomes = _outcomes(base, column)
-    return (
-        _by_share(base, column, outcomes) if base.measure == "share" else _by_mentions(base, column, outcomes)
-    )
+    if base.measure == "share":
+        return _by_share(base, column, outcomes)
+    return _by_mentions(base, column, outcomes)
 
 
 def _outcomes(base: Base, column: str) -> _Outcomes:
-    values, n = base.data.columns.values(column).iloc[base.rows], len(base.rows)
+    values = base.data.columns.values(column).iloc[base.rows]
+    n = len(base.rows)
     if kind_of(values) == "number":
         varies = values.nunique() > 1
         outcomes = _Outcomes(
@@ -175,11 +176,10 @@ def _by_mentions(base: Base, column: str, outcomes: _Outcomes) -> Findings:
 
 def _with_rates_by_label(base: Base, table: pd.DataFrame, outcomes: _Outcomes) -> pd.DataFrame:
     """How many raise the topic among the label's rows, and among the rest."""
-    weights, at = base.sample.weights, (table["outcome"], table["topic"])
-    inside, mass = (
-        outcomes.values.T @ (base.amounts * weights[:, None]),
-        (outcomes.values.T @ weights)[:, None],
-    )
+    weights = base.sample.weights
+    at = (table["outcome"], table["topic"])
+    inside = outcomes.values.T @ (base.amounts * weights[:, None])
+    mass = (outcomes.values.T @ weights)[:, None]
     with np.errstate(invalid="ignore", divide="ignore"):
         rest = (weights @ base.amounts - inside) / (weights.sum() - mass)
     return table.assign(share=(inside / mass)[at], share_rest=rest[at])
