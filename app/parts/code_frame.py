@@ -7,9 +7,10 @@ import streamlit as st
 
 from app import state
 from app.parts.study_list import when
+from app.parts.text import bullets, draw
 from app.parts.uploads import refusals_kept, uploads_of
-from ntma.study.code_frames import read_code_frame
-from ntma.study.codes import Code, as_typed, typed_code_frame
+from ntma.study.code_frames import code_frame_and_notes
+from ntma.study.codes import Code, as_typed, checked_codes, typed_entries, without_other
 
 EXAMPLE = "# Getting there\nParking | spaces, charges and distance\nSigns\n# Care\nWaiting time"
 
@@ -23,7 +24,9 @@ def code_frame_box(saved: Any, key: str) -> list[Code]:
         def fill() -> None:
             if chosen := st.session_state[f"{box}-{name}"]:
                 with refusals_kept():
-                    st.session_state[box] = as_typed(read_code_frame(source_of(chosen)))
+                    codes, notes = code_frame_and_notes(source_of(chosen))
+                    st.session_state[box] = as_typed(codes)
+                    st.session_state[f"{box}-notes"] = notes
 
         return {"key": f"{box}-{name}", "on_change": fill}
 
@@ -50,4 +53,8 @@ def code_frame_box(saved: Any, key: str) -> list[Code]:
             placeholder="Take its topics and headings",
             **filling("study", state.workspace().open),
         )
-    return typed_code_frame(typed)
+    codes, notes = without_other(typed_entries(typed))
+    notes += st.session_state.get(f"{box}-notes", [])
+    if typed and notes:
+        draw(bullets(list(dict.fromkeys(notes))))
+    return checked_codes(codes)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ntma import InputError
 from ntma.corpus import Upload
 from ntma.study import read_code_frame
+from ntma.study.code_frames import code_frame_and_notes
 from ntma.study.codes import Code, as_typed, typed_code_frame
 
 NAMES = [Code("Waiting time"), Code("Parking"), Code("Staff")]
@@ -27,6 +28,13 @@ HEADED = [Code("Waiting time", "", "Access"), Code("Parking", "", "Access"), Cod
         ("Theme,Sub-theme\nAccess,Waiting time\n,Parking\nCare,Staff\n", HEADED),
         ("Net,Code\nAccess,\n,Waiting time\n,Parking\nCare,\n,Staff\n", HEADED),
         ("name,description,heading\nWaiting time,,Access\nParking,,\n", [HEADED[0], NAMES[1]]),
+        ("Category,Description\nWaiting time,Too long\nParking,Spaces\nStaff,\n", DESCRIBED),
+        ("Section,Code\nAccess,Waiting time\nAccess,Parking\nAccess,Other\nCare,Staff\nCare,Other\n", HEADED),
+        ("Block,Code\nAccess,Waiting time\n,Parking\nCare,Staff\n", HEADED),
+        ("Code,Parent code\nWaiting time,Access\nParking,Access\nStaff,Care\n", HEADED),
+        ("Category,Sub category\nAccess,Waiting time\nAccess,Parking\nCare,Staff\n", HEADED),
+        ("Waiting time\nParking\n99. Other (specify)\nStaff\nMisc.\n", NAMES),
+        ("name\nOther patients\n", [Code("Other patients")]),
         ("name\nParking\n", [NAMES[1]]),
         (
             "Food, drink\nPrice\nStaff\nSeats\n",
@@ -36,6 +44,13 @@ HEADED = [Code("Waiting time", "", "Access"), Code("Parking", "", "Access"), Cod
 )
 def test_frames_as_people_save_them(text, expected):
     assert read_code_frame(Upload("frame.csv", text.encode())) == expected
+
+
+def test_what_is_left_out_is_named():
+    table = pd.DataFrame({"Code": ["Parking", "Other"], "Added by": ["Ann", "Bo"]})
+    codes, (other, unused) = code_frame_and_notes(table)
+    assert codes == [Code("Parking")] == typed_code_frame("Parking\nOther | the rest")
+    assert "“Other”" in other and "“Added by”" in unused
 
 
 def test_a_workbook_and_a_table():
