@@ -30,7 +30,8 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="where to keep the trained study, for the next run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        study, corpus = Path(folder, "study"), arguments.data / f"{arguments.corpus}.parquet"
+        study = Path(folder, "study")
+        corpus = arguments.data / f"{arguments.corpus}.parquet"
         trained = (arguments.keep or Path(folder)) / f"{arguments.corpus}-{arguments.topics}"
         if not trained.exists():
             trained.parent.mkdir(parents=True, exist_ok=True)

@@ -30,8 +30,10 @@ def quote(text: str, start: int, end: int, length: int) -> str:
     edges = np.array(
         [0, *(match.end() for match in SENTENCE_END.finditer(text, near, end + length)), len(text)]
     )
-    opening, closing = int(edges[edges <= start][-1]), int(edges[edges >= end][0])
-    first, last = opening, closing
+    opening = int(edges[edges <= start][-1])
+    closing = int(edges[edges >= end][0])
+    first = opening
+    last = closing
     if last - first > length:
         first = start if end - first > length else first
         if last - first > length:

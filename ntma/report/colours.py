@@ -72,7 +72,8 @@ def _palette(hues: Sequence[str]) -> list[Colour]:
     return [_for_both_themes(mix(hue, toward, amount)) for toward, amount in _TONES for hue in hues]
 
 
-_TOPICS, _LABELS = _palette(_TOPIC_HUES), _palette(_LABEL_HUES)
+_TOPICS = _palette(_TOPIC_HUES)
+_LABELS = _palette(_LABEL_HUES)
 
 
 def of_topic(topic: int) -> Colour:

@@ -52,7 +52,8 @@ def evidence_by_topic(study: Study, explanation: "Explanation", top: int = 10) -
     evidence = pd.Series(np.asarray(explanation.by_topic, dtype=float))
     strongest = evidence[evidence != 0].abs().nlargest(top).index
     evidence = evidence[strongest].sort_values(ascending=False)
-    titles, ids = topic_titles(study), evidence.index.tolist()
+    titles = topic_titles(study)
+    ids = evidence.index.tolist()
     # With the remainder, the bars add up to all the words' contributions.
     values = [*evidence, explanation.tokens["contribution"].sum() - evidence.sum()]
     data = pd.DataFrame(

@@ -41,7 +41,9 @@ def scores(study: Study) -> Chart:
 
 def confusion(study: Study) -> Chart:
     table = study.confusion()
-    counts, labels, predictions = table.to_numpy(), list(table.index), list(table.columns)
+    counts = table.to_numpy()
+    labels = list(table.index)
+    predictions = list(table.columns)
     y, x = np.nonzero(counts)
     rates = counts[y, x] / counts.sum(axis=1)[y]
     pairs = [(labels[row], predictions[column]) for row, column in zip(y, x, strict=True)]
@@ -90,7 +92,8 @@ def calibration(study: Study) -> Chart:
     data = result.calibration
     if not outcome.has_classes:
         written = [data[column].map(wording.number) for column in ("predicted", "observed")]
-        x, y = Axis("Mean prediction"), Axis("Mean label")
+        x = Axis("Mean prediction")
+        y = Axis("Mean label")
         ends = [data["predicted"].min(), data["predicted"].max()]
         caption = (
             "Documents are grouped by their prediction. On the dashed line, predictions are right on average."

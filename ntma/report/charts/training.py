@@ -33,7 +33,8 @@ def sweep(sweep: Sweep) -> list[Chart]:
         data = sweep.table[["n_topics", measure]].dropna()
         if data.empty:
             continue
-        k, values = data["n_topics"], data[measure]
+        k = data["n_topics"]
+        values = data[measure]
         hover = [f"{count} topics: {number(value)}" for count, value in zip(k, values, strict=True)]
         best = k == sweep.recommended
         marks = [

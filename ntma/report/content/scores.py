@@ -21,7 +21,8 @@ _MEANINGS = {
     "r2": "R² is 1 for perfect predictions and 0 for always guessing the mean.",
     "micro_f1": "Micro-F1 balances the tags found against the tags wrongly given, and is 1 at best.",
 }
-_CLASSES_IN_A_GRID, _CLASSES_LISTED = 20, 25
+_CLASSES_IN_A_GRID = 20
+_CLASSES_LISTED = 25
 
 
 def _comparison(result: Scores, written: Callable[[float], str]) -> Table:
@@ -81,7 +82,8 @@ def _metrics(study: Study) -> pd.DataFrame:
 
 
 def scores(material: Material) -> Iterator[Block]:
-    study, result = material.study, material.study.best_scores
+    study = material.study
+    result = material.study.best_scores
     if result is None or study.outcome is None:
         return
     yield Paragraph(f"Predicting {wording.quoted(study.label_column)}: {result.verdict_text}", "lead")

@@ -53,7 +53,8 @@ def _trace(mark: Mark, **style: Any) -> Spec:
 
 
 def _cells(cells: Cells, dark: bool) -> list[Spec]:
-    x, y = np.asarray(cells.x, dtype=int), np.asarray(cells.y, dtype=int)
+    x = np.asarray(cells.x, dtype=int)
+    y = np.asarray(cells.y, dtype=int)
     shades = np.full((y.max(initial=0) + 1, x.max(initial=0) + 1), np.nan)
     shades[y, x] = cells.shades
     scale = [[(shade + 1) / 2, colours.of_shade(shade).on(dark)] for shade in (-1, -1e-6, 0, 1)]
@@ -157,7 +158,8 @@ def figure_spec(plot: Plot, dark: bool) -> Spec:
     named = sum(bool(mark.name) for mark in plot.marks)
     above = 0 < named <= _LEGEND_ABOVE_UP_TO
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"} if above else {}
-    slant, top = _slanted_names_height(plot.x), 48 if above else 28
+    slant = _slanted_names_height(plot.x)
+    top = 48 if above else 28
     layout = {
         "template": {},
         "height": round(top + plot.height + slant + (57 if plot.x.visible else 12)),

@@ -29,7 +29,9 @@ def _letter_width(letter: str) -> float:
         return 1.0
     if letter in " ,.:;'|!ijlftrI()":
         return 0.3
-    return 0.86 if letter in "mwMW%@…" else 0.69 if letter.isupper() else 0.56
+    if letter in "mwMW%@…":
+        return 0.86
+    return 0.69 if letter.isupper() else 0.56
 
 
 def text_width(text: str) -> float:
@@ -58,7 +60,8 @@ def place_labels(
     for across, up, choices in zip(x, y, wordings, strict=True):
         for text, step in ((text, step) for text in choices for step in (0, 0.6, -0.6, 1.2, -1.2)):
             half = (text_width(text) / 2 + 4) / size[0]
-            centre, level = float(np.clip(across, half, 1 - half)), float(up + step * line)
+            centre = float(np.clip(across, half, 1 - half))
+            level = float(up + step * line)
             clear = all(abs(centre - c) >= half + h or abs(level - v) >= line for c, v, h in taken)
             if clear and -line / 2 <= level <= 1 + line / 2:
                 taken.append((centre, level, half))

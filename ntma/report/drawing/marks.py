@@ -35,7 +35,8 @@ class Axis:
     def of_periods(cls, days: Numbers, names: Iterable[str], *, ends_only: bool = False) -> "Axis":
         """Time, from the day on which each period starts. Periods may be repeated and in any order."""
         periods = dict(sorted(zip(map(float, days), names, strict=True)))
-        first, last = min(periods), max(periods)
+        first = min(periods)
+        last = max(periods)
         ticks: dict[float, str] = {}
         for day in (first, last) if ends_only else periods:
             if not ticks or day - max(ticks) >= (last - first) * (len(periods[day]) + 3) / 70:
@@ -151,8 +152,12 @@ class Plot:
         low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
         from_zero = along == "x" and self.of_kind(Bars)
         if from_zero:
-            low, high = min(low, 0), max(high, 0)
+            low = min(low, 0)
+            high = max(high, 0)
         width = high - low or abs(high) or 1
         sides = {mark.side for mark in self.of_kind(Labels) if len(mark.x) and along == "x"}
-        before = 0.16 if "left" in sides else 0 if low == 0 else 0.04
-        return low - before * width, high + (0.2 if "right" in sides else 0.04) * width
+        before = 0.04 if low else 0
+        if "left" in sides:
+            before = 0.16
+        after = 0.2 if "right" in sides else 0.04
+        return low - before * width, high + after * width

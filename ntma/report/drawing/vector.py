@@ -12,7 +12,8 @@ from ntma.report.drawing.lettering import FONT_FAMILY, FONT_SIZE, printable, sho
 from ntma.report.drawing.marks import Axis, Band, Bars, Cells, Labels, Line, Mark, Numbers, Plot, Points
 
 WIDTH = 720
-_LINE, _MARGIN = FONT_SIZE + 6, 18
+_LINE = FONT_SIZE + 6
+_MARGIN = 18
 _TOOLTIPS_UP_TO = 60  # points in a mark; more are drawn as one path
 _CORNERS = {
     "diamond": ((0, -1.25), (1.25, 0), (0, 1.25), (-1.25, 0)),
@@ -91,14 +92,17 @@ def _outline(places: list[tuple[int, float, float]]) -> str:
 
 
 def _draw(mark: Mark, frame: _Frame) -> Iterator[str]:
-    xs, ys = frame.x(mark.x), frame.y(mark.y)
+    xs = frame.x(mark.x)
+    ys = frame.y(mark.y)
     places = [(int(i), float(xs[i]), float(ys[i])) for i in np.flatnonzero(np.isfinite(xs + ys))]
-    across, down = abs(float(frame.x(1) - frame.x(0))), abs(float(frame.y(1) - frame.y(0)))
+    across = abs(float(frame.x(1) - frame.x(0)))
+    down = abs(float(frame.y(1) - frame.y(0)))
     match mark:
         case Bars():
             starts = frame.x(np.zeros(len(xs)) + mark.start)
             for i, x, y in places:
-                paint, middle = f'fill="{mark.colours[i].light}"', (x + starts[i]) / 2
+                paint = f'fill="{mark.colours[i].light}"'
+                middle = (x + starts[i]) / 2
                 yield _box(middle, y, abs(x - starts[i]), down * mark.thickness, paint, _tooltip(mark, i))
         case Points():
             yield from _points(mark, places)
@@ -128,14 +132,17 @@ def _draw(mark: Mark, frame: _Frame) -> Iterator[str]:
 
 
 def _legend(plot: Plot, width: int, top: float) -> tuple[list[str], float]:
-    parts, x, y = [], 4.0, top + _LINE / 2
+    parts = []
+    x = 4.0
+    y = top + _LINE / 2
     for mark in plot.marks:
         if not mark.name or not isinstance(mark, Bars | Line | Points) or not len(mark.x):
             continue
         name = shorten(mark.name, 42)
         needed = text_width(name) + 36
         if x + needed > width:
-            x, y = 4, y + _LINE
+            x = 4
+            y = y + _LINE
         if isinstance(mark, Line):
             dashes = ' stroke-dasharray="4 3"' if mark.dashed else ""
             parts.append(f'<path d="M{x} {y}h14" stroke="{mark.colour.light}" stroke-width="2"{dashes}/>')
@@ -166,7 +173,8 @@ def _x_axis(axis: Axis, frame: _Frame) -> tuple[list[str], float]:
     ticks = axis.round_ticks(frame.x_span, frame.width / 70)
     widest = max(map(text_width, ticks.values()), default=0)
     slanted = axis.ticks is not None and (widest + 6) * len(ticks) > frame.width
-    parts, bottom = [], frame.top + frame.height
+    parts = []
+    bottom = frame.top + frame.height
     for value, name in ticks.items():
         x = float(frame.x(value))
         if axis.ticks is None:
@@ -176,7 +184,9 @@ def _x_axis(axis: Axis, frame: _Frame) -> tuple[list[str], float]:
         else:  # the last name may not run off the edge
             x = min(x, frame.left + frame.width + _MARGIN - text_width(name) / 2 - 2)
             parts.append(_lettered(name, x, bottom + 12, anchor="middle"))
-    bottom += 22 + 0.86 * widest if slanted else 22 if ticks else 6
+    bottom += 22 if ticks else 6
+    if slanted:
+        bottom += 0.86 * widest
     parts.append(
         _lettered(axis.title, frame.left + frame.width / 2, bottom + 9, anchor="middle", colour=MUTED)
     )
