@@ -73,12 +73,13 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
 
 def _counts(data: Observations, counted: np.ndarray) -> pd.DataFrame:
     """Of the answers in a mask: as listed, by tone, and as checked."""
-    table = data.topics[["name"]].assign(mentions=counted @ data.raised, out_of=counted.sum())
+    ones = counted.astype(int)
+    table = data.topics[["name"]].assign(mentions=ones @ data.raised, out_of=ones.sum())
     table["rate"] = table["mentions"] / table["out_of"]
     for tone, raised in data.raised_by_tone.items():
-        table[tone] = counted @ raised
+        table[tone] = ones @ raised
     if data.felt:
-        table["mixed"] = counted @ data.felt["mixed"]
+        table["mixed"] = ones @ data.felt["mixed"]
     checked = data.checked_counts(counted)
     table = with_best_count(table, checked).join(checked[["n_checked", "more_to_check"]])
     return table.assign(refuted=checked["refuted"] | table.index.isin(data.refuted))
