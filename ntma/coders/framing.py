@@ -28,7 +28,8 @@ Propose about {n_topics} topics that together cover what people said. Each is ab
 by several answers, and does not overlap another. Leave out "Other" and "No answer".
 {writing}
 
-Reply with JSON alone: {{"topics": [{{"name": "...", "description": "...", "heading": "..."}}]}}"""
+Reply with JSON alone:
+{{"topics": [{{"name": <name>, "description": <sentence>, "heading": <theme>}}]}}"""
 
 _NAMES = """\
 You name the topics of a survey for its analyst.{question}
@@ -37,7 +38,7 @@ Give each topic a name of its own. Reuse one of "headings so far" where it fits.
 {writing}
 
 Reply with JSON alone, with a key for every number:
-{{"1": {{"name": "...", "description": "...", "heading": "..."}}}}"""
+{{"1": {{"name": <name>, "description": <sentence>, "heading": <theme>}}}}"""
 
 _ENTRY = record(**{field: words(longest) for field, longest in FIELDS.items()})
 

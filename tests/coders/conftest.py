@@ -14,4 +14,4 @@ def mock(monkeypatch):
 
 @pytest.fixture
 def model(mock):
-    return LanguageModel(mock.address, MODEL)
+    return LanguageModel(mock.address, MODEL, texts_at_once=10)

@@ -61,7 +61,9 @@ def test_one_bad_reply_loses_nothing(mock, model, fault):
 
 def test_a_slow_reply_is_asked_for_again(mock):
     mock.faults = [lambda _: time.sleep(3)]
-    assert topics_in(LanguageModel(mock.address, MODEL, timeout=1).code(TEXTS, FRAME)) == RIGHT
+    assert (
+        topics_in(LanguageModel(mock.address, MODEL, timeout=1, texts_at_once=10).code(TEXTS, FRAME)) == RIGHT
+    )
 
 
 def test_a_server_that_ignores_the_schema_may_think_aloud_and_fence_its_reply(mock, model):
