@@ -6,7 +6,7 @@ import re
 import tomllib
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ _SHORTEST_VOTE = 40  # characters
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}'’]+")
 # Log-likelihoods. A few Latin letters look like many languages, so the likelier one has a head start.
 _HEAD_START, _CLEAR_MARGIN = 8.0, 16.0
+_EXPECTED = 12.0  # the head start of a corpus's own languages over any other
 _LEAST_SHARE, _LEAST_TEXTS = 0.03, 3
 _WRITTEN_AS = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "nn": "no", "nb": "no"}
 
@@ -61,6 +62,20 @@ def language_of_each(texts: Iterable[str], languages: Sequence[str]) -> np.ndarr
         return max(languages, key=lambda code: scores.get(code, -np.inf) + 2 * (code == languages[0]))
 
     return np.array([language_of(_opening(text)) for text in texts], dtype=object)
+
+
+def is_written_in(texts: Iterable[str], wanted: Collection[str], expected: Sequence[str]) -> np.ndarray:
+    """A mask. A text that hardly shows its language is taken to be in one of the corpus's, `expected`."""
+
+    @cache
+    def is_wanted(opening: str) -> bool:
+        if not opening:
+            return expected[0] in wanted
+        scores = _scores(opening)
+        scores["en"] -= _HEAD_START
+        return max(scores, key=lambda code: scores[code] + _EXPECTED * (code in expected)) in wanted
+
+    return np.array([is_wanted(_opening(text)) for text in texts], dtype=bool)
 
 
 def as_languages(typed: str | Iterable[str] | None) -> list[str]:
