@@ -6,18 +6,30 @@ from typing import TYPE_CHECKING, Any
 from ntma.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
+    from ntma.coders import LanguageModel
     from ntma.corpus import Corpus, read_corpus
     from ntma.model import TopicModel, load
     from ntma.study import Study
     from ntma.workspace import Workspace
 
 __version__ = "0.2.0"
-__all__ = ["Corpus", "InputError", "Study", "TopicModel", "TrainingError", "Workspace", "load", "read_corpus"]
+__all__ = [
+    "Corpus",
+    "InputError",
+    "LanguageModel",
+    "Study",
+    "TopicModel",
+    "TrainingError",
+    "Workspace",
+    "load",
+    "read_corpus",
+]
 
 # Imported on first use: torch and pandas take seconds, and `ntma --help` needs neither.
 _HOMES = {
     "Corpus": "corpus",
     "read_corpus": "corpus",
+    "LanguageModel": "coders",
     "TopicModel": "model",
     "load": "model",
     "Study": "study",

@@ -4,6 +4,7 @@ from ntma.analysis.evaluation import Scores
 from ntma.analysis.flags import FLAG_MEANINGS
 from ntma.analysis.sweep import Sweep
 from ntma.study.applying import Applied, score_with_model
+from ntma.study.banners import Banner
 from ntma.study.code_frames import read_code_frame
 from ntma.study.columns import Between, Filters
 from ntma.study.mapping import MAP_LIMIT, DocumentMap
@@ -16,6 +17,7 @@ __all__ = [
     "FLAG_MEANINGS",
     "MAP_LIMIT",
     "Applied",
+    "Banner",
     "Between",
     "DocumentMap",
     "Filters",

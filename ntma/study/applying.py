@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,11 +10,12 @@ import pandas as pd
 from ntma.corpus import Corpus
 from ntma.study import mapping, search
 from ntma.study.coding import Coding
+from ntma.study.feelings import Feelings
 from ntma.study.naming import given_frame, saved_frame
-from ntma.study.predictions import read_rows, results_of, tokens_of, whole_texts
+from ntma.study.predictions import tokens_of, whole_texts
+from ntma.study.results import Results
 from ntma.study.snapshot import Snapshot
 from ntma.study.topics import Topics, TrainedTopics
-from ntma.topics.frame import CodeFrame, ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -42,28 +42,31 @@ def _code(
     model: "TopicModel", corpus: Corpus, most_unknown: float, non_answers: Collection[int] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame, Coding]:
     """The table to export, the results by row, and the topics of each."""
-    outcome, tokens = model.outcome_, tokens_of(corpus, model)
+    outcome = model.outcome_
+    tokens = tokens_of(corpus, model)
     inference = model.infer(tokens, evidence_words=EVIDENCE_WORDS if outcome else 0)
     is_listed = np.isin(tokens.digests, np.fromiter(non_answers, np.uint64)) & (tokens.lengths > 0)
     status = np.where(is_listed & (corpus.status == "ok"), "non-answer", corpus.status)
-    results = results_of(outcome, inference, status)
-    rows, reader = results.rows, partial(read_rows, model, corpus.text_series)
-    scored = ScoredPassages.of(inference, tokens.digests, status == "ok", reader)
+    results = Results.of(outcome, inference, tokens.digests, status)
+    rows = results.rows
     if outcome:
         evidence = pd.Series([", ".join(words) for words in inference.evidence_words or ()], dtype="str")
         rows["evidence_words"] = evidence.where(rows["prediction"].notna())
     unread = rows["status"].isin(["no known words", "no topic words"])
     rows["unfamiliar"] = unread | ((rows["status"] == "ok") & (_unknown_share(rows) > most_unknown))
-    frame = saved_frame(model) or given_frame(model)
-    coding = _coding(model, frame, scored, results.shares, inference.tone)
+    coding = _coding(model, results, corpus.text_series)
     shown = rows.drop(columns=["n_tokens", "n_terms", "n_known"])
     return coding.export(corpus.table, shown, results.probabilities, outcome), rows, coding
 
 
-def _coding(
-    model: "TopicModel", frame: CodeFrame, scored: ScoredPassages, shares: np.ndarray, tone: np.ndarray | None
-) -> Coding:
-    return Coding(Topics(TrainedTopics.of(model), frame, scored), frame.sources, scored, shares, tone)
+def _coding(model: "TopicModel", results: Results, texts: pd.Series) -> Coding:
+    frame = saved_frame(model) or given_frame(model)
+    scored = results.scored(model, texts)
+    feelings = None
+    if results.tone is not None and frame.tone != "off":
+        feelings = Feelings(scored, results.tone, frame.tone)
+    topics = Topics(TrainedTopics.of(model), frame, scored)
+    return Coding(topics, frame.sources, scored, results.shares, feelings)
 
 
 def score_with_model(model: "TopicModel", corpus: Corpus) -> pd.DataFrame:
@@ -77,12 +80,14 @@ def score_table(snapshot: Snapshot, corpus: Corpus) -> pd.DataFrame:
 
 
 def apply(snapshot: Snapshot, corpus: Corpus) -> Applied:
-    store, before = snapshot.store, snapshot.visible_topics
+    store = snapshot.store
+    before = snapshot.visible_topics
     table, rows, coding = _code(snapshot.model, corpus, _most_unknown(store.rows))
     documents = pd.concat(
         [corpus.text_series.rename("text"), rows.drop(columns="n_known"), coding.main], axis=1
     )
-    answered, mentions = coding.scored.answered, coding.mentioned.sum()
+    answered = coding.scored.answered
+    mentions = coding.mentioned.sum()
     comparison = before[["name"]].assign(
         study_mentions=before["mentions"],
         new_mentions=mentions,
@@ -93,22 +98,18 @@ def apply(snapshot: Snapshot, corpus: Corpus) -> Applied:
         new_share=coding.topics.fold(coding.mean_shares(answered, corpus.weights)),
         difference=lambda both: both["new_share"] - both["study_share"],
     )
-    points = (
-        None if store.points is None else mapping.place(coding.trained_shares, store.shares, store.points)
-    )
+    points = None
+    if store.points is not None:
+        points = mapping.place(coding.trained_shares, store.shares, store.points)
     return Applied(table, documents.rename_axis("row"), coding.mentioned, comparison, points)
 
 
 def passages_in(model: "TopicModel", text: str) -> pd.DataFrame:
     tokens = model.fitted_.tokenise([text])
-    inference, frame = model.infer(tokens), CodeFrame.from_json(model.curation_["frame"])
-    scored = ScoredPassages.of(inference, tokens.digests, tokens.lengths > 0)
-    coding = _coding(model, frame, scored, inference.shares, inference.tone)
-    passages = (
-        whole_texts(np.array([len(text)]), inference.n_terms)
-        if inference.passages is None
-        else inference.passages
-    )
+    status = np.where(tokens.lengths > 0, "ok", "blank")
+    results = Results.of(model.outcome_, model.infer(tokens), tokens.digests, status)
+    coding = _coding(model, results, pd.Series([text]))
+    passages = results.passages or whole_texts(np.array([len(text)]), results.rows["n_terms"].to_numpy())
     return search.passages_of(coding, passages, 0)
 
 

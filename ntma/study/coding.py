@@ -7,18 +7,16 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.outcomes import Outcome
+from ntma.study.feelings import NONE, Feelings, named
 from ntma.study.topics import Topics
-from ntma.topics.frame import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
-from ntma.topics.tone import COMPLAINT_UP_TO, PRAISE_FROM
+from ntma.topics.sources import WHOLE_TEXT_SHARE, Counted, ScoredPassages, Source, WholeTexts
 
 MOST_PROBABILITY_COLUMNS = 30
 ADDED_WEIGHT = 2  # against trained topics in one passage: a person asked for the added one
 
 
 def feelings(tone: np.ndarray) -> np.ndarray:
-    """Each tone as a word; None where there is none."""
-    kinds = [tone <= COMPLAINT_UP_TO, tone >= PRAISE_FROM, ~np.isnan(tone)]
-    return np.array([None, "complaint", "praise", "neutral"])[np.select(kinds, [1, 2, 3])]
+    raise NotImplementedError
 
 
 class Coding:
@@ -30,12 +28,17 @@ class Coding:
         sources: dict[int, Source],
         scored: ScoredPassages,
         shares: np.ndarray,
-        tone: np.ndarray | None,
+        feelings: Feelings | None,
     ) -> None:
-        """`shares` are the model's, and `tone` is by passage."""
-        self.topics, self.sources, self.scored = topics, sources, scored
-        self.trained_shares, self.passage_tone = shares, tone
+        """`shares` are the model's. Without `feelings`, mentions have no tone."""
+        self.topics = topics
+        self.sources = sources
+        self.scored = scored
+        self.trained_shares = shares
+        self.passage_tone = feelings.tone if feelings else None
         self.index = pd.RangeIndex(scored.n_rows, name="row")
+        self._feelings = feelings
+        self._felt: dict[int, np.ndarray] = {}
 
     def counted(self, topic: int) -> Counted:
         """Hidden and split topics too have passages."""
@@ -62,16 +65,37 @@ class Coding:
         columns = np.concatenate(strengths), np.concatenate(passages), np.cumsum([0, *map(len, passages)])
         return sparse.csc_matrix(columns, shape=(self.scored.n_passages, len(passages))).tocsr()
 
+    def feelings_of(self, topic: int) -> np.ndarray:
+        """The code of each row's feeling; `NONE` where it does not raise the topic, or has no tone."""
+        topic = self.topics.resolve(topic)
+        if self._feelings is None:
+            return np.full(self.scored.n_rows, NONE, np.int8)
+        if topic not in self._felt:
+            members = self.topics.members[topic]
+            self._felt[topic] = self._feelings.of_mentions(self.counted(topic).passages, members)
+        return self._felt[topic]
+
+    def passage_feelings(self, topic: int) -> np.ndarray:
+        """The same for each of the topic's `counted` passages."""
+        passages = self.counted(topic).passages
+        if self._feelings is None:
+            return np.full(len(passages), NONE, np.int8)
+        return self._feelings.of_passages(passages, self.topics.members[self.topics.resolve(topic)])
+
+    @cached_property
+    def feelings(self) -> pd.DataFrame:
+        felt = {topic: named(self.feelings_of(topic)) for topic in self.topics.ids}
+        return pd.DataFrame(felt, self.index).rename_axis(columns="topic")
+
     def tone_of(self, topic: int) -> np.ndarray:
         """Each row's mean over the passages that count for the topic; NaN where none does."""
         if self.passage_tone is None:
             return np.full(self.scored.n_rows, np.nan, np.float32)
         passages = self.counted(topic).passages
-        rows, n = self.scored.rows[passages], self.scored.n_rows
+        rows = self.scored.rows[passages]
+        totals = np.bincount(rows, self.passage_tone[passages], self.scored.n_rows)
         with np.errstate(invalid="ignore"):
-            return (
-                np.bincount(rows, self.passage_tone[passages], n) / np.bincount(rows, minlength=n)
-            ).astype(np.float32)
+            return (totals / np.bincount(rows, minlength=self.scored.n_rows)).astype(np.float32)
 
     @cached_property
     def tone(self) -> pd.DataFrame | None:
@@ -111,7 +135,8 @@ class Coding:
 
     def _words_in(self, passages: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
         """The part of each row's words that lies in these passages."""
-        scored, sizes = self.scored, self.scored.features.passages.sizes
+        scored = self.scored
+        sizes = scored.features.passages.sizes
         inside = np.bincount(scored.rows[passages], sizes[passages] * weights, scored.n_rows)
         return inside / np.bincount(scored.rows, sizes, scored.n_rows).clip(1)
 
@@ -149,7 +174,8 @@ class Coding:
     @cached_property
     def main(self) -> pd.DataFrame:
         """Each row's largest topic among those that it raises."""
-        shares, rows = self.shares.to_numpy(), np.arange(self.scored.n_rows)
+        shares = self.shares.to_numpy()
+        rows = np.arange(self.scored.n_rows)
         if isinstance(self.scored, WholeTexts):
             position = self.main_positions(shares)
         else:
@@ -173,15 +199,14 @@ class Coding:
         outcome: Outcome | None,
     ) -> pd.DataFrame:
         """The input's columns as typed and then the results, for the rows of `results`."""
-        rows, parts = results.index.to_numpy(), [results]
+        rows = results.index.to_numpy()
+        parts = [results]
         if outcome and probabilities is not None and len(outcome.classes) <= MOST_PROBABILITY_COLUMNS:
             parts.append(
                 pd.DataFrame(probabilities[rows], columns=outcome.classes).add_prefix("probability_")
             )
-        names, unanswered = (
-            [f"{topic} {self.topics.names[topic]}" for topic in self.topics.ids],
-            ~self.scored.answered[rows],
-        )
+        names = [f"{topic} {self.topics.names[topic]}" for topic in self.topics.ids]
+        unanswered = ~self.scored.answered[rows]
         marks = {
             f"mentions_{name}": pd.arrays.IntegerArray(raised[rows].astype(np.int8), unanswered)
             for name, raised in zip(names, self.mentioned.to_numpy().T, strict=True)

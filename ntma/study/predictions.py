@@ -1,7 +1,8 @@
 """What a model makes of every row, how well it predicts, and where it and the labels disagree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,47 +23,37 @@ if TYPE_CHECKING:
 UNANSWERED = ("blank", "non-answer")
 STATUSES = ("ok", *UNANSWERED, "no known words", "no topic words")
 MOST_BASELINE_WORDS = 10_000_000  # bounds the memory of its word pairs
-MOST_EXPLAINED, MOST_WORDS_EXPLAINED = 30, 20_000
+MOST_EXPLAINED = 30
+MOST_WORDS_EXPLAINED = 20_000
 # A label is worth checking when the model is this sure of another, or misses by this many usual errors.
-CONFIDENT, FAR_OFF = 0.7, 2.5
+CONFIDENT = 0.7
+FAR_OFF = 2.5
 
 
-@dataclass(frozen=True)
-class Results:
-    rows: pd.DataFrame  # status, n_tokens, n_terms, n_known; with an outcome also prediction and confidence
-    shares: np.ndarray  # NaN where a row has no topics
-    probabilities: np.ndarray | None  # NaN where it has no prediction
-
-
-def results_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.ndarray) -> Results:
-    """Nothing is invented for rows that the model cannot read."""
+def rows_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.ndarray) -> pd.DataFrame:
+    """status, n_tokens, n_terms and n_known; with an outcome also prediction and confidence."""
     no_terms = inference.n_terms == 0
-    if (
-        inference.passages is not None and inference.strengths is not None
-    ):  # a misspelt word can raise a topic
-        no_terms[inference.passages.rows[inference.strengths.getnnz(axis=1) > 0]] = False
+    if inference.passages is not None and inference.strengths is not None:
+        raising = inference.passages.rows[inference.strengths.getnnz(axis=1) > 0]
+        no_terms[raising] = False  # a misspelt word can raise a topic
     unknown = no_terms & (inference.n_known == 0) if outcome else no_terms
-    readable = np.select([unknown, no_terms], [3, 4], 0)
-    status = np.where(corpus_status == "ok", np.array(STATUSES, dtype=object)[readable], corpus_status)
+    readable = np.array(STATUSES, dtype=object)[np.select([unknown, no_terms], [3, 4], 0)]
+    status = np.where(corpus_status == "ok", readable, corpus_status)
     counts = {name: getattr(inference, name).astype(np.int32) for name in ("n_tokens", "n_terms", "n_known")}
     rows = pd.DataFrame({"status": pd.array(status, dtype="str")} | counts).rename_axis("row")
-    shares = _blanked(inference.shares, status == "ok")
     if outcome is None:
-        return Results(rows, shares, None)
+        return rows
 
     predicted = (status == "ok") | (status == "no topic words")
     rows["prediction"] = outcome.cells(inference.predictions).where(predicted)
-    if inference.probabilities is None or inference.confidence is None:
-        return Results(rows.assign(confidence=np.nan), shares, None)
-    rows["confidence"] = np.where(predicted, inference.confidence, np.nan)
-    return Results(rows, shares, _blanked(inference.probabilities, predicted))
+    rows["confidence"] = np.nan
+    if inference.confidence is not None:
+        rows["confidence"] = np.where(predicted, inference.confidence, np.nan)
+    return rows
 
 
-def _blanked(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    """In place where it can be: a million rows of shares are too many to copy."""
-    values = values.astype(np.float32, copy=False)
-    values[~keep] = np.nan
-    return values
+def results_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.ndarray) -> Any:
+    return SimpleNamespace(rows=rows_of(outcome, inference, corpus_status))
 
 
 def count_statuses(rows: pd.DataFrame) -> dict[str, int]:
@@ -122,7 +113,8 @@ def held_out_scores(
 ) -> Scores | None:
     from ntma.model.linear.baseline import baseline_scores
 
-    test, train = np.flatnonzero(is_held_out(rows)), np.flatnonzero(rows["split"] == "train")
+    test = np.flatnonzero(is_held_out(rows))
+    train = np.flatnonzero(rows["split"] == "train")
     if model.outcome_ is None or not len(test):
         return None
     systems = {"model": inference.scores[test]} | {name: part[test] for name, part in inference.parts.items()}

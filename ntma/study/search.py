@@ -1,6 +1,7 @@
 """Finding documents and passages, and saying what a set of them has in common."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,19 @@ from ntma.analysis import quoting
 from ntma.analysis.words import log_odds_z
 from ntma.errors import InputError
 from ntma.outcomes import Outcome
-from ntma.study.coding import Coding, feelings
+from ntma.study.coding import Coding
 from ntma.study.columns import Filters
-from ntma.study.observations import TONES
+from ntma.study.feelings import NONE, counts_as, named
 from ntma.study.snapshot import Rows, Snapshot
 from ntma.study.store import Store
 from ntma.text.passages import Passages
 from ntma.text.search import Search
-from ntma.topics.frame import Counted
+from ntma.topics.sources import Counted
 
-DISTINCTIVE_WORDS, LEADING_WORDS, SHORTLIST = 15, 3, 12
+DISTINCTIVE_WORDS = 15
+LEADING_WORDS = 3
+SHORTLIST = 12
+FAINTEST_TONE = 0.1  # a passage whose feeling comes from the question or a person can still be quoted
 TELLING_WORDS = 5  # a passage of this many words makes half as good a quote as a long one
 
 
@@ -54,19 +58,22 @@ class Selection:
 
 def find(snapshot: Snapshot, query: Query, passing: np.ndarray) -> np.ndarray:
     """`passing` marks the rows that pass the query's filters."""
-    store, coding = snapshot.store, snapshot.coding
+    store = snapshot.store
+    coding = snapshot.coding
     rows = np.flatnonzero(passing & _by_results(store, query) & _by_topics(snapshot, query))
     if search := Search(query.text):
         rows = rows[search.matches(store.texts if len(rows) == len(passing) else store.texts.iloc[rows])]
     if query.topic is None:
         return rows
-    (passages, strengths), strongest = coding.counted(query.topic), np.zeros(len(passing))
+    passages, strengths = coding.counted(query.topic)
+    strongest = np.zeros(len(passing))
     np.maximum.at(strongest, store.scored.rows[passages], strengths)
     return rows[np.argsort(-strongest[rows], kind="stable")]
 
 
 def _by_results(store: Store, query: Query) -> np.ndarray:
-    keep, outcome = np.ones(len(store.rows), bool), store.manifest.outcome
+    keep = np.ones(len(store.rows), bool)
+    outcome = store.manifest.outcome
     for column in ("split", "status"):
         if (wanted := getattr(query, column)) is not None:
             keep &= (store.rows[column] == wanted).to_numpy()
@@ -82,7 +89,8 @@ def _by_results(store: Store, query: Query) -> np.ndarray:
 
 
 def _by_topics(snapshot: Snapshot, query: Query) -> np.ndarray:
-    coding, topics = snapshot.coding, snapshot.topics.ids
+    coding = snapshot.coding
+    topics = snapshot.topics.ids
     keep = np.ones(len(coding.index), bool)
     if query.heading is not None:
         if query.heading not in snapshot.headings.index:
@@ -100,23 +108,23 @@ def _by_topics(snapshot: Snapshot, query: Query) -> np.ndarray:
 
 
 def _in_tone(coding: Coding, topic: int, tone: str) -> np.ndarray:
-    if tone not in TONES:
-        raise InputError(f"There is no tone {tone!r}. Choose one of: {', '.join(TONES)}.")
-    return feelings(coding.tone_of(topic)) == tone
+    return counts_as(coding.feelings_of(topic), tone)
 
 
-def passage_table(store: Store, counted: Counted) -> pd.DataFrame:
-    """Strongest first, and indexed by passage."""
-    (at, strengths), cut = counted, store.passages
-    tone = np.full(len(at), np.nan) if store.tone is None else store.tone[at]
-    columns = {
-        "row": store.scored.rows[at],
-        "start": cut.starts[at],
-        "end": cut.ends[at],
-        "strength": strengths,
-    }
-    table = pd.DataFrame(columns | {"tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}, at)
+def passage_table(store: Store, counted: Counted, feelings: np.ndarray | None = None) -> pd.DataFrame:
+    """Strongest first, and indexed by passage. `feelings` are the passages' codes."""
+    at = counted.passages
+    cut = store.passages
+    columns = {"row": store.scored.rows[at], "start": cut.starts[at], "end": cut.ends[at]}
+    felt = _tone_columns(None if feelings is None else store.tone, at, feelings)
+    table = pd.DataFrame(columns | {"strength": counted.strengths} | felt, at)
     return table.sort_values("strength", ascending=False, kind="stable")
+
+
+def topic_passages(snapshot: Snapshot, topic: int) -> pd.DataFrame:
+    coding = snapshot.coding
+    feelings = coding.passage_feelings(topic) if snapshot.has_tone else None
+    return passage_table(snapshot.store, coding.counted(topic), feelings)
 
 
 def passages_of(coding: Coding, cut: Passages, row: int) -> pd.DataFrame:
@@ -124,47 +132,53 @@ def passages_of(coding: Coding, cut: Passages, row: int) -> pd.DataFrame:
     first, last = coding.scored.offsets[row : row + 2]
     cells = coding.strengths[first:last].tocoo()
     at = first + cells.row
-    tone = np.full(len(at), np.nan) if coding.passage_tone is None else coding.passage_tone[at]
-    columns = {"topic": coding.topics.index[cells.col], "start": cut.starts[at], "end": cut.ends[at]}
-    return pd.DataFrame(
-        columns | {"strength": cells.data, "tone": tone, "feeling": pd.array(feelings(tone), dtype="str")}
-    )
+    topics = coding.topics.index[cells.col]
+    feelings = np.full(len(at), NONE)
+    for topic in topics.unique():
+        places = np.searchsorted(coding.counted(topic).passages, at[topics == topic])
+        feelings[topics == topic] = coding.passage_feelings(topic)[places]
+    columns = {"topic": topics, "start": cut.starts[at], "end": cut.ends[at], "strength": cells.data}
+    return pd.DataFrame(columns | _tone_columns(coding.passage_tone, at, feelings))
+
+
+def _tone_columns(tone: np.ndarray | None, at: np.ndarray, feelings: np.ndarray | None) -> dict[str, Any]:
+    if tone is None or feelings is None:
+        return {"tone": np.full(len(at), np.nan), "feeling": pd.array([None] * len(at), dtype="str")}
+    return {"tone": tone[at], "feeling": pd.array(named(feelings), dtype="str")}
 
 
 def _telling_passages(
     snapshot: Snapshot, topic: int, among: np.ndarray, tone: str | None = None
 ) -> pd.DataFrame:
     """Best first: strong, about this topic and no other, and long enough for that to be no accident."""
-    store, coding = snapshot.store, snapshot.coding
-    table = passage_table(store, coding.counted(topic))
-    table = table[(among if tone is None else among & _in_tone(coding, topic, tone))[table["row"]]]
-    sizes = store.passages.sizes[table.index]
-    if store.manifest.by_passage:
-        total = np.asarray(coding.strengths[table.index].sum(axis=1)).ravel()
-        of_passage = table["strength"] / np.maximum(total, table["strength"])
-        of_text = np.nan_to_num(coding.share_of(topic)[table["row"]]) + 0.05
-        merit = table["strength"] * sizes / (sizes + TELLING_WORDS) * np.sqrt(of_passage * np.sqrt(of_text))
-    else:
-        merit = table["strength"] * sizes / (sizes + 0.5 * np.median(store.passages.sizes[store.has_topics]))
+    store = snapshot.store
+    coding = snapshot.coding
     if tone is not None:
-        merit *= (table["feeling"] == tone) * (1 if tone == "neutral" else table["tone"] ** 2)
+        among = among & _in_tone(coding, topic, tone)
+    table = topic_passages(snapshot, topic)
+    table = table[among[table["row"]]]
+    sizes = store.passages.sizes[table.index]
+    total = np.asarray(coding.strengths[table.index].sum(axis=1)).ravel()
+    of_passage = table["strength"] / np.maximum(total, table["strength"])
+    of_text = np.nan_to_num(coding.share_of(topic)[table["row"]]) + 0.05
+    merit = table["strength"] * sizes / (sizes + TELLING_WORDS) * np.sqrt(of_passage * np.sqrt(of_text))
+    if tone is not None:
+        merit *= table["feeling"] == tone
+    if tone in ("complaint", "praise"):
+        clearness = table["tone"] if tone == "praise" else -table["tone"]
+        merit *= clearness.clip(lower=FAINTEST_TONE) ** 2
     best = merit.sort_values(ascending=False, kind="stable")
     return table.loc[best.index].drop_duplicates("row").set_index("row")
-
-
-def typical_documents(snapshot: Snapshot, topic: int, n: int) -> pd.DataFrame:
-    store = snapshot.store
-    best = _telling_passages(snapshot, topic, store.scored.answered).index[: 50 * n]
-    distinct = best[~store.texts.iloc[best].str.casefold().duplicated()][:n]
-    return snapshot.documents.iloc[distinct].assign(share=snapshot.coding.share_of(topic)[distinct])
 
 
 def quotes(
     snapshot: Snapshot, topic: int, n: int, length: int, tone: str | None, passing: np.ndarray
 ) -> pd.DataFrame:
-    store, table = snapshot.store, _telling_passages(snapshot, topic, passing, tone).head(100 * n)
+    store = snapshot.store
+    table = _telling_passages(snapshot, topic, passing, tone).head(100 * n)
     terms = snapshot.topics.words(topic, 15, "relevance", 0.6)["term"]
-    texts, words = store.texts.iloc[table.index], Search.for_terms(terms)
+    texts = store.texts.iloc[table.index]
+    words = Search.for_terms(terms)
     passages = list(zip(table.index, texts, table["start"], table["end"], strict=True))
     best = passages[:SHORTLIST]  # of these, a reader recognises those that use one of the leading words
     is_plain = Search.for_terms(terms[:LEADING_WORDS]).matches(
@@ -177,14 +191,11 @@ def quotes(
     for row, text, start, end in passages:
         if len(found) == n:
             break
-        first, last = (
-            (start, end)
-            if store.manifest.by_passage
-            else quoting.densest_span(text, words.spans(text), length)
-        )
-        quote = quoting.quote(text, first, last, length)
+        if not store.manifest.by_passage:
+            start, end = quoting.densest_span(text, words.spans(text), length)
+        quote = quoting.quote(text, start, end, length)
         if not any(quoting.nearly_the_same(quote, other[0]) for other in found.values()):
-            found[row] = quote, first, last
+            found[row] = quote, start, end
     chosen = pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="row"), ["quote", "start", "end"])
     chosen.insert(1, "share", snapshot.coding.share_of(topic)[chosen.index])
     return chosen.assign(tone=table["feeling"].reindex(chosen.index))
@@ -198,8 +209,11 @@ def similar(snapshot: Snapshot, row: int, n: int) -> pd.DataFrame:
 
 
 def summarise(snapshot: Snapshot, rows: Rows) -> Selection:
-    store, coding, overall = snapshot.store, snapshot.coding, snapshot.visible_topics
-    rows, manifest = np.unique(snapshot.checked_rows(rows)), store.manifest
+    store = snapshot.store
+    manifest = store.manifest
+    coding = snapshot.coding
+    overall = snapshot.visible_topics
+    rows = np.unique(snapshot.checked_rows(rows))
     shares = coding.mean_shares(np.isin(coding.index, rows), store.weights)
     topics = overall[["name"]].assign(
         mentions=coding.mentioned.iloc[rows].sum(), share=coding.topics.fold(shares), overall=overall["share"]
@@ -209,7 +223,8 @@ def summarise(snapshot: Snapshot, rows: Rows) -> Selection:
     words = pd.DataFrame({"term": manifest.terms, "count": inside.astype(int), "score": score})
     words = words[(inside > 0) & (score > 0)].nlargest(DISTINCTIVE_WORDS, "score").reset_index(drop=True)
     topics = topics.sort_values(["mentions", "share"], ascending=False)
-    leader, main = topics.index[0], coding.main_topic(shares)
+    leader = topics.index[0]
+    main = coding.main_topic(shares)
     if 2 * topics.at[leader, "mentions"] > len(rows) or (main is not None and topics.at[leader, "mentions"]):
         main = int(leader)
     selection = Selection(len(rows), topics, main, words)
@@ -221,7 +236,8 @@ def summarise(snapshot: Snapshot, rows: Rows) -> Selection:
     basis = f"Labels are those of the {len(chosen):,} selected rows whose label did not shape the topics."
     selection = replace(selection, label_basis=basis)
     if manifest.outcome.has_classes:
-        counts, everywhere = (_label_counts(manifest.outcome, labels) for labels in (chosen, honest))
+        counts = _label_counts(manifest.outcome, chosen)
+        everywhere = _label_counts(manifest.outcome, honest)
         figures = {
             "n": counts,
             "share": counts / len(chosen),

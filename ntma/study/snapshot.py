@@ -1,6 +1,5 @@
 """A study under one state of its edits."""
 
-import zlib
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -11,37 +10,47 @@ import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
-from ntma.files import to_json
-from ntma.study.coding import Coding, feelings
-from ntma.study.edits import Curation, Log, Ruling
+from ntma.study.checks import Checks
+from ntma.study.coding import Coding
+from ntma.study.curation import Curation
+from ntma.study.edits import Edit, Log
+from ntma.study.feelings import FEELINGS, Feelings, counts_as
 from ntma.study.naming import code_parts
-from ntma.study.observations import TONES
+from ntma.study.outside import CODER_KINDS
 from ntma.study.store import EDITS, Store, reading
 from ntma.study.topics import Topics
 from ntma.text.contacts import mask_contacts
-from ntma.topics.frame import Detected, Ruled, Source
-from ntma.topics.teaching import Detector, teach
+from ntma.topics.sources import Coded, Source, without
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 Rows = Sequence[int] | np.ndarray
+CODED_BY = ("detector", *CODER_KINDS, "person")
 
 
 class Snapshot:
     """Everything is worked out on first use. The next snapshot starts from what this one already knows."""
 
     def __init__(self, store: Store, log: Log, earlier: "Snapshot | None" = None) -> None:
-        self.store, self.log = store, log
-        done, curation = 0, Curation(store.manifest.frame)
-        if earlier and log.edits[: len(earlier.log.edits)] == earlier.log.edits:
-            done, curation = len(earlier.log.edits), earlier.curation
+        self.store = store
+        self.log = log
         with reading(store.folder / EDITS):
+            if earlier and earlier._leads_to(log):
+                done = len(earlier.log.edits)
+                curation = earlier.curation
+            else:
+                done = log.n_format_2
+                curation = Curation(store.manifest.frame).after(log.edits[:done]).with_lessons()
             self.curation: Curation = curation.after(log.edits[done:])
-        self.taught: dict[str, Detected] = {}  # by what each was taught from
-        self._taught_before: dict[str, Detected] = (
-            (earlier.taught or earlier._taught_before) if earlier else {}
-        )
+
+    def _leads_to(self, log: Log) -> bool:
+        done = len(self.log.edits)
+        return done >= log.n_format_2 and log.edits[:done] == self.log.edits
+
+    def after(self, edit: Edit) -> "Snapshot":
+        """Nothing is saved."""
+        return Snapshot(self.store, self.log.after(edit), self)
 
     @cached_property
     def topics(self) -> Topics:
@@ -49,62 +58,47 @@ class Snapshot:
 
     @cached_property
     def coding(self) -> Coding:
-        sources = {topic: self._ruled(topic) for topic in self.topics.members}
-        return Coding(self.topics, sources, self.store.scored, self.store.shares, self.store.tone)
+        store = self.store
+        sources = {topic: store.deciding.final(self.curation, topic) for topic in self.topics.members}
+        return Coding(self.topics, sources, store.scored, store.shares, self._feelings())
 
-    @cached_property
-    def verdicts(self) -> dict[int, dict[int, tuple[Ruling, bool]]]:
-        """For each topic, the rulings that speak of it by digest, and whether each raises it."""
-        return {
-            topic: {
-                digest: (ruling, verdict)
-                for digest, ruling in self.curation.rulings.items()
-                if (verdict := ruling.verdict(members)) is not None
-            }
-            for topic, members in self.topics.members.items()
-        }
+    @property
+    def has_tone(self) -> bool:
+        return self.store.tone is not None and self.curation.frame.tone != "off"
 
-    @cached_property
-    def proposals(self) -> dict[int, Source]:
-        """The model's own answer for each topic: taught by rulings, but not overruled by them."""
-        return {topic: self._teach(topic, source) for topic, source in self.curation.frame.sources.items()}
+    def _feelings(self) -> Feelings | None:
+        curation = self.curation
+        if self.store.tone is None or not self.has_tone:
+            return None
+        coded: dict[tuple[int, int], str] = {}
+        for run in sorted(curation.outside, key=lambda run: CODER_KINDS.index(run.kind)):
+            coded |= run.feelings
+        return Feelings(self.store.scored, self.store.tone, curation.frame.tone, curation.tone_rulings, coded)
 
-    def _teach(self, topic: int, source: Source) -> Source:
-        lessons = sorted(
-            (ruling.row, raises) for ruling, raises in self.verdicts[topic].values() if not ruling.random
-        )
-        if not lessons:
-            return source
-        key = "-".join(f"{zlib.crc32(to_json(part).encode()):08x}" for part in (source.to_json(), lessons))
-        if key in self._taught_before:
-            taught = self._taught_before[key]
-        elif key in self.store.taught:
-            taught = Detected(Detector.from_json(self.store.taught[key]), source)
-        else:
-            scored, (rows, raises) = self.store.scored, map(np.array, zip(*lessons, strict=True))
-            detector = teach(scored.features, scored.dense(source), rows, raises)
-            if detector is None:
-                return source
-            taught = Detected(detector, source)
-        return self.taught.setdefault(key, taught)
+    def proposed(self, topic: int) -> Source:
+        """Before a person has the last word."""
+        return self.store.deciding.proposed(self.curation, topic)
 
-    def taught_json(self) -> dict[str, Any]:
-        """To be saved, so that the next process counts as this one does without teaching again."""
-        _ = self.proposals
-        return {key: taught.detector.to_json() for key, taught in self.taught.items()}
+    def detected(self, topic: int) -> Source:
+        """The detector's own answer: taught, but overruled by nobody."""
+        return self.store.deciding.detected(self.curation, topic)
 
-    def _ruled(self, topic: int) -> Source:
-        members = self.topics.members[topic]
-        said = {digest: ruling.final(members) for digest, ruling in self.curation.rulings.items()}
-        raising, not_raising = (
-            frozenset(digest for digest, final in said.items() if final is side) for side in (True, False)
-        )
-        source = self.proposals[topic]
-        return Ruled(source, raising, not_raising) if raising or not_raising else source
+    def taught_in_format_2(self) -> dict[str, Any] | None:
+        """To be saved before a wave is added, whose rows would change what is taught."""
+        _ = self.coding
+        return self.store.deciding.taught.to_json() or None
 
     @cached_property
     def reviewed(self) -> pd.Series:
         return pd.Series(self.store.scored.copies(self.curation.rulings), self.coding.index, name="reviewed")
+
+    @cached_property
+    def coded_by(self) -> pd.Series:
+        codes = np.zeros(self.store.scored.n_rows, np.int8)
+        for run in self.curation.outside:
+            codes[run.rows] = codes[run.rows].clip(min=CODED_BY.index(run.kind))
+        codes[self.reviewed] = CODED_BY.index("person")
+        return pd.Series(pd.array(CODED_BY, dtype="str").take(codes), self.coding.index, name="coded_by")
 
     @property
     def drawn(self) -> np.ndarray:
@@ -112,36 +106,34 @@ class Snapshot:
         return self.store.scored.copies(self.store.scored.digests[self.store.drawn].tolist())
 
     @cached_property
-    def lottery(self) -> np.ndarray:
-        """The rows that can be reviewed, in the order of their drawing. A new wave keeps the old order."""
-        scored = self.store.scored
-        order = np.argsort(np.random.default_rng(0).random(scored.n_rows))
-        return order[(scored.answered & (np.diff(scored.offsets) > 0))[order]]
-
-    @cached_property
-    def _fair_rows(self) -> np.ndarray:
-        """Past the first row that was never drawn, as after a new wave, the draws are no fair sample."""
-        return self.lottery[np.logical_and.accumulate((self.drawn | self.reviewed.to_numpy())[self.lottery])]
-
-    def checking_rows(self, topic: int) -> np.ndarray:
-        """The random sample that measures the topic's error."""
-        members = self.topics.members[topic]
-        digests = [digest for digest, ruling in self.curation.rulings.items() if ruling.checks(members)]
-        if not digests:
-            return np.empty(0, int)
-        return self._fair_rows[self.store.scored.copies(digests)[self._fair_rows]]
+    def checks(self) -> Checks:
+        store = self.store
+        waves = store.manifest.waves
+        return Checks(
+            scored=store.scored,
+            drawn=self.drawn,
+            rulings=self.curation.rulings,
+            waves=list(waves.sizes.values()) if waves else [],
+            members=self.topics.members,
+            listed=self.coding.raises,
+            proposed=lambda topic: store.scored.raised(self.proposed(topic)),
+            untaught=lambda topic: store.scored.raised(store.deciding.untaught(self.curation, topic)),
+        )
 
     @cached_property
     def model(self) -> "TopicModel":
         """Descriptions are masked, as people paste documents into them."""
-        store, frame, model = self.store, self.curation.frame, copy(self.store.model)
+        store = self.store
+        frame = self.curation.frame
+        model = copy(store.model)
         non_answers = [
             *store.corpus.roles.non_answers,
             *store.texts[~store.scored.answered].dropna().unique(),
         ]
         coded = replace(
             frame,
-            sources=self.coding.sources,
+            sources={topic: without(source, Coded) for topic, source in self.coding.sources.items()},
+            made={topic: without(source, Coded) for topic, source in frame.made.items()},
             default_names=self.topics.names,
             descriptions={topic: mask_contacts(text) for topic, text in frame.descriptions.items()},
             non_answers=set(model.fitted_.tokenise(non_answers).digests.tolist()),
@@ -157,7 +149,8 @@ class Snapshot:
 
     @cached_property
     def all_topics(self) -> pd.DataFrame:
-        coding, table = self.coding, self.topics.table
+        coding = self.coding
+        table = self.topics.table
         shares = self.store.topics.sizes
         if self.store.weights is not None or self.curation.frame.made or self.store.manifest.waves:
             shares = coding.mean_shares(self.store.has_topics, self.store.weights)
@@ -165,11 +158,15 @@ class Snapshot:
             "mentions": [int(coding.raises(topic).sum()) for topic in table.index],
             "share": [float(shares[list(members)].sum()) for members in table["members"]],
         }
-        if coding.passage_tone is not None:
-            felt = [feelings(coding.tone_of(topic)[coding.raises(topic)]) for topic in table.index]
-            figures |= {tone: [int((kinds == tone).sum()) for kinds in felt] for tone in TONES}
-        checked = [len(self.checking_rows(topic)) > 0 for topic in table.index]
-        return table[["name"]].assign(**figures).join(table.drop(columns="name")).assign(checked=checked)
+        for feeling in FEELINGS if self.has_tone else ():
+            felt = (counts_as(coding.feelings_of(topic), feeling) for topic in table.index)
+            figures[feeling] = [int(rows.sum()) for rows in felt]
+        state = {
+            "strictness": [self.curation.strictness.get(topic, 1.0) for topic in table.index],
+            "locked": table.index.isin(self.curation.locked),
+            "checked": [self.checks.is_checked(topic) for topic in table.index],
+        }
+        return table[["name"]].assign(**figures).join(table.drop(columns="name")).assign(**state)
 
     @cached_property
     def visible_topics(self) -> pd.DataFrame:
@@ -177,7 +174,8 @@ class Snapshot:
 
     @cached_property
     def headings(self) -> pd.DataFrame:
-        mentioned, groups = self.coding.mentioned, self.visible_topics.groupby("heading").groups
+        mentioned = self.coding.mentioned
+        groups = self.visible_topics.groupby("heading").groups
         rows = [(name, ids.tolist(), int(mentioned[ids].any(axis=1).sum())) for name, ids in groups.items()]
         table = pd.DataFrame(rows, columns=["heading", "topics", "mentions"]).set_index("heading")
         return table.sort_values("mentions", ascending=False, kind="stable")
@@ -194,7 +192,8 @@ class Snapshot:
         return pd.concat(parts, axis=1).rename_axis("row")
 
     def checked_rows(self, rows: Rows) -> np.ndarray:
-        n, given = len(self.store.rows), np.asarray(rows)
+        n = len(self.store.rows)
+        given = np.asarray(rows)
         if given.size and (given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= n):
             wrong = given[(given < 0) | (given >= n)] if given.dtype.kind in "iu" else given
             raise InputError(f"There is no row {wrong.flat[0]}. Rows run from 0 to {n - 1}.")
@@ -204,19 +203,21 @@ class Snapshot:
         return int(self.checked_rows([row])[0])
 
     def export(self, rows: Rows | None, columns: Sequence[str] | None, out_of_fold: bool) -> pd.DataFrame:
-        store, source = self.store, self.store.corpus.table
+        store = self.store
+        source = store.corpus.table
         if unknown := [name for name in columns or () if name not in source.columns]:
             raise InputError(f"The corpus has no column “{unknown[0]}”. It has: {', '.join(source.columns)}.")
         at = slice(None) if rows is None else self.checked_rows(rows)
-        results, probabilities = (
-            store.rows.filter(["status", "split", "prediction", "confidence"]),
-            store.probabilities,
-        )
+        results = store.rows.filter(["status", "split", "prediction", "confidence"])
+        probabilities = store.probabilities
         if (folds := store.out_of_fold) is not None and out_of_fold:
-            results, probabilities = results.assign(**folds[["prediction", "confidence"]]), None
+            results = results.assign(**folds[["prediction", "confidence"]])
+            probabilities = None
         elif folds is not None:
             results = results.assign(out_of_fold_prediction=folds["prediction"])
         if self.curation.rulings:
             results = results.assign(reviewed=self.reviewed.astype(np.int8))
+        if self.curation.outside:
+            results = results.assign(coded_by=self.coded_by)
         source = source.iloc[at] if columns is None else source.iloc[at][list(columns)]
         return self.coding.export(source, results.iloc[at], probabilities, store.manifest.outcome)

@@ -1,6 +1,7 @@
 """A study's folder. Each file has one reader and one writer here, and they alone know the stored keys.
 
 Format 1 had no checksums, outcome, passages, code frame or waves. What it lacks is worked out on reading.
+Format 2 kept the detectors only in the model.
 """
 
 import errno
@@ -32,32 +33,49 @@ from ntma.errors import InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
+from ntma.study.deciding import Deciding
 from ntma.study.edits import Log
 from ntma.study.predictions import UNANSWERED, read_rows, whole_texts
+from ntma.study.results import Results
 from ntma.study.topics import TrainedTopics
 from ntma.text.passages import Passages
+from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures
-from ntma.topics.frame import CodeFrame, ScoredPassages, WholeTexts, features_at
+from ntma.topics.frame import CodeFrame
+from ntma.topics.sources import ScoredPassages, WholeTexts, features_at
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 T = TypeVar("T")
-KIND, FORMAT = "ntma-study", 2
+KIND = "ntma-study"
+FORMAT = 3
 
 MANIFEST = "study.json"
-MODEL, ROWS, ARRAYS = "model.ntma", "rows.parquet", "arrays.safetensors"
+MODEL = "model.ntma"
+ROWS = "rows.parquet"
+ARRAYS = "arrays.safetensors"
 CORPUS = ("corpus.parquet", "corpus.json")
 FEATURES = "features.safetensors"  # absent without passages, or where they are too many to keep
 FIXED = (MODEL, ROWS, ARRAYS, *CORPUS, FEATURES)  # written once; the manifest has their sizes and checksums
-EDITS, TAUGHT, DRAWN, REPORT_CHOICES = "edits.json", "taught.json", "drawn.json", "report_choices.json"
-MAP, STABILITY, SWEEP = "map.parquet", "stability.json", "sweep.json"
-CROSS_VALIDATION, OUT_OF_FOLD = "cross_validation.json", "out_of_fold.parquet"
+EDITS = "edits.json"
+TAUGHT = "taught.json"  # by the rulings of format 2
+DRAWN = "drawn.json"
+REPORT_CHOICES = "report_choices.json"
+SUMMARIES = "summaries.json"
+TRIALS = "trials.json"
+JOURNAL = "journal.jsonl"  # of a language model's run, until it is an edit
+MAP = "map.parquet"
+STABILITY = "stability.json"
+SWEEP = "sweep.json"
+CROSS_VALIDATION = "cross_validation.json"
+OUT_OF_FOLD = "out_of_fold.parquet"
 RESULTS = (MAP, STABILITY, SWEEP, CROSS_VALIDATION, OUT_OF_FOLD)
-ADDED_LATER = (EDITS, TAUGHT, DRAWN, REPORT_CHOICES, *RESULTS)  # each holds its own checksum
+ADDED_LATER = (EDITS, TAUGHT, DRAWN, REPORT_CHOICES, SUMMARIES, TRIALS, *RESULTS)  # each has its checksum
 ENCODERS = ".encoders"  # if this folder lies beside studies, they keep their encoders in it, once
 
-_MARK, _UNSEALED = b"ntma-crc32:", {"checksum": "ntma-crc32:00000000"}
+_MARK = b"ntma-crc32:"
+_UNSEALED = {"checksum": "ntma-crc32:00000000"}
 _MATRIX_PARTS = ("data", "indices", "indptr")
 _PASSAGE_PARTS = ("offsets", "starts", "ends", "sizes", "opens")
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
@@ -121,7 +139,8 @@ def _manifest_from(saved: dict[str, Any]) -> Manifest:
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
-    task, provenance = saved["task"], saved["provenance"]
+    task = saved["task"]
+    provenance = saved["provenance"]
     is_paper = provenance["preset"] == "paper"
     method: dict[str, Any] = {
         "start": "random" if is_paper else "words",
@@ -165,7 +184,8 @@ class Store:
 
     def __init__(self, folder: Path, device: str = "auto") -> None:
         _finish_interrupted_swap(folder)
-        self.folder, self.device = folder, device
+        self.folder = folder
+        self.device = device
         self.identity = _stamp(folder / MANIFEST)
         self._added: dict[str, tuple[object, Any]] = {}
         self._unsaved: dict[str, Any] = {}
@@ -213,7 +233,7 @@ class Store:
         for name in FIXED:
             with self._reading(name):
                 pass
-        _ = self.log, self.taught, self.drawn, self.report_choices
+        _ = [self.read(name) for name in (TAUGHT, REPORT_CHOICES, SUMMARIES, TRIALS)], self.log, self.drawn
         _ = self.stability, self.sweep, self.cross_validated_scores, self.out_of_fold
         tables = (
             self.corpus.table,
@@ -264,13 +284,13 @@ class Store:
 
     @cached_property
     def topics(self) -> TrainedTopics:
-        manifest, sizes = self.manifest, self._array("topic_sizes")
+        manifest = self.manifest
         n_given = len(manifest.options.get("code_frame") or ())
         return TrainedTopics(
             self._array("beta"),
             manifest.terms,
             self._array("term_counts"),
-            sizes,
+            self._array("topic_sizes"),
             manifest.spellings,
             n_given,
         )
@@ -293,10 +313,32 @@ class Store:
     def scored(self) -> ScoredPassages:
         answered = ~self.rows["status"].isin(UNANSWERED).to_numpy()
         if not self.manifest.by_passage:
-            return WholeTexts(self.shares, answered)
+            return WholeTexts(self.shares, answered, np.arange(len(answered), dtype=np.uint64))
         offsets = self._array("passages.offsets")
         strengths = self._matrix("strengths", offsets[-1], self.manifest.n_topics)
-        return ScoredPassages(offsets, strengths, self._array("digests"), self._features_of, answered)
+        digests = self._array("digests")
+        return ScoredPassages(offsets, strengths, digests, answered, self._features_of, self._detectors)
+
+    @cached_property
+    def deciding(self) -> Deciding:
+        return Deciding(self.scored, self.read(TAUGHT))
+
+    def _detectors(self) -> Detectors:
+        with self._reading(ARRAYS) as path, safe_open(path, "np") as arrays:
+            keys = [key for key in arrays.keys() if key.startswith("detectors.")]  # noqa: SIM118
+            stored = {key.removeprefix("detectors."): arrays.get_tensor(key) for key in keys}
+        detectors = Detectors.from_arrays(stored) if stored else self.model.detectors_
+        assert detectors is not None
+        return detectors
+
+    @property
+    def results(self) -> Results:
+        """All that the properties here read one by one."""
+        scored = self.scored
+        by_row = self.rows, self.shares, self.probabilities, scored.digests
+        if isinstance(scored, WholeTexts):
+            return Results(*by_row, None, None, None, None, self.counts)
+        return Results(*by_row, self.passages, scored.strengths, self.tone, self.features, self.counts)
 
     @cached_property
     def features(self) -> PassageFeatures | None:
@@ -304,11 +346,9 @@ class Store:
             return PassageFeatures.from_arrays(load_file(path)) if path.exists() else None
 
     def _features_of(self, rows: np.ndarray | None) -> PassageFeatures:
-        return (
-            read_rows(self.model, self.texts, rows)
-            if self.features is None
-            else features_at(self.features, rows)
-        )
+        if self.features is None:
+            return read_rows(self.model, self.texts, rows)
+        return features_at(self.features, rows)
 
     @cached_property
     def passages(self) -> Passages:
@@ -358,10 +398,9 @@ class Store:
             raise damaged(self.folder / EDITS)
         return log
 
-    @property
-    def taught(self) -> dict[str, Any]:
-        """Detectors as JSON, by what they were taught from."""
-        return self._read_added(TAUGHT, dict) or {}
+    def read(self, name: str) -> dict[str, Any]:
+        """A file of plain JSON values; empty until it is saved."""
+        return self._read_added(name, dict) or {}
 
     @property
     def drawn(self) -> np.ndarray:
@@ -370,7 +409,7 @@ class Store:
 
     @property
     def report_choices(self) -> dict[str, Any]:
-        return self._read_added(REPORT_CHOICES, dict) or {}
+        return self.read(REPORT_CHOICES)
 
     @property
     def points(self) -> pd.DataFrame | None:
@@ -398,7 +437,8 @@ class Store:
         return id(self._unsaved[name]) if name in self._unsaved else _stamp(self.folder / name)
 
     def _read_added(self, name: str, build: Callable[[Any], T]) -> T | None:
-        stamp, known = self.stamp(name), self._added.get(name)
+        stamp = self.stamp(name)
+        known = self._added.get(name)
         if known is None or known[0] != stamp:
             with self._reading(name) as path:
                 value = self._unsaved.get(name)
@@ -439,78 +479,76 @@ class Store:
 
 
 @dataclass(frozen=True)
-class PassageResults:
-    passages: Passages
-    features: PassageFeatures | None
-    strengths: sparse.csr_matrix
-    digests: np.ndarray  # by row
-    tone: np.ndarray | None
-    directions: np.ndarray
-
-
-@dataclass(frozen=True)
 class Contents:
     """A whole study in memory, before any file is written."""
 
     manifest: Manifest
     corpus: Corpus
     model: "TopicModel"
-    rows: pd.DataFrame
     topics: TrainedTopics
-    shares: np.ndarray
-    probabilities: np.ndarray | None
-    counts: sparse.csr_matrix
-    passages: PassageResults | None
+    results: Results
     encoded: TokenisedTexts | None = None  # as the fit read the texts; never saved
 
     @cached_property
     def scored(self) -> ScoredPassages:
-        answered, kept = self.corpus.status == "ok", self.passages
-        if kept is None:
-            return WholeTexts(self.shares, answered)
-        read = partial(read_rows, self.model, self.corpus.text_series)
-        features = read if kept.features is None else partial(features_at, kept.features)
-        return ScoredPassages(kept.passages.offsets, kept.strengths, kept.digests, features, answered)
+        return self.results.scored(self.model, self.corpus.text_series)
 
     def save(self, folder: Path, added: Callable[[], dict[str, Any]], overwrite: bool) -> None:
-        """`added` gives the log and any results by file name. It is asked last, so that no edit is missed."""
-        with _creating_study(folder, overwrite) as scratch:
-            self.corpus.save(scratch)
-            encoder = self.model.save(scratch / MODEL, encoder_store=_encoder_store(folder))
-            with replacing(scratch / ROWS) as path:
-                self.rows.to_parquet(path, index=False)
-            for name, arrays in self._arrays().items():
-                with replacing(scratch / name) as path:
-                    save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, path)
-            for name, value in (
-                {MANIFEST: _saved_manifest(self.manifest, scratch, encoder)} | added()
-            ).items():
-                if value is not None:
-                    with replacing(scratch / name) as path:
-                        path.write_bytes(_encoded(value))
+        """`added` gives the log and any results by file name. It is asked again after any edit meanwhile."""
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_in(folder.parent) as scratch:
+            scratch.mkdir(0o700)
+            self._write(scratch, _encoder_store(folder))
+            while True:
+                stamps = _stamps(folder)
+                for name, value in added().items():
+                    _write_added(scratch / name, value)
+                if _swapped(scratch, folder, overwrite, stamps):
+                    return
 
-    def _arrays(self) -> dict[str, dict[str, np.ndarray]]:
-        topics, kept = self.topics, self.passages
+    def _write(self, folder: Path, encoder_store: Path | None) -> None:
+        self.corpus.save(folder)
+        encoder = self.model.save(folder / MODEL, encoder_store=encoder_store)
+        with replacing(folder / ROWS) as path:
+            self.results.rows.to_parquet(path, index=False)
+        _write_arrays(folder / ARRAYS, self._arrays())
+        # Counts and quotes do without the features, which are read only to add or teach a topic.
+        if self.results.features is not None:
+            _write_arrays(folder / FEATURES, self.results.features.arrays())
+        _write_added(folder / MANIFEST, _saved_manifest(self.manifest, folder, encoder))
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        results = self.results
+        detectors = self.model.detectors_
         arrays = {
-            "beta": topics.beta,
-            "term_counts": topics.term_counts,
-            "topic_sizes": topics.sizes,
-            "shares": self.shares,
+            "beta": self.topics.beta,
+            "term_counts": self.topics.term_counts,
+            "topic_sizes": self.topics.sizes,
+            "shares": results.shares,
         }
-        arrays |= {f"counts.{part}": getattr(self.counts, part) for part in _MATRIX_PARTS}
-        if self.probabilities is not None:
-            arrays["probabilities"] = self.probabilities
-        if kept is None:
-            return {ARRAYS: arrays}
-        # Counts and quotes need only these, so the features are not read until a topic is added or taught.
-        arrays |= {f"passages.{part}": getattr(kept.passages, part) for part in _PASSAGE_PARTS}
-        arrays |= {f"strengths.{part}": getattr(kept.strengths, part) for part in _MATRIX_PARTS}
-        arrays |= {
-            "digests": kept.digests,
-            "directions": kept.directions,
-            "tone": np.empty(0) if kept.tone is None else kept.tone,
-        }
-        return {ARRAYS: arrays} | ({} if kept.features is None else {FEATURES: kept.features.arrays()})
+        arrays |= {f"counts.{part}": getattr(results.counts, part) for part in _MATRIX_PARTS}
+        if results.probabilities is not None:
+            arrays["probabilities"] = results.probabilities
+        if results.passages is None or detectors is None:
+            return arrays
+        arrays |= {f"passages.{part}": getattr(results.passages, part) for part in _PASSAGE_PARTS}
+        arrays |= {f"strengths.{part}": getattr(results.strengths, part) for part in _MATRIX_PARTS}
+        arrays |= {f"detectors.{name}": array for name, array in detectors.arrays().items()}
+        arrays["digests"] = results.digests
+        arrays["directions"] = detectors.directions
+        arrays["tone"] = np.empty(0) if results.tone is None else results.tone
+        return arrays
+
+
+def _write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with replacing(path) as scratch:
+        save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, scratch)
+
+
+def _write_added(path: Path, value: Any) -> None:
+    if value is not None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(_encoded(value))
 
 
 # Checksums and damage
@@ -623,23 +661,30 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         )
 
 
-@contextmanager
-def _creating_study(folder: Path, overwrite: bool) -> Iterator[Path]:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_in(folder.parent) as scratch:
-        scratch.mkdir(0o700)
-        yield scratch
-        try:
-            check_destination(folder, overwrite)
-            _clear_previous(folder)  # left by an overwrite that was killed
-            if folder.exists():
-                patiently(lambda: folder.rename(_set_aside(folder)))
-        except (InputError, PermissionError) as error:
-            spare = folder.with_name(f"{folder.name}-{scratch.stem[-8:]}")
-            move_folder(scratch, spare)
-            raise InputError(f"{folder} is taken or in use, so the new study is in {spare}.") from error
-        move_folder(scratch, folder)
-        _clear_previous(folder)
+def _stamps(folder: Path) -> list[object]:
+    return [_stamp(folder / name) for name in ADDED_LATER]
+
+
+def _swapped(scratch: Path, folder: Path, overwrite: bool, stamps: list[object]) -> bool:
+    """Put the new study in its place, unless the old one has been edited since `stamps`.
+
+    Once the old folder is set aside, nobody can write to it, so no edit can slip between.
+    """
+    try:
+        check_destination(folder, overwrite)
+        _clear_previous(folder)  # left by an overwrite that was killed
+        if folder.exists():
+            patiently(lambda: folder.rename(_set_aside(folder)))
+    except (InputError, PermissionError) as error:
+        spare = folder.with_name(f"{folder.name}-{scratch.stem[-8:]}")
+        move_folder(scratch, spare)
+        raise InputError(f"{folder} is taken or in use, so the new study is in {spare}.") from error
+    if _stamps(_set_aside(folder)) != stamps:
+        _finish_interrupted_swap(folder)
+        return False
+    move_folder(scratch, folder)
+    _clear_previous(folder)
+    return True
 
 
 def _clear_previous(folder: Path) -> None:

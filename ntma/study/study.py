@@ -1,11 +1,12 @@
 """The one object that pages, commands and reports ask. The work is done in the modules that it names."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,9 +22,11 @@ from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study import (
     applying,
+    banners,
     carrying,
     cross_validation,
     findings,
+    making,
     mapping,
     predictions,
     provenance,
@@ -35,11 +38,16 @@ from ntma.study import (
 )
 from ntma.study import mentions as mention_counts
 from ntma.study import quality as quality_checks
+from ntma.study.anonymity import SMALLEST_GROUP
 from ntma.study.columns import Columns, Filters
-from ntma.study.edits import LONGEST_NAME, Edit, Layout, Log, tidy_description, tidy_name
+from ntma.study.curation import Layout
+from ntma.study.edits import LONGEST_NAME, Edit, Log, tidy_description, tidy_name
 from ntma.study.observations import Findings, Measure, Observations
+from ntma.study.orders import checked_order
 from ntma.study.snapshot import Rows, Snapshot
-from ntma.topics.frame import WHOLE_TEXT_SHARE, Detected
+from ntma.topics.frame import KINDS
+from ntma.topics.questions import checked_tone
+from ntma.topics.sources import WHOLE_TEXT_SHARE
 
 if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel
@@ -52,6 +60,7 @@ class Revision(NamedTuple):
     edits: object
     layout: Layout
     results: tuple[object, ...]
+    n_edits: int
 
 
 class Study:
@@ -61,6 +70,7 @@ class Study:
         self.folder = Path(folder).absolute()
         self._store = store.Store(self.folder, device)
         self._latest: Snapshot | None = None
+        self._fixed: Snapshot | None = None  # of a view that `renamed` gave
         self._just_fitted: tuple[TopicModel, TokenisedTexts | None] | None = None
         self._observed: tuple[tuple[object, object], Observations] | None = None
         manifest = self._store.manifest
@@ -71,9 +81,12 @@ class Study:
         self.classes = manifest.outcome.classes if manifest.outcome else []
         self.label_column = manifest.label_column
         self.n_topics = manifest.n_topics  # as trained
-        self.terms, self.spellings = manifest.terms, manifest.spellings
+        self.terms = manifest.terms
+        self.spellings = manifest.spellings
         self.removed_words = manifest.removed_words
-        self.options, self.notes, self.summary = manifest.options, manifest.notes, manifest.summary
+        self.options = manifest.options
+        self.notes = manifest.notes
+        self.summary = manifest.summary
         self.row_counts = manifest.row_counts
         self.n_answers = sum(
             n for status, n in self.row_counts.items() if status not in predictions.UNANSWERED
@@ -85,7 +98,10 @@ class Study:
         self.blend_weights: dict[str, float] = manifest.provenance["method"]["weights"]
         self.split_description: str = manifest.provenance["split"]
         self.labels_shaped_topics: bool = manifest.provenance["labels_shaped_topics"]
-        self.device, self.created, self.seconds = manifest.device, manifest.created, manifest.seconds
+        self.by_words_only: str | None = manifest.provenance["method"].get("by_words_only")  # the cause
+        self.device = manifest.device
+        self.created = manifest.created
+        self.seconds = manifest.seconds
 
     def __repr__(self) -> str:
         return f"Study({self.title!r}, rows={sum(self.row_counts.values())}, topics={len(self.topic_ids)})"
@@ -110,27 +126,26 @@ class Study:
         progress: Callback | None = None,
         **options: Any,
     ) -> "Study":
-        """`options` are `TopicModel`'s keywords, and `split_column=name` or `split_by_time=True`.
+        """`options` are `TopicModel`'s keywords, `tone`, and `split_column` or `split_by_time`.
 
         The edits of the study `names_from` carry over to the topics that come back. Studies side by side
         that share a `link` are the `questions` of one upload.
         """
-        folder, report = Path(folder).resolve(), Reporter(progress)
+        folder = Path(folder).resolve()
+        report = Reporter(progress)
         earlier = cls(names_from) if names_from else None
         store.check_destination(folder, overwrite)
-        contents, edits, drawn, choices = training.train(corpus, options, report), [], None, None
+        contents = training.train(corpus, options, report)
         manifest = replace(contents.manifest, link=link)
+        added: dict[str, Any] = {store.EDITS: Log(_title(title, corpus))}
         if earlier:
             carrier = carrying.Carrier(earlier._snapshot, contents)
-            manifest, edits = replace(manifest, notes=manifest.notes + carrier.notes), carrier.edits
-            choices = carrying.carried_choices(earlier._snapshot, contents) or None
+            manifest = replace(manifest, notes=manifest.notes + carrier.notes)
+            added[store.EDITS] = Log(_title(title, corpus), tuple(carrier.edits))
+            added[store.REPORT_CHOICES] = carrying.carried_choices(earlier._snapshot, contents) or None
             if carrier.same_texts:
-                manifest, drawn = replace(manifest, waves=earlier._store.manifest.waves), earlier._store.drawn
-        added = {
-            store.EDITS: Log(_title(title, corpus), tuple(edits)),
-            store.DRAWN: None if drawn is None else {"rows": drawn},
-            store.REPORT_CHOICES: choices,
-        }
+                manifest = replace(manifest, waves=earlier._store.manifest.waves)
+                added[store.DRAWN] = {"rows": earlier._store.drawn}
         study = cls._save(replace(contents, manifest=manifest), folder, lambda: added, overwrite, report)
         if study.wants_cross_validation:  # which then need not load the model and encode the texts again
             study._just_fitted = contents.model, contents.encoded
@@ -158,7 +173,8 @@ class Study:
         """`unseen=True` vouches that the model never trained on these rows, which scores and tests need."""
         from ntma.model import load
 
-        folder, report = Path(folder).resolve(), Reporter(progress)
+        folder = Path(folder).resolve()
+        report = Reporter(progress)
         store.check_destination(folder, overwrite)
         loaded = load(model, device=device) if isinstance(model, str | Path) else model
         contents = training.apply_model(loaded, corpus, unseen, report)
@@ -173,9 +189,7 @@ class Study:
             "names_from": self.folder,
             "link": self._store.manifest.link,
         }
-        return self.train(
-            self.corpus, folder, **carrying.with_made_topics(self.options, self._snapshot) | own | changes
-        )
+        return self.train(self.corpus, folder, **self.options | own | changes)
 
     @classmethod
     def _save(
@@ -204,15 +218,31 @@ class Study:
 
     @property
     def revision(self) -> Revision:
-        edits, results = self._store.stamp(store.EDITS), tuple(map(self._store.stamp, store.RESULTS))
-        return Revision(self._store.identity, edits, self._snapshot.curation.layout, results)
+        edits = self._store.stamp(store.EDITS)
+        results = tuple(map(self._store.stamp, store.RESULTS))
+        snapshot = self._snapshot
+        return Revision(
+            self._store.identity, edits, snapshot.curation.layout, results, len(snapshot.log.edits)
+        )
 
     @property
     def _snapshot(self) -> Snapshot:
-        log, latest = self._store.log, self._latest
+        if self._fixed:
+            return self._fixed
+        log = self._store.log
+        latest = self._latest
         if latest is None or latest.log is not log:
             latest = self._latest = Snapshot(self._store, log, latest)
         return latest
+
+    def renamed(self, names: Mapping[int, str], headings: Mapping[int, str] | None = None) -> "Study":
+        """A view of the study as it is now, with other names and headings. It takes no edits."""
+        renames = [Edit("rename", (topic,), "", name) for topic, name in names.items()]
+        for topic, heading in (headings or {}).items():
+            renames.append(Edit("move", (topic,), "", details={"heading": heading}))
+        view = copy(self)
+        view._fixed = self._snapshot.after(Edit.several("", renames))
+        return view
 
     # The corpus and the model
 
@@ -283,8 +313,26 @@ class Study:
         """The column's levels, or its single tags."""
         return self._columns.membership(column).names
 
-    @cached_property
+    @property
+    def orders(self) -> dict[str, list[str]]:
+        """By column, the order that the user gave its groups."""
+        return dict(self._snapshot.curation.orders)
+
+    def set_order(self, column: str, groups: Sequence[str] | None) -> None:
+        """The order of the column's groups on pages and in reports. None returns to the usual one."""
+        known = self.group_names(column)
+        details = {
+            "column": column,
+            "groups": None if groups is None else checked_order(column, groups, known),
+        }
+        self._edit(lambda _: Edit("order", (), f"Changed the order of “{column}”", details=details))
+
+    @property
     def _columns(self) -> Columns:
+        return self._columns_as_read.in_order(self._snapshot.curation.orders)
+
+    @cached_property
+    def _columns_as_read(self) -> Columns:
         known = self._store.manifest.waves
         return Columns(self.corpus, {known.column: waves.wave_of_rows(known)} if known else None)
 
@@ -361,7 +409,27 @@ class Study:
 
     @property
     def has_tone(self) -> bool:
-        return self._store.tone is not None
+        return self._snapshot.has_tone
+
+    @property
+    def tone_setting(self) -> str | None:
+        """ "complaints", "praise", "varied" or "off"; None where no tone could be read."""
+        if self._store.tone is None:
+            return None
+        return self._snapshot.curation.frame.tone or "varied"
+
+    @property
+    def feelings(self) -> pd.DataFrame:
+        """Rows by visible topics: "complaint", "praise", "mixed", "neutral" or NaN.
+
+        Every count of tone is a sum of this, in which "mixed" counts as a complaint and as praise.
+        """
+        return self._snapshot.coding.feelings
+
+    @property
+    def coded_by(self) -> pd.Series:
+        """By row: "person", "imported", "language model" or "detector"."""
+        return self._snapshot.coded_by
 
     @property
     def tone(self) -> pd.DataFrame | None:
@@ -370,7 +438,7 @@ class Study:
 
     def passages(self, topic: int) -> pd.DataFrame:
         """The passages that count for the topic, strongest first."""
-        return search.passage_table(self._store, self._snapshot.coding.counted(topic)).reset_index(drop=True)
+        return search.topic_passages(self._snapshot, topic).reset_index(drop=True)
 
     def passages_of(self, row: int) -> pd.DataFrame:
         snapshot = self._snapshot
@@ -395,10 +463,6 @@ class Study:
         snapshot = self._snapshot
         return snapshot.coding.main_topic(snapshot.topics.padded(shares))
 
-    def typical_documents(self, topic: int, n: int = 5) -> pd.DataFrame:
-        """Distinct texts that are mostly about the topic, and long enough for that to be no accident."""
-        return search.typical_documents(self._snapshot, topic, n)
-
     def quotes(
         self,
         topic: int,
@@ -408,7 +472,7 @@ class Study:
         tone: str | None = None,
         filters: Filters | None = None,
     ) -> pd.DataFrame:
-        """Telling passages by row, no two nearly the same. `tone` is "praise", "complaint" or "neutral"."""
+        """Telling passages by row, no two nearly the same. `tone` is one of the `feelings`."""
         return search.quotes(self._snapshot, topic, n, length, tone, self._columns.passing(filters))
 
     def merge_suggestions(self, n: int = 5) -> pd.DataFrame:
@@ -424,7 +488,10 @@ class Study:
 
     def merge(self, topics: Iterable[int], name: str | None = None, *, seen: Revision | None = None) -> int:
         """Join the topics under the smallest of their ids, which is returned."""
-        return min(self._edit_topics("merge", topics, seen, tidy_name(name) if name else None))
+        ids = _as_list(topics)
+        name = tidy_name(name) if name else None
+        _, after = self._edit(lambda now: making.merger(now, ids, name), ids, seen)
+        return min(after.log.edits[-1].topics)
 
     def hide(self, topic: int | Iterable[int], *, seen: Revision | None = None) -> None:
         """Several topics are hidden as one edit: all of them, or none."""
@@ -438,6 +505,55 @@ class Study:
     ) -> None:
         self._edit_topics("move", topics, seen, heading=None if name is None else tidy_name(name))
 
+    def set_kind(self, topics: int | Iterable[int], kind: str, *, seen: Revision | None = None) -> None:
+        """ "subject", "context" (brands, places, routes) or "general". Only subjects reach headlines."""
+        self._edit_topics("kind", topics, seen, kind=_checked_kind(kind))
+
+    def edit_topic(
+        self,
+        topic: int,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        heading: str | None = None,
+        kind: str | None = None,
+        seen: Revision | None = None,
+    ) -> None:
+        """Several changes as one edit. None leaves a thing as it is, and "" removes it."""
+        details = {}
+        if description is not None:
+            details["description"] = tidy_description(description)
+        if heading is not None:
+            details["heading"] = heading.strip() and tidy_name(heading)
+        if kind is not None:
+            details["kind"] = _checked_kind(kind)
+        self._edit_topics("edit", topic, seen, None if name is None else tidy_name(name), **details)
+
+    def lock(self, topics: int | Iterable[int], *, seen: Revision | None = None) -> None:
+        """From now on, a correction changes its own document in these topics and no other."""
+        self._edit_topics("lock", topics, seen)
+
+    def unlock(self, topics: int | Iterable[int], *, seen: Revision | None = None) -> None:
+        self._edit_topics("unlock", topics, seen)
+
+    def preview_strictness(self, topic: int, strictness: float) -> pd.DataFrame:
+        """The topic's `passages` as `set_strictness` would leave them."""
+        now = self._snapshot
+        after = now.after(making.strictness_edit(now, topic, strictness))
+        return search.topic_passages(after, topic).reset_index(drop=True)
+
+    def set_strictness(self, topic: int, strictness: float, *, seen: Revision | None = None) -> None:
+        """Above 1 the topic counts only clearer passages, and below 1 fainter ones too."""
+        self._edit(lambda now: making.strictness_edit(now, topic, strictness), [topic], seen)
+
+    def set_tone(self, setting: str, *, seen: Revision | None = None) -> None:
+        """What the question asks for: "complaints", "praise" or "varied". Or else "off"."""
+        if checked_tone(setting) != "off" and self._store.tone is None:
+            raise InputError("No tone could be read in this study. Retrain it with an encoder.")
+        self._edit(
+            lambda _: Edit("tone", (), f"Set the tone to “{setting}”", details={"tone": setting}), seen=seen
+        )
+
     def preview_topic(
         self,
         name: str,
@@ -445,11 +561,18 @@ class Study:
         examples: Iterable[str | int] = (),
         rows: Iterable[int] = (),
         query: str | None = None,
+        *,
+        counterexamples: Iterable[str | int] = (),
+        within: int | None = None,
+        strictness: float = 1.0,
     ) -> pd.DataFrame:
         """The passages that `add_topic` would catch."""
-        given = reviewing.examples_from(self._snapshot, examples, rows, query)
-        source = self._described(tidy_name(name), tidy_description(description), given)
-        return search.passage_table(self._store, self._store.scored.counted(source)).reset_index(drop=True)
+        now = self._snapshot
+        asked = making.NewTopic.of(
+            now, name, description, examples, rows, query, counterexamples, within, strictness
+        )
+        counted = self._store.scored.counted(asked.previewed(now))
+        return search.passage_table(self._store, counted).reset_index(drop=True)
 
     def add_topic(
         self,
@@ -459,28 +582,27 @@ class Study:
         rows: Iterable[int] = (),
         query: str | None = None,
         outcome_seen: bool = False,
+        *,
+        counterexamples: Iterable[str | int] = (),
+        within: int | None = None,
+        strictness: float = 1.0,
     ) -> int:
-        """Returns its id. Examples are texts or rows, and so are the passages that `query` finds.
+        """Returns its id. Examples and counterexamples are texts or rows, and `query` finds more examples.
 
-        Rows chosen with `outcome_seen` stay in the counts, but leave tests against the outcome.
+        A topic `within` another counts only texts that raise that one. Rows chosen with `outcome_seen` stay
+        in the counts, but leave tests against the outcome.
         """
-        name, description = tidy_name(name), tidy_description(description)
-        given = reviewing.examples_from(self._snapshot, examples, rows, query)
-        source = self._described(name, description, given)
-        before, _ = self._edit(
-            lambda now: reviewing.addition(now, name, description, given, source, outcome_seen)
+        seen = self._snapshot
+        asked = making.NewTopic.of(
+            seen, name, description, examples, rows, query, counterexamples, within, strictness
         )
+        source = asked.source(seen)  # slow, so not under the lock
+        before, _ = self._edit(lambda now: asked.edit(now, source, outcome_seen))
         return len(before.curation.frame.kept_as)
-
-    def _described(self, name: str, description: str, examples: reviewing.Examples) -> Detected:
-        self._store.scored.check_teachable()
-        return reviewing.described(
-            name, description, examples, self._store.model, self._store.scored, self._store.texts
-        )
 
     def preview_split(self, topic: int, n_parts: int | None = None) -> pd.DataFrame:
         """The topic's passages, each with the name of the `part` that `split` would put it in."""
-        parts = reviewing.proposed_parts(self._snapshot, topic, n_parts)
+        parts = making.proposed_parts(self._snapshot, topic, n_parts)
         tables = [
             search.passage_table(self._store, self._store.scored.counted(part)).assign(part=name)
             for name, part in parts.items()
@@ -489,24 +611,47 @@ class Study:
 
     def split(self, topic: int, n_parts: int | None = None, *, seen: Revision | None = None) -> list[int]:
         """Divide the topic's passages among new topics, which take its place. Returns their ids."""
-        before, after = self._edit(lambda now: reviewing.division(now, topic, n_parts), [topic], seen)
+        before, after = self._edit(lambda now: making.division(now, topic, n_parts), [topic], seen)
         return list(range(len(before.curation.frame.kept_as), len(after.curation.frame.kept_as)))
 
-    def to_review(self, n: int = 20, *, checking: bool = False) -> np.ndarray:
+    def to_review(self, n: int = 20, *, checking: bool = False, skip: Iterable[int] = ()) -> np.ndarray:
         """The rows whose review would teach most. One in five, or all if `checking`, are drawn at random."""
-        return reviewing.to_review(self._snapshot, n, checking)
+        return reviewing.to_review(self._snapshot, n, checking, skip)
+
+    def is_random(self, row: int) -> bool:
+        """Whether the row was drawn to measure the error. Whoever reviews it must be shown no proposal."""
+        return reviewing.is_random(self._snapshot, self._snapshot.checked_row(row))
 
     def review(
-        self, row: int, topics: Iterable[int], outcome_seen: bool = False, *, seen: Revision | None = None
+        self,
+        row: int,
+        topics: Iterable[int],
+        outcome_seen: bool = False,
+        *,
+        tones: Mapping[int, str] | None = None,
+        seen: Revision | None = None,
     ) -> int:
         """Rule that this row and its copies raise exactly these topics. Returns how many other rows moved."""
         topics = _as_list(topics)
-        before, after = self._edit(
-            lambda now: reviewing.ruling(now, row, topics, outcome_seen), self.topic_ids + topics, seen
-        )
-        moved = (before.coding.mentioned.to_numpy() != after.coding.mentioned.to_numpy()).any(axis=1)
-        self._store.save(store.TAUGHT, after.taught_json())
-        return int(moved.sum() - moved[row])
+
+        def ruling(now: Snapshot) -> Edit:
+            if seen:
+                reviewing.check_unruled(now, row, seen.n_edits)
+            return reviewing.ruling(now, row, topics, tones or {}, outcome_seen)
+
+        before, after = self._edit(ruling, self.topic_ids + topics, seen)
+        return reviewing.moved(before, after)["row"].nunique()
+
+    def rule_tone(
+        self, row: int, topic: int, feeling: str, outcome_seen: bool = False, *, seen: Revision | None = None
+    ) -> None:
+        """Correct the tone in which this row and its copies raise the topic. Very like passages follow."""
+        self._edit(lambda now: reviewing.tone_ruling(now, row, topic, feeling, outcome_seen), [topic], seen)
+
+    def moved_by_last_edit(self) -> pd.DataFrame:
+        """row, topic and `raised`, for each mention that it added or took away in other rows than its own."""
+        now = self._snapshot
+        return reviewing.moved(Snapshot(self._store, now.log.after_undo()), now)
 
     @property
     def reviewed(self) -> pd.Series:
@@ -515,7 +660,8 @@ class Study:
 
     def checked_counts(self) -> pd.DataFrame:
         """Precision, recall and a corrected count with its 95% interval, from the rows reviewed at random."""
-        return reviewing.checked_counts(self._snapshot)
+        snapshot = self._snapshot
+        return snapshot.visible_topics[["name", "mentions"]].join(snapshot.checks.counts(snapshot.topics.ids))
 
     def undo(self, *, seen: Revision | None = None) -> str | None:
         """Take back the latest edit, whoever made it, and say what it was."""
@@ -533,15 +679,16 @@ class Study:
         seen: Revision | None,
         name: str | None = None,
         **details: Any,
-    ) -> tuple[int, ...]:
+    ) -> None:
         ids = _as_list(topics)
-        _, after = self._edit(lambda now: now.topics.edit(action, ids, name, **details), ids, seen)
-        return after.log.edits[-1].topics
+        self._edit(lambda now: now.topics.edit(action, ids, name, **details), ids, seen)
 
     def _edit(
         self, make: Callable[[Snapshot], Edit], topics: Sequence[int] = (), seen: Revision | None = None
     ) -> tuple[Snapshot, Snapshot]:
         """The study before and after."""
+        if self._fixed:
+            raise InputError("This is a view with other names. Edit the study that it was made from.")
         with self._store.editing() as save:
             before = self._snapshot  # read under the lock, so it includes every other tab's edits
             if seen and (seen.study != self._store.identity or before.curation.moved(topics, seen.layout)):
@@ -674,43 +821,63 @@ class Study:
             weighted=weighted,
         )
 
+    def crosstab(
+        self,
+        columns: str | Sequence[str],
+        *,
+        measure: Literal["mentions", "complaints", "praise"] = "mentions",
+        filters: Filters | None = None,
+        weighted: bool = True,
+        smallest: int = SMALLEST_GROUP,
+    ) -> banners.Banner:
+        """A banner table: headings and topics down the side, and these columns' groups across."""
+        return banners.crosstab(
+            self._observations,
+            columns,
+            measure=measure,
+            filters=filters,
+            weighted=weighted,
+            smallest=smallest,
+        )
+
     def compare_waves(
         self,
+        wave: str | None = None,
         *,
         measure: Measure | None = None,
         controls: Sequence[str] = (),
         filters: Filters | None = None,
         weighted: bool = True,
     ) -> Findings:
-        """The latest wave against the one before."""
+        """A wave, by default the latest, against the one before."""
         return findings.compare_waves(
-            self._observations, measure=measure, controls=controls, filters=filters, weighted=weighted
+            self._observations, wave, measure=measure, controls=controls, filters=filters, weighted=weighted
         )
 
     @property
     def _observations(self) -> Observations:
-        key, known = (self._snapshot, self._store.stability), self._observed
+        key = self._snapshot, self._store.stability
+        known = self._observed
         if known is None or any(now is not then for now, then in zip(key, known[0], strict=True)):
             known = self._observed = key, self._observe(key[0])
         return known[1]
 
     def _observe(self, snapshot: Snapshot) -> Observations:
-        coding, topics, scored, tone = (
-            snapshot.coding,
-            snapshot.visible_topics,
-            self._store.scored,
-            self._store.tone,
-        )
+        coding = snapshot.coding
+        scored = self._store.scored
+        tone = coding.passage_tone
         saw_outcome = snapshot.curation.saw_outcome
         return Observations(
             columns=self._columns,
             results=self._store.rows,
             basis=self.findings_basis,
             outcome_name=self.label_column,
-            topics=topics,
+            topics=snapshot.visible_topics,
             shares=coding.shares,
             mentioned=coding.mentioned,
             tone=coding.tone,
+            feelings=coding.feelings if snapshot.has_tone else None,
+            checks=snapshot.checks,
             passages=None if tone is None else PassageTones(scored.rows, tone, coding.strengths.astype(bool)),
             never_lead=quality_checks.never_lead(snapshot),
             saw_outcome=scored.copies(saw_outcome) if saw_outcome else None,
@@ -786,7 +953,8 @@ class Study:
         return not needless and cross_validation.is_advised(self._store.rows)
 
     def cross_validate(self, progress: Callback | None = None) -> Scores:
-        (model, encoded), self._just_fitted = self._just_fitted or (self._store.model, None), None
+        model, encoded = self._just_fitted or (self._store.model, None)
+        self._just_fitted = None
         scores, by_row = cross_validation.cross_validate(
             self.corpus, self._store.rows, model, encoded, self.options, Reporter(progress)
         )
@@ -803,7 +971,8 @@ class Study:
         """Held-out rows counted by label (down) and prediction (across), with the same classes on both."""
         if not (self.outcome and self.outcome.exclusive and self.label_column):
             raise InputError("A confusion matrix needs one class a row. Look at the residuals instead.")
-        rows, classes = self._store.rows, [*self.levels(self.label_column).cat.categories, *self.classes]
+        rows = self._store.rows
+        classes = [*self.levels(self.label_column).cat.categories, *self.classes]
         return predictions.confusion(rows[predictions.is_held_out(rows)], list(dict.fromkeys(classes)))
 
     def confused_pairs(self, n: int = 20) -> pd.DataFrame:
@@ -821,8 +990,11 @@ class Study:
         A model learns most of its training labels, wrong or not. After `cross_validate`, every row is judged
         by a model that never saw it.
         """
-        outcome, rows, folds = self._predicted(), self._store.rows, self.out_of_fold
-        rows, unseen = (rows, rows[predictions.is_held_out(rows)]) if folds is None else (folds, folds)
+        outcome = self._predicted()
+        rows = unseen = self.out_of_fold
+        if rows is None or unseen is None:
+            rows = self._store.rows
+            unseen = rows[predictions.is_held_out(rows)]
         worst = predictions.confident_disagreements(outcome, rows, unseen).head(n)
         return self.documents.loc[worst.index].assign(**worst)
 
@@ -872,9 +1044,10 @@ class Study:
 
     def add_wave(self, corpus: Corpus, name: str | None = None, *, progress: Callback | None = None) -> None:
         """Score a new file's rows and add them after the study's own. Topics, names and edits stay."""
-        report, device = Reporter(progress), self._store.device
+        report = Reporter(progress)
+        device = self._store.device
         contents = waves.with_wave(self._store, corpus, name, report)
-        kept = partial(waves.kept_files, self._store, lambda: self._snapshot, contents)
+        kept = partial(waves.kept_files, self._store, contents)
         self._save(contents, self.folder.resolve(), kept, True, report)
         self.__dict__ = vars(Study(self.folder, device=device))
 
@@ -891,6 +1064,12 @@ class Study:
 
 def _title(given: str | None, corpus: Corpus) -> str:
     return (given or corpus.name)[:LONGEST_NAME]
+
+
+def _checked_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise InputError(f"There is no kind {kind!r}. Choose subject, context or general.")
+    return kind
 
 
 def _as_list(topics: int | Iterable[int]) -> list[int]:

@@ -13,8 +13,9 @@ from ntma.analysis import words
 from ntma.analysis.quality import top_terms
 from ntma.errors import InputError
 from ntma.study.edits import Edit
-from ntma.topics.frame import CodeFrame, ScoredPassages
+from ntma.topics.frame import CodeFrame
 from ntma.topics.naming import default_name
+from ntma.topics.sources import ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import Explanation, TopicModel
@@ -29,7 +30,11 @@ _SUMMARIES = {
     "hide": "Hid {topics}",
     "show": "Showed {topics} again",
     "move": "Changed the heading of {topics}",
-    "extend": "Kept the examples of {topics}",
+    "edit": "Edited {topics}",
+    "kind": "Changed the kind of {topics}",
+    "strictness": "Changed the strictness of {topics}",
+    "lock": "Locked {topics}",
+    "unlock": "Unlocked {topics}",
 }
 
 
@@ -66,7 +71,9 @@ class TrainedTopics:
 
 class Topics:
     def __init__(self, trained: TrainedTopics, frame: CodeFrame, scored: ScoredPassages) -> None:
-        self.trained, self.frame, self._scored = trained, frame, scored
+        self.trained = trained
+        self.frame = frame
+        self._scored = scored
         self.members: dict[int, list[int]] = {}  # of every group, also the hidden and the split
         for topic, kept in enumerate(frame.kept_as):
             self.members.setdefault(kept, []).append(topic)
@@ -109,7 +116,8 @@ class Topics:
     @cached_property
     def _words_by_id(self) -> tuple[np.ndarray, np.ndarray]:
         """β and sizes. An added or split topic has the words of its passages."""
-        trained, scored = self.trained, self._scored
+        trained = self.trained
+        scored = self._scored
         if not self.frame.made:
             return trained.beta, trained.sizes
         passages = [scored.counted(source).passages for source in self.frame.made.values()]
@@ -123,7 +131,8 @@ class Topics:
         return self._words_by_id[1] + 1e-12
 
     def distribution(self, topic: int) -> np.ndarray:
-        members, beta = self.members[topic], self._words_by_id[0]
+        members = self.members[topic]
+        beta = self._words_by_id[0]
         return beta[topic] if len(members) == 1 else np.average(beta[members], 0, self.sizes[members])
 
     def exclusivity(self, topic: int) -> np.ndarray:
@@ -140,7 +149,8 @@ class Topics:
         return {topic: by_group[kept] for topic, kept in enumerate(self.frame.kept_as)}
 
     def _default_name(self, topic: int) -> str:
-        members, defaults = self.members[topic], self.frame.default_names
+        members = self.members[topic]
+        defaults = self.frame.default_names
         if len(members) == 1:
             return defaults.get(topic) or self.trained.names[topic]
         if defaults:
@@ -159,18 +169,30 @@ class Topics:
                 "description": frame.descriptions.get(topic, ""),
                 "words": self.words(topic, 10, "probability", 1)["term"].tolist(),
                 "members": tuple(self.members[topic]),
-                "origin": "split"
-                if topic in frame.parents
-                else "added"
-                if topic in frame.made
-                else "trained",
-                "is_subject": not frame.filler.issuperset(self.members[topic]),
+                "origin": self._origin(topic),
+                "from_frame": topic < self.trained.n_given,
+                "within": self.parent(topic),
+                "kind": frame.kind(topic),
+                "is_subject": frame.kind(topic) == "subject",
                 "named": topic in frame.names,
                 "hidden": topic in frame.hidden,
             }
             for topic in self.listed
         }
-        return pd.DataFrame.from_dict(rows, orient="index").astype({"heading": "str"}).rename_axis("topic")
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("topic")
+        return table.astype({"heading": "str", "within": "Int64"})
+
+    def _origin(self, topic: int) -> str:
+        if topic in self.frame.parents:
+            return "split"
+        return "added" if topic in self.frame.made else "trained"
+
+    def parent(self, topic: int) -> int | None:
+        """Of a sub-code, while that is still a topic of its own."""
+        if topic not in self.frame.within:
+            return None
+        parent = self.resolve(self.frame.within[topic])
+        return parent if parent != topic and parent in self.listed else None
 
     @cached_property
     def beta(self) -> pd.DataFrame:
@@ -180,7 +202,8 @@ class Topics:
 
     def words(self, topic: int, n: int, by: str, relevance: float) -> pd.DataFrame:
         topic = self.resolve(topic)
-        probability, overall = self.distribution(topic), self.trained.overall
+        probability = self.distribution(topic)
+        overall = self.trained.overall
         rankings = {
             "probability": lambda: probability,
             "relevance": lambda: words.relevance(probability, overall, relevance),
@@ -205,7 +228,8 @@ class Topics:
         return int((self.beta[term.lower()] * self.fold(self.sizes)).idxmax())
 
     def curated(self, explanation: "Explanation") -> "Explanation":
-        kept_as, hidden = self.frame.kept_as[: self.frame.n_trained], self.frame.hidden
+        kept_as = self.frame.kept_as[: self.frame.n_trained]
+        hidden = self.frame.hidden
         into_kept = np.eye(len(kept_as), dtype=np.float32)[kept_as]
         shown_as = np.array([-1 if kept in hidden else kept for kept in kept_as] + [-1])
         return replace(
@@ -238,6 +262,16 @@ class Topics:
             raise InputError(f"Choose a topic to {action}.")
         if action == "hide" and set(ids) >= set(self.ids):
             raise InputError("At least one topic must stay visible, so nothing was hidden.")
-        return Edit(
-            action, ids, _SUMMARIES[action].format(topics=self.in_words(ids), name=name), name, details
-        )
+        if name:
+            self.check_free(name, ids)
+        summary = _SUMMARIES[action].format(topics=self.in_words(ids), name=name)
+        return Edit(action, ids, summary, name, details)
+
+    def named(self, name: str) -> list[int]:
+        return [topic for topic in self.listed if self.names[topic].casefold() == name.casefold()]
+
+    def check_free(self, name: str, own: Sequence[int] = ()) -> None:
+        if set(self.named(name)) - set(own):
+            raise InputError(
+                f"There is already a topic called “{name}”. Give another name, or rename that one."
+            )

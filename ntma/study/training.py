@@ -2,9 +2,8 @@
 
 import time
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,35 +19,40 @@ from ntma.study import provenance
 from ntma.study.columns import describe_columns
 from ntma.study.naming import first_frame, saved_frame
 from ntma.study.predictions import (
-    Results,
     count_statuses,
     fair_sample,
     held_out_scores,
     judged,
     labels_at,
-    read_rows,
-    results_of,
     tokens_of,
 )
+from ntma.study.results import Results
 from ntma.study.splitting import Split, applied_split, choose_split, unit_codes
-from ntma.study.store import Contents, Manifest, PassageResults
+from ntma.study.store import Contents, Manifest
 from ntma.study.topics import TrainedTopics
 from ntma.text.tokens import WordIds
-from ntma.topics.frame import ScoredPassages
 from ntma.topics.naming import usual_spellings
+from ntma.topics.questions import checked_tone, guess_tone
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
 
-READ_AT, FITTED_AT, COMPARED_AT, COUNTED_AT = 0.07, 0.86, 0.95, 0.97  # of the whole job
+# Of the whole job
+READ_AT = 0.07
+FITTED_AT = 0.86
+COMPARED_AT = 0.95
+COUNTED_AT = 0.97
 SPELLING_SAMPLE = 150_000  # words
 SPLIT_OPTIONS = ("split_column", "split_by_time")
+STUDY_OPTIONS = (*SPLIT_OPTIONS, "tone")  # the others are the model's
 
 
 def new_model(corpus: Corpus, options: dict[str, Any], **overrides: Any) -> "TopicModel":
     from ntma.model import TopicModel
 
-    keywords = {name: value for name, value in options.items() if name not in SPLIT_OPTIONS}
+    if options.get("tone", "auto") != "auto":
+        checked_tone(options["tone"])
+    keywords = {name: value for name, value in options.items() if name not in STUDY_OPTIONS}
     keywords["task"] = corpus.roles.task or "auto"
     return TopicModel(**keywords | overrides)
 
@@ -66,8 +70,10 @@ def _tokens(
 
 
 def _split(corpus: Corpus, tokens: TokenisedTexts, options: dict[str, Any]) -> Split:
-    column, by_time = options.get("split_column"), options.get("split_by_time", False)
-    seed, may_shape = options.get("random_state", 0), options.get("shape_topics", True)
+    column = options.get("split_column")
+    by_time = options.get("split_by_time", False)
+    seed = options.get("random_state", 0)
+    may_shape = options.get("shape_topics", True)
     return choose_split(corpus, tokens, column, by_time, seed, may_shape)
 
 
@@ -79,7 +85,8 @@ def check(corpus: Corpus, options: dict[str, Any]) -> None:
 
 def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents:
     started = time.monotonic()
-    tokens, roles = _tokens(corpus, report), corpus.roles
+    tokens = _tokens(corpus, report)
+    roles = corpus.roles
     split = _split(corpus, tokens, options)
     rows = split.rows("train", "unlabelled")
     model = new_model(corpus, options, shape_topics=split.shape_topics)
@@ -115,54 +122,32 @@ def apply_model(model: "TopicModel", corpus: Corpus, unseen: bool, report: Repor
     return _assemble(corpus, model, tokens, inference, split, {}, report, started)
 
 
-@dataclass(frozen=True)
-class Read:
-    """What a study keeps of each of some rows."""
-
-    rows: pd.DataFrame
-    shares: np.ndarray
-    probabilities: np.ndarray | None
-    counts: sparse.csr_matrix
-    passages: PassageResults | None
-
-
-def read_wave(model: "TopicModel", corpus: Corpus, first_row: int, report: Reporter) -> Read:
+def read_wave(model: "TopicModel", corpus: Corpus, first_row: int, report: Reporter) -> Results:
     tokens = _tokens(corpus, report, model, first_row)
     inference = model.infer(tokens, progress=report.part(READ_AT, COMPARED_AT))
-    results, passages = _read(model, corpus, tokens, inference, first_row)
+    results = _read(model, corpus, tokens, inference, first_row)
     answered = corpus.status[first_row:] == "ok"
     split = pd.array(np.where(answered, "later wave", "unused"), dtype="str")
     rows = results.rows.assign(split=split, finding_weight=answered.astype(float))
-    return Read(rows, results.shares, results.probabilities, _count_terms(model, tokens, report), passages)
+    return replace(results, rows=rows, counts=_count_terms(model, tokens, report))
 
 
 def _read(
     model: "TopicModel", corpus: Corpus, tokens: WordIds, inference: "Inference", first_row: int = 0
-) -> tuple[Results, PassageResults | None]:
-    results = results_of(model.outcome_, inference, corpus.status[first_row:])
-    rows, passages = results.rows, None
-    if not (rows["status"] == "ok").any():
+) -> Results:
+    results = Results.of(model.outcome_, inference, tokens.digests, corpus.status[first_row:])
+    if not (results.rows["status"] == "ok").any():
         raise InputError("The model knows no word of these texts. Check the text column and its language.")
-    if model.outcome_:
-        rows = judged(
-            rows, model.outcome_, labels_at(corpus, np.arange(first_row, len(corpus))), inference.scores
-        )
-    if inference.passages is not None and inference.strengths is not None and model.detectors_ is not None:
-        directions = model.detectors_.directions
-        passages = PassageResults(
-            inference.passages,
-            inference.features,
-            inference.strengths,
-            tokens.digests,
-            inference.tone,
-            directions,
-        )
-    return replace(results, rows=rows), passages
+    if model.outcome_ is None:
+        return results
+    labels = labels_at(corpus, np.arange(first_row, len(corpus)))
+    return replace(results, rows=judged(results.rows, model.outcome_, labels, inference.scores))
 
 
 def _count_terms(model: "TopicModel", tokens: WordIds, report: Reporter) -> sparse.csr_matrix:
     counted = report.counting("Counting the words", COMPARED_AT, COUNTED_AT)
-    blocks, counts = list(tokens.blocks()), []
+    blocks = list(tokens.blocks())
+    counts = []
     for block in blocks:
         counts.append(model.fitted_.vocabulary.encode(block).term_counts)
         counted(len(counts) / len(blocks))
@@ -180,8 +165,8 @@ def _assemble(
     started: float,
 ) -> Contents:
     """Work out now everything that pages need, so that they never wait for the model."""
-    read, passages = _read(model, corpus, tokens, inference)
-    rows = read.rows.assign(
+    results = _read(model, corpus, tokens, inference)
+    rows = results.rows.assign(
         split=pd.array(split.names, dtype="str"),
         unit=unit_codes(corpus),
         finding_weight=split.finding_weights,
@@ -191,26 +176,30 @@ def _assemble(
         compared = report.counting("Comparing with the baseline", FITTED_AT, COMPARED_AT)
         scores = held_out_scores(model, corpus, tokens, inference, rows, compared)
     counts = _count_terms(model, tokens, report)
+    results = replace(results, rows=rows, counts=counts)
 
     report("Naming the topics", COUNTED_AT)
-    reader, has_topics = partial(read_rows, model, corpus.text_series), (rows["status"] == "ok").to_numpy()
-    scored = ScoredPassages.of(inference, tokens.digests, corpus.status == "ok", reader)
+    has_topics = (rows["status"] == "ok").to_numpy()
     held_out = has_topics & (split.names == "test")
     sample = fair_sample(tokens, np.flatnonzero(has_topics), SPELLING_SAMPLE)
     topics = replace(
         TrainedTopics.of(model),
-        sizes=read.shares.mean(axis=0, where=has_topics[:, None], dtype=float),
+        sizes=results.shares.mean(axis=0, where=has_topics[:, None], dtype=float),
         spellings=usual_spellings(model.terms_, corpus.text_series.iloc[sample].tolist()),
     )
-    frame, model = saved_frame(model) or first_frame(model, corpus.text_series, scored), copy(model)
-    if passages is not None:
+    frame = saved_frame(model)
+    if frame is None:
+        frame = first_frame(model, corpus.text_series, results.scored(model, corpus.text_series))
+        frame.tone = _tone_setting(corpus, results, options.get("tone", "auto"))
+    model = copy(model)
+    if results.passages is not None:
         model.curation_ = {"frame": frame.to_json()}
     manifest = Manifest(
         outcome=model.outcome_,
         label_column=corpus.roles.label,
         n_topics=model.n_topics_,
         frame=frame,
-        by_passage=passages is not None,
+        by_passage=results.passages is not None,
         terms=topics.terms,
         spellings=topics.spellings,
         options=options,
@@ -227,4 +216,11 @@ def _assemble(
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         seconds=time.monotonic() - started,
     )
-    return Contents(manifest, corpus, model, rows, topics, read.shares, read.probabilities, counts, passages)
+    return Contents(manifest, corpus, model, topics, results)
+
+
+def _tone_setting(corpus: Corpus, results: Results, asked: str) -> str:
+    if asked != "auto":
+        return asked
+    question = corpus.descriptions.get(corpus.text_column, corpus.text_column)
+    return guess_tone(question, corpus.text_series, results.tone)

@@ -1,6 +1,6 @@
 """The next wave: a new file's rows, scored by the study's model and added after its own."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -20,15 +20,15 @@ from ntma.study.columns import describe_columns
 from ntma.study.edits import tidy_name
 from ntma.study.naming import name_passage_sets
 from ntma.study.predictions import count_statuses
+from ntma.study.results import Results
 from ntma.study.snapshot import Snapshot
 from ntma.study.splitting import unit_codes
-from ntma.study.store import Contents, PassageResults, Store, Waves
+from ntma.study.store import Contents, Store, Waves
 from ntma.text.language import stop_words, word_class
-from ntma.text.passages import Passages
 from ntma.text.tokens import word_lists
 from ntma.topics.clusters import TWINS
-from ntma.topics.features import PassageFeatures, summing
-from ntma.topics.frame import ScoredPassages
+from ntma.topics.features import summing
+from ntma.topics.sources import ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -62,30 +62,22 @@ def with_wave(old: Store, wave: Corpus, name: str | None, report: Reporter) -> C
         findings_basis=basis,
         provenance={"first_file": old.corpus.file_name} | old.manifest.provenance,
     )
-    return Contents(
-        manifest,
-        corpus,
-        old.model,
-        rows.assign(unit=unit_codes(corpus)),
-        old.topics,
-        np.vstack([old.shares, new.shares]),
-        None
-        if old.probabilities is None or new.probabilities is None
-        else np.vstack([old.probabilities, new.probabilities]),
-        sparse.vstack([old.counts, new.counts], format="csr"),
-        new.passages and _joined(old, new.passages),
-    )
+    results = replace(Results.joined([old.results, new]), rows=rows.assign(unit=unit_codes(corpus)))
+    return Contents(manifest, corpus, old.model, old.topics, results)
 
 
-def kept_files(old: Store, latest: Callable[[], Snapshot], contents: Contents) -> dict[str, Any]:
+def kept_files(old: Store, contents: Contents) -> dict[str, Any]:
     """The edits and results that outlast a new wave, whose texts go on the map beside their neighbours."""
-    points = None if old.points is None else mapping.extended(old.points, contents.shares, len(old.rows))
-    snapshot = latest()  # only now, or an edit made while the map grew would be lost
+    points = old.points
+    if points is not None:
+        points = mapping.extended(points, contents.results.shares, len(old.rows))
     return {
-        store.EDITS: snapshot.log,
-        store.TAUGHT: snapshot.taught_json(),
+        store.EDITS: old.log,
+        store.TAUGHT: Snapshot(old, old.log).taught_in_format_2(),
         store.DRAWN: {"rows": old.drawn},
         store.REPORT_CHOICES: old.report_choices,
+        store.SUMMARIES: old.read(store.SUMMARIES) or None,
+        store.TRIALS: old.read(store.TRIALS) or None,
         store.MAP: points,
         store.STABILITY: old.stability,
         store.SWEEP: old.sweep,
@@ -99,20 +91,6 @@ def _free_column(corpus: Corpus) -> str:
     while name.casefold() in taken:
         name = f"Study {name.lower()}"
     return name
-
-
-def _joined(old: Store, new: PassageResults) -> PassageResults:
-    scored = old.scored
-    return PassageResults(
-        Passages.joined([old.passages, new.passages]),
-        None
-        if old.features is None or new.features is None
-        else PassageFeatures.joined([old.features, new.features]),
-        sparse.vstack([scored.strengths, new.strengths], format="csr"),
-        np.concatenate([scored.digests, new.digests]),
-        None if old.tone is None or new.tone is None else np.concatenate([old.tone, new.tone]),
-        new.directions,
-    )
 
 
 def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:

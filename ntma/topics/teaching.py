@@ -9,14 +9,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import linalg
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from ntma.topics.clusters import find_themes, neighbour_graph
+from ntma.topics.detectors import fit_detectors
 from ntma.topics.features import SHARED_TERMS, PassageFeatures, unit
 
 _SAMPLE = 3_000
-_MOST_RULINGS = 600
 _NAMES_IT, _NEAR_IT, _OF_THE_BEST = 0.45, 0.22, 0.48
 _MOVES, _NAME_WEIGHT, _NAMED_TERMS = 2, 1.0, 0.55
 _PULL_POWER = 3  # or the many passages that are faintly near would outweigh the few on the subject
@@ -24,12 +23,12 @@ _PULL_POWER = 3  # or the many passages that are faintly near would outweigh the
 # made from the corpus's own words has few dimensions, and puts any text near some passage.
 _CHANCE_AND_PLAIN, _CHANCE_AND_PLAIN_IN_FEW, _FEW_DIMENSIONS = (0.43, 0.53), (0.78, 0.88), 128
 _MOST_PARTS = 5
-_SURE = 6.0  # the logit between a passage that counts and one that does not, before any ruling
+_FAINT_PULL = 0.3  # at 0, a quarter of single corrections do net harm; at 0.5, many teach too little
+_SURE = 6.0  # the logit between a passage that counts and one that does not
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
-_PENALTY, _BIAS_PENALTY, _TERM_WEIGHT = 0.02, 3.0, 0.6
-_CAUTION = 0.4  # a penalty that fades with more rulings, so that the first one moves only close neighbours
-_RAISED_WEIGHT = 2  # most rulings say no to most topics, and would wear the rare ones away
-_SMOOTHING, _TYPICAL = 0.005, 0.9
+_SMOOTHING = 0.005
+_TYPICAL = 0.9
+_BLOCK = 20_000  # passages whose vectors are widened at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +41,19 @@ class Detector:
     bias: float
     base_weight: float = 0.0
 
-    def strengths(self, features: PassageFeatures, base: np.ndarray | None = None) -> np.ndarray:
-        """(P,), and 0 where the passage does not count."""
+    def scores(self, features: PassageFeatures, base: np.ndarray | None = None) -> np.ndarray:
+        """(P,). A passage counts from 1 up."""
         by_term = np.zeros(features.terms.shape[1], np.float32)
         by_term[self.terms] = self.term_weights
-        scores = features.exact_vectors @ self.weights + features.terms @ by_term + np.float32(self.bias)
+        scores = _products(features, self.weights) + features.terms @ by_term + np.float32(self.bias)
         if base is not None:
             scores += np.float32(self.base_weight) * (base > 0)
-        return scores * ((scores >= 1) & features.has_content)
+        return scores * features.has_content
+
+    def strengths(self, features: PassageFeatures, base: np.ndarray | None = None) -> np.ndarray:
+        """(P,), and 0 where the passage does not count."""
+        scores = self.scores(features, base)
+        return scores * (scores >= 1)
 
     def to_json(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -70,7 +74,7 @@ class Parts:
     def strengths(self, features: PassageFeatures, base: np.ndarray) -> np.ndarray:
         counted = np.flatnonzero(base)
         strengths = np.zeros((len(base), len(self.bias)), np.float32)
-        nearest = (features.exact_vectors[counted] @ self.weights + self.bias).argmax(axis=1)
+        nearest = (_products(features, self.weights)[counted] + self.bias).argmax(axis=1)
         strengths[counted, nearest] = base[counted]
         return strengths
 
@@ -89,7 +93,7 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     Some are nearest even where the subject is absent. It then stays, and counts only what plainly says it.
     """
     vectors, terms = features.exact_vectors, features.terms
-    examples = _spread(examples[features.has_content[examples]], _SAMPLE)
+    examples = spread(examples[features.has_content[examples]], _SAMPLE)
     direction = unit(unit(given.document_vectors().sum(axis=0)) + 2 * unit(vectors[examples].sum(axis=0)))
     named = unit(np.asarray(given.terms.sum(axis=0)).ravel())
     shared = np.asarray(terms[examples].sum(axis=0)).ravel() / max(len(examples), 1)
@@ -99,7 +103,7 @@ def describe(features: PassageFeatures, given: PassageFeatures, examples: np.nda
     closeness = vectors @ direction + by_words
 
     pool = np.argsort(-closeness, kind="stable")[: max(_SAMPLE, len(closeness) // 10)]
-    pool = _spread(pool[closeness[pool] > _NEAR_IT], _SAMPLE)
+    pool = spread(pool[closeness[pool] > _NEAR_IT], _SAMPLE)
     moved, threshold = direction, _NAMES_IT
     for _ in range(_MOVES if closeness.max(initial=0) > _NAMES_IT else 0):
         pull = (vectors[pool] @ moved + by_words[pool] - _NEAR_IT).clip(min=0) ** _PULL_POWER
@@ -142,7 +146,7 @@ def _covering(
 
 def split(features: PassageFeatures, base: np.ndarray, n_parts: int | None = None, seed: int = 0) -> Parts:
     """Without `n_parts`, as many as differ clearly, from two to five."""
-    sample = _spread(np.flatnonzero(base), _SAMPLE // 2)
+    sample = spread(np.flatnonzero(base), _SAMPLE // 2)
     centre = features.exact_vectors[sample].mean(axis=0)
     vectors = unit(features.exact_vectors[sample] - centre)  # what the passages share cannot tell them apart
     most = n_parts or int(np.clip(len(sample) // 25, 2, _MOST_PARTS))
@@ -153,59 +157,31 @@ def split(features: PassageFeatures, base: np.ndarray, n_parts: int | None = Non
     return Parts(weights, -centre @ weights)
 
 
-def teach(
-    features: PassageFeatures, base: np.ndarray, rows: np.ndarray, raises: np.ndarray
-) -> Detector | None:
-    """Logistic regression on the ruled texts, which starts from the topic as it was.
+def imitate(features: PassageFeatures, counted: np.ndarray) -> Detector:
+    """A detector that counts as many passages as a mask does, and as nearly as it can the same ones."""
+    if not counted.any():
+        return Detector(np.zeros(features.vectors.shape[1], np.float32), np.zeros(0, int), np.zeros(0), 0.0)
+    sample = np.union1d(spread(np.flatnonzero(counted), _SAMPLE), spread(np.arange(len(counted)), _SAMPLE))
+    vectors = features.vectors[sample].astype(np.float32)
+    fitted = fit_detectors(vectors, features.terms[sample], counted[sample, None])
+    terms = np.flatnonzero(fitted.term_weights[:, 0])
+    rough = Detector(fitted.weights[:, 0], terms, fitted.term_weights[terms, 0], float(fitted.bias[0]))
+    ranked = np.sort(rough.scores(features))[::-1]
+    threshold = max(float(ranked[counted.sum() - 1 :][:2].mean()) - 1e-4, 1e-3)
+    return Detector(rough.weights / threshold, terms, rough.term_weights / threshold, rough.bias / threshold)
 
-    A ruling is on a text, so it bears on that text's strongest passage. None where there is nothing to learn.
-    """
-    has_passages = features.passages.lengths[rows] > 0
-    rows, raises = rows[has_passages], raises[has_passages].astype(bool)
-    if not len(rows):
-        return None
-    kept = np.concatenate([_spread(np.flatnonzero(side), _MOST_RULINGS // 2) for side in (raises, ~raises)])
-    rows, signs = rows[kept], np.where(raises[kept], 1, -1).astype(np.float32)
-    places, lengths = features.passages_of(rows), features.passages.lengths[rows]
-    likeness, likeness_bias = _Sample.of(features).likeness(base)
-    start, start_bias = (1 - _KEPT) * _SURE * likeness, _SURE * ((1 - _KEPT) * likeness_bias - 0.5)
 
-    vectors, terms = features.exact_vectors[places], features.terms[places]
-    prior = (
-        vectors @ start + start_bias + _KEPT * _SURE * (base[places] > 0) - 50 * ~features.has_content[places]
-    )
-    used = np.unique(terms.indices)
-    by_term = _TERM_WEIGHT * terms[:, used]
-    firsts, owners, n_weights = (
-        np.cumsum(lengths) - lengths,
-        np.repeat(np.arange(len(rows)), lengths),
-        len(start),
-    )
-    penalties = np.append(np.full(n_weights + len(used), _PENALTY + _CAUTION / len(rows)), _BIAS_PENALTY)
+def pull_of(features: PassageFeatures, passages: np.ndarray, signs: np.ndarray) -> Detector:
+    """Scores a passage by its likeness to the corrected ones: plus if ruled in, and minus if out."""
+    signs = signs.astype(np.float32) / (1 + SHARED_TERMS)
+    by_term = SHARED_TERMS * (signs @ features.terms[passages])
+    terms = np.flatnonzero(by_term)
+    return Detector(signs @ features.vectors[passages].astype(np.float32), terms, by_term[terms], 0.0)
 
-    weights = np.where(signs > 0, _RAISED_WEIGHT, 1)
 
-    def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
-        change32 = change.astype(np.float32)
-        logits = prior + vectors @ change32[:n_weights] + by_term @ change32[n_weights:-1] + change[-1]
-        tops = np.maximum.reduceat(logits, firsts)
-        softness = np.exp(2 * (logits - tops[owners]))
-        totals = np.add.reduceat(softness, firsts)
-        margins = signs * (tops + np.log(totals) / 2)
-        slopes = ((-weights * signs * expit(-margins) / totals)[owners] * softness).astype(np.float32)
-        gradient = np.concatenate([slopes @ vectors, slopes @ by_term, [slopes.sum()]]) + penalties * change
-        return float(np.logaddexp(0, -margins) @ weights + penalties @ change**2 / 2), gradient
-
-    options = {"maxiter": 20, "ftol": 1e-4}
-    change = minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B", options=options).x
-    scale = 2 / _SURE  # from a logit to a strength
-    return Detector(
-        (scale * (start + change[:n_weights])).astype(np.float32),
-        used,
-        (scale * _TERM_WEIGHT * change[n_weights:-1]).astype(np.float32),
-        float(1 + scale * (start_bias + change[-1])),
-        scale * _KEPT * _SURE,
-    )
+def corrected(scores: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    """A faint pull does nothing, so one correction moves only its like. Many that agree reach further."""
+    return scores + pulls - pulls.clip(-_FAINT_PULL, _FAINT_PULL)
 
 
 def most_teaching(
@@ -217,7 +193,7 @@ def most_teaching(
     if not len(rows) or n <= 0:
         return rows[:0]
     candidates, counted = features.take(rows), strengths[features.passages_of(rows)] > 0
-    likeness, bias = _Sample.of(features).likeness(strengths)
+    likeness, bias = Likeness.of(features).likeness(strengths)
     logits = _SURE * ((1 - _KEPT) * (candidates.exact_vectors @ likeness + bias) + _KEPT * counted - 0.5)
     chances = expit(np.maximum.reduceat(logits, candidates.passages.offsets[:-1]))
     doubts, texts = (chances * (1 - chances)) ** 1.5, candidates.document_vectors()
@@ -233,13 +209,13 @@ def most_teaching(
     return rows[chosen]
 
 
-class _Sample:
+class Likeness:
     """Some of a corpus's passages, factorised once for all topics and rulings."""
 
-    _made: ClassVar["WeakKeyDictionary[PassageFeatures, _Sample]"] = WeakKeyDictionary()
+    _made: ClassVar["WeakKeyDictionary[PassageFeatures, Likeness]"] = WeakKeyDictionary()
 
     def __init__(self, features: PassageFeatures) -> None:
-        self.places = _spread(np.flatnonzero(features.has_content), _SAMPLE)
+        self.places = spread(np.flatnonzero(features.has_content), _SAMPLE)
         vectors = features.exact_vectors[self.places]
         self.centre = vectors.sum(axis=0) / max(len(vectors), 1)
         self.vectors = vectors = vectors - self.centre
@@ -247,7 +223,7 @@ class _Sample:
         self.solver = linalg.solve(vectors.T @ vectors + ridge, vectors.T, assume_a="pos")
 
     @classmethod
-    def of(cls, features: PassageFeatures) -> "_Sample":
+    def of(cls, features: PassageFeatures) -> "Likeness":
         if features not in cls._made:
             cls._made[features] = cls(features)
         return cls._made[features]
@@ -262,6 +238,12 @@ class _Sample:
         return weights, rate - self.centre @ weights
 
 
-def _spread(places: np.ndarray, n: int) -> np.ndarray:
+def _products(features: PassageFeatures, weights: np.ndarray) -> np.ndarray:
+    """Of the vectors with `weights`, without a copy of them all in float32."""
+    blocks = np.array_split(features.vectors, len(features.vectors) // _BLOCK + 1)
+    return np.concatenate([block.astype(np.float32) @ weights for block in blocks])
+
+
+def spread(places: np.ndarray, n: int) -> np.ndarray:
     """At most `n` of them, evenly spaced."""
     return places[np.linspace(0, len(places) - 1, min(n, len(places))).astype(int)]

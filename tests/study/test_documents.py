@@ -31,7 +31,7 @@ def test_search_conditions_combine(by_theme, by_tags):
 
 def test_typical_and_similar_documents_are_on_the_theme(by_theme):
     staff = topic_of(by_theme, "staff")
-    typical = by_theme.typical_documents(staff)
+    typical = by_theme.documents.loc[by_theme.quotes(staff, 5).index]
     similar = by_theme.similar(typical.index[0])
     assert set(typical["label"]) == set(similar["label"]) == {"staff"}
     assert typical.index[0] not in similar.index

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from ntma import InputError, Study
 from ntma.study import Query
-from ntma.study.edits import Curation, Edit
+from ntma.study.curation import Curation
+from ntma.study.edits import Edit
 from ntma.study.topics import Topics, TrainedTopics
 from ntma.topics.frame import CodeFrame
 
@@ -135,7 +136,7 @@ def test_an_edit_acts_only_on_what_was_seen(editable):
 
 
 def test_a_trace_of_a_visible_topic_is_not_the_main_one_of_a_hidden_topics_documents(editable):
-    rows = editable.typical_documents(0).index
+    rows = editable.quotes(0, 5).index
     assert editable.summarise(rows).main_topic == editable.main_topic(editable.explain(rows[0]).shares) == 0
     listed = editable.find(Query(topic=0))
     editable.hide(0)

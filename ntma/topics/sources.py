@@ -1,0 +1,385 @@
+"""Which passages count for a topic, and so which texts raise it. Every count is made here.
+
+Each topic has a source: a small tree whose leaves are detectors, and whose other nodes are what people and
+coders did to them. A text raises the topic when one of its passages has a strength of 1 or more.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial, reduce
+from typing import Any, ClassVar, NamedTuple, NoReturn
+
+import numpy as np
+from scipy import sparse
+
+from ntma.errors import InputError
+from ntma.topics.detectors import Detectors
+from ntma.topics.features import PassageFeatures, unit
+from ntma.topics.teaching import Detector, Parts, corrected
+
+WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
+_DIRECTION_SAMPLE = 500
+_KEPT_SCORES = 20_000_000
+_JUST_SHORT = 0.999
+
+ReadRows = Callable[[np.ndarray | None], PassageFeatures]
+# A source's score in every passage: `ScoredPassages.dense` where only those that count matter, or `scores`.
+Scoring = Callable[["Source"], np.ndarray]
+
+
+def features_at(features: PassageFeatures, rows: np.ndarray | None) -> PassageFeatures:
+    return features if rows is None else features.take(rows)
+
+
+class Counted(NamedTuple):
+    passages: np.ndarray  # ascending
+    strengths: np.ndarray  # from 1 up
+
+    @classmethod
+    def of(cls, strengths: np.ndarray) -> "Counted":
+        passages = np.flatnonzero(strengths >= 1)
+        return cls(passages, strengths[passages].astype(np.float32))
+
+
+class ScoredPassages:
+    """The passages of some texts, with each trained topic's strength in them."""
+
+    def __init__(
+        self,
+        offsets: np.ndarray,
+        strengths: sparse.spmatrix,
+        digests: np.ndarray,
+        answered: np.ndarray,
+        features: ReadRows,
+        detectors: Callable[[], Detectors],
+    ) -> None:
+        """`features` gives those of some rows, or of all. Rows not `answered` raise nothing."""
+        self.offsets = offsets
+        self.strengths = strengths
+        self.digests = digests
+        self.answered = answered
+        self.features_of = features
+        self._detectors = detectors
+        self.n_rows = len(offsets) - 1
+        self.n_passages = int(offsets[-1])
+        # An edit changes few sources, so the others are not worked out again.
+        self.counted = lru_cache(maxsize=8 * strengths.shape[1] + 200)(self._count)
+        self.scores = lru_cache(maxsize=_KEPT_SCORES // max(self.n_passages, 1) + 2)(self._score)
+
+    @classmethod
+    def of(cls, inference: Any, digests: np.ndarray, answered: np.ndarray) -> "ScoredPassages":
+        """From a model's `Inference`."""
+        if inference.strengths is None:
+            return WholeTexts(inference.shares * (inference.n_terms > 0)[:, None], answered, digests)
+        features = partial(features_at, inference.features)
+        offsets = inference.passages.offsets
+        return cls(offsets, inference.strengths, digests, answered, features, lambda: inference.detectors)
+
+    @cached_property
+    def features(self) -> PassageFeatures:
+        """Counts need these only once a topic has been added, split or taught."""
+        return self.features_of(None)
+
+    def check_teachable(self) -> None:
+        """Raise if topics cannot be added, split or taught."""
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The row of each passage."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), np.diff(self.offsets))
+
+    def dense(self, source: "Source") -> np.ndarray:
+        """The strength of every passage, and 0 where it does not count."""
+        counted = self.counted(source)
+        dense = np.zeros(self.n_passages, np.float32)
+        dense[counted.passages] = counted.strengths
+        return dense
+
+    def raised(self, source: "Source") -> np.ndarray:
+        """A mask of the rows that raise the topic."""
+        raised = np.zeros(self.n_rows, bool)
+        raised[self.rows[self.counted(source).passages]] = True
+        return raised
+
+    def raised_as_trained(self) -> np.ndarray:
+        """Rows by trained topics, whatever was edited."""
+        return np.array([self.raised(Trained((topic,))) for topic in range(self.strengths.shape[1])]).T
+
+    def copies(self, digests: Iterable[int]) -> np.ndarray:
+        """A mask of the rows whose texts have these digests."""
+        wanted = np.fromiter(digests, np.uint64)
+        firsts = np.searchsorted(self.digests, wanted, "left", self._digest_order)
+        lasts = np.searchsorted(self.digests, wanted, "right", self._digest_order)
+        sizes = lasts - firsts
+        places = np.repeat(lasts - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        copies = np.zeros(self.n_rows, bool)
+        copies[self._digest_order[places]] = True
+        return copies
+
+    def direction(self, passages: np.ndarray) -> np.ndarray:
+        """The unit mean of these passages' vectors."""
+        sample = passages[:: len(passages) // _DIRECTION_SAMPLE + 1]
+        return unit(self.features.vectors[sample].sum(axis=0, dtype=np.float32))
+
+    def nearest_passages(self, rows: np.ndarray, passages: np.ndarray) -> np.ndarray:
+        """For each row in a mask, the one of its own passages that is most like `passages`."""
+        candidates = np.flatnonzero(rows[self.rows])
+        if not len(candidates):
+            return candidates
+        nearness = self.features.vectors[candidates] @ self.direction(passages)
+        ranked = candidates[np.argsort(-nearness, kind="stable")]
+        return ranked[np.unique(self.rows[ranked], return_index=True)[1]]
+
+    def trained(self, topics: Sequence[int]) -> Counted:
+        """Each passage's greatest strength among these trained topics."""
+        columns = self._by_topic[:, list(topics)]
+        if len(topics) > 1:
+            columns = columns.max(axis=1).tocsc()
+        return Counted(columns.indices, columns.data.astype(np.float32))
+
+    @cached_property
+    def _by_topic(self) -> sparse.csc_matrix:
+        return self.strengths.tocsc()
+
+    @cached_property
+    def _digest_order(self) -> np.ndarray:
+        return np.argsort(self.digests, kind="stable")
+
+    def _count(self, source: "Source") -> Counted:
+        if isinstance(source, Trained):
+            passages, strengths = self.trained(source.topics)
+        else:
+            passages, strengths = Counted.of(source.scores(self, self.dense))
+        kept = self.answered[self.rows[passages]]
+        return Counted(passages[kept], strengths[kept])
+
+    def _score(self, source: "Source") -> np.ndarray:
+        """As `dense`, but with how near each other passage comes to counting."""
+        if isinstance(source, Trained):
+            scores = self._detectors().take(np.array(source.topics)).scores(self.features).max(axis=1)
+        else:
+            scores = source.scores(self, self.scores)
+        strengths = self.dense(source)
+        return np.where(strengths > 0, strengths, scores.clip(max=_JUST_SHORT))
+
+
+class WholeTexts(ScoredPassages):
+    """For a format-1 model, which has no passages. Merged topics add their shares."""
+
+    def __init__(self, shares: np.ndarray, answered: np.ndarray, digests: np.ndarray) -> None:
+        self._shares = shares
+        offsets = np.arange(len(shares) + 1)
+        no_strengths = sparse.csc_matrix(shares.shape)
+        super().__init__(offsets, no_strengths, digests, answered, self.check_teachable, self.check_teachable)
+
+    def trained(self, topics: Sequence[int]) -> Counted:
+        share = self._shares[:, list(topics)].sum(axis=1)
+        return Counted.of(np.where(share >= WHOLE_TEXT_SHARE, share / WHOLE_TEXT_SHARE, 0))
+
+    def check_teachable(self, *_: object) -> NoReturn:
+        raise InputError(
+            "This needs topics that were found passage by passage, which an earlier ntma could not do. "
+            "Retrain the study: its names, merges and hidden topics carry over."
+        )
+
+
+# Sources. A trained topic's strengths are stored. The others work theirs out for every passage.
+
+
+@dataclass(frozen=True)
+class Trained:
+    topics: tuple[int, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "trained", "topics": list(self.topics)}
+
+
+@dataclass(frozen=True, eq=False)
+class Detected:
+    """An added topic or, with a `base`, a topic that was learned again from coded rows."""
+
+    detector: Detector
+    base: "Source | None" = None
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        counted_before = scored.dense(self.base) if self.base else None
+        return self.detector.scores(scored.features, counted_before)
+
+    def to_json(self) -> dict[str, Any]:
+        base = self.base and self.base.to_json()
+        return {"kind": "detected", "detector": self.detector.to_json(), "base": base}
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One of the topics that `base` was split into."""
+
+    base: "Source"
+    parts: Parts
+    index: int
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        return self.parts.strengths(scored.features, of(self.base))[:, self.index]
+
+    def to_json(self) -> dict[str, Any]:
+        parent = self.base.to_json()
+        return {"kind": "part", "parent": parent, "parts": self.parts.to_json(), "index": self.index}
+
+
+@dataclass(frozen=True)
+class Either:
+    """Merged topics."""
+
+    sources: tuple["Source", ...]
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        return reduce(np.maximum, map(of, self.sources))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "either", "sources": [source.to_json() for source in self.sources]}
+
+
+@dataclass(frozen=True)
+class Within:
+    """A sub-code counts only in texts that raise its parent."""
+
+    base: "Source"
+    parent: "Source"
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        return of(self.base) * scored.raised(self.parent)[scored.rows]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "within", "base": self.base.to_json(), "parent": self.parent.to_json()}
+
+
+@dataclass(frozen=True)
+class Strict:
+    """Above 1, fewer passages count."""
+
+    base: "Source"
+    strictness: float
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        scores = of(self.base) if self.strictness > 1 else scored.scores(self.base)
+        return scores / self.strictness
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "strict", "base": self.base.to_json(), "strictness": self.strictness}
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """Passages that are very like a corrected one follow it."""
+
+    base: "Source"
+    pull: Detector
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        return corrected(scored.scores(self.base), self.pull.scores(scored.features))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "corrected", "base": self.base.to_json(), "pull": self.pull.to_json()}
+
+
+@dataclass(frozen=True)
+class Ruled:
+    """A person's word is final for a text and its copies. A text is known only by a hash of its words."""
+
+    kind: ClassVar[str] = "ruled"
+    base: "Source"
+    raising: frozenset[int]
+    not_raising: frozenset[int]
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        dense = of(self.base) * ~scored.copies(self.not_raising)[scored.rows]
+        missed = scored.copies(self.raising) & ~scored.raised(self.base)
+        dense[scored.nearest_passages(missed, np.flatnonzero(dense >= 1))] = 1
+        return dense
+
+    def to_json(self) -> dict[str, Any]:
+        texts = {"raising": sorted(self.raising), "not_raising": sorted(self.not_raising)}
+        return {"kind": self.kind, "base": self.base.to_json()} | texts
+
+
+@dataclass(frozen=True)
+class Kept(Ruled):
+    """The texts that a topic had before a retrain, where its new detector differs. No person chose them."""
+
+    kind: ClassVar[str] = "kept"
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What an outside coder said of one topic."""
+
+    rows: np.ndarray
+    passages: np.ndarray  # those of these rows that raise it
+
+
+@dataclass(frozen=True)
+class Coded:
+    """An outside coder's word on some of a study's own rows, so it stays out of an exported model."""
+
+    base: "Source"
+    answers: Answers
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        detected = of(self.base)
+        scores = np.where(np.isin(scored.rows, self.answers.rows), 0, detected)
+        scores[self.answers.passages] = detected[self.answers.passages].clip(min=1)
+        return scores
+
+    def to_json(self) -> dict[str, Any]:
+        places = {"rows": self.answers.rows.tolist(), "passages": self.answers.passages.tolist()}
+        return {"kind": "coded", "base": self.base.to_json()} | places
+
+
+Source = Trained | Detected | Part | Either | Within | Strict | Corrected | Ruled | Coded
+
+
+def either(sources: Sequence[Source]) -> Source:
+    trained = [source for source in sources if isinstance(source, Trained)]
+    if len(trained) == len(sources):
+        return Trained(tuple(sorted(topic for source in trained for topic in source.topics)))
+    return Either(tuple(sources))
+
+
+def without(source: Source, *kinds: type) -> Source:
+    """The tree with such nodes left out. Branches that have none stay the same objects."""
+    if isinstance(source, Trained):
+        return source
+    if isinstance(source, Either):
+        return Either(tuple(without(each, *kinds) for each in source.sources))
+    if source.base is None:
+        return source
+    base = without(source.base, *kinds)
+    if type(source) in kinds:
+        return base
+    if isinstance(source, Within):
+        return Within(base, without(source.parent, *kinds))
+    return source if base == source.base else replace(source, base=base)
+
+
+def source_from_json(saved: dict[str, Any]) -> Source:
+    match saved["kind"]:
+        case "trained":
+            return Trained(tuple(saved["topics"]))
+        case "either":
+            return Either(tuple(map(source_from_json, saved["sources"])))
+        case "part":
+            return Part(source_from_json(saved["parent"]), Parts.from_json(saved["parts"]), saved["index"])
+    base = saved["base"] and source_from_json(saved["base"])
+    match saved["kind"]:
+        case "detected":
+            return Detected(Detector.from_json(saved["detector"]), base)
+        case "within":
+            return Within(base, source_from_json(saved["parent"]))
+        case "strict":
+            return Strict(base, saved["strictness"])
+        case "corrected":
+            return Corrected(base, Detector.from_json(saved["pull"]))
+        case "coded":
+            return Coded(base, Answers(np.array(saved["rows"], int), np.array(saved["passages"], int)))
+    ruled = {"ruled": Ruled, "kept": Kept}[saved["kind"]]
+    return ruled(base, frozenset(saved["raising"]), frozenset(saved["not_raising"]))
