@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from ntma.errors import InputError
@@ -88,6 +89,31 @@ class Log:
 
     def after_redo(self) -> "Log":
         return replace(self, edits=self.edits + self.undone[:1], undone=self.undone[1:])
+
+    def before_row(self, n_rows: int, n_passages: int) -> "Log":
+        """Without what was said of later rows, and with nothing to redo. For when a wave is removed."""
+        kept = [edit.details.get("row", 0) < n_rows for edit in self.edits]
+        edits = (_trimmed(edit.as_json, n_rows, n_passages) for edit in compress(self.edits, kept))
+        return Log(self.title, tuple(map(Edit.from_json, edits)), (), sum(kept[: self.n_format_2]))
+
+
+def _trimmed(saved: Any, n_rows: int, n_passages: int) -> Any:
+    """An edit names rows and passages only in lists under these keys, at any depth."""
+    if isinstance(saved, list) and saved and not isinstance(saved[-1], int | float):
+        return [_trimmed(each, n_rows, n_passages) for each in saved]
+    if not isinstance(saved, dict):
+        return saved
+    trimmed = {key: _trimmed(value, n_rows, n_passages) for key, value in saved.items()}
+    for key, n in (("rows", n_rows), ("passages", n_passages)):
+        if isinstance(saved.get(key), list):
+            trimmed[key] = [place for place in saved[key] if place < n]
+    if "pulls" in saved:
+        trimmed["pulls"] = [pull for pull in saved["pulls"] if max(pull[-1], default=0) < n_passages]
+    if "edits" in saved:
+        trimmed["edits"] = [
+            edit for edit in trimmed["edits"] if edit.get("details", {}).get("row", 0) < n_rows
+        ]
+    return trimmed
 
 
 def tidy_name(name: str) -> str:

@@ -16,6 +16,7 @@ from ntma.errors import InputError
 from ntma.model.progress import Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.study import provenance
+from ntma.study.codes import without_other
 from ntma.study.columns import describe_columns
 from ntma.study.naming import first_frame, saved_frame
 from ntma.study.predictions import (
@@ -77,7 +78,16 @@ def _split(corpus: Corpus, tokens: TokenisedTexts, options: dict[str, Any]) -> S
     return choose_split(corpus, tokens, column, by_time, seed, may_shape)
 
 
+def _without_other(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options and a note, if the code frame has an entry for whatever raises no topic."""
+    if not options.get("code_frame"):
+        return options, []
+    frame, notes = without_other(options["code_frame"])
+    return options | {"code_frame": frame or None}, notes
+
+
 def check(corpus: Corpus, options: dict[str, Any]) -> None:
+    options, _ = _without_other(options)
     tokens = tokens_of(corpus)
     rows = _split(corpus, tokens, options).rows("train", "unlabelled")
     new_model(corpus, options).check(tokens.take(rows), *supervision_of(corpus, rows))
@@ -85,6 +95,7 @@ def check(corpus: Corpus, options: dict[str, Any]) -> None:
 
 def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents:
     started = time.monotonic()
+    options, frame_notes = _without_other(options)
     tokens = _tokens(corpus, report)
     roles = corpus.roles
     split = _split(corpus, tokens, options)
@@ -99,7 +110,8 @@ def train(corpus: Corpus, options: dict[str, Any], report: Reporter) -> Contents
     if not model.method_["labels_shaped_topics"]:  # they may, but a rating would part praise from blame
         split = split.unshaped()
     contents = _assemble(corpus, model, words, inference, split, options, report, started)
-    return replace(contents, encoded=inference.texts)
+    manifest = replace(contents.manifest, notes=contents.manifest.notes + frame_notes)
+    return replace(contents, manifest=manifest, encoded=inference.texts)
 
 
 def as_the_model_reads(corpus: Corpus, model: "TopicModel") -> Corpus:
