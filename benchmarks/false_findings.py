@@ -149,7 +149,7 @@ def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> 
     for (case, chance), _ in product(chances.items(), range(repeats)):
         added = with_a_complaint(observed, np.asarray(rng.random(n) < chance))
         yield case, "Counted exactly", is_driver(drivers(added), ADDED)
-        yield case, "The same, not adjusted for tone", is_driver(drivers(replace(added, tone=None)), ADDED)
+        yield case, "The same, not adjusted for tone", is_driver(drivers(replace(added, feelings=None)), ADDED)
     for seed in range(fits):
         texts = table["text"].copy()
         chosen = rng.random((len(IRRELEVANT), n)) < 0.1
@@ -172,7 +172,8 @@ def with_a_complaint(observed: Observations, rows: np.ndarray) -> Observations:
         observed,
         topics=pd.concat([observed.topics, pd.DataFrame({"name": "Irrelevant"}, [ADDED])]),
         mentioned=observed.mentioned.assign(added=rows),
-        tone=pd.DataFrame(observed.tone).assign(added=np.where(rows, -0.8, np.nan)),
+        checks=None,
+        feelings=pd.DataFrame(observed.feelings).assign(added=np.where(rows, "complaint", None)),
         passages=PassageTones(np.r_[old.rows, new], np.r_[old.tone, np.full(len(new), -0.8)], topics),
     )
 

@@ -16,7 +16,6 @@ from ntma.analysis.regression import Sample
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.study.checks import Checks, none_checked
-from ntma.study.coding import feelings
 from ntma.study.columns import MOST_CATEGORIES, Columns, Filters, kind_of
 from ntma.study.predictions import UNANSWERED
 
@@ -101,10 +100,9 @@ class Observations:
     @cached_property
     def felt(self) -> dict[str, sparse.csr_matrix]:
         """The mentions with each of the `FEELINGS`. Those in a language that is not read have none."""
-        if self.feelings is None and self.tone is None:
+        if self.feelings is None:
             return {}
-        words = pd.DataFrame(feelings(self.tone.to_numpy())) if self.feelings is None else self.feelings
-        return {name: sparse.csr_matrix(words.isin([name]).to_numpy(), dtype=np.int32) for name in FEELINGS}
+        return {name: sparse.csr_matrix(self.feelings.eq(name).to_numpy(), dtype=np.int32) for name in FEELINGS}
 
     @cached_property
     def raised_by_tone(self) -> dict[str, sparse.csr_matrix]:
