@@ -149,7 +149,11 @@ def irrelevant_runs(data: Path, folder: Path, fits: int, repeats: int = 100) -> 
     for (case, chance), _ in product(chances.items(), range(repeats)):
         added = with_a_complaint(observed, np.asarray(rng.random(n) < chance))
         yield case, "Counted exactly", is_driver(drivers(added), ADDED)
-        yield case, "The same, not adjusted for tone", is_driver(drivers(replace(added, feelings=None)), ADDED)
+        yield (
+            case,
+            "The same, not adjusted for tone",
+            is_driver(drivers(replace(added, feelings=None)), ADDED),
+        )
     for seed in range(fits):
         texts = table["text"].copy()
         chosen = rng.random((len(IRRELEVANT), n)) < 0.1

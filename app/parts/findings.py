@@ -14,14 +14,14 @@ from app.parts.text import answer, draw, joined, link, small, table
 from ntma import InputError
 from ntma.report import sentences
 from ntma.report.sentences import Sentence
-from ntma.study import Findings, Study
+from ntma.study import Filters, Findings, Study
 
 _HEADLINES = 3
 _CLEAR = "“Clear” goes by the adjusted p-value, so it is stricter than an interval that excludes zero."
 _PAGES = {"drivers": "drivers", "groups": "groups", "waves": "trends", "trend": "trends"}
 
 
-def main_findings(study: Study) -> list[Markup]:
+def main_findings(study: Study, filters: Filters | None) -> list[Markup]:
     """The sentences of the report's summary, each leading to its page."""
     roles = study.columns["role"].drop([study.wave_column], errors="ignore")
     segments = roles.index[roles == "segment"][: sentences.SEGMENTS_SUMMARISED]
@@ -31,10 +31,11 @@ def main_findings(study: Study) -> list[Markup]:
         *((study.compare, (column,)) for column in segments),
         (study.trend, ()),
     ]
+    options = {"filters": filters} if filters else {}  # as their own pages ask, to share the results
     answered = []
     for ask, arguments in questions:
         with suppress(InputError):  # no outcome or no dates, say; the question's own page explains
-            answered.append(state.remember(study, ask, *arguments))
+            answered.append(state.remember(study, ask, *arguments, **options))
     return [
         joined([_title(sentence), _onward(found)], " ")
         for found, sentence in sentences.main_findings(answered)
@@ -42,10 +43,13 @@ def main_findings(study: Study) -> list[Markup]:
 
 
 def show_headlines(found: Findings, label: str | None = None, tone: str | None = None) -> None:
-    said = (
-        sentences.headlines(found, label) if tone is None else sentences.headlines_of_tone(found, label, tone)
-    )
+    if tone is None:
+        said = sentences.headlines(found, label)
+    else:
+        said = sentences.headlines_of_tone(found, label, tone)
     first, *further = said[:_HEADLINES]
+    if moved := sentences.outcome_moved(found):
+        further.append(moved)
     detail = Markup(' <span class="n-small">{}</span>').format(first.detail)
     items = joined(Markup("<li>{}</li>").format(_title(sentence)) for sentence in further)
     draw(
@@ -77,7 +81,7 @@ def _onward(found: Findings) -> Markup:
         "waves": {"tab": "waves"},
         "trend": {"tab": "dates"},
     }
-    return link("More →", _PAGES[found.question], filter=None, adjust=None, **params.get(found.question, {}))
+    return link("More →", _PAGES[found.question], adjust=None, **params.get(found.question, {}))
 
 
 def _verdict(row: Any) -> Markup:

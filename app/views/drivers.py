@@ -17,7 +17,8 @@ from ntma.report import sentences, wording
 from ntma.report.charts import findings as charts
 from ntma.study import Findings, Study
 
-QUOTED_TOPICS, LISTED_TOPICS = 6, 40
+QUOTED_TOPICS = 6
+LISTED_TOPICS = 40
 TABS = {"complaint": "Complaints", "praise": "Praise", "all": "All mentions"}
 
 
@@ -74,7 +75,8 @@ def _how_to_read(found: Findings) -> str:
 def _details(study: Study, found: Findings, rows: pd.DataFrame, tone: str | None) -> None:
     rows = sentences.clearest_first(rows).head(LISTED_TOPICS)
     topics = [
-        topic_link(row.topic, row.name) + (_quote(study, row.topic, tone) if place < QUOTED_TOPICS else "")
+        topic_link(row.topic, row.name)
+        + (_quote(study, found, row.topic, tone) if place < QUOTED_TOPICS else "")
         for place, row in enumerate(rows.itertuples())
     ]
     figures: dict[str, Any] = sentences.driver_columns(found, rows)
@@ -85,9 +87,9 @@ def _details(study: Study, found: Findings, rows: pd.DataFrame, tone: str | None
     draw(section("Topic by topic", cut), table_of_tests(rows, figures, {"Topic": topics}))
 
 
-def _quote(study: Study, topic: int, tone: str | None) -> Markup:
-    found = state.remember(study, study.quotes, topic, n=1, length=140, **({"tone": tone} if tone else {}))
-    return joined(small(Markup("<bdi>“{}”</bdi>").format(quote)) for quote in found["quote"])
+def _quote(study: Study, found: Findings, topic: int, tone: str | None) -> Markup:
+    quotes = state.remember(study, study.quotes, topic, n=1, length=140, tone=tone, filters=found.filters)
+    return joined(small(Markup("<bdi>“{}”</bdi>").format(quote)) for quote in quotes["quote"])
 
 
 def _totals(study: Study, subset: dict[str, Any]) -> None:
@@ -110,4 +112,4 @@ def _totals(study: Study, subset: dict[str, Any]) -> None:
         cards.append((f"Mean score: {str(who).lower()}", wording.number(row["mean_score"]), detail))
     stats(cards)
     if show_bands:
-        show_chart(charts.net_promoter(totals), "bands")
+        show_chart(charts.net_promoter(totals, subset.get("filters")), "bands")

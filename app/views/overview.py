@@ -1,5 +1,7 @@
 """What did people say, how many said it, and what stands out?"""
 
+from typing import Any
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -8,15 +10,17 @@ from app.address import href
 from app.parts.bars import Bar, bars
 from app.parts.coding import old_study_note
 from app.parts.figures import show_block
+from app.parts.filters import current_filters, show_filters
 from app.parts.findings import main_findings
 from app.parts.jobs import device_name, duration
 from app.parts.names import OTHER, TONES, dotted, question_links, tone_key, topic_bar
 from app.parts.scores import score_cards, show_verdict
 from app.parts.text import bullets, draw, heading, icon, joined, link, links, section, small
+from ntma import InputError
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL
-from ntma.report.content.summary import by_tone, most_raised
-from ntma.study import Study
+from ntma.report.counts import by_tone, certainty_of_count, check_in_words, most_raised, tone_parts
+from ntma.study import Filters, Query, Study
 
 TOPICS_SHOWN = 7
 QUOTE_LENGTH = 90
@@ -28,25 +32,32 @@ VIEWS = [
 
 
 def show(study: Study) -> None:
-    counts = state.remember(study, charts.topic_counts, study)
+    filters = current_filters(study) or None
+    try:
+        counts = state.remember(study, charts.topic_counts, study, filters)
+    except InputError:  # no answer passes, and the way out must still show
+        heading(study.title)
+        show_filters(filters)
+        raise
     heading(study.title, most_raised(counts), _facts(study))
+    show_filters(filters)
     if questions := question_links(study, "overview"):
         draw(Markup('<nav class="n-tabs" aria-label="Questions">{}</nav>').format(questions))
     old_study_note(study)
     came_to_predict = wording.predicting_is_the_aim(study)
     if came_to_predict:
-        _scores(study)
+        _scores(study, filters)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        _topics(study)
+        _topics(study, filters)
         view = Markup('<a href="{}">{}<span><b>{}</b><span class="n-small">{}</span></span></a>')
         views = joined(view.format(href(page), icon(picture), *words) for page, picture, *words in VIEWS)
         draw(Markup('<div class="n-views">{}</div>').format(views))
     with right:
-        _findings(study, [*by_tone(counts), *main_findings(study)])
+        _findings(study, [*by_tone(counts), *main_findings(study, filters)])
     if study.best_scores and not came_to_predict:
         draw(section(f"How well does the text predict “{study.label_column}”?"))
-        _scores(study)
+        _scores(study, filters)
     _notes(study)
 
 
@@ -57,61 +68,72 @@ def _facts(study: Study) -> str:
     return " · ".join(facts)
 
 
-def _scores(study: Study) -> None:
+def _scores(study: Study, filters: Filters | None) -> None:
     if scores := study.best_scores:
         show_verdict(scores)
         score_cards(study, scores)
+        if filters:
+            draw(small("These scores are of the whole study, whatever the filter."))
 
 
 def _findings(study: Study, findings: list[object]) -> None:
-    items = joined(Markup("<li>{}</li>").format(finding) for finding in findings)
-    nothing = small(
-        "Nothing stands out from chance."
-        if study.outcome or len(study.columns)
-        else "With a score, a date or groups beside the texts, this would say what goes with them."
+    if findings:
+        items = joined(Markup("<li>{}</li>").format(finding) for finding in findings)
+        body = Markup('<ul class="n-findings">{}</ul>').format(items)
+    elif study.outcome or len(study.columns):
+        body = small("Nothing stands out from chance.")
+    else:
+        body = small("With a score, a date or groups beside the texts, this would say what goes with them.")
+    show_block("findings", "What stands out", body)
+
+
+def _topics(study: Study, filters: Filters | None) -> None:
+    counts = state.remember(study, charts.topic_counts, study, filters)
+    chart = state.remember(
+        study, charts.topic_sizes, study, TOPICS_SHOWN, filters=filters, subjects_only=True
     )
-    show_block(
-        "findings",
-        "What stands out",
-        Markup('<ul class="n-findings">{}</ul>').format(items) if items else nothing,
-    )
+    n_answers = counts["out_of"].iloc[0]
 
+    def written(count: int, checked: bool = False) -> Markup:
+        return Markup("<b>{}{:,}</b> {:.0%}").format("≈" if checked else "", count, count / n_answers)
 
-def _topics(study: Study) -> None:
-    def written(count: int) -> Markup:
-        return Markup("<b>{:,}</b> {:.0%}").format(count, count / study.n_answers)
-
-    chart = state.remember(study, charts.topic_sizes, study, top=TOPICS_SHOWN, subjects_only=True)
     rows = []
-    for topic, row in chart.data.iterrows():
-        tones = {tone: row[tone] for tone in TONES} if study.has_tone else {}
-        below = _second_line(study, topic, tones)
-        rows.append(
-            topic_bar(topic, row["name"], row["mentions"], written(row["mentions"]), parts=tones, below=below)
-        )
-    if other := int(study.other.sum()):
-        to, hint = href("topics", topic=OTHER), "Answers that raise no topic"
-        rows.append(Bar(dotted("Other", NEUTRAL), other, written(other), NEUTRAL, to, hint))
+    for row in counts.loc[chart.data.index].itertuples():
+        style = {"parts": tone_parts(row) if study.has_tone else {}, "below": _below(study, row, filters)}
+        rows.append(topic_bar(row.Index, row.name, row.count, written(row.count, row.checked), **style))
+    if other := len(state.remember(study, study.find, Query(other=True, filters=filters))):
+        to = href("topics", topic=OTHER)
+        rows.append(Bar(dotted("Other", NEUTRAL), other, written(other), NEUTRAL, to, "Raise no topic"))
     onward = links(
         link(f"All {wording.counted(len(study.topics), 'topic')} →", "topics"),
-        link("Check the counts →", "review") if study.by_passage else "",
         tone_key(TONES.items()) if study.has_tone else "",
     )
-    show_block("sizes", "What was raised most", bars(rows, "themes"), onward, chart=chart)
+    checks = Markup()
+    if study.by_passage:
+        checks = small(joined([check_in_words(counts), link("Check →", "review", checking=True)], " "))
+    show_block("sizes", "The subjects raised most", bars(rows, "themes"), onward, checks, chart=chart)
 
 
-def _second_line(study: Study, topic: int, tones: dict[str, int]) -> Markup:
-    """A quote. Where there is tone, it is a complaint or praise, whichever is commoner."""
-    felt = [tone for tone in ("complaint", "praise") if tones.get(tone)]
-    tone = max(felt, key=tones.__getitem__, default=None)
-    found = state.remember(study, study.quotes, topic, n=1, length=QUOTE_LENGTH, tone=tone)
-    return Markup('<q class="n-small" dir="auto">{}</q><span class="n-small n-tone">{}</span>').format(
-        joined(found["quote"]), f"{tones[tone] / sum(tones.values()):.0%} {tone}" if tone else ""
+def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
+    """A quote, which is a complaint or praise if that is the commoner, and what stands behind the count."""
+    tone = None
+    feelings = ""
+    if study.has_tone and (row.complaint or row.praise):
+        tone = "complaint" if row.complaint >= row.praise else "praise"
+        feelings = f"{row.complaint:,} complain · {row.praise:,} praise"
+    found = state.remember(study, study.quotes, row.Index, 1, QUOTE_LENGTH, tone=tone, filters=filters)
+    lines = Markup('<q class="n-small" dir="auto">{}</q><span class="n-small n-tone">{}</span>').format(
+        joined(found["quote"]), feelings
     )
+    if row.checked:
+        lines += Markup('<span class="n-small n-checked">{}</span>').format(certainty_of_count(row))
+    return lines
 
 
 def _notes(study: Study) -> None:
     notes: list[object] = [study.mention_rule]
+    if study.has_tone:
+        notes.append("An answer that both praises a topic and complains of it counts for both.")
     if scores := study.best_scores:
         notes.append(f"Scores are measured on {scores.basis}. Rows were split {study.split_description}.")
         notes.append(f"Associations rest on: {study.findings_basis}")

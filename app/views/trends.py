@@ -36,8 +36,11 @@ def show(study: Study) -> None:
 def _waves(study: Study) -> None:
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        wave = _chosen_wave(study)
         options = finding_options(study, study.wave_column)
     show_filters(options.get("filters"), options.get("controls", ()))
+    if wave:
+        options["wave"] = wave
     found = state.remember(study, study.compare_waves, **options)
     with summary:
         show_headlines(found)
@@ -52,8 +55,20 @@ def _waves(study: Study) -> None:
     download_table("Download the table", lambda: found.table, "waves")
 
 
+def _chosen_wave(study: Study) -> str | None:
+    """None for the latest."""
+    earlier = study.group_names(str(study.wave_column))[-2:0:-1]
+    if earlier.empty:
+        return None
+    hint = "It is compared with the wave before it."
+    return address.select(
+        "Wave", "wave", [None, *earlier], lambda name: name or "Latest", width=200, help=hint
+    )
+
+
 def _by_date(study: Study, dates: list[str]) -> None:
-    columns, summary = study.columns, st.container()
+    columns = study.columns
+    summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = address.select("Date", "date", dates, width=180) if len(dates) > 1 else dates[0]
         period = address.select(
@@ -105,6 +120,6 @@ def _movers(found: Findings) -> None:
     rows = sentences.clearest_first(found.tests).head(MOVERS_SHOWN)
     names = {"Topic": topic_links(rows)} | ({"Group": list(rows["group"])} if found.by else {})
     draw(
-        section("Trends over the whole span", "From the first date to the last, along a straight line."),
+        section("Trends over the whole span", "The rates seen at each end, and the test of a straight line."),
         table_of_tests(rows, sentences.trend_columns(found, rows), names),
     )

@@ -102,7 +102,9 @@ class Observations:
         """The mentions with each of the `FEELINGS`. Those in a language that is not read have none."""
         if self.feelings is None:
             return {}
-        return {name: sparse.csr_matrix(self.feelings.eq(name).to_numpy(), dtype=np.int32) for name in FEELINGS}
+        return {
+            name: sparse.csr_matrix(self.feelings.eq(name).to_numpy(), dtype=np.int32) for name in FEELINGS
+        }
 
     @cached_property
     def raised_by_tone(self) -> dict[str, sparse.csr_matrix]:
