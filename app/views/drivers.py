@@ -49,7 +49,8 @@ def show(study: Study) -> None:
     picked = show_chart(charts.drivers(study, found, label, tone=tone), "drivers", pick=True)
     _details(study, found, charts.driver_rows(found, label, tone), tone)
     if found.measure == "mentions":
-        picked += show_chart(charts.frequency_and_gap(study, found, label), "frequency-gap", pick=True)
+        with st.container(key="wide-only"):  # on a phone its names would collide, and the table stands in
+            picked += show_chart(charts.frequency_and_gap(study, found, label), "frequency-gap", pick=True)
     if picked:
         address.go("topics", topic=picked[0])
     _totals(study, {name: options[name] for name in ("filters", "weighted") if name in options})

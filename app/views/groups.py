@@ -57,7 +57,7 @@ def show(study: Study) -> None:
     if tab == "topic":
         _one_topic(study, found)
     else:
-        with st.container(key="group-grid"):  # too wide for a phone, where the list below stands in
+        with st.container(key="wide-only"):  # too wide for a phone, where the list below stands in
             if picked := show_chart(charts.group_overview(study, found), "group-overview", pick=True):
                 address.go("groups", **kept | {"tab": "topic", "topic": picked[0]})
         _differences(found)

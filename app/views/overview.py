@@ -108,10 +108,19 @@ def _topics(study: Study, filters: Filters | None) -> None:
         link(f"All {wording.counted(len(study.topics), 'topic')} →", "topics"),
         tone_key(TONES.items()) if study.has_tone else "",
     )
-    checks = Markup()
+    cautions: list[object] = []
+    if "weighted" in state.remember(study, study.mentions, filters=filters).estimated:
+        cautions.append("Counts are not weighted, but the findings beside them are.")
     if study.by_passage:
-        checks = small(joined([check_in_words(counts), link("Check →", "review", checking=True)], " "))
-    show_block("sizes", "The subjects raised most", bars(rows, "themes"), onward, checks, chart=chart)
+        cautions += [check_in_words(counts), link("Check →", "review", checking=True)]
+    show_block(
+        "sizes",
+        "The subjects raised most",
+        bars(rows, "themes"),
+        onward,
+        small(joined(cautions, " ")),
+        chart=chart,
+    )
 
 
 def _below(study: Study, row: Any, filters: Filters | None) -> Markup:

@@ -58,10 +58,15 @@ def check_in_words(counts: pd.DataFrame) -> str:
             f"These counts are unchecked: {counted(counts['n_checked'].max(), 'random answer')} cannot yet "
             f"correct them. Review {least:,} more."
         )
-    words = f"Counts are corrected from {counted(checked['n_checked'].max(), 'random answer')} that a person"
-    if unchecked.empty:
-        return f"{words} checked."
-    return f"{words} checked, except for {counted(len(unchecked), 'topic')}: review {more:,} more for those."
+    words = f"Counts are corrected from {counted(checked['n_checked'].max(), 'random answer')}"
+    if len(unchecked):
+        words += f", except for {counted(len(unchecked), 'topic')}: review {more:,} more for those"
+    refuted = [quoted(name) for name in checked["name"][checked["refuted"]]]
+    if len(refuted) > NAMED:
+        refuted = [counted(len(refuted), "topic")]
+    if refuted:
+        words += f". The check refutes the listed answers of {listed(refuted)}, so no finding rests on them"
+    return f"{words}."
 
 
 def most_raised(counts: pd.DataFrame) -> str:
@@ -72,8 +77,11 @@ def most_raised(counts: pd.DataFrame) -> str:
     first, *others = top.itertuples()
 
     def amount(row: Any) -> str:
-        unchecked = counts["checked"].any() and not row.checked
-        return f"an unchecked {count_in_words(row)}" if unchecked else count_in_words(row)
+        if row.checked and row is not first:  # which has said what the range is
+            return f"about {row.count:,} ({certainty_of_count(row).removeprefix('95% interval ')})"
+        if counts["checked"].any() and not row.checked:
+            return f"an unchecked {count_in_words(row)}"
+        return count_in_words(row)
 
     shares = [f"{amount(first)} raise {quoted(first.name)}"]
     shares += [f"{amount(row)} {quoted(row.name)}" for row in others]

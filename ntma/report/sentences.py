@@ -94,7 +94,11 @@ def outcome_moved(found: Findings) -> Sentence | None:
     """The clear change in the outcome itself, if a trend or a pair of waves has one."""
     if found.outcome_change is None or not found.outcome_change["significant"].any():
         return None
-    clear = found.outcome_change.query("significant").sort_values("estimate", ascending=False)
+    clear = found.outcome_change.query("significant")
+    longest = clear["start"] == found.outcome_change["start"].iloc[0]
+    if longest.any():
+        clear = clear[longest]
+    clear = clear.sort_values("estimate", ascending=False)  # of two labels, the one that gained
     row = max(clear.itertuples(), key=lambda row: round(abs(row.estimate), 9))
     written = whole_percent if row.is_share else number
     what = "The share labelled" if row.is_share else "The mean"
@@ -353,19 +357,20 @@ def _groups(found: Findings) -> Iterator[Sentence]:
         up = row.difference > 0
         corrected = not found.estimated and pd.notna(getattr(row, "checked_difference", None))
         size = _points(row.checked_difference if corrected else row.difference)
-        as_listed = "" if corrected else _as_listed(found)
+        level = _level(found, row)
+        as_listed = "" if corrected or "unchecked" in level else _as_listed(found)
         detail = "" if corrected else _certainty(found, row.difference_low, row.difference_high)
         if found.question == "waves":
             earlier = levels.loc[(found.reference, row.topic)]
             after = (
                 f" {_direction(row.difference)} by {size}{as_listed}, from {_level(found, earlier)} in "
-                f"{quoted(found.reference)} to {_level(found, row)} in {quoted(row.group)}."
+                f"{quoted(found.reference)} to {level} in {quoted(row.group)}."
             )
         else:
             others = "the rest" if found.reference is None else quoted(found.reference)
             after = (
                 f" {comes} up {'more' if up else 'less'} where {quoted(found.column)} is {quoted(row.group)}"
-                f": {_level(found, row)}, {size} {'above' if up else 'below'} {others}{as_listed}."
+                f": {level}, {size} {'above' if up else 'below'} {others}{as_listed}."
             )
         plain = found.question == "groups" and found.measure in ("mentions", "share")
         yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail, row.p_adjusted)
@@ -511,7 +516,7 @@ def _how_estimated(found: Findings) -> str:
 
 
 def _as_listed(found: Findings) -> str:
-    return " by unchecked counts" if found.checked else ""
+    return " (unchecked)" if found.checked else ""
 
 
 def _direction(change: float) -> str:

@@ -74,7 +74,7 @@ def crosstab(
 
     all_rows = sparse.csr_matrix(np.ones((len(everyone.counted), 1), bool))
     spans = [_Span(TOTAL, pd.Index([TOTAL]), all_rows, np.zeros((len(down), 1, 1), bool))]
-    remarks = [LETTERS]
+    remarks = [LETTERS, *everyone.remarks]
     for column in dict.fromkeys([columns] if isinstance(columns, str) else columns):
         base = Base(data, [column], measure, (), filters, weighted)
         spans.append(_span(base, column, marks, smallest))
@@ -82,7 +82,7 @@ def crosstab(
 
     rows = np.flatnonzero(everyone.counted)
     members = sparse.hstack([span.members for span in spans], format="csr")[rows].astype(float)
-    weights = data.survey_weights(weighted)[rows]
+    weights = data.survey_weights(everyone.weighted)[rows]
     weighted_members = sparse.diags(weights / weights.mean()) @ members
     across = _across(spans, members, weighted_members)
     with np.errstate(invalid="ignore"):
@@ -102,7 +102,7 @@ def crosstab(
         down,
         across,
         table,
-        weighted=weighted and data.columns.roles.weight is not None,
+        weighted=everyone.weighted,
         description=f"{MEASURED[measure]}, in each group",
         basis=basis_in_words(n, int(data.answered.sum()), filters, held_out=False),
         note=" ".join(dict.fromkeys(remarks)),

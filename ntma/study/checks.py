@@ -11,7 +11,7 @@ from scipy import special
 from ntma.analysis.checking import checked_count
 from ntma.analysis.regression import LEVEL
 from ntma.study.edits import Ruling
-from ntma.topics.frame import ScoredPassages
+from ntma.topics.sources import ScoredPassages
 
 PAYS_FROM = 100  # random rows. With fewer, a corrected count is often the worse one: see benchmarks/checks.py
 FAR_OFF = 1.5  # times the corrected count, or under it by as much

@@ -24,6 +24,7 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
     """Plain counts of the answers that pass the filters. `estimate` is the rate that tests would use."""
     counted = data.answered & data.columns.passing(filters)
     rows = np.flatnonzero(counted)
+    weighted, weighting = data.weighting(weighted, counted)
     weights = data.survey_weights(weighted)
     fair = weights
     if filters:  # filtered figures get compared with each other, and a filter may follow the label
@@ -46,8 +47,10 @@ def count(data: Observations, *, filters: Filters | None = None, weighted: bool 
     held_out = not (data.results["finding_weight"].to_numpy()[rows] > 0).all()
     notes = ["Counts are of all answers, those that raise no topic included."]
     estimated = []
-    if weighted and roles.weight:
-        notes.append(f"Estimates, shares and scores are weighted by {data.weighting}; counts are not.")
+    if weighting:
+        notes.append(weighting)
+    if weighted:
+        notes.append("That applies to estimates, shares and scores, and not to counts.")
         estimated.append("weighted")
     if n < np.count_nonzero(weights[rows]):
         estimated.append("from held-out rows" if held_out else "without coded rows")
@@ -107,7 +110,9 @@ def score_totals(
         raise InputError("Net Promoter bands need an outcome of whole numbers from 0 to 10.")
     if scores is None:
         return None
-    rows = np.flatnonzero(np.isfinite(scores) & data.columns.passing(filters))
+    passing = data.columns.passing(filters)
+    weighted, _ = data.weighting(weighted, passing)
+    rows = np.flatnonzero(np.isfinite(scores) & passing)
     answered = data.answered[rows]
     groups = sparse.csr_matrix(np.column_stack([np.ones(len(rows), bool), answered, ~answered]))
     banded = is_net_promoter(data) if net_promoter is None else net_promoter

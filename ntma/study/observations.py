@@ -143,34 +143,23 @@ class Observations:
         return "share" if per_answer > max(3, len(self.topics) / 2) else "mentions"
 
     def survey_weights(self, weighted: bool) -> np.ndarray:
-        return self._weights if weighted else np.ones(len(self.results))
+        weights = self.columns.corpus.weights if weighted else None
+        return np.ones(len(self.results)) if weights is None else weights
 
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        """A wave that came without weights would drop out of every estimate, so its rows get the mean."""
+    def weighting(self, wanted: bool, among: np.ndarray) -> tuple[bool, str]:
+        """Whether to weight the rows of a mask, and a remark if the study has weights that could be used.
+
+        A wave that came without weights would drop out. Weighting only the others would pass for a change.
+        """
         weights = self.columns.corpus.weights
-        if weights is None:
-            return np.ones(len(self.results))
-        if not self.unweighted_waves:
-            return weights
-        lacking = self.columns.passing({str(self.wave_column): self.unweighted_waves})
-        return np.where(lacking, weights[weights > 0].mean(), weights)
-
-    @cached_property
-    def unweighted_waves(self) -> list[str]:
-        weights = self.columns.corpus.weights
-        if weights is None or self.wave_column is None:
-            return []
-        waves = self.columns.membership(self.wave_column)
-        return waves.names[weights @ waves.members == 0].tolist()
-
-    @property
-    def weighting(self) -> str:
-        """In words that follow "weighted by"."""
-        words = quoted(self.columns.roles.weight)
-        if self.unweighted_waves:
-            words += f" (except in {quoted_list(self.unweighted_waves)}, for which there are no weights)"
-        return words
+        if weights is None or not wanted:
+            return False, ""
+        if self.wave_column is not None:
+            waves = self.columns.membership(self.wave_column)
+            lacking = waves.names[(weights @ waves.members == 0) & (among @ waves.members)]
+            if len(lacking):
+                return False, f"Not weighted, as there are no weights for {quoted_list(list(lacking))}."
+        return True, f"Weighted by {quoted(self.columns.roles.weight)}."
 
     def fair_weights(self, weighted: bool, *, against_outcome: bool) -> np.ndarray:
         """Survey weights, and 0 for a row whose topics its own label could have shaped."""
@@ -209,6 +198,7 @@ class Base:
         controls: Sequence[str],
         filters: Filters | None,
         weighted: bool,
+        among: np.ndarray | bool = True,
     ) -> None:
         if measure is not None and measure not in get_args(Measure):
             raise InputError(
@@ -221,17 +211,17 @@ class Base:
         self.measure = measure or data.default_measure
         self.control_names = controls
         self.filters = filters
-        self.weighted = weighted
         fair = (data.results["finding_weight"] > 0).to_numpy()
         if not fair.any():
             raise InputError(data.basis)
         readable = data.has_shares if self.measure == "share" else data.answered
-        self.passing = data.columns.passing(filters)
+        self.passing = data.columns.passing(filters) & among
+        self.weighted, weighting = data.weighting(weighted, self.passing)
         self.counted = self.passing & data.answered
         eligible = self.passing & readable & fair
 
         against_outcome = data.outcome_name in (*needed, *controls, *(filters or ()))
-        weights = data.fair_weights(weighted, against_outcome=against_outcome)
+        weights = data.fair_weights(self.weighted, against_outcome=against_outcome)
         n_coded = data.n_coded_in_view(eligible) if against_outcome else 0
         complete = eligible & (weights > 0)
         for name in (*needed, *controls):
@@ -255,10 +245,9 @@ class Base:
         self.controls = data.columns.control_matrix(controls, self.rows)
 
         held_out = not fair[readable].all()
-        weight = data.columns.roles.weight if weighted else None
         self.basis = basis_in_words(len(self.rows), int(data.answered.sum()), filters, held_out)
         departures = [
-            (weight, "weighted", f"Weighted by {data.weighting}."),
+            (weighting, "weighted" if self.weighted else "", weighting),
             (controls, "adjusted", f"Adjusted for {quoted_list(controls, len(controls))}."),
             (held_out, "from held-out rows", ""),
             (n_coded, "without coded rows", coded_in_view(n_coded)),

@@ -10,7 +10,7 @@ from ntma.study import mentions
 from ntma.study.checks import PAYS_FROM, Checks, lottery
 from ntma.study.edits import Ruling
 from ntma.study.findings import compare, drivers
-from ntma.topics.frame import WholeTexts
+from ntma.topics.sources import WholeTexts
 from tests.study.test_headlines import N, at_rates, observed, said
 
 TOPICS = [0, 1]
@@ -21,7 +21,8 @@ ORDER = lottery(np.ones(N, bool))
 
 
 def reviewed(at_random, *, chosen=(), skipped=(), waves=(), digests=None):
-    scored = WholeTexts(np.zeros((N, 2)), digests=digests)
+    digests = np.arange(N, dtype=np.uint64) if digests is None else digests
+    scored = WholeTexts(np.zeros((N, 2)), np.ones(N, bool), digests)
     rulings = {
         int(scored.digests[row]): Ruling(
             row, frozenset(np.flatnonzero(TRUTH[row])), frozenset(TOPICS), random
@@ -67,6 +68,7 @@ def test_a_large_check_changes_the_figure_and_the_topic_that_leads():
     sentence = most_raised(counts)
     assert sentence.index("“Staff”") < sentence.index("“Food”")
     assert f"about {food['count']} (" in sentence
+    assert "refutes the listed answers of “Food”" in check_in_words(counts)
     assert f"{food['count_low']:.0f} to {food['count_high']:.0f}; {food['mentions']:,} listed" in sentence
 
 

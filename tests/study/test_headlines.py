@@ -1,5 +1,6 @@
 """Findings and their sentences on mentions made here, so that the truth is exact and nothing is trained."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -293,6 +294,11 @@ def test_the_summary_says_when_the_outcome_itself_has_moved(rng):
         )
     steady = observed(raised, columns | {"rating": rng.permutation(score)}, date="date", label="rating")
     assert outcome_moved(trend(steady)) is None
+    peaked = columns | {"rating": rng.normal(3 - abs(MONTH - 5.5) / 5)}
+    turned = outcome_moved(trend(observed(raised, peaked, date="date", label="rating")))
+    assert re.fullmatch(
+        r"The mean “rating” fell from 2\.\d\d in .* to 1\.\d\d in December 2024\.", str(turned)
+    )
 
 
 def test_a_code_for_the_texts_is_no_finding_and_hides_no_trend(rng):
@@ -391,9 +397,10 @@ def test_a_wave_with_no_weights_is_still_compared_and_followed(rng):
     columns = {"wave": np.where(later, "two", "one"), "w": weight, "date": DATES}
     data = observed(raised, columns, weight="w", date="date", fields={"wave_column": "wave"})
     found = compare_waves(data)
-    expected = [np.average(raised[~later, 0], weights=weight[~later]), raised[later].mean()]
-    assert found.table["estimate"].tolist() == pytest.approx(expected)
-    assert "except in “two”" in found.note
+    assert found.table["estimate"].tolist() == pytest.approx([raised[~later].mean(), raised[later].mean()])
+    assert "Not weighted, as there are no weights for “two”" in found.note
+    first = mentions.count(data, filters={"wave": ["one"]}).table
+    assert first.loc[0, "estimate"] == pytest.approx(np.average(raised[~later, 0], weights=weight[~later]))
     assert trend(data).n == N
 
 

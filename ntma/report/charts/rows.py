@@ -1,6 +1,7 @@
 """Plots with one named row for each value."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ntma.report.drawing import Axis, Bars, Labels, Line, Mark, Plot, Points
 from ntma.report.wording import percent
 
 ROW_HEIGHT = 24
+ROOM_FOR_FIGURES = 0.1  # of the axis, beyond the usual
 
 
 def _plot(marks: Sequence[Mark], names: Sequence[str], axis: Axis, row_height: int = ROW_HEIGHT) -> Plot:
@@ -90,7 +92,10 @@ def interval_rows(rows: pd.DataFrame, axis: Axis, *, zero_line: bool = False) ->
         hover = list(part["hover"])
         ids = list(part["id"])
         marks.append(Points(part["value"], part["place"], colour, hollow=hollow, hover=hover, ids=ids))
-    value, low, high = (rows[column].to_numpy(dtype=float) for column in ("value", "low", "high"))
-    leftward = (value < 0) & zero_line
-    ends = np.where(leftward, np.fmin(low, value), np.fmax(high, value))
-    return _plot([*marks, *_beside(ends, list(rows["text"]), leftward)], names, axis)
+    # Figures go on the right, where a narrow screen cannot push them into the names.
+    ends = rows[["value", "low", "high"]].to_numpy(float)
+    if zero_line:
+        ends = np.column_stack([ends, np.zeros(len(ends))])
+    marks.append(Labels(np.fmax.reduce(ends, axis=1), rows["place"], list(rows["text"]), "right", MUTED))
+    low, high = _plot(marks, names, axis).span("x")
+    return _plot(marks, names, replace(axis, span=(low, high + ROOM_FOR_FIGURES * (high - low))))

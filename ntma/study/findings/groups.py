@@ -64,18 +64,17 @@ def compare_waves(
         others = quoted_list(list(waves.names[1:]))
         raise InputError(f"{quoted(wave)} has no wave before it. Choose among: {others}.")
     start, end = waves.names[position - 1 : position + 1]
-    only_these = {**(filters or {}), column: [start, end]} if len(waves.names) > 2 else filters
-    base = Base(data, [column], measure, controls, only_these, weighted)
+    earlier = data.columns.passing({column: [start]})
+    later = data.columns.passing({column: [end]})
+    base = Base(data, [column], measure, controls, filters, weighted, among=earlier | later)
     if empty := {start, end}.difference(every.among(base.rows).names):
         raise InputError(f"No answer of {quoted(min(empty))} has every value needed. Remove a control.")
 
-    earlier = data.columns.passing({column: [start]})
-    later = data.columns.passing({column: [end]})
     outcome = OutcomeRows.of(base, earlier | later)
     change = outcome.change(earlier, later) if outcome else None
     if change is not None:
         change = change.assign(start=start, early_until=start, late_from=end, end=end)
-    return replace(_compare(base, column, start), question="waves", filters=filters, outcome_change=change)
+    return replace(_compare(base, column, start), question="waves", outcome_change=change)
 
 
 def _compare(base: Base, by: str, reference: object) -> Findings:

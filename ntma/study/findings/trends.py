@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ntma.analysis import effects
-from ntma.analysis.changes import end_stretches, period_changes
+from ntma.analysis.changes import STRETCHES, end_stretches, period_changes
 from ntma.analysis.regression import LEVEL
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
@@ -280,10 +280,14 @@ def _outcome_by_period(outcome: OutcomeRows, levels: pd.Series, starts: pd.Datet
 
 
 def _outcome_change(outcome: OutcomeRows, levels: pd.Series) -> pd.DataFrame | None:
+    """From each earlier stretch to the last, in order of time: an outcome may rise and then fall back."""
     periods = levels.cat.codes.to_numpy()
     present, sizes = np.unique(periods[outcome.rows], return_counts=True)
-    early, late = _ends(sizes)
-    change = outcome.change(np.isin(periods, present[early]), np.isin(periods, present[late]))
-    if change is None:
-        return None
-    return change.assign(**_named_ends(levels.cat.categories[present], early, late))
+    first, last = _ends(sizes)
+    middle = np.array_split(np.arange(first[-1] + 1, last[0]), STRETCHES - 2)
+    changes = []
+    for stretch in filter(len, [first, *middle]):
+        change = outcome.change(np.isin(periods, present[stretch]), np.isin(periods, present[last]))
+        if change is not None:
+            changes.append(change.assign(**_named_ends(levels.cat.categories[present], stretch, last)))
+    return effects.corrected(pd.concat(changes, ignore_index=True)) if changes else None
