@@ -12,14 +12,12 @@ import pandas as pd
 from ntma.corpus.answers import is_gibberish, text_status
 from ntma.corpus.code_columns import code_columns_named
 from ntma.corpus.columns import Column
-from ntma.corpus.formats.frames import stack
 from ntma.corpus.guessing import Guesser
 from ntma.corpus.labels import read_labels
 from ntma.corpus.missing import is_code
 from ntma.corpus.roles import GUESS, RoleOptions, Roles, assign_roles, find_column, read_column
-from ntma.corpus.table import Table, as_text, unique_names
+from ntma.corpus.table import Table, as_text
 from ntma.corpus.values import fold, tidy
-from ntma.corpus.waves import respelled
 from ntma.corpus.wording import counted, quoted, quoted_list
 from ntma.errors import InputError
 from ntma.files import read_json, replacing, write_json
@@ -73,8 +71,8 @@ class Corpus:
         self.file_name = source.file_name
         self.sheets = source.sheets
         self.sheet = source.sheet
-        self._source = source
-        self._doubts = list(doubts)
+        self.source = source
+        self.doubts = list(doubts)
         self._columns: dict[str, Column] = {}
 
     @classmethod
@@ -100,7 +98,7 @@ class Corpus:
                 raise
             # Only the whole column shows that a guessed label has too many classes.
             corpus = cls(
-                name, corpus._source, replace(corpus.roles, label=None, task=None), [*doubts, str(error)]
+                name, corpus.source, replace(corpus.roles, label=None, task=None), [*doubts, str(error)]
             )
         _ = corpus.weights
         if options.get("date", GUESS) is not GUESS:
@@ -123,9 +121,11 @@ class Corpus:
         kept["segments"] = [name for name in self.roles.segments if name not in claimed]
         if text and LANGUAGE_COLUMN not in self.table:
             kept["segments"].insert(0, LANGUAGE_COLUMN)  # in case the new text is in several
-        changed = Corpus.from_table(self.name, self._source, cast(RoleOptions, {**kept, **options}))
+        changed = Corpus.from_table(self.name, self.source, cast(RoleOptions, {**kept, **options}))
         if "label" not in options:
             changed.roles = replace(changed.roles, label_guessed=self.roles.label_guessed)
+        if "text" not in options:
+            changed.roles = replace(changed.roles, text_guessed=self.roles.text_guessed)
         return changed
 
     def with_outcome(self, name: str | None, task: str | None, scale: Sequence[str] | None) -> "Corpus":
@@ -136,45 +136,17 @@ class Corpus:
         try:
             return unlabelled.with_roles(label=name, task=task, scale=scale)
         except InputError as error:
-            return Corpus(self.name, unlabelled._source, unlabelled.roles, [*unlabelled._doubts, str(error)])
+            return Corpus(self.name, unlabelled.source, unlabelled.roles, [*unlabelled.doubts, str(error)])
 
     def has_column(self, name: str) -> bool:
         """By its name or its question, or as a run of code columns."""
         known = map(fold, (*self.table, *self.descriptions.values()))
         return fold(name) in known or code_columns_named(self.table, name) is not None
 
-    def extended(self, new: "Corpus", column: str, names: tuple[str, str]) -> "Corpus":
-        """`new`'s rows after these, under these roles. A segment, `column`, marks them with `names`."""
-        text, *joined = self.roles.text
-        known = {fold(name): name for name in self.table}
-        others = new.table.columns.difference([*new.roles.text, *joined], sort=False)
-        _, *targets = unique_names([text, *(known.get(fold(name), name) for name in others)])
-        old, later = dict(self.table.items()), {text: new.text_series.replace("", None)}
-        for name, target in zip(others, targets, strict=True):
-            later[target] = cells = new.table[name]
-            if target in old and (cells.dtype == "str" or cells.dtype != old[target].dtype):
-                earlier = self._column(target)
-                orders = (new.roles.day_first, self.roles.day_first, earlier.day_first)
-                later[target] = respelled(
-                    new._column(name),
-                    earlier,
-                    is_date=target == self.roles.date,
-                    day_first=next((order for order in orders if order is not None), None),
-                    decimals=(new._decimal, self._decimal),
-                )
-        if self._source.language_of:
-            later[LANGUAGE_COLUMN] = new._language_column(self.languages)
-        old.setdefault(column, pd.Series(names[0], index=self.table.index, dtype="str"))
-        later[column] = pd.Series(names[1], index=new.table.index, dtype="str")
-        source = replace(
-            self._source,
-            frame=stack([pd.DataFrame(old), pd.DataFrame(later)]),
-            file_name=None,  # no one file holds these rows now
-            notes=[*self._source.notes, *(f"{names[1]}: {note}" for note in new._source.notes)],
-            descriptions=new.descriptions | self.descriptions,
-        )
-        segments = tuple(dict.fromkeys((*self.roles.segments, column)))
-        return Corpus(self.name, source, replace(self.roles, segments=segments), self._doubts)
+    def column_named(self, name: str) -> str:
+        """The exact name of a column that is given loosely or by its question."""
+        found = None if name in self.table else code_columns_named(self.table, name)
+        return found.name if found else find_column(self.source, name)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -225,22 +197,22 @@ class Corpus:
     @cached_property
     def text_columns(self) -> list[str]:
         """The columns that hold open answers: the text, and then the likeliest."""
-        return list(dict.fromkeys((*self.roles.text, *Guesser(self._source).open_answers())))
+        return list(dict.fromkeys((*self.roles.text, *Guesser(self.source).open_answers())))
 
     @cached_property
     def labels(self) -> np.ndarray | None:
         """Strings, floats or lists of tags, by `roles.task`; None or NaN where a row has no label."""
         if self.roles.label is None:
             return None
-        column = self._column(self.roles.label)
-        return read_labels(column, self.roles.task, self.roles.scale, self._decimal)
+        column = self.read_column(self.roles.label)
+        return read_labels(column, self.roles.task, self.roles.scale, self.decimal_mark)
 
     @cached_property
     def dates(self) -> pd.Series | None:
         """A year is its first of January."""
         if self.roles.date is None:
             return None
-        column = self._column(self.roles.date)
+        column = self.read_column(self.roles.date)
         dates = pd.Series(column.dates(self.roles.day_first), name=column.name)
         if dates.isna().all():
             raise InputError(f"{quoted(column.name)} holds no dates or years. Choose another date column.")
@@ -251,7 +223,7 @@ class Corpus:
         """A row that names no unit is a unit of its own."""
         if self.roles.unit is None:
             return None
-        column = self._column(self.roles.unit)
+        column = self.read_column(self.roles.unit)
         units = column.by_row(map(tidy, column.values))
         alone = np.flatnonzero(units == "")
         units[alone] = [f"(row {row + 1})" for row in alone]
@@ -261,8 +233,8 @@ class Corpus:
     def weights(self) -> np.ndarray | None:
         if self.roles.weight is None:
             return None
-        column = self._column(self.roles.weight)
-        weights = column.numbers(self._decimal)
+        column = self.read_column(self.roles.weight)
+        weights = column.numbers(self.decimal_mark)
         if (weights < 0).any() or not (weights > 0).any():
             raise InputError(
                 f"{quoted(column.name)} cannot be the weight: choose a column of positive numbers."
@@ -278,15 +250,15 @@ class Corpus:
         """How the file was read, and everything that was merged, skipped or assumed."""
         roles = self.roles
         _ = self.labels, self.dates, self.units, self.weights, [self.column(name) for name in roles.segments]
-        notes = [*self._source.notes, *self._doubts]
+        notes = [*self.source.notes, *self.doubts]
         for name in filter(None, (roles.label, roles.date, roles.unit, roles.weight, *roles.segments)):
-            notes += self._column(name).notes
+            notes += self.read_column(name).notes
         if roles.missing_guessed and roles.missing:
             notes.append(
                 f"Taken for no answer: {quoted_list(roles.missing)}. To keep such codes as values, clear the "
                 "missing codes (--missing with none; missing=[] in Python)."
             )
-        if self._source.language_of:
+        if self.source.language_of:
             shares = self.table[LANGUAGE_COLUMN].value_counts(normalize=True)
             mix = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
             notes.append(
@@ -301,12 +273,12 @@ class Corpus:
 
     def column(self, name: str) -> pd.Series:
         """Any column as floats, dates, or strings with one spelling for each category."""
-        column = self._column(find_column(self._source, name))
+        column = self.read_column(find_column(self.source, name))
         if column.name == self.roles.label and self.roles.task == Number.task:
             return pd.Series(self.labels, name=column.name)
         is_class = column.name in (self.roles.label, self.roles.unit)
         if column.holds_numbers and not is_class:
-            return pd.Series(column.numbers(self._decimal), name=column.name)
+            return pd.Series(column.numbers(self.decimal_mark), name=column.name)
         if column.holds_dates and not is_class and (self.roles.day_first, column.day_first) != (None, None):
             return pd.Series(column.dates(self.roles.day_first), name=column.name)
         return pd.Series(column.categories(), name=column.name, dtype="str")
@@ -319,8 +291,8 @@ class Corpus:
         saved = {
             "name": self.name,
             "roles": {key: getattr(self.roles, field) for key, field in _ROLE_KEYS.items()},
-            "doubts": self._doubts,
-            "source": {key: getattr(self._source, field) for key, field in _SOURCE_KEYS.items()},
+            "doubts": self.doubts,
+            "source": {key: getattr(self.source, field) for key, field in _SOURCE_KEYS.items()},
         }
         write_json(folder / "corpus.json", saved)
 
@@ -358,7 +330,7 @@ class Corpus:
         roles = self.roles
         if roles.by_old_rules or not roles.non_answers:
             return text_status(texts, roles.non_answers)
-        codes = set(self._source.missing_codes.get(str(texts.name), ()))
+        codes = set(self.source.missing_codes.get(str(texts.name), ()))
         if not roles.missing_guessed:
             codes.update(roles.missing)
         return text_status(
@@ -367,12 +339,12 @@ class Corpus:
 
     def _with_language(self, *, as_segment: bool) -> "Corpus":
         """Where the texts are in several languages, a column gives each one's. It follows the text."""
-        source, roles = self._source, self.roles
+        source, roles = self.source, self.roles
         is_in_use = LANGUAGE_COLUMN in (*roles.text, roles.label, roles.unit)
         if is_in_use or (LANGUAGE_COLUMN in self.table and source.language_of in ([], list(roles.text))):
             return self
         if len(self.languages) > 1:
-            frame = self.table.assign(**{LANGUAGE_COLUMN: self._language_column(self.languages)})
+            frame = self.table.assign(**{LANGUAGE_COLUMN: self.language_column(self.languages)})
             source = replace(source, frame=frame, language_of=list(roles.text))
             segments = (
                 tuple(dict.fromkeys((LANGUAGE_COLUMN, *roles.segments))) if as_segment else roles.segments
@@ -382,20 +354,18 @@ class Corpus:
             segments = tuple(name for name in roles.segments if name != LANGUAGE_COLUMN)
         else:
             return self
-        return Corpus(self.name, source, replace(roles, segments=segments), self._doubts)
+        return Corpus(self.name, source, replace(roles, segments=segments), self.doubts)
 
-    def _language_column(self, languages: Sequence[str]) -> pd.Series:
+    def language_column(self, languages: Sequence[str]) -> pd.Series:
+        """The name of each answer's language, among these."""
         codes = pd.Series(language_of_each(self.texts, languages))
-        return (
-            codes.map({code: language_name(code) for code in languages})
-            .where(self.status == "ok")
-            .astype("str")
-        )
+        names = codes.map({code: language_name(code) for code in languages})
+        return names.where(self.status == "ok").astype("str")
 
-    def _column(self, name: str) -> Column:
+    def read_column(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = read_column(self._source, name, self.roles)
+            self._columns[name] = read_column(self.source, name, self.roles)
         return self._columns[name]
 
-    def _decimal(self) -> str | None:
-        return self.roles.decimal or Guesser(self._source).decimal()
+    def decimal_mark(self) -> str | None:
+        return self.roles.decimal or Guesser(self.source).decimal()

@@ -13,6 +13,7 @@ from ntma.corpus.answers import NON_ANSWERS
 from ntma.corpus.corpus import Corpus
 from ntma.corpus.formats import file_chunks, read_file, read_files
 from ntma.corpus.formats.frames import read_frame
+from ntma.corpus.matching import with_same_text
 from ntma.corpus.roles import GUESS, Guess, RoleOptions, assign_roles
 from ntma.corpus.sources import File, Upload, folder_files
 from ntma.corpus.table import Table, cell_text
@@ -40,6 +41,11 @@ def read_corpus(source: Source, *, sheet: str | int | None = None, **roles: Unpa
     return Corpus.from_table(name, table, roles)
 
 
+def read_table(source: Source, sheet: str | int | None = None) -> Table:
+    """The cells alone, with no roles. A file of codes may have no text."""
+    return _read(source, sheet)[1]
+
+
 def read_chunks(
     source: Source,
     text: str | Sequence[str] | Guess | None = GUESS,
@@ -52,7 +58,7 @@ def read_chunks(
     """Read for scoring: chunks with the same columns, and no role but the text.
 
     CSV, JSON Lines and Parquet files are never held as one table; anything else is one chunk. Unless
-    `text` is given, it is `likely_text` if the file has those columns, and else a guess from the first chunk.
+    `text` is given, it is `likely_text` if the file has those columns, or else its only open answers.
     """
     only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
     if isinstance(only, str | os.PathLike | Upload) and not _is_folder(only):
@@ -64,10 +70,9 @@ def read_chunks(
     roles = None
     for table in filter(lambda table: len(table.frame), tables):
         if roles is None:
-            if text in (GUESS, None) and likely_text and set(likely_text) <= set(table.frame):
-                text = likely_text
             only_text = RoleOptions(text=text, label=None, date=None, unit=None, segments=None)
             _, roles, _ = assign_roles(table, only_text | RoleOptions(non_answers=non_answers))
+            roles = with_same_text(Corpus(name, table, roles), likely_text, {}).roles
         yield Corpus(name, table, roles)
     _check_rows(name, roles is not None)
 

@@ -63,12 +63,13 @@ class Roles:
     decimal: str | None = None
     missing_guessed: bool = False  # then each code counts only in the columns where it is plainly one
     label_guessed: bool = field(default=False, compare=False)
+    text_guessed: bool = field(default=False, compare=False)  # not saved: a saved text was accepted
     by_old_rules: bool = False  # saved in format 1 or 2, whose bases and groups must stay as they were
 
     def options(self) -> dict[str, Any]:
         """The keywords of `read_corpus` that give these roles again."""
         options = asdict(self)
-        del options["label_guessed"], options["by_old_rules"]
+        del options["label_guessed"], options["text_guessed"], options["by_old_rules"]
         if options.pop("missing_guessed"):
             del options["missing"]
         return options
@@ -116,6 +117,7 @@ def assign_roles(table: Table, options: RoleOptions) -> tuple[Table, Roles, list
     table = _with_codes(table, options.get("label"))
     chosen = _chosen_columns(table, options)
     _check_choices(chosen, options)
+    is_text_chosen = "text" in chosen
     for role in ("text", "unit", "date", "label", "segments"):
         if role not in chosen:
             taken = {name for columns in chosen.values() for name in columns}
@@ -134,6 +136,7 @@ def assign_roles(table: Table, options: RoleOptions) -> tuple[Table, Roles, list
         missing=() if missing is GUESS else _texts(missing),
         missing_guessed=missing is GUESS,
         label_guessed=options.get("label", GUESS) is GUESS,
+        text_guessed=not is_text_chosen,
         non_answers=_texts(options.get("non_answers", NON_ANSWERS)),
         day_first=options.get("day_first"),
         decimal=options.get("decimal"),

@@ -14,6 +14,7 @@ _MEASURED_TEXTS = 5_000
 _UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my")
 _MAX_NUMBER_LEVELS = 12
 _FEW_TEXTS = 20
+_LONG_TEXT = {"words": 150, "characters": 300}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Profile:
     labelled: int
     balance: dict[str, int]  # rows of each class, tag or range of the number
     notes: list[str]
+
+    @property
+    def has_long_texts(self) -> bool:
+        """Such as abstracts and articles, which are about something as a whole."""
+        return self.lengths["median"] >= _LONG_TEXT[self.length_unit]
 
 
 def profile(corpus: Corpus) -> Profile:

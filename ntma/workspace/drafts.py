@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ntma.corpus import NON_ANSWERS, Corpus, Profile, Upload, profile, read_corpus
+from ntma.corpus.code_columns import CodeColumns, find_code_columns
+from ntma.corpus.matching import questions_of, same_text
 from ntma.corpus.reading import Source
+from ntma.corpus.table import as_text
 from ntma.errors import InputError
 from ntma.files import creating, read_json, replacing, to_json, write_json
 from ntma.model import hub
@@ -16,8 +19,11 @@ from ntma.model.settings import PRESETS
 from ntma.outcomes import Outcome
 from ntma.study.store import MODEL
 from ntma.text.language import as_languages
+from ntma.topics.questions import guess_tone
 
-CHOICES, WORKBOOK = "draft.json", "workbook"
+CHOICES = "draft.json"
+WORKBOOK = "workbook"
+_SAVED = ("options", "questions", "tones", "is_text_unclear", "is_applied", "replaces", "source")
 GONE = "This set-up is no longer kept. Choose the file again."
 
 
@@ -27,13 +33,23 @@ class Expected(NamedTuple):
     text: Sequence[str] = ()
     outcome: dict[str, Any] | None = None  # as `Outcome.to_json` gives it
     non_answers: Sequence[str] = NON_ANSWERS
+    questions: Mapping[str, str] = {}  # the wording of each of its study's columns
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Expected":
+        return cls(corpus.roles.text, None, corpus.roles.non_answers, questions_of(corpus))
 
     def read(self, source: Source, sheet: str | None = None) -> Corpus:
         corpus = read_corpus(source, sheet=sheet, label=None, non_answers=self.non_answers)
-        if self.text and set(self.text) <= set(corpus.table):
-            corpus = corpus.with_roles(text=self.text)
-        outcome = Outcome.from_json(self.outcome) if self.outcome else None
-        return corpus.with_outcome(outcome.column, outcome.task, outcome.scale) if outcome else corpus
+        if text := self.text_in(corpus):
+            corpus = corpus.with_roles(text=text)
+        if self.outcome is None:
+            return corpus
+        outcome = Outcome.from_json(self.outcome)
+        return corpus.with_outcome(outcome.column, outcome.task, outcome.scale)
+
+    def text_in(self, corpus: Corpus) -> tuple[str, ...] | None:
+        return same_text(corpus, self.text, self.questions)
 
 
 @dataclass
@@ -44,6 +60,9 @@ class Draft:
     model: bytes | None = None  # a saved model to use in place of training
     options: dict[str, Any] = field(default_factory=dict)  # keywords for `Study.train` or `from_model`
     questions: list[str] = field(default_factory=list)  # further text columns, each for a study of its own
+    tones: dict[str, str] = field(default_factory=dict)  # the setting that was chosen, by text column
+    is_text_unclear: bool = False  # the file lacks the expected text, and has several that might be it
+    is_applied: bool = False  # it is scored by the study `source`, and trains nothing
     replaces: str | None = None  # the failed job that it was made from
     source: str | None = None  # the study that it was made from
     id: str = field(default_factory=lambda: secrets.token_hex(5))
@@ -52,7 +71,20 @@ class Draft:
     @classmethod
     def read(cls, uploads: Sequence[Upload], expected: Expected | None = None) -> "Draft":
         corpus = expected.read(uploads) if expected else read_corpus(uploads)
-        return cls(corpus, uploads[0] if len(corpus.sheets) > 1 and len(uploads) == 1 else None, expected)
+        has_sheets = len(corpus.sheets) > 1 and len(uploads) == 1
+        draft = cls(corpus, uploads[0] if has_sheets else None, expected)
+        draft.is_text_unclear = expected is not None and expected.text_in(corpus) is None
+        return draft
+
+    @classmethod
+    def of_studies(cls, planned: Sequence[tuple[Corpus, dict[str, Any]]]) -> "Draft":
+        """The reverse of `studies`."""
+        corpus, options = planned[0]
+        shared = {name: value for name, value in options.items() if name != "tone"}
+        shared["title"] = options["title"].removesuffix(f": {corpus.text_column}")
+        questions = [other.text_column for other, _ in planned[1:]]
+        tones = {each.text_column: own["tone"] for each, own in planned if "tone" in own}
+        return cls(corpus, options=shared, questions=questions, tones=tones)
 
     @classmethod
     def for_model(cls, uploads: Sequence[Upload], model: bytes) -> "Draft":
@@ -68,14 +100,38 @@ class Draft:
     def profile(self) -> Profile:
         return profile(self.corpus)
 
+    @cached_property
+    def code_columns(self) -> list[CodeColumns]:
+        """The runs of several columns that could be the outcome."""
+        return [found for found in find_code_columns(self.corpus.table) if len(found.columns) > 1]
+
+    def guessed_tone(self, column: str) -> str:
+        """For the text, or for one of `questions`."""
+        if column not in self._guessed_tones:
+            is_text = column == self.corpus.text_column
+            answers = self.corpus.text_series if is_text else as_text(self.corpus.table[column])
+            self._guessed_tones[column] = guess_tone(self.corpus.descriptions.get(column, column), answers)
+        return self._guessed_tones[column]
+
+    @cached_property
+    def _guessed_tones(self) -> dict[str, str]:
+        return {}
+
     def use(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.questions = [name for name in self.questions if name in self.free_columns()]
         vars(self).pop("profile", None)
 
+    def use_text(self, column: str) -> None:
+        self.use(self.corpus.with_roles(text=column))
+        self.is_text_unclear = False
+
     def use_sheet(self, sheet: str) -> None:
         read = self.expected.read if self.expected else read_corpus
         self.use(read(self.workbook or [], sheet=sheet))
+        self.is_text_unclear = self.expected is not None and self.expected.text_in(self.corpus) is None
+        for stale in ("code_columns", "_guessed_tones"):
+            vars(self).pop(stale, None)
         if self.folder:
             self.corpus.save(self.folder)
 
@@ -96,12 +152,20 @@ class Draft:
 
     def studies(self) -> list[tuple[Corpus, dict[str, Any]]]:
         """The corpus and keywords of each study to make: one a question, linked if there are several."""
-        title = self.options.get("title") or self.corpus.name
-        if not self.questions:
-            return [(self.corpus, self.options | {"title": title})]
-        corpora = [self.corpus, *(self.corpus.with_roles(text=name) for name in self.questions)]
-        linked = self.options | {"link": self.options.get("link") or self.id}
-        return [(corpus, linked | {"title": f"{title}: {corpus.text_column}"}) for corpus in corpora]
+        if self.is_text_unclear:
+            raise InputError("Choose the column that holds the texts.")
+        options = self.options | {"title": self.options.get("title") or self.corpus.name}
+        if self.questions:
+            options["link"] = options.get("link") or self.id
+        planned = []
+        for corpus in (self.corpus, *(self.corpus.with_roles(text=name) for name in self.questions)):
+            own = dict(options)
+            if own.get("link"):
+                own["title"] += f": {corpus.text_column}"
+            if corpus.text_column in self.tones:
+                own["tone"] = self.tones[corpus.text_column]
+            planned.append((corpus, own))
+        return planned
 
     def keep_in(self, parent: Path) -> None:
         with creating(parent / self.id) as scratch:
@@ -119,12 +183,13 @@ class Draft:
 
     @classmethod
     def load(cls, folder: Path) -> "Draft":
-        saved, corpus = read_choices(folder), Corpus.load(folder)
+        saved = read_choices(folder)
+        corpus = Corpus.load(folder)
         if to_json(saved["roles"]) != to_json(corpus.roles.options()):
             corpus = corpus.with_roles(**saved["roles"])
         workbook = saved["workbook"] and Upload(saved["workbook"], (folder / WORKBOOK).read_bytes())
         model = (folder / MODEL).read_bytes() if (folder / MODEL).exists() else None
-        choices = {name: saved[name] for name in ("options", "questions", "replaces", "source")}
+        choices = {name: saved[name] for name in _SAVED if name in saved}
         expected = saved["expected"] and Expected(*saved["expected"])
         return cls(corpus, workbook, expected, model, **choices, id=folder.name, folder=folder)
 
@@ -134,11 +199,7 @@ class Draft:
             "roles": self.corpus.roles.options(),
             "workbook": self.workbook and self.workbook.name,
             "expected": self.expected,
-            "options": self.options,
-            "questions": self.questions,
-            "replaces": self.replaces,
-            "source": self.source,
-        }
+        } | {name: getattr(self, name) for name in _SAVED}
 
 
 def wanted_encoder(options: Mapping[str, Any], detected: Sequence[str]) -> hub.Encoder | None:

@@ -6,6 +6,7 @@ import pytest
 
 from ntma import InputError, read_corpus
 from ntma.corpus import Corpus, demo, profile
+from ntma.corpus.waves import extended
 
 
 def test_every_row_has_a_text_and_a_status():
@@ -138,13 +139,15 @@ def test_a_later_wave_reads_as_it_did_apart(read, tmp_path):
     later = (
         "Why,Score,date,region,age\nslow bus,1.125,01/14/2024,north,30\nkind man,2.5,02/01/2024,north,41\n"
     )
-    old.extended(read(later), "Wave", ("Spring", "Autumn")).save(tmp_path)
+    extended(old, read(later), "Wave", ("Spring", "Autumn")).save(tmp_path)
     both = Corpus.load(tmp_path)
     assert both.texts == ["good food", "bad food", "slow bus", "kind man"]
     assert both.labels.tolist() == [1234, 2.5, 1.125, 2.5]
     assert both.dates.dt.strftime("%d %b").tolist() == ["13 Jan", "01 Feb", "14 Jan", "01 Feb"]
     assert both.column("region").tolist() == ["North", "South", "North", "North"]
     assert (both.column("age").count(), both.roles.segments) == (2, ("region", "Wave"))
-    third = both.extended(read_corpus(pd.DataFrame({"text": ["late"], "score": [4]})), "Wave", ("", "Winter"))
+    third = extended(
+        both, read_corpus(pd.DataFrame({"text": ["late"], "score": [4]})), "Wave", ("", "Winter")
+    )
     assert third.column("Wave").tolist() == ["Spring"] * 2 + ["Autumn"] * 2 + ["Winter"]
     assert third.labels.tolist() == [*both.labels, 4]
