@@ -11,11 +11,15 @@ from ntma.topics.features import unit
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_matrix  # a row for each passage, of length one or zero
 
-_MOST_SEEDS, _NEIGHBOURS = 2_000, 8
+_MOST_SEEDS = 2_000
+_NEIGHBOURS = 8
 # Cosines to a theme's centre. It must stand out among close passages, and may then reach further.
-_CORES, _REACHES = np.arange(0.45, 0.96, 0.025), np.arange(0.35, 0.96, 0.025)
-_CHANCE, _FALSE_THEMES = 1e-4, 0.1  # the p-value of a seed, and the sum of that over all seeds, at most
-_ALIKE, _MOST_COMPARED = 0.15, 300  # the median cosine of two passages of a core, at least
+_CORES = np.arange(0.45, 0.96, 0.025)
+_REACHES = np.arange(0.35, 0.96, 0.025)
+_CHANCE = 1e-4  # the p-value of a seed, at most
+_FALSE_THEMES = 0.1  # the sum of that over all seeds, at most
+_ALIKE = 0.15  # the median cosine of two passages of a core, at least
+_MOST_COMPARED = 300
 _OVERLAP = 0.3  # a core with more of its passages in earlier themes is one of those
 
 
@@ -39,12 +43,15 @@ def new_themes(vectors: Vectors, rows: np.ndarray, is_new: np.ndarray, *, widen:
     if is_new.all() or not is_new.any():
         return
     order = np.lexsort((rows, is_new))
-    vectors, rows, is_new = vectors[order], rows[order], is_new[order]
+    vectors = vectors[order]
+    rows = rows[order]
+    is_new = is_new[order]
     firsts = np.flatnonzero(np.diff(2 * rows + is_new, prepend=-1))
 
     def surprise(centres: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The smallest log p-value of each centre, and the reach that gives it."""
-        by_text, new = np.maximum.reduceat(vectors @ centres.T, firsts), is_new[firsts]
+        by_text = np.maximum.reduceat(vectors @ centres.T, firsts)
+        new = is_new[firsts]
         old_texts, new_texts = (
             np.array([(side >= reach).sum(axis=0) for reach in reaches.astype(np.float32)])
             for side in (by_text[~new], by_text[new])
@@ -79,7 +86,8 @@ def _is_one(core: Vectors) -> bool:
 def _log_tail(n_new: np.ndarray, n_old: np.ndarray, rate: float) -> np.ndarray:
     """Of the binomial. Where that underflows, Chernoff's bound still tells the reaches apart."""
     n = n_new + n_old
-    tail, bound = bdtrc(n_new - 1, n, rate), -rel_entr(n_new, n * rate) - rel_entr(n_old, n * (1 - rate))
+    tail = bdtrc(n_new - 1, n, rate)
+    bound = -rel_entr(n_new, n * rate) - rel_entr(n_old, n * (1 - rate))
     return np.log(tail, out=bound, where=tail > 1e-300)
 
 

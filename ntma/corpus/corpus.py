@@ -90,16 +90,12 @@ class Corpus:
         try:
             _ = corpus.labels
         except InputError as error:
-            if (
-                options.get("label", GUESS) is not GUESS
-                or options.get("task", GUESS) is not GUESS
-                or roles.scale
-            ):
+            is_guess = options.get("label", GUESS) is GUESS and options.get("task", GUESS) is GUESS
+            if roles.scale or not is_guess:
                 raise
             # Only the whole column shows that a guessed label has too many classes.
-            corpus = cls(
-                name, corpus.source, replace(corpus.roles, label=None, task=None), [*doubts, str(error)]
-            )
+            unlabelled = replace(corpus.roles, label=None, task=None)
+            corpus = cls(name, corpus.source, unlabelled, [*doubts, str(error)])
         _ = corpus.weights
         if options.get("date", GUESS) is not GUESS:
             _ = corpus.dates
@@ -114,7 +110,8 @@ class Corpus:
             kept.update(task=GUESS)
         if "day_first" in options and self.roles.date is None and self.roles.day_first is None:
             kept.update(date=GUESS if options["day_first"] is not None else None)
-        text, label = options.get("text"), options.get("label")
+        text = options.get("text")
+        label = options.get("label")
         claimed = [label, *(text if isinstance(text, list | tuple) else [text])]
         kept.update({role: None for role in ("label", "unit", "weight") if kept[role] in claimed})
         kept["label"] = None if kept["label"] == options.get("unit") else kept["label"]
@@ -307,12 +304,8 @@ class Corpus:
                 for key, value in saved["roles"].items()
             }
             frame = pd.read_parquet(Path(folder, "corpus.parquet"))
-            return cls(
-                saved["name"],
-                Table(frame, **source),
-                Roles(**{"by_old_rules": True} | roles),
-                saved["doubts"],
-            )
+            roles.setdefault("by_old_rules", True)
+            return cls(saved["name"], Table(frame, **source), Roles(**roles), saved["doubts"])
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The saved corpus is missing or damaged ({error}). Read the file again."
@@ -339,16 +332,17 @@ class Corpus:
 
     def _with_language(self, *, as_segment: bool) -> "Corpus":
         """Where the texts are in several languages, a column gives each one's. It follows the text."""
-        source, roles = self.source, self.roles
+        source = self.source
+        roles = self.roles
         is_in_use = LANGUAGE_COLUMN in (*roles.text, roles.label, roles.unit)
         if is_in_use or (LANGUAGE_COLUMN in self.table and source.language_of in ([], list(roles.text))):
             return self
         if len(self.languages) > 1:
             frame = self.table.assign(**{LANGUAGE_COLUMN: self.language_column(self.languages)})
             source = replace(source, frame=frame, language_of=list(roles.text))
-            segments = (
-                tuple(dict.fromkeys((LANGUAGE_COLUMN, *roles.segments))) if as_segment else roles.segments
-            )
+            segments = roles.segments
+            if as_segment:
+                segments = tuple(dict.fromkeys((LANGUAGE_COLUMN, *segments)))
         elif source.language_of:
             source = replace(source, frame=self.table.drop(columns=LANGUAGE_COLUMN), language_of=[])
             segments = tuple(name for name in roles.segments if name != LANGUAGE_COLUMN)

@@ -58,7 +58,9 @@ def parse_date(text: str, *, day_first: bool) -> datetime | None:
         text = unicodedata.normalize(
             "NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         )
-    hour = minute = second = 0
+    hour = 0
+    minute = 0
+    second = 0
     if clock := _TIME.search(text):
         hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
         if clock[4]:
@@ -96,10 +98,12 @@ def date_from_number(number: float) -> datetime | None:
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
     """What the dates themselves prove, or None when they fit both orders or contradict each other."""
-    proven, open_question = set(), False
+    proven = set()
+    open_question = False
     for text in texts:
         if parts := _YEAR_LAST.match(text.strip()):
-            first, second = int(parts[1]), int(parts[3])
+            first = int(parts[1])
+            second = int(parts[3])
             if (first > 12) != (second > 12):
                 proven.add(first > 12)
             elif first != second and parts[2] != ".":  # dotted dates put the day first everywhere
@@ -119,7 +123,8 @@ def _calendar_day(text: str, day_first: bool) -> tuple[int, int, int] | None:
         return int(parts[2]), int(parts[1]), 1
     if parts := _QUARTER.fullmatch(text):
         return int(parts[1]), 3 * int(parts[2] or parts[3]) - 2, 1
-    words, digits = re.findall(r"[^\W\d]+", text), re.findall(r"\d+", text)
+    words = re.findall(r"[^\W\d]+", text)
+    digits = re.findall(r"\d+", text)
     if len(words) != 1 or words[0] not in _MONTHS or any(len(run) > 4 for run in digits):
         return None
     if len(digits) == 1 and len(digits[0]) == 4:
@@ -132,4 +137,6 @@ def _calendar_day(text: str, day_first: bool) -> tuple[int, int, int] | None:
 
 def _full_year(digits: str) -> int:
     year = int(digits)
-    return year if len(digits) > 2 else year + (2000 if year < 69 else 1900)
+    if len(digits) > 2:
+        return year
+    return year + (2000 if year < 69 else 1900)

@@ -223,7 +223,9 @@ def _text_score(column: Column) -> float:
     if column.holds_numbers or column.holds_dates:
         return float(named_text)
     seen: set[str] = set()
-    score, running, tokens = 0.0, 0, 0
+    score = 0.0
+    running = 0
+    tokens = 0
     stride = len(column.filled) // _SCORED_VALUES + 1
     for value in list(column.filled)[::stride]:
         phrases = {phrase.strip() for phrase in _LIST_SEPARATOR.split(value)} - seen

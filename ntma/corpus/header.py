@@ -54,11 +54,9 @@ def find_layout(head: Sequence[Row]) -> Layout:
     top = _top_row(rows)
     body = [row for row in rows[top + 1 :] if any(row)]
     titles = [" ".join(row) for row in rows[:top] if any(row)]
-    notes = (
-        [f"Skipped {counted(len(titles), 'row')} above the table: {quoted_list(titles, 3)}."]
-        if titles
-        else []
-    )
+    notes = []
+    if titles:
+        notes.append(f"Skipped {counted(len(titles), 'row')} above the table: {quoted_list(titles, 3)}.")
     header = rows[top] if rows else []
     if _are_orange_rows(rows[top + 1 : top + 3]):
         flags = enumerate(rows[top + 2])
@@ -94,7 +92,8 @@ def _top_row(rows: Sequence[Row]) -> int:
     if max(map(_filled, rows), default=0) == 1:
         return _top_of_single_column(rows, used)
     for position, number in enumerate(used[:_MAX_TITLE_ROWS]):
-        row, body = rows[number], [rows[later] for later in used[position + 1 :]]
+        row = rows[number]
+        body = [rows[later] for later in used[position + 1 :]]
         after_gap = [not any(rows[later - 1]) for later in used[position + 1 :]]
         if not body or _continues_header(row, body) or not _is_title(row, body, after_gap):
             gap_above = number > 0 and not any(rows[number - 1])
@@ -183,7 +182,8 @@ def _is_import_row(row: Row) -> bool:
 
 def _evidence(row: Row, body: Sequence[Row]) -> tuple[int, int]:
     """How many cells stand apart from the column below them, and how many belong to it."""
-    apart = belong = 0
+    apart = 0
+    belong = 0
     body = body[2:] if len(body) > 5 else body  # which may be more of the header
     asks = _filled(row) > 1 and any(cell.endswith(("?", "？")) for cell in row)
     for position, cell in enumerate(row[:_JUDGED_COLUMNS]):
@@ -311,7 +311,9 @@ def _holds_units(header: Row, body: Sequence[Row]) -> bool:
 
 
 def _joined_header(header: Row, options: Row) -> tuple[list[str], list[str]]:
-    names, questions, question = [], [], ""
+    names = []
+    questions = []
+    question = ""
     for name, option in zip_longest(header, options, fillvalue=""):
         question = name or (question if option else "")
         names.append(f"{question} - {option}" if option and fold(option) not in _PLACEHOLDERS else question)

@@ -62,7 +62,8 @@ def number_codes(column: Column) -> list[str]:
     real = rows.keys() - _NUMBER_CODES - {-1}
     if len(real) < 2:
         return []
-    low, high = min(real), max(real)
+    low = min(real)
+    high = max(real)
     reach = max(high, -low)
     is_scale = len(real) > (high - low) / 2
     codes = [

@@ -88,6 +88,5 @@ def is_field_name(name: str) -> bool:
 def _singular(word: str) -> str:
     if word.endswith("ies"):
         return word[:-3] + "y"
-    return (
-        word[:-1] if word.endswith("s") and word not in ("nps", "avis", "ts") and word[-2:] != "ss" else word
-    )
+    is_plural = word.endswith("s") and not word.endswith("ss") and word not in ("nps", "avis", "ts")
+    return word[:-1] if is_plural else word

@@ -63,7 +63,8 @@ def read_chunks(
     only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
     if isinstance(only, str | os.PathLike | Upload) and not _is_folder(only):
         file = _files(only)[0]
-        name, tables = _stem(file), file_chunks(file, sheet, rows)
+        name = _stem(file)
+        tables = file_chunks(file, sheet, rows)
     else:
         name, whole = _read(source, sheet)
         tables = iter([whole])
@@ -116,11 +117,9 @@ def _files(location: object, *, keep_folders: bool = False) -> list[File]:
         files = [File(path.name, path)]
     else:
         raise InputError(f"There is no file or folder {quoted(location)}. Check the path.")
-    return (
-        [File(Path(str(file.content)).resolve().as_posix(), file.content) for file in files]
-        if keep_folders
-        else files
-    )
+    if keep_folders:
+        return [File(Path(str(file.content)).resolve().as_posix(), file.content) for file in files]
+    return files
 
 
 def _relative(files: list[File]) -> list[File]:

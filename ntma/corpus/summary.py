@@ -39,7 +39,8 @@ class Profile:
 
 
 def profile(corpus: Corpus) -> Profile:
-    texts, usable = corpus.text_series, np.flatnonzero(corpus.status == "ok")
+    texts = corpus.text_series
+    usable = np.flatnonzero(corpus.status == "ok")
     # By their hashes, since a list or a set of a million texts would double their memory.
     n_distinct = len(np.unique(np.fromiter(map(hash, texts), np.int64, len(texts))[usable]))
     unit = "characters" if corpus.languages[0] in _UNSPACED_LANGUAGES else "words"
@@ -93,7 +94,8 @@ def _text_notes(corpus: Corpus, distinct: int, usable: int) -> list[str]:
 
 
 def _label_notes(corpus: Corpus, labelled: int, balance: dict[str, int]) -> list[str]:
-    roles, notes = corpus.roles, []
+    roles = corpus.roles
+    notes = []
     if roles.label is None:
         return []
     if labelled < len(corpus):

@@ -53,7 +53,8 @@ def unique_names(names: Iterable[object]) -> list[str]:
     taken: dict[str, None] = {}
     copies: dict[str, int] = {}
     for position, name in enumerate(wanted, start=1):
-        stem = candidate = name or f"Column {position}"
+        stem = name or f"Column {position}"
+        candidate = stem
         while candidate in taken or (candidate != name and candidate in reserved):
             copies[stem] = copies.get(stem, 1) + 1
             candidate = f"{stem} ({copies[stem]})"
@@ -97,16 +98,17 @@ def cell_kind(cell: Any) -> str | None:
     if isinstance(cell, numbers.Integral):
         return "Int64" if abs(int(cell)) < 2**53 else "str"
     if isinstance(cell, float | np.floating | Decimal):
-        return (
-            "Int64" if math.isfinite(cell) and abs(float(cell)) < 2**53 and cell == int(cell) else "float64"
-        )
+        is_whole = math.isfinite(cell) and abs(float(cell)) < 2**53 and cell == int(cell)
+        return "Int64" if is_whole else "float64"
     return "datetime64[us]" if isinstance(cell, date) and not getattr(cell, "tzinfo", None) else "str"
 
 
 def typed_column(cells: Sequence[Any], kinds: Collection[str | None] | None = None) -> pd.Series:
     """Cells of one kind keep it, and a mixture becomes text. `kinds` may come from a longer column."""
     found = set(map(cell_kind, cells) if kinds is None else kinds) - {None}
-    dtype = "float64" if found == {"Int64", "float64"} else found.pop() if len(found) == 1 else "str"
+    if found == {"Int64", "float64"}:
+        found = {"float64"}
+    dtype = found.pop() if len(found) == 1 else "str"
     if dtype == "str":
         return pd.Series([cell_text(cell) or None for cell in cells], dtype="str")
     return pd.Series([cell if cell_kind(cell) else None for cell in cells], dtype=object).astype(dtype)

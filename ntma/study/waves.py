@@ -38,8 +38,12 @@ if TYPE_CHECKING:
 
 Chosen: TypeAlias = Mapping[str, str | None]  # for a column of the study, the new file's, or None for none
 FEWEST_TELLING_ANSWERS = 20  # that occur once: so many are not all written again by chance
-FEWEST_MENTIONS, LEAST_RATE, MOST_PROPOSALS = 5, 0.01, 8
-MOST_PASSAGES, NAMING_PASSAGES, BLOCK = 5_000, 300, 50_000
+FEWEST_MENTIONS = 5
+LEAST_RATE = 0.01
+MOST_PROPOSALS = 8
+MOST_PASSAGES = 5_000
+NAMING_PASSAGES = 300
+BLOCK = 50_000
 
 
 @dataclass(frozen=True)
@@ -215,7 +219,8 @@ def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
 
     With no earlier wave to go by, the passages that count for no topic are set against those that do.
     """
-    old, scored = snapshot.store, snapshot.store.scored
+    old = snapshot.store
+    scored = snapshot.store.scored
     scored.check_teachable()
     counted = [snapshot.coding.counted(topic).passages for topic in snapshot.topics.listed]
     numbers, number = _wave_numbers(old, wave)
@@ -227,11 +232,13 @@ def uncovered(snapshot: Snapshot, wave: str | None) -> pd.DataFrame:
         is_new &= ~is_known
     rows = np.union1d(_sampled_rows(scored, is_new), _sampled_rows(scored, is_known))
     at = np.flatnonzero(np.isin(scored.rows, rows) & (is_new | is_known))
-    found, names = [], []
+    found = []
+    names = []
     with suppress(InputError, TrainingError):  # there is too little text to find anything in
         if is_new.any() and is_known.any():
             model = old.model if _reads_any_word(old.model) else _fitted_to(old, at)
-            vectors, in_topics = _vectors(old, model, at), [np.isin(at, own) for own in counted]
+            vectors = _vectors(old, model, at)
+            in_topics = [np.isin(at, own) for own in counted]
             themes = (
                 theme
                 for theme in new_themes(vectors, scored.rows[at], is_new[at], widen=is_later)
@@ -279,7 +286,8 @@ def _fitted_to(old: Store, at: np.ndarray) -> "TopicModel":
 
 
 def _texts(old: Store, at: np.ndarray) -> pd.Series:
-    whole, cut = old.texts.iloc[old.scored.rows[at]], old.passages
+    whole = old.texts.iloc[old.scored.rows[at]]
+    cut = old.passages
     return pd.Series(
         [text[cut.starts[i] : cut.ends[i]] for i, text in zip(at, whole, strict=True)], dtype="str"
     )

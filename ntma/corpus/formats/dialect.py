@@ -47,7 +47,8 @@ class Records:
 
     def __iter__(self) -> Iterator[list[str]]:
         csv.field_size_limit(_MAX_CELL)
-        dialect, held = self._dialect, self._held
+        dialect = self._dialect
+        held = self._held
         while True:
             reader = csv.reader(
                 self._feed(),
@@ -141,7 +142,8 @@ def sniff(stream: TextIO, *, expect_table: bool) -> Dialect:
 def _agreement(stream: TextIO, dialect: Dialect, expect_table: bool) -> float:
     stream.seek(0)
     records = Records(stream, dialect)
-    rows, characters = [], 0
+    rows = []
+    characters = 0
     for row in islice(filter(None, records), _SAMPLE_RECORDS):
         rows.append(row)
         characters += sum(map(len, row))

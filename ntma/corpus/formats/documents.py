@@ -77,7 +77,9 @@ def _page(html: str) -> lxml.html.HtmlElement:
 def _visible_text(root: lxml.html.HtmlElement) -> str:
     parts = []
     for event, element in lxml.etree.iterwalk(root, events=("start", "end")):
-        text = element.text if event == "start" else None if element is root else element.tail
+        if event == "end" and element is root:
+            break
+        text = element.text if event == "start" else element.tail
         parts += ["" if element.tag in _INLINE_TAGS else "\n", (text or "").replace("\n", " ")]
     return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(parts).split("\n"))))
 

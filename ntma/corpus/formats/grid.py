@@ -47,9 +47,9 @@ def laid_out(layout: Layout, columns: Sequence[pd.Series], *, keep: Collection[i
     descriptions = {
         name: text for name, text in layout.descriptions.items() if name in frame and text != name
     }
-    roles: dict[str, str | None] = (
-        {"label": names[layout.label]} if layout.label is not None and layout.label in cells else {}
-    )
+    roles: dict[str, str | None] = {}
+    if layout.label is not None and layout.label in cells:
+        roles["label"] = names[layout.label]
     return Table(frame, notes, descriptions, roles=roles, lacks_null=True)
 
 

@@ -88,7 +88,9 @@ def _line_records(file: File, notes: list[str]) -> Iterator[Record]:
 
 def _values(file: File) -> list[Any]:
     """One JSON value, or several in a row."""
-    text, values, position = file.text().rstrip(), [], 0
+    text = file.text().rstrip()
+    values = []
+    position = 0
     try:
         while position < len(text):
             position = json.decoder.WHITESPACE.match(text, position).end()  # type: ignore[attr-defined]
@@ -190,12 +192,14 @@ def _unformatted(text: Any) -> Any:
     if not isinstance(text, list) or not any(isinstance(piece, dict) for piece in text):
         return text
     pieces = [piece.get("text") if isinstance(piece, dict) else piece for piece in text]
-    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else text
+    return "".join(map(str, pieces)) if all(isinstance(piece, str) for piece in pieces) else text
 
 
 def _check_depth(depth: int, value: Any = None) -> None:
     if depth > MAX_JSON_DEPTH:
         raise InputError(_TOO_DEEP)
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    for inner in value.values() if isinstance(value, dict) else value:
         if isinstance(inner, dict | list):
             _check_depth(depth + 1, inner)

@@ -61,12 +61,17 @@ class _Parser(rispy.RisParser):
     def __init__(self, style: _Style) -> None:
         tags = [style.start, *re.split("[ ,]", style.fields)]
         super().__init__(mapping=dict(zip(tags, tags, strict=True)), list_tags=tags, skip_unknown_tags=True)
-        self.START_TAG, self.END_TAG = style.start, "\0"
+        self.START_TAG = style.start
+        self.END_TAG = "\0"
         self._line = re.compile(style.line)
 
     def parse_line(self, line: str) -> tuple[str | None, str]:
         parts = self._line.fullmatch(line)
-        return (parts[1], parts[2].strip()) if parts else (line if line == "\0" else None, line.strip())
+        if parts:
+            return parts[1], parts[2].strip()
+        if line == self.END_TAG:
+            return line, ""
+        return None, line.strip()
 
 
 def is_tagged(opening: str) -> bool:
@@ -100,7 +105,8 @@ def read_bibtex(file: File) -> Table:
         return latex.latex_to_text(re.sub(r"(?<!\\)([%&$#])", r"\\\1", text))  # exports leave these bare
 
     wanted = set(re.split("[ ,]", _BIBTEX_FIELDS))
-    records, broken = [], []
+    records = []
+    broken = []
     for block in bibtexparser.parse_string(file.text()).blocks:
         entry = getattr(block, "ignore_error_block", block)  # a repeated key or field does no harm here
         if isinstance(entry, bibtexparser.model.Entry):

@@ -33,7 +33,8 @@ def read_workbook(file: File, sheet: str | int | None = None) -> Table:
     name, grid = max(grids, key=lambda pair: _text_size(pair[1])) if len(candidates) > 1 else next(grids)
 
     table = read_grid(grid)
-    table.sheets, table.sheet = names, name
+    table.sheets = names
+    table.sheet = name
     if sheet is None and len(names) > 1:
         others = quoted_list(other for other in names if other != name)
         table.notes.insert(
