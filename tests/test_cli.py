@@ -188,7 +188,7 @@ def test_word_lists_are_split_and_unmatched_words_named(run):
 
 def test_the_download_is_announced_and_training_goes_on_without_it(run, monkeypatch, capsys):
     monkeypatch.setattr(hub, "ENGLISH", hub.Encoder("absent/encoder", megabytes=91))
-    monkeypatch.setattr(hub._Transfer, "run", lambda transfer: None)  # as with no connection
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # as with no connection
     words = ["train", "reviews.csv", "--no-label", "--language", "en", "--out", "new", "--overwrite"]
     for options, announced in ((QUICK[2:], True), (QUICK, False)):
         assert main([*words, *options]) == 0

@@ -15,10 +15,6 @@ MOST_PROBABILITY_COLUMNS = 30
 ADDED_WEIGHT = 2  # against trained topics in one passage: a person asked for the added one
 
 
-def feelings(tone: np.ndarray) -> np.ndarray:
-    raise NotImplementedError
-
-
 class Coding:
     """Everything is worked out on first use, and then kept."""
 

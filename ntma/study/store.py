@@ -12,7 +12,7 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,8 +29,10 @@ from ntma.analysis.evaluation import Scores
 from ntma.analysis.stability import Stability
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
-from ntma.errors import InputError
+from ntma.errors import EncoderNeeded, InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
+from ntma.model import hub
+from ntma.model.progress import Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study.deciding import Deciding
@@ -78,6 +80,7 @@ _MARK = b"ntma-crc32:"
 _UNSEALED = {"checksum": "ntma-crc32:00000000"}
 _MATRIX_PARTS = ("data", "indices", "indptr")
 _PASSAGE_PARTS = ("offsets", "starts", "ends", "sizes", "opens")
+_READ_AT_ONCE = 100  # texts, between two reports of progress
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
@@ -113,6 +116,7 @@ class Manifest:
     seconds: float
     waves: Waves | None = None
     link: str | None = None  # shared by the studies of one upload's questions
+    light: bool = False  # its features were dropped to make it small, as the demo's are
 
 
 # Stored under the names of `Manifest`'s fields. After a rename in the code, the old key stays on the left.
@@ -134,6 +138,7 @@ def _manifest_from(saved: dict[str, Any]) -> Manifest:
         frame=CodeFrame.from_json(saved["frame"]),
         scores=saved["scores"] and Scores.from_json(saved["scores"]),
         waves=saved["waves"] and Waves(saved["waves"]["column"], saved["waves"]["sizes"]),
+        light=saved.get("light", False),
         **{name: saved[key] for key, name in _MANIFEST_KEYS.items()},
     )
 
@@ -176,16 +181,18 @@ def _saved_manifest(manifest: Manifest, folder: Path, encoder: Path | None) -> d
         "frame": manifest.frame.to_json(),
         "scores": manifest.scores and manifest.scores.to_json(),
         "waves": manifest.waves and {"column": manifest.waves.column, "sizes": manifest.waves.sizes},
+        "light": manifest.light,
     } | {key: getattr(manifest, name) for key, name in _MANIFEST_KEYS.items()}
 
 
 class Store:
     """The files of one study, read on first use and then kept. Only `model` imports torch."""
 
-    def __init__(self, folder: Path, device: str = "auto") -> None:
+    def __init__(self, folder: Path, device: str = "auto", download: bool = True) -> None:
         _finish_interrupted_swap(folder)
         self.folder = folder
         self.device = device
+        self.download = download
         self.identity = _stamp(folder / MANIFEST)
         self._added: dict[str, tuple[object, Any]] = {}
         self._unsaved: dict[str, Any] = {}
@@ -259,8 +266,18 @@ class Store:
         texts = pa.table({"text": self.corpus.text_series}).combine_chunks()["text"]
         return pd.Series(texts, name="text", dtype="str")
 
+    @property
+    def encoder(self) -> hub.Encoder:
+        return hub.encoder_named(self.manifest.provenance["method"]["encoder"])
+
+    def _check_may_fetch(self) -> None:
+        if self.manifest.light and not self.download:
+            raise EncoderNeeded("This needs the study's encoder, and its texts read with it once.")
+
     @cached_property
     def model(self) -> "TopicModel":
+        if self.manifest.light and not self.encoder.is_downloaded:
+            self._check_may_fetch()
         from ntma.model import load
 
         kept_off_gpu = self.device == "auto" and self.manifest.options.get("device") == "cpu"
@@ -347,8 +364,29 @@ class Store:
 
     def _features_of(self, rows: np.ndarray | None) -> PassageFeatures:
         if self.features is None:
+            self._check_may_fetch()
             return read_rows(self.model, self.texts, rows)
         return features_at(self.features, rows)
+
+    def restore_features(self, report: Reporter) -> None:
+        if not hub.download(self.encoder, report.part(0, 0.3)):
+            raise InputError(f"{hub.why_missing(self.encoder)} Check the connection, and try again.")
+        advance = report.counting("Reading the texts by their meaning", 0.3, 1)
+        parts = []
+        for first in range(0, len(self.texts), _READ_AT_ONCE):
+            parts.append(read_rows(self.model, self.texts.iloc[first : first + _READ_AT_ONCE], None))
+            advance(first / len(self.texts))
+        self.replace_features(PassageFeatures.joined(parts))
+
+    def replace_features(self, features: PassageFeatures | None) -> None:
+        """With None the study is light. The manifest changes, so whoever has it open must open it again."""
+        with self.editing():
+            if features is None:
+                (self.folder / FEATURES).unlink(missing_ok=True)
+            else:
+                _write_arrays(self.folder / FEATURES, features.arrays())
+            manifest = replace(self.manifest, light=features is None)
+            _write_added(self.folder / MANIFEST, _saved_manifest(manifest, self.folder, self.encoder_file))
 
     @cached_property
     def passages(self) -> Passages:

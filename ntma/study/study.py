@@ -17,6 +17,7 @@ from ntma.analysis.evaluation import Scores
 from ntma.analysis.sweep import Sweep
 from ntma.corpus import Corpus
 from ntma.errors import InputError
+from ntma.model import hub
 from ntma.model.progress import Callback, Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
@@ -66,9 +67,9 @@ class Revision(NamedTuple):
 class Study:
     """Safe to keep and to share between threads: it notices edits and results from other processes."""
 
-    def __init__(self, folder: str | Path, *, device: str = "auto") -> None:
+    def __init__(self, folder: str | Path, *, device: str = "auto", download: bool = True) -> None:
         self.folder = Path(folder).absolute()
-        self._store = store.Store(self.folder, device)
+        self._store = store.Store(self.folder, device, download)
         self._latest: Snapshot | None = None
         self._fixed: Snapshot | None = None  # of a view that `renamed` gave
         self._just_fitted: tuple[TopicModel, TokenisedTexts | None] | None = None
@@ -109,9 +110,12 @@ class Study:
     # Making and opening
 
     @classmethod
-    def open(cls, folder: str | Path, *, device: str = "auto") -> "Study":
-        """`device` is where the model runs. "auto" is the CPU for a study trained with `device="cpu"`."""
-        return cls(folder, device=device)
+    def open(cls, folder: str | Path, *, device: str = "auto", download: bool = True) -> "Study":
+        """`device` is where the model runs. "auto" is the CPU for a study trained with `device="cpu"`.
+
+        With `download=False`, a light study raises `EncoderNeeded` where it would fetch or run its encoder.
+        """
+        return cls(folder, device=device, download=download)
 
     @classmethod
     def train(
@@ -279,6 +283,20 @@ class Study:
     def encoder_file(self) -> Path | None:
         """Where the model's encoder is, if it is kept once for all the studies of a workspace."""
         return self._store.encoder_file
+
+    @property
+    def wanted_encoder(self) -> hub.Encoder | None:
+        """For a light study, the encoder that `restore_features` would use."""
+        return self._store.encoder if self._store.manifest.light else None
+
+    def drop_features(self) -> None:
+        """Make the study light, as the demo is shipped. Open it again afterwards."""
+        self._store.replace_features(None)
+
+    def restore_features(self, progress: Callback | None = None) -> None:
+        """Fetch a light study's encoder, and read its passages with it. Open it again afterwards."""
+        if self.wanted_encoder:
+            self._store.restore_features(Reporter(progress))
 
     def model_file(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -875,7 +893,6 @@ class Study:
             topics=snapshot.visible_topics,
             shares=coding.shares,
             mentioned=coding.mentioned,
-            tone=coding.tone,
             feelings=coding.feelings if snapshot.has_tone else None,
             checks=snapshot.checks,
             passages=None if tone is None else PassageTones(scored.rows, tone, coding.strengths.astype(bool)),
@@ -1042,14 +1059,38 @@ class Study:
         """Score new texts, compare their topics with the study's, and place them on its map."""
         return applying.apply(self._snapshot, corpus)
 
-    def add_wave(self, corpus: Corpus, name: str | None = None, *, progress: Callback | None = None) -> None:
-        """Score a new file's rows and add them after the study's own. Topics, names and edits stay."""
+    def add_wave(
+        self,
+        corpus: Corpus,
+        name: str | None = None,
+        *,
+        columns: waves.Chosen | None = None,
+        progress: Callback | None = None,
+    ) -> None:
+        """Score a new file's rows and add them after the study's own. Topics, names and edits stay.
+
+        `columns` says which of the file's stands for one of the study's, or None that it has none.
+        """
         report = Reporter(progress)
-        device = self._store.device
-        contents = waves.with_wave(self._store, corpus, name, report)
-        kept = partial(waves.kept_files, self._store, contents)
-        self._save(contents, self.folder.resolve(), kept, True, report)
-        self.__dict__ = vars(Study(self.folder, device=device))
+        self._become(waves.with_wave(self._store, corpus, name, report, columns), report)
+
+    def check_wave(
+        self, corpus: Corpus, name: str | None = None, *, columns: waves.Chosen | None = None
+    ) -> None:
+        """Raise what `add_wave` would raise about the name, the columns and repeated rows."""
+        waves.joined(self._store, corpus, name, columns)
+
+    def remove_wave(self, name: str | None = None) -> str:
+        """Take out the last wave, with the rulings on its rows, and return its name. `name` must be that."""
+        contents = waves.without_last_wave(self._store, name)
+        last = str(self.waves.index[-1])
+        self._become(contents, Reporter(None))
+        return last
+
+    def _become(self, contents: store.Contents, report: Reporter) -> None:
+        old = self._store
+        self._save(contents, self.folder.resolve(), partial(waves.kept_files, old, contents), True, report)
+        self.__dict__ = vars(Study(self.folder, device=old.device, download=old.download))
 
     @property
     def waves(self) -> pd.DataFrame:

@@ -223,7 +223,13 @@ def test_a_named_topic_that_catches_nothing_has_no_top_words(study, tmp_path):
 
 def test_an_edit_made_while_a_wave_is_placed_on_the_map_is_kept(study, monkeypatch):
     study.build_map(pd.DataFrame(study.shares.dropna().iloc[:, :2].set_axis(["x", "y"], axis=1)))
-    monkeypatch.setattr("ntma.study.mapping.extended", lambda *_: Study.open(study.folder).rename(0, "Late"))
+    late = ["Late"]
+
+    def edit_once(*_):
+        if late:
+            Study.open(study.folder).rename(0, late.pop())
+
+    monkeypatch.setattr("ntma.study.mapping.extended", edit_once)
     study.add_wave(corpus_of(answers(150, 1)[0]))
     assert study.topic_names[0] == "Late"
 
