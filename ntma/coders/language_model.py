@@ -20,6 +20,7 @@ TEXTS_AT_ONCE = 10  # in one request to a hosted model, which charges for the fr
 CHARACTERS_AT_ONCE = 3_000  # with a frame and the reply, this fits the 4,096 tokens of a default Ollama
 _MOST_CODES = 10  # of one text. A small model that is given no limit may never stop
 _LONGEST_QUOTE = 200
+_FAILURES_AT_FIRST = 3  # texts, after which a model that has coded none is given up
 _HOSTED_AT_ONCE = 4  # requests; a model on this computer gains little from more than one
 
 _INSTRUCTIONS = """\
@@ -79,6 +80,7 @@ class LanguageModel:
         self.seconds_a_text: float | None = None  # once `try_out` has measured it
         self.texts_at_once = texts_at_once or (1 if self.server.is_local else TEXTS_AT_ONCE)
         self._has_coded = False
+        self._n_failed = 0
         self._trouble = ""
 
     def __repr__(self) -> str:
@@ -106,7 +108,8 @@ class LanguageModel:
         replies = iter([codes for batch in self._batches(every_part) for codes in self._read(batch, topics)])
         coded = [_joined([next(replies) for _ in of_text]) for of_text in parts]
         self._has_coded |= any(codes is not None for codes in coded)
-        if len(texts) > 1 and not self._has_coded:
+        self._n_failed += coded.count(None)
+        if self._n_failed >= _FAILURES_AT_FIRST and not self._has_coded:
             raise InputError(f"“{self.name}” could code no text, because {self._trouble}.")
         return coded
 

@@ -25,15 +25,15 @@ Reply with JSON alone: {{"sentences": [{{"quotes": [<numbers>], "sentence": <sen
 
 # "One" is left out, as it is also an article or a pronoun.
 _NUMBER_WORDS = {
-    "en": "two three four five six seven eight nine ten eleven twelve (thir|four|fif|six|seven|eigh|nine)teen"
-    " (twen|thir|for|fif|six|seven|eigh|nine)ty hundreds? thousands? dozens? half thirds? quarters? percent"
-    " majority minority",
-    "de": "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf zwanzig hunderte? tausende? dutzende?"
-    " hälfte drittel viertel prozent mehrheit minderheit",
-    "es": "dos tres cuatro cinco seis siete ocho nueve diez veinte cien cientos? mil miles docenas? mitad"
-    " tercios? mayoría minoría",
-    "fr": "deux trois quatre cinq six sept huit neuf dix vingt cents? centaines? mille milliers douzaines?"
-    " moitié tiers quarts? majorité minorité",
+    "English": """two three four five six seven eight nine ten eleven twelve
+        (thir|four|fif|six|seven|eigh|nine)teen (twen|thir|for|fif|six|seven|eigh|nine)ty hundreds?
+        thousands? dozens? half thirds? quarters? percent majority minority""",
+    "German": """zwei drei vier fünf sechs sieben acht neun zehn elf zwölf zwanzig hunderte? tausende?
+        dutzende? hälfte drittel viertel prozent mehrheit minderheit""",
+    "Spanish": """dos tres cuatro cinco seis siete ocho nueve diez veinte cien cientos? mil miles docenas?
+        mitad tercios? mayoría minoría""",
+    "French": """deux trois quatre cinq six sept huit neuf dix vingt cents? centaines? mille milliers
+        douzaines? moitié tiers quarts? majorité minorité""",
 }
 
 
@@ -43,7 +43,7 @@ class Sentence(NamedTuple):
 
 
 def summarise(
-    model: LanguageModel, topic: str, quotes: list[str], *, question: str, language: str, language_code: str
+    model: LanguageModel, topic: str, quotes: list[str], *, question: str, language: str
 ) -> list[Sentence]:
     """Raises `Unusable` if the model writes no sentence that has a quote and no number."""
     instructions = _INSTRUCTIONS.format(question=asked(question), language=language)
@@ -61,7 +61,7 @@ def summarise(
             if isinstance(error, TooMuch):
                 quotes = quotes[: (len(quotes) + 1) // 2]
             continue
-        best = max(best, _sentences_in(reply, len(quotes), language_code), key=len)
+        best = max(best, _sentences_in(reply, len(quotes), language), key=len)
         if len(best) > 1:
             break
         instructions += "\nA sentence with a number, or without quotes, is thrown away."
@@ -70,13 +70,13 @@ def summarise(
     return best
 
 
-def holds_number(text: str, language_code: str) -> bool:
-    in_words = _NUMBER_WORDS.get(language_code, "").split()
+def holds_number(text: str, language: str) -> bool:
+    in_words = _NUMBER_WORDS.get(language.capitalize(), "").split()
     pattern = "|".join([r"[\d%¼-¾⅐-⅞]", *(rf"\b{word}\b" for word in in_words)])
     return bool(re.search(pattern, text, re.IGNORECASE))
 
 
-def _sentences_in(reply: dict[str, Any], n_quotes: int, language_code: str) -> list[Sentence]:
+def _sentences_in(reply: dict[str, Any], n_quotes: int, language: str) -> list[Sentence]:
     given = reply.get("sentences")
     sentences: dict[str, Sentence] = {}
     for entry in given if isinstance(given, list) else ():
@@ -85,6 +85,6 @@ def _sentences_in(reply: dict[str, Any], n_quotes: int, language_code: str) -> l
         text = one_line(entry.get("sentence"))
         cited = [place for place in range(n_quotes) if str(place + 1) in map(str, entry["quotes"])]
         is_whole = 0 < len(text) < _LONGEST_SENTENCE  # at the limit, the schema has cut it off
-        if cited and is_whole and not holds_number(text, language_code):
+        if cited and is_whole and not holds_number(text, language):
             sentences[text] = Sentence(text, cited[:_MOST_QUOTES])
     return list(sentences.values())[:_MOST_SENTENCES]

@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 
-from ntma.coders import LanguageModel
+from ntma import LanguageModel, Study
 from tests.coders.mock import MODEL, mock_server
+from tests.toned import SUBJECTS, reviews, toned_study
 
 
 @pytest.fixture
@@ -15,3 +18,14 @@ def mock(monkeypatch):
 @pytest.fixture
 def model(mock):
     return LanguageModel(mock.address, MODEL, texts_at_once=10)
+
+
+@pytest.fixture(scope="session")
+def lounge(tmp_path_factory):
+    """Four given topics, named for the columns of `reviews` that hold the truth."""
+    return toned_study(tmp_path_factory.mktemp("lounge") / "study", reviews(300), code_frame=list(SUBJECTS))
+
+
+@pytest.fixture
+def study(lounge, tmp_path):
+    return Study.open(shutil.copytree(lounge.folder, tmp_path / "study"))

@@ -195,7 +195,7 @@ def test_a_name_that_is_taken_is_asked_for_again(mock, model):
 def test_a_summary_keeps_only_sentences_with_a_quote_and_no_number(mock, model):
     said = {"40% find it dear.": [1], "Half find it dear.": [1], "It rose.": [7], "It is dear.": [2, 9]}
     mock.always = completion({"sentences": [{"sentence": text, "quotes": at} for text, at in said.items()]})
-    assert summarise(model, "Price", ["a", "b"], **WRITING, language_code="en") == [("It is dear.", [1])]
+    assert summarise(model, "Price", ["a", "b"], **WRITING) == [("It is dear.", [1])]
     mock.always = completion({"sentences": [{"sentence": "3 said so.", "quotes": [1]}]})
     with pytest.raises(Unusable, match="held a number"):
-        summarise(model, "Price", ["a", "b"], **WRITING, language_code="en")
+        summarise(model, "Price", ["a", "b"], **WRITING)

@@ -45,14 +45,13 @@ def _convert(source: Path, target: Path) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
-    tokens, _, kinds = zip(*gguf.BpeVocab(source).all_tokens(), strict=True)
+    tokens = [token for token, *_ in gguf.BpeVocab(source).all_tokens()]
     special = {token["id"] for token in json.loads((source / "tokenizer.json").read_bytes())["added_tokens"]}
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [kind if at in special else gguf.TokenType.NORMAL for at, kind in enumerate(kinds)]
-    )
+    kinds = [gguf.TokenType.CONTROL if at in special else gguf.TokenType.NORMAL for at in range(len(tokens))]
+    writer.add_token_types(kinds)
     gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
