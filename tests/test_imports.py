@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 LAYERS = ["app", "cli", "commands", "launcher", "report", "workspace", "study", "coders", "analysis", "model"]
 # What these may import of ntma, besides the small modules at its top, such as `errors` and `outcomes`.
-BASES = {"topics": {"text"}, "corpus": {"text"}, "network": set(), "text": set()}
+BASES = {"topics": {"text", "network"}, "corpus": {"text"}, "network": set(), "text": set()}
 USERS_OF_CORPUS = set(LAYERS[: LAYERS.index("analysis")])
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.model.bench import PEERS, Bench, fit
 from benchmarks.model.corpora import OPENINGS, Reference
 from ntma import TopicModel, TrainingError
-from ntma.model.start.words import infer_shares
+from ntma.topics.documents import infer_shares
 
 Row = dict[str, Any]
 CORPORA = ("20ng", "20ng_clean", "banking77", "moviescale", "reuters", "zh_chnsenticorp")

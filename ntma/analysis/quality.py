@@ -43,7 +43,7 @@ def completion_perplexity(
     counts: sparse.csr_matrix, beta: np.ndarray, *, pseudo_count: float = 0.1, seed: int = 0
 ) -> float:
     """Infer shares from a random half of each document's tokens, and score the other half."""
-    from ntma.model.start.words import infer_shares
+    from ntma.topics.documents import infer_shares
 
     counts = sparse.csr_matrix(counts[:PERPLEXITY_DOCUMENTS], dtype=np.float32)
     seen = counts.copy()

@@ -1,7 +1,8 @@
 """`TopicModel`, the scikit-learn face of TAM."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +15,10 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
 from ntma.memory import return_free_memory
+from ntma.model.encoding import HELD_WORDS, is_encoded, with_states
 from ntma.model.explanation import Explanation, explain
-from ntma.model.fitting import Fit
-from ntma.model.inference import Fitted, Inference, infer, with_states
+from ntma.model.fitting import fit_model
+from ntma.model.inference import Fitted, Inference, infer
 from ntma.model.labels import as_labels
 from ntma.model.mentioning import features_in
 from ntma.model.progress import Callback, Reporter
@@ -96,13 +98,19 @@ class TopicModel(BaseEstimator):
         """Fit on `rows`, to which `y` and `groups` belong, then read every text. None is encoded twice."""
         report = Reporter(progress)
         texts = TokenisedTexts.of(texts)
-        # Past the sample that it learns from, only the reading takes longer.
-        fitted_at = _FITTED_AT * (AMPLE_TOKENS / max(len(texts.ids), AMPLE_TOKENS)) ** 0.4
+        fitted_at = _FITTED_AT * self._share_of_the_fit(len(texts.ids))
         texts = self._fit(texts, y, groups, Reporter(report.part(0, fitted_at)), rows)
         return_free_memory()
         inference = self.infer(texts, progress=report.part(fitted_at, 1))
         return_free_memory()
-        return replace(inference, texts=texts if texts.states else None)
+        encoder = self._fitted.pretrained
+        return replace(inference, texts=texts if encoder and is_encoded(texts, encoder) else None)
+
+    def _share_of_the_fit(self, n_words: int) -> float:
+        """In the time of a fit that goes on to read every text. Past its sample, only the reading grows."""
+        if check_parameters(**self.get_params()).settings.pretrained.encoder:
+            return min(1.4 * HELD_WORDS["cpu"] / max(n_words, 1), 1)
+        return (AMPLE_TOKENS / max(n_words, AMPLE_TOKENS)) ** 0.4
 
     def check(
         self, texts: Texts, y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None
@@ -123,17 +131,23 @@ class TopicModel(BaseEstimator):
         """Gives back all the texts, with their states if the fit encoded them."""
         parameters = check_parameters(**self.get_params())
         device, notes = pick_device(self.device)
-        device, seed = join_torchrun(device), parameters.seed
-        seed = agreed(int(np.random.default_rng().integers(2**32)) if seed is None else seed)
+        device = join_torchrun(device)
+        seed = parameters.seed
+        if seed is None:
+            seed = int(np.random.default_rng().integers(2**32))
+        seed = agreed(seed)
         texts = TokenisedTexts.of(texts, report=report.counting("Reading the texts", 0, 0.03))
         report("Choosing the vocabulary", 0.03)
-        data = prepare(texts, y, groups, parameters, seed, rows)
+        # A fit may prepare its rows twice, which would use up an iterator.
+        y = list(y) if isinstance(y, Iterator) else y
+        groups = list(groups) if isinstance(groups, Iterator) else groups
+        training_set = partial(prepare, texts, y, groups, parameters, seed, rows)
         with naming_device_faults(), side_by_side(device) as pool, torch.enable_grad():
-            fit = Fit(texts, data, parameters, seed, device, report, pool)
+            fitted, texts = fit_model(texts, training_set, parameters, seed, device, pool, report)
             self._device_notes = notes
-            self._adopt(fit.run())
+            self._adopt(fitted)
         self.curation_: dict[str, Any] = {}
-        return fit.all_texts
+        return texts
 
     def describe(
         self,
@@ -153,24 +167,27 @@ class TopicModel(BaseEstimator):
 
     def _adopt(self, fitted: Fitted) -> Self:
         self.fitted_ = fitted
-        self.outcome_, self.task_ = fitted.outcome, fitted.outcome.task if fitted.outcome else None
+        self.outcome_ = fitted.outcome
+        self.task_ = fitted.outcome.task if fitted.outcome else None
         self.__dict__.pop("classes_", None)
         if fitted.outcome and fitted.outcome.has_classes:
             self.classes_ = name_array(fitted.outcome.names)
         self.components_ = np.ascontiguousarray(fitted.beta.cpu().numpy().T)
-        self.n_topics_, self.terms_ = len(self.components_), fitted.vocabulary.terms
+        self.n_topics_ = len(self.components_)
+        self.terms_ = fitted.vocabulary.terms
         self.device_ = str(fitted.device)
         facts = fitted.facts
-        self.term_counts_, self.topic_shares_ = (
-            np.array(facts["term_counts"]),
-            np.array(facts["topic_shares"]),
-        )
-        self.language_, self.removed_words_ = facts["language"], facts["removed_words"]
-        self.notes_, self.summary_ = [*facts["notes"], *self._device_notes], facts["summary"]
+        self.term_counts_ = np.array(facts["term_counts"])
+        self.topic_shares_ = np.array(facts["topic_shares"])
+        self.language_ = facts["language"]
+        self.removed_words_ = facts["removed_words"]
+        self.notes_ = [*facts["notes"], *self._device_notes]
+        self.summary_ = facts["summary"]
         self.text_columns_ = facts.get("text_columns", [])
         self.detectors_ = fitted.mentions.detectors if fitted.mentions else None
         self.headings_ = np.array(fitted.mentions.headings) if fitted.mentions else None
-        self.languages_, self.encoder_ = facts["languages"], facts["method"]["encoder"]
+        self.languages_ = facts["languages"]
+        self.encoder_ = facts["method"]["encoder"]
         self.blend_weights_ = fitted.blend.weights if fitted.outcome else {}
         self.method_ = facts["method"] | {
             "has_attention": fitted.outcome is not None,
@@ -212,18 +229,22 @@ class TopicModel(BaseEstimator):
         if fitted.mentions is None:
             raise InputError("This model is from an earlier ntma, and reads no passages. Train it again.")
         with naming_device_faults(), side_by_side(fitted.device) as pool:
-            texts = with_states(
-                fitted.tokenise(texts),
-                fitted.pretrained if fitted.mentions.space.reads_states else None,
-                pool,
-            )
+            texts = fitted.tokenise(texts)
+            if fitted.mentions.space.kind == "meaning":
+                texts = with_states(texts, fitted.pretrained, pool)
             return features_in(fitted.mentions.space, fitted.vocabulary, texts)
 
     def read(self, texts: Texts) -> TokenisedTexts:
-        """Tokenised and encoded. They can stand for texts in any call of this model or a clone."""
+        """Tokenised and, unless they are too many to hold, encoded.
+
+        They can stand for texts in any call of this model or a clone.
+        """
         fitted = self._fitted
+        texts = fitted.tokenise(texts)
+        if len(texts.ids) > HELD_WORDS[fitted.device.type]:
+            return texts
         with naming_device_faults(), side_by_side(fitted.device) as pool:
-            return with_states(fitted.tokenise(texts), fitted.pretrained, pool, rough=True)
+            return with_states(texts, fitted.pretrained, pool, rough=True)
 
     def transform(self, texts: Texts) -> np.ndarray:
         """Topic shares t, (n, K)."""
@@ -245,15 +266,12 @@ class TopicModel(BaseEstimator):
     def predict(self, texts: Texts) -> np.ndarray:
         """In the form that the labels came in: for tags, lists or a table of 0s and 1s."""
         self._outcome()
-        predictions, columns = (
-            self.infer(texts, passages=False).predictions,
-            self._fitted.facts.get("tag_columns"),
-        )
+        predictions = self.infer(texts, passages=False).predictions
+        columns = self._fitted.facts.get("tag_columns")
         if columns is None:
             return predictions
-        return np.array([[name in tags for name in columns] for tags in predictions], dtype=int).reshape(
-            -1, len(columns)
-        )
+        marks = [[name in tags for name in columns] for tags in predictions]
+        return np.array(marks, dtype=int).reshape(-1, len(columns))
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """(n, C), in the order of `classes_`."""
@@ -264,7 +282,8 @@ class TopicModel(BaseEstimator):
 
     def score(self, texts: Texts, y: Iterable[Any]) -> float:
         """Accuracy, R² or micro-F1, over the rows that have a label."""
-        outcome, tokens = self._outcome(), self._fitted.tokenise(texts)
+        outcome = self._outcome()
+        tokens = self._fitted.tokenise(texts)
         targets, labelled = outcome.encode(as_labels(y, len(tokens), outcome.task))
         if not labelled.any():
             raise InputError("No text has a label to score against.")
@@ -306,13 +325,17 @@ class TopicModel(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         """A classifier unless known to be otherwise, so that scikit-learn stratifies classes."""
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         task = getattr(self, "task_", self.task)
         if task == "regression":
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+            tags.estimator_type = "regressor"
+            tags.regressor_tags = RegressorTags()
         elif task in ("auto", "classification"):
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags()
         return tags
 
 
@@ -323,7 +346,8 @@ def load(
 
     def build(saved: Saved) -> TopicModel:
         model = TopicModel(**saved.parameters).set_params(device=device)
-        model.curation_, model._device_notes = saved.curation, notes
+        model.curation_ = saved.curation
+        model._device_notes = notes
         return model._adopt(saved.fitted)
 
     check_device(device)

@@ -11,28 +11,31 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from ntma.model.encoding import is_encoded, with_states
 from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
 from ntma.model.mentioning import MentionModel, features_in
-from ntma.model.pretrained import Pretrained, WordPieces
+from ntma.model.pretrained import Pretrained
 from ntma.model.progress import Reporter
 from ntma.model.settings import Settings
 from ntma.model.texts import Texts, TokenisedTexts
-from ntma.network.batches import UNKNOWN, Batcher, PassageTopics, Windows
+from ntma.network.batches import UNKNOWN, Batcher, Detected, TokenLogits, Windows
 from ntma.network.hardware import in_smaller_batches, naming_device_faults, side_by_side
 from ntma.network.settings import NetworkSettings
-from ntma.network.tam import TAM, Attention
+from ntma.network.tam import Attention, FrozenTAM, Network
 from ntma.outcomes import Outcome
 from ntma.text.passages import Passages
 from ntma.text.vocabulary import NONE, Encoded, Vocabulary, split_keys
-from ntma.topics.detectors import Detectors
+from ntma.topics.attention import token_logits
+from ntma.topics.detectors import Detectors, strengths_of
 from ntma.topics.features import PassageFeatures, summing
+from ntma.topics.shares import words_by_topic
 
 _BATCH_TOKENS = {"cpu": 8_000, "cuda": 500_000}  # on a CPU, what stays in cache
 _BLOCK_TOKENS = {"cpu": 250_000, "cuda": 2_000_000}
 _ENCODED_BLOCK_TOKENS = 100_000  # whose states are held at once
 _SECTION_TOKENS = 50_000  # with an encoder, a longer text gets the mean of its sections' results
-_MOST_FEATURED_TOKENS = 10_000_000
+_MOST_FEATURED_TOKENS = 25_000_000
 _WHOLE_UP_TO = 4  # batches; a longer text is read in pieces, which takes a second pass
 
 
@@ -42,7 +45,7 @@ class Fitted:
 
     settings: Settings
     vocabulary: Vocabulary
-    network: TAM
+    network: Network
     facts: dict[str, Any]  # plain values that describe the fit
     outcome: Outcome | None = None
     evidence: WordEvidence | None = None
@@ -50,26 +53,26 @@ class Fitted:
     mentions: MentionModel | None = None  # format 1 has none
     pretrained: Pretrained | None = None  # frozen
     fine_tuned: Pretrained | None = None  # if there is one, the predictor reads it instead
+    bonus: float = 0.0  # the weight of `_old_bonus` in attention, which only formats 1 and 2 have
 
     @cached_property
     def beta(self) -> Tensor:
         """(V, K)."""
         return self.network.beta().detach()
 
-    @property
+    @cached_property
     def device(self) -> torch.device:
-        return self.network.topic_vectors.device
+        return next(iter(self.network.state_dict().values())).device
 
     def on(self, device: torch.device) -> "Fitted":
-        frozen, fine_tuned = (each and each.on(device) for each in (self.pretrained, self.fine_tuned))
+        frozen = self.pretrained and self.pretrained.on(device)
+        fine_tuned = self.fine_tuned and self.fine_tuned.on(device)
         return replace(self, network=self.network.to(device), pretrained=frozen, fine_tuned=fine_tuned)
 
     def sections(self, texts: TokenisedTexts) -> tuple[TokenisedTexts, sparse.csr_matrix] | None:
         """The texts in sections, and each one's weight in its text, if some are too long for an encoder."""
-        if (
-            not (self.mentions and (self.pretrained or self.fine_tuned))
-            or texts.lengths.max(initial=0) <= _SECTION_TOKENS
-        ):
+        has_encoder = self.pretrained or self.fine_tuned
+        if not (self.mentions and has_encoder) or texts.lengths.max(initial=0) <= _SECTION_TOKENS:
             return None
         sections, rows = texts.in_sections(_SECTION_TOKENS)
         weights = sections.lengths.clip(min=1) / texts.lengths.clip(min=1)[rows]
@@ -77,25 +80,6 @@ class Fitted:
 
     def tokenise(self, texts: Texts) -> TokenisedTexts:
         return TokenisedTexts.of(texts, self.vocabulary.tokeniser_version)
-
-
-def with_states(
-    texts: TokenisedTexts,
-    encoder: Pretrained | None,
-    pool: Executor,
-    *,
-    rough: bool = False,
-    report: Callable[[float], object] | None = None,
-) -> TokenisedTexts:
-    if encoder is None or texts.encoder == encoder.fingerprint:
-        return texts
-    states = word_pieces(texts, encoder).states(pool, rough=rough, report=report)
-    return replace(texts, states=states, encoder=encoder.fingerprint)
-
-
-def word_pieces(texts: TokenisedTexts, encoder: Pretrained) -> WordPieces:
-    passages = texts.passages
-    return encoder.cut(texts.strings(), texts, passages.token_offsets[:-1][passages.opens])
 
 
 @dataclass(frozen=True)
@@ -132,18 +116,18 @@ def sequence_tokens(encoded: Encoded, n_embedded: int, settings: NetworkSettings
     return np.flatnonzero(kept)
 
 
-def batcher_of(encoded: Encoded, network: TAM, device: torch.device, topics: PassageTopics | None) -> Batcher:
+def batcher_of(
+    encoded: Encoded, network: Network, device: torch.device, detected: Detected | None = None
+) -> Batcher:
     """Word ids move up by one, to leave room for UNKNOWN."""
     n_embedded = network.sizes.n_words
     read = sequence_tokens(encoded, n_embedded, network.settings)
-    words, terms = encoded.words[read], encoded.terms[read]
+    words = np.where(encoded.words[read] < n_embedded - 1, encoded.words[read] + 1, UNKNOWN)
+    terms = np.where(encoded.terms[read] == NONE, encoded.n_terms, encoded.terms[read])
     offsets = encoded.offsets if isinstance(read, slice) else np.searchsorted(read, encoded.offsets)
-    words = np.where(words < n_embedded - 1, words + 1, UNKNOWN)
-    if topics and not isinstance(read, slice):
-        topics = replace(topics, sizes=np.diff(np.searchsorted(read, np.cumsum(topics.sizes)), prepend=0))
-    batcher = Batcher(
-        encoded.term_counts, words, np.where(terms == NONE, encoded.n_terms, terms), offsets, device, topics
-    )
+    if detected and detected.logits:
+        detected = replace(detected, logits=detected.logits.take(read))
+    batcher = Batcher(encoded.term_counts, words, terms, offsets, device, detected)
     if encoded.states is not None:
         states = replace(encoded.states, ids=encoded.states.ids[read])
         batcher.context = lambda places: states.at(places).to(device)
@@ -159,40 +143,71 @@ class Block:
         texts: TokenisedTexts,
         pool: Executor,
         *,
-        predict: bool = True,
+        attend: bool = True,
         passages: bool = False,
     ) -> None:
         """`passages` asks for their features even where the network does not need them."""
-        network, mentions, encoded = fitted.network, fitted.mentions, fitted.vocabulary.encode(texts)
-        self.features = self.topics = self.tone = guide = None
+        self.fitted = fitted
+        self.batch_tokens = _BATCH_TOKENS[fitted.device.type]
+        self.features: PassageFeatures | None = None
+        self.strengths: sparse.csr_matrix | None = None
+        self.tone: np.ndarray | None = None
+        network = fitted.network
+        mentions = fitted.mentions
+        encoded = fitted.vocabulary.encode(texts)
+        topic_words = None
         if mentions and (passages or mentions.guides_network):
-            texts = with_states(texts, fitted.pretrained if mentions.space.reads_states else None, pool)
+            if mentions.space.kind == "meaning":
+                texts = with_states(texts, fitted.pretrained, pool)
             self.features = features_in(mentions.space, fitted.vocabulary, texts, encoded)
-            self.topics, self.tone = (
-                mentions.topics_in(self.features),
-                mentions.tone_of(texts, self.features) if passages else None,
-            )
-            guide = self.topics if mentions.guides_network else None
-        if predict and network.sizes.context_dim:
-            encoded = replace(
-                encoded, states=with_states(texts, fitted.fine_tuned or fitted.pretrained, pool).states
-            )
-        self.fitted, self.encoded, self.batch_tokens = fitted, encoded, _BATCH_TOKENS[fitted.device.type]
-        self.batcher = batcher_of(encoded, network, fitted.device, guide)
+            scores = mentions.detectors.scores(self.features)
+            self.strengths = strengths_of(scores)
+            if passages:
+                self.tone = mentions.tone_of(texts, self.features)
+            if mentions.guides_network:
+                topic_words = words_by_topic(self.features.passages, scores)
+        self.logits = self._logits(replace(encoded, states=texts.states)) if attend else None
+        if attend and network.sizes.context_dim:
+            texts = with_states(texts, fitted.fine_tuned or fitted.pretrained, pool)
+            encoded = replace(encoded, states=texts.states)
+        self.encoded = encoded
+        self.batcher = batcher_of(encoded, network, fitted.device, Detected(topic_words, self.logits))
         self._read = sequence_tokens(encoded, network.sizes.n_words, network.settings)
+
+    def _logits(self, encoded: Encoded) -> TokenLogits | None:
+        """What the network is told of attention, beside what it may have learned."""
+        mentions = self.fitted.mentions
+        if mentions and isinstance(self.fitted.network, FrozenTAM):
+            return token_logits(mentions.space, mentions.detectors, encoded, self.fitted.vocabulary.words)
+        return self._old_bonus(encoded) if self.fitted.bonus else None
+
+    def _old_bonus(self, encoded: Encoded) -> TokenLogits:
+        """It tied a topic's attention to its counted passages or, without passages, to its words."""
+        fitted = self.fitted
+        if fitted.mentions and fitted.mentions.guides_network:
+            assert self.features is not None and self.strengths is not None
+            strengths = self.strengths.toarray()
+            table = np.where(strengths > 0, 1.5 + strengths.clip(max=3) / 2, 0)
+            rows = np.repeat(np.arange(len(table)), self.features.passages.sizes)
+        else:
+            beta = fitted.beta.cpu().numpy()
+            table = np.pad(beta / beta.sum(1, keepdims=True).clip(min=1e-30), ((0, 1), (0, 0)))
+            rows = encoded.terms
+        return TokenLogits([(fitted.bonus * table, rows)])
 
     def shares(self, rows: np.ndarray) -> Tensor:
         return self.fitted.network(self.batcher.bags(rows), beta=self.fitted.beta).shares
 
     def attend(self, rows: np.ndarray, shares: Tensor) -> tuple[np.ndarray, Callable[[], Iterator[Any]]]:
         """Attention's scores, and a way to go through its (windows, attention), piece by piece."""
-        network, width = self.fitted.network, self.fitted.network.settings.window
-        predictor, size = network.predictor, max(self.batch_tokens // width, 1)
-        assert predictor is not None
+        network = self.fitted.network
+        assert network.predictor is not None
+        width = network.settings.window
+        size = max(self.batch_tokens // width, 1)
 
         def read(piece: slice, totals: Tensor | None = None) -> tuple[Windows, Attention]:
             windows = self.batcher.windows(rows, width, piece)
-            return windows, predictor(windows, network.topic_vectors, shares, self.fitted.beta, None, totals)
+            return windows, network.attend(windows, shares, totals=totals)
 
         if self.batcher.lengths[rows].sum() <= _WHOLE_UP_TO * self.batch_tokens:
             whole = read(slice(None))
@@ -200,7 +215,7 @@ class Block:
         n_windows = int((-(-self.batcher.lengths[rows] // width)).sum())
         pieces = [slice(start, start + size) for start in range(0, n_windows, size)]
         totals = torch.stack([read(piece)[1].totals for piece in pieces]).sum(0)
-        bias = predictor.output.bias
+        bias = network.predictor.output.bias
         scores = torch.stack([read(piece, totals)[1].scores - bias for piece in pieces]).sum(0) + bias
         return scores.cpu().numpy(), lambda: (read(piece, totals) for piece in pieces)
 
@@ -224,23 +239,20 @@ def infer(
     evidence_words: int = 0,
     report: Reporter | None = None,
 ) -> Inference:
-    outcome, texts = fitted.outcome if predict else None, fitted.tokenise(texts)
-    encodes = any(
-        each and each.fingerprint != texts.encoder for each in (fitted.pretrained, fitted.fine_tuned)
-    )
-
+    outcome = fitted.outcome if predict else None
+    texts = fitted.tokenise(texts)
+    encodes = any(each and not is_encoded(texts, each) for each in (fitted.pretrained, fitted.fine_tuned))
     keeps_features = len(texts.ids) <= _MOST_FEATURED_TOKENS or fitted.pretrained is not None
 
     @torch.no_grad()
     def run(part: TokenisedTexts) -> dict[str, Any]:
-        block = Block(fitted, part, pool, predict=outcome is not None, passages=passages)
+        block = Block(fitted, part, pool, attend=outcome is not None, passages=passages)
         found = in_smaller_batches(partial(_read_block, block, outcome, evidence_words), block.batch_tokens)
-        if passages and block.topics and block.features:
-            found |= {
-                "features": block.features if keeps_features else None,
-                "passages": block.features.passages,
-            }
-            found |= {"strengths": block.topics.strengths, "tone": block.tone}
+        if passages and block.features:
+            found["passages"] = block.features.passages
+            found["features"] = block.features if keeps_features else None
+            found["strengths"] = block.strengths
+            found["tone"] = block.tone
         return found
 
     sections, weights = fitted.sections(texts) or (texts, None)
@@ -253,7 +265,8 @@ def infer(
             if report:
                 report("Scoring every row", len(results) / len(blocks))
     found = {name: _joined([result.pop(name) for result in results]) for name in list(results[0])}
-    found = found if weights is None else _by_text(found, texts, weights)
+    if weights is not None:
+        found = _by_text(found, texts, weights)
     by_passage: dict[str, Any] = {
         name: found.get(name) for name in ("passages", "features", "strengths", "tone")
     }
@@ -262,7 +275,8 @@ def infer(
     counts = texts.lengths, found["n_known"], found["n_terms"]
     if outcome is None:
         return Inference(found["shares"], *counts, scores=np.zeros((len(texts), 0)), **by_passage)
-    scores, words = outcome.restore(found["scores"]), found["words"].tolist() if evidence_words else None
+    scores = outcome.restore(found["scores"])
+    words = found["words"].tolist() if evidence_words else None
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
     return Inference(found["shares"], *counts, scores, parts, *decisions, words, **by_passage)
@@ -293,7 +307,9 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def _read_block(block: Block, outcome: Outcome | None, n_words: int, batch_tokens: int) -> dict[str, Any]:
-    fitted, encoded, blend = block.fitted, block.encoded, block.fitted.blend
+    fitted = block.fitted
+    encoded = block.encoded
+    blend = fitted.blend
     block.batch_tokens = batch_tokens
     shares = block.shares(np.arange(len(encoded)))
     found = {"shares": shares.cpu().numpy(), "n_terms": encoded.total(encoded.counted)}
@@ -304,7 +320,8 @@ def _read_block(block: Block, outcome: Outcome | None, n_words: int, batch_token
     evidence = np.zeros_like(attention)
     if fitted.evidence and len(encoded):
         evidence = fitted.evidence.scores(encoded)
-    attended, outputs = np.zeros(len(encoded.words)), np.zeros(len(encoded), dtype=np.int64)
+    attended = np.zeros(len(encoded.words))
+    outputs = np.zeros(len(encoded), dtype=np.int64)
     for rows in block.batcher.runs(block.batch_tokens):
         attention[rows], pieces = block.attend(rows, shares[block.batcher.send(rows)])
         if n_words:

@@ -5,14 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ntma.model.texts import TokenisedTexts
-from ntma.network.batches import PassageTopics
 from ntma.text.vocabulary import Encoded, Vocabulary
-from ntma.topics.detectors import Detectors, strengths_of
-from ntma.topics.features import PassageFeatures, Space, summing
-from ntma.topics.shares import token_topics
+from ntma.topics.detectors import Detectors
+from ntma.topics.features import PassageFeatures, Space
+from ntma.topics.finding import FoundTopics
 from ntma.topics.tone import Tone
-
-_CLAIMED = 0.8  # of its words, at most, by the topics that a passage counts for
 
 
 @dataclass(frozen=True)
@@ -20,16 +17,12 @@ class MentionModel:
     space: Space
     detectors: Detectors
     headings: list[int]  # the heading of each topic, from 0
-    guides_network: bool  # t and attention follow the passages; otherwise the detectors follow from β
+    guides_network: bool  # t and attention follow the detectors; otherwise the detectors follow from β
     tone: Tone | None = None
 
-    def topics_in(self, features: PassageFeatures) -> PassageTopics:
-        passages, scores = features.passages, self.detectors.scores(features)
-        shares, likeness = _CLAIMED * token_topics(scores), scores.clip(min=0) + 1e-6
-        # The rest of a passage goes by its likeness to every topic, which places it among its own topic's.
-        shares += (1 - shares.sum(1, keepdims=True)) * likeness / likeness.sum(1, keepdims=True)
-        words = summing(passages.offsets, passages.sizes) @ shares
-        return PassageTopics(words, passages.sizes, strengths_of(scores))
+    @classmethod
+    def of(cls, found: FoundTopics, *, guides_network: bool, tone: Tone | None = None) -> "MentionModel":
+        return cls(found.space, found.detectors, found.headings.tolist(), guides_network, tone)
 
     def tone_of(self, texts: TokenisedTexts, features: PassageFeatures) -> np.ndarray | None:
         if self.tone is None:

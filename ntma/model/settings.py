@@ -13,6 +13,12 @@ from ntma.text.word_choices import WordChoices
 
 PASSAGE_STARTS = ("meaning", "characters")  # the values of `method_["start"]` that cluster passages
 MOST_TOPICS = 500
+RETIRED_SETTINGS = (
+    "word_pairs",
+    "word_vector_length",
+    "validation_fraction",
+    "fine_tune_rate",
+)  # in format 3
 
 
 @dataclass(frozen=True)
@@ -25,16 +31,14 @@ class VocabularySettings:
 class EncoderSettings:
     encoder: str | None = None  # a Hugging Face name, a folder, or "auto" by language
     fine_tune: bool | None = None  # None: on a GPU
-    optional_encoder: bool = False  # "auto" gives way to a failed download or a large corpus
+    optional_encoder: bool = False  # "auto" gives way to a failed download or a large corpus of articles
 
 
 @dataclass(frozen=True)
 class StartSettings:
     passages: bool = True  # False: topics come from whole documents
-    word_pairs: bool = True  # if those are short, fit the topics to word pairs and keep them
     start_label_weight: float = 0.5
     word_vectors: Literal["svd", "word2vec"] = "svd"
-    word_vector_length: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": _WITH_ENCODER | {"fine_tune": False, "optional_encoder": True},
     "offline": {},
     "pretrained": _WITH_ENCODER,
+    "tam": {"passages": False},
     # Wang and Yang (2020), with the plain ELBO.
     "paper": {
         "n_terms": 2_000,
@@ -89,7 +94,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "phrases": False,
         "topic_dim": 100,
         "warm_start": False,
-        "word_pairs": False,
         "posterior_dim": 64,
         "word_vectors": "word2vec",
         "word_dim": 100,
@@ -129,7 +133,7 @@ _POSITIVE = {
     *("batch_size", "max_steps", "min_steps", "topic_interval", "train_tokens"),
     *("evidence_penalty", "number_sigma"),
 }
-_BELOW_ONE = {"dropout", "word_dropout", "posterior_dropout", "validation_fraction"}
+_BELOW_ONE = {"dropout", "word_dropout", "posterior_dropout"}
 
 
 @dataclass(frozen=True)
@@ -173,11 +177,11 @@ def check_parameters(
         raise InputError(f"There is no task {task!r}. Use 'auto', {', '.join(map(repr, OUTCOMES))}.")
     check_device(device)
     choices = WordChoices.typed(language, ignore_words, keep_words, seed_words, vocabulary)
-    chosen, fallback = _settings(preset, settings or {}), None
+    chosen = _settings(preset, settings or {})
+    fallback = None
     if chosen.pretrained.optional_encoder and chosen.pretrained.encoder in ("auto", None):
-        fallback = _settings(
-            "offline" if preset == "default" else preset, {**(settings or {}), "encoder": None}
-        )
+        by_words = "offline" if preset == "default" else preset
+        fallback = _settings(by_words, {**(settings or {}), "encoder": None})
     reads_every_word = not (chosen.network.content_only or chosen.network.max_tokens)
     if fallback and not (chosen.pretrained.encoder and reads_every_word):
         chosen = fallback
@@ -190,7 +194,9 @@ def check_parameters(
             "Use the default preset."
         )
     if frame and not chosen.start.passages:
-        raise InputError("A code frame needs passages, which these settings leave out.")
+        raise InputError(
+            "A code frame needs passages, which these settings leave out. Use the default preset."
+        )
     if (n_named := len(frame) + len(choices.seed_words)) > (n_topics or MOST_TOPICS):
         raise InputError(
             f"There are {n_named} named topics and lists of seed words "

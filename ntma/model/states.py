@@ -10,6 +10,7 @@ from torch.nn.functional import embedding_bag
 from ntma.network.hardware import CPU, in_smaller_batches, on_cpu_if_full, send
 from ntma.text.tokens import TokenVectors
 
+UNREAD = -1  # the id of a token that has no state yet
 _SUMMED_AT_ONCE = {"cpu": 2_000, "cuda": 100_000}  # tokens, in float32
 
 
@@ -27,6 +28,15 @@ class States(TokenVectors):
     def at(self, places: np.ndarray | slice) -> Tensor:
         return self.table.index_select(0, send(self.ids[places], self.table.device))
 
+    def completed(self, rest: "States") -> "States":
+        """With `rest` for the tokens that are UNREAD, and without the rows that no token here uses."""
+        is_read = self.ids != UNREAD
+        ids = np.empty_like(self.ids)
+        ids[is_read] = np.arange(np.count_nonzero(is_read))
+        ids[~is_read] = np.count_nonzero(is_read) + rest.ids
+        own = self.at(np.flatnonzero(is_read))
+        return States(ids, torch.cat([own, rest.table.to(own)]))
+
     def sums(self, offsets: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         device = self.table.device
 
@@ -34,8 +44,10 @@ class States(TokenVectors):
             sums = np.zeros((len(offsets) - 1, self.table.shape[1]), np.float32)
             for first in range(0, len(self.ids), size):
                 block = slice(first, first + size)
-                low, high = np.searchsorted(offsets, first, "right") - 1, np.searchsorted(offsets, block.stop)
-                states, own = self.at(block).float(), offsets[low : min(high, len(sums))]
+                low = np.searchsorted(offsets, first, "right") - 1
+                high = np.searchsorted(offsets, block.stop)
+                own = offsets[low : min(high, len(sums))]
+                states = self.at(block).float()
                 found = embedding_bag(
                     torch.arange(len(states), device=device),
                     states,

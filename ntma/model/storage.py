@@ -30,8 +30,8 @@ from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
 from ntma.model.mentioning import MentionModel
 from ntma.model.pretrained import Pretrained, open_encoder
-from ntma.model.settings import Settings
-from ntma.network.tam import TAM, Sizes
+from ntma.model.settings import RETIRED_SETTINGS, Settings
+from ntma.network.tam import TAM, FrozenTAM, Network, Sizes
 from ntma.outcomes import Outcome
 from ntma.text.vocabulary import Vocabulary
 from ntma.topics.detectors import Detectors
@@ -60,6 +60,7 @@ _EVIDENCE = _keys(
 _NETWORK = {  # by the start of a weight's name
     "topics.topic_vectors": "topic_vectors",
     "topics.term_vectors": "term_vectors",
+    "topics.words": "words",
     "posterior.": "posterior.",
     "label_side.encoder.embeddings": "predictor.encoder.embeddings",
     "label_side.attention.project.": "predictor.project.",
@@ -87,7 +88,8 @@ class Saved:
 
 def write_model(path: str | Path, saved: Saved, encoder_store: Path | None = None) -> Path | None:
     """Gives the file in `encoder_store` that holds the frozen encoder, if it went there."""
-    path, fitted = check_output(path), saved.fitted
+    path = check_output(path)
+    fitted = saved.fitted
     shared = _shared(fitted.pretrained, encoder_store) if fitted.pretrained and encoder_store else None
     curation_arrays = {key: value for key, value in saved.curation.items() if isinstance(value, np.ndarray)}
     parts = {
@@ -110,6 +112,7 @@ def write_model(path: str | Path, saved: Saved, encoder_store: Path | None = Non
         "sizes": _stored(fitted.network.sizes, _SIZES),
         "outcome": fitted.outcome and fitted.outcome.to_json(),
         "blend": _stored(fitted.blend, _BLEND),
+        "bonus": fitted.bonus,
         "facts": fitted.facts,
         "encoder": fitted.pretrained and fitted.pretrained.description() | {"file": shared and shared.name},
         "fine_tuned": fitted.fine_tuned and fitted.fine_tuned.description(),
@@ -202,14 +205,17 @@ def read_model(
 
 def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
     """Its outcome has no name, and a number has no range, so its predictions stay as they were."""
-    old, outcome = description["outcome"], None
+    old = description["outcome"]
+    outcome = None
     if old:
         outcome = {"task": description["task"], "names": old["names"]}
         if "sigma" in old:
             outcome |= {"centre": old["centre"], "spread": old["scale"], "sigma": old["sigma"]}
         if "thresholds" in old:
             outcome |= {"threshold": old["thresholds"][0], "at_least_one": old["at_least_one"]}
-    facts, config, encoder = description["facts"], description["config"], description["encoder"]
+    facts = description["facts"]
+    config = description["config"]
+    encoder = description["encoder"]
     method = {
         "start": "words" if config["warm_start"] else "random",
         "labels_shaped_topics": bool(old and description["parameters"]["shape_topics"]),
@@ -231,19 +237,33 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(
     description: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """It does not say why it did without an encoder."""
+    """Its attention is learned, with a bonus where later formats have the term's vector. It keeps that."""
     facts = description["facts"]
-    method = facts["method"] | {"by_words_only": None}
-    return description | {"facts": facts | {"method": method}}, arrays
+    method = facts["method"] | {"attention": "learned", "by_words_only": None}
+    config = description["config"] | {"topic_focus": 0.0}
+    if description["mentions"] and description["mentions"]["guides_network"]:
+        config["offset"] -= 1  # topics of passages took this off the setting
+    parameters = dict(description["parameters"])
+    if changed := parameters.get("settings"):
+        parameters["settings"] = {name: changed[name] for name in changed if name not in RETIRED_SETTINGS}
+    converted = {
+        "facts": facts | {"method": method},
+        "config": config,
+        "parameters": parameters,
+        "bonus": description["config"]["topic_focus"],
+    }
+    return description | converted, arrays
 
 
 def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store: Path | None) -> Saved:
     def under(part: str) -> dict[str, np.ndarray]:
         return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{part}.")}
 
-    settings, sizes = Settings.from_flat(description["config"]), Sizes(**_named(description["sizes"], _SIZES))
+    settings = Settings.from_flat(description["config"])
+    sizes = Sizes(**_named(description["sizes"], _SIZES))
+    kind = FrozenTAM if description["facts"]["method"]["attention"] == "detectors" else TAM
     with torch.device("meta"):  # the stated sizes claim no memory until the arrays bear them out
-        network = TAM(sizes, settings.network)
+        network = kind(sizes, settings.network)
     network.load_state_dict(_named_weights(under("network")), assign=True)
     vocabulary = Vocabulary(
         description["words"],
@@ -282,6 +302,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store:
         mentions,
         pretrained,
         tuned,
+        description["bonus"],
     )
     return Saved(description["parameters"], fitted, description["curation"] | under("curation"))
 
@@ -294,7 +315,7 @@ def _named(stored: Mapping[str, Any], keys: Mapping[str, str]) -> dict[str, Any]
     return {name: stored[key] for key, name in keys.items()}
 
 
-def _stored_weights(network: TAM) -> dict[str, np.ndarray]:
+def _stored_weights(network: Network) -> dict[str, np.ndarray]:
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     stacked = {
         key: np.stack([weights.pop(name) for name in names])

@@ -15,12 +15,24 @@ UNKNOWN = 0  # the word id of rare words, dropped words and padding
 
 
 @dataclass(frozen=True)
-class PassageTopics:
-    """What the detectors found in some documents, whose tokens fall into P passages."""
+class TokenLogits:
+    """A number for each token and topic, as a sum of rows that tokens share."""
 
-    words: np.ndarray  # (n, K) how many of each document's words go to each topic
-    sizes: np.ndarray  # (P,) in tokens
-    strengths: sparse.csr_matrix  # (P, K) from 1 up, where the passage counts for the topic
+    parts: list[tuple[np.ndarray, np.ndarray]]  # a table (rows, K), and each token's row in it
+
+    def at(self, places: np.ndarray | slice) -> np.ndarray:
+        return np.sum([table[rows[places]] for table, rows in self.parts], axis=0, dtype=np.float32)
+
+    def take(self, places: np.ndarray | slice) -> "TokenLogits":
+        return TokenLogits([(table, rows[places]) for table, rows in self.parts])
+
+
+@dataclass(frozen=True)
+class Detected:
+    """What the topics' detectors found in some documents."""
+
+    topic_words: np.ndarray | None = None  # (n, K) how many of each document's words go to each topic
+    logits: TokenLogits | None = None  # of attention
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Windows:
     words: Tensor  # (T, W)
     terms: Tensor  # (T, W) V where the token is no topic word
     context: Tensor | None  # (T, W, D) a pretrained encoder's states
-    strengths: Tensor | None  # (T, W, K) of each token's passage
+    logits: Tensor | None  # (T, W, K) from the detectors
 
     def total(self, values: Tensor) -> Tensor:
         """Sum (T, W, ·) by document, giving (B, ·)."""
@@ -58,14 +70,17 @@ class Batcher:
         terms: np.ndarray,
         offsets: np.ndarray,
         device: torch.device,
-        topics: PassageTopics | None = None,
+        detected: Detected | None = None,
     ) -> None:
         """`words` and `terms` are the ids of all tokens, end to end; document i starts at `offsets[i]`."""
-        self.counts, self.offsets, self.device = counts, offsets, device
+        self.counts = counts
+        self.offsets = offsets
         self.lengths = np.diff(offsets)
+        self.device = device
+        self.detected = detected or Detected()
         self.context: Callable[[np.ndarray], Tensor] | None = None  # a pretrained encoder's states, by place
-        self._words, self._terms, self._topics = words, terms, topics
-        self._passage_ends = np.cumsum(topics.sizes if topics else [], dtype=np.int64)
+        self._words = words
+        self._terms = terms
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -74,8 +89,10 @@ class Batcher:
         return send(array, self.device)
 
     def bags(self, rows: np.ndarray) -> Bags:
-        topic_words = self.send(self._topics.words[rows]) if self._topics else None
-        return Bags(SparseMatrix(self.counts[rows], self.device), topic_words)
+        counts = SparseMatrix(self.counts[rows], self.device)
+        if self.detected.topic_words is None:
+            return Bags(counts, None)
+        return Bags(counts, self.send(self.detected.topic_words[rows]))
 
     def windows(self, rows: np.ndarray, width: int, piece: slice = slice(None)) -> Windows:
         """Every token of the documents, or those of a `piece` of their windows."""
@@ -109,7 +126,8 @@ class Batcher:
         )
         grid = firsts + np.arange(width)[:, None]
         real = grid < ends
-        places, cells = grid[real], self.send(np.flatnonzero(real))
+        places = grid[real]
+        cells = self.send(np.flatnonzero(real))
 
         def laid_out(values: Tensor, padding: int = 0) -> Tensor:
             blank = values.new_full((real.size, *values.shape[1:]), padding)
@@ -118,13 +136,9 @@ class Batcher:
         words = laid_out(self.send(self._words[places]), UNKNOWN)
         terms = laid_out(self.send(self._terms[places]), self.counts.shape[1])
         context = laid_out(self.context(places)) if self.context else None
-        strengths = None
-        if self._topics:
-            passages = np.searchsorted(self._passage_ends, places, "right")
-            strengths = laid_out(self.send(self._topics.strengths[passages].toarray()))
-        return Windows(
-            len(rows), self.send(documents), self.send(real), places, words, terms, context, strengths
-        )
+        logits = laid_out(self.send(self.detected.logits.at(places))) if self.detected.logits else None
+        documents_of = self.send(documents)
+        return Windows(len(rows), documents_of, self.send(real), places, words, terms, context, logits)
 
 
 def in_runs(items: np.ndarray, sizes: np.ndarray, total: int) -> list[np.ndarray]:

@@ -40,7 +40,8 @@ class WindowedGRU(_WordEncoder):
     def __init__(self, n_words: int, settings: NetworkSettings) -> None:
         super().__init__(n_words, settings)
         self.dim = 2 * settings.hidden_dim + (settings.word_dim if settings.join_embedding else 0)
-        self.ahead, self.behind = (nn.GRU(settings.word_dim, settings.hidden_dim) for _ in range(2))
+        self.ahead = nn.GRU(settings.word_dim, settings.hidden_dim)
+        self.behind = nn.GRU(settings.word_dim, settings.hidden_dim)
 
     def initialise(self, generator: Generator) -> None:
         super().initialise(generator)
@@ -49,17 +50,19 @@ class WindowedGRU(_WordEncoder):
                 fill_uniform(getattr(gru, name), self.settings.hidden_dim, generator)
 
     def forward(self, windows: Windows, noise: Generator | None) -> Tensor:
-        embedded, (length, width) = self.embed(windows.words, noise), windows.real.shape
-        steps, columns = (torch.arange(size, device=embedded.device) for size in (length, width))
+        embedded = self.embed(windows.words, noise)
+        length, width = windows.real.shape
+        steps = torch.arange(length, device=embedded.device)
+        columns = torch.arange(width, device=embedded.device)
         mirror = ((windows.real.sum(0) - 1 - steps[:, None]) % length * width + columns).flatten()
 
         def backwards(sequences: Tensor) -> Tensor:
             return sequences.flatten(0, 1).index_select(0, mirror).view_as(sequences)
 
         states = [self.ahead(embedded)[0], backwards(self.behind(backwards(embedded))[0])]
-        return torch.cat([*states, embedded] if self.settings.join_embedding else states, 2).to(
-            embedded.dtype
-        )
+        if self.settings.join_embedding:
+            states.append(embedded)
+        return torch.cat(states, 2).to(embedded.dtype)
 
 
 class JoinedContext(_WordEncoder):

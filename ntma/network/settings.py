@@ -1,4 +1,4 @@
-"""The settings of the network and of its training. docs/model.md says what each does."""
+"""The settings of the network and of its training. docs/settings.md says what each does."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -26,7 +26,7 @@ class NetworkSettings:
     # Attention
     attention: Literal["topics", "free"] = "topics"  # "free": one learned query, the attention RNN
     offset: float = 0.0  # δ = offset / K
-    topic_focus: float = 2.0  # how far each topic's attention starts out on its own words
+    topic_focus: float = 0.25  # the weight of a term's vector in u_i, where the topics are learned
     dropout: float = 0.4
 
 
@@ -46,7 +46,6 @@ class TrainingSettings:
     max_steps: int = 6_000
     topic_steps: int = 24  # when no label is involved
     topic_interval: int = 6  # beside a label, the topic side learns at every nth step
-    validation_fraction: float = 0.1
     patience: int = 3
 
     # Learning rates
@@ -55,5 +54,4 @@ class TrainingSettings:
     topic_vector_rate: float = 2e-4
     term_vector_rate: float = 2e-3
     posterior_rate: float = 4e-3
-    fine_tune_rate: float = 1e-4
     decay: bool = True

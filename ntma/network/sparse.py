@@ -1,4 +1,4 @@
-"""A sparse matrix on any device, with the products that EM, NMF and the linear models need."""
+"""A sparse matrix on any device, with the products that EM and the linear models need."""
 
 import warnings
 from functools import cached_property
@@ -16,7 +16,9 @@ class SparseMatrix:
     """Products go through `embedding_bag`, which is two to three times as fast as a sparse `mm`."""
 
     def __init__(self, matrix: sparse.csr_matrix, device: torch.device = CPU) -> None:
-        self.matrix, self.device, self.shape = matrix, device, matrix.shape
+        self.matrix = matrix
+        self.device = device
+        self.shape = matrix.shape
         self.offsets = send(matrix.indptr.astype(np.int32, copy=False), device)
         self.columns = send(matrix.indices.astype(np.int32, copy=False), device)
         self.values = send(matrix.data.astype(np.float32, copy=False), device)
@@ -46,7 +48,8 @@ class SparseMatrix:
         if torch.is_grad_enabled() and (left.requires_grad or right.requires_grad):
             products = (left.index_select(0, self._rows) * right.index_select(0, self.columns)).sum(1)
         else:  # without a copy of both rows for every entry
-            left, right = left.detach().contiguous(), right.detach().contiguous()
+            left = left.detach().contiguous()
+            right = right.detach().contiguous()
             products = torch.sparse.sampled_addmm(self._pattern, left, right.T, beta=0.0).values()
         return products.clamp(min=1e-30)
 
@@ -71,17 +74,3 @@ class SparseMatrix:
         places = np.arange(self.matrix.nnz, dtype=np.int32)
         numbered = sparse.csr_matrix((places, self.matrix.indices, self.matrix.indptr), self.shape)
         return torch.as_tensor(numbered.T.tocsr().data, device=self.device)
-
-
-def truncated_svd(
-    matrix: SparseMatrix, rank: int, seed: int, rounds: int = 3
-) -> tuple[Tensor, Tensor, Tensor]:
-    """U, S and V by subspace iteration, with zeros past the matrix's own rank."""
-    sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], rank + 10), dtype=np.float32)
-    basis = torch.as_tensor(sketch, device=matrix.device)
-    for _ in range(rounds):
-        basis = torch.linalg.qr(matrix.T @ (matrix @ basis)).Q
-    left, sizes, turn = torch.linalg.svd(matrix @ basis, full_matrices=False)
-    parts = (left, sizes, basis @ turn.T)
-    left, sizes, right = (torch.nn.functional.pad(part, (0, rank - len(sizes))) for part in parts)
-    return left, sizes, right

@@ -1,5 +1,7 @@
 """TAM, after Wang and Yang (2020). docs/model.md has the equations, and says which parts are ours.
 
+`TAM` learns its topics by the ELBO. `FrozenTAM` is given them, by the detectors, and learns only to predict.
+
 Shapes: B documents, K topics, V terms, C outputs, and W windows of T tokens with states of size D.
 Throughout, a `noise` of None means prediction: nothing is dropped or sampled.
 """
@@ -16,7 +18,6 @@ from ntma.network.sparse import SparseMatrix
 
 SHARE_PSEUDO_COUNT = 0.1
 _EM_STEPS = 4
-_COUNTED_FOCUS = 1.5
 _LARGEST_LOGIT = 41.6  # u is bounded, so sums stay finite without subtracting each document's maximum
 
 
@@ -45,17 +46,63 @@ class Output:
     attention: Attention | None
 
 
+class FrozenTAM(nn.Module):
+    """β is fixed, and each batch brings the rest: the words of each topic, and the logits u_i · v_k."""
+
+    words: Tensor  # β, transposed to (V, K)
+
+    def __init__(self, sizes: Sizes, settings: NetworkSettings) -> None:
+        """The weights mean nothing until `initialise` or a saved model gives them values."""
+        super().__init__()
+        self.sizes = sizes
+        self.settings = settings
+        self.register_buffer("words", torch.empty(sizes.n_terms, sizes.n_topics))
+        with torch.random.fork_rng(devices=[]):  # torch's layers draw from the global generator
+            self.predictor = Predictor(sizes, settings, learns_topics=False) if sizes.n_outputs else None
+
+    def forward(
+        self,
+        bags: Bags,
+        windows: Windows | None = None,
+        noise: Generator | None = None,
+        *,
+        beta: Tensor | None = None,
+    ) -> Output:
+        assert bags.topic_words is not None
+        words = bags.topic_words + SHARE_PSEUDO_COUNT / self.sizes.n_topics
+        t = words / words.sum(1, keepdim=True)
+        attention = None if windows is None else self.attend(windows, t[: windows.size], noise)
+        return Output(t, t.new_zeros(len(t)), attention)
+
+    def attend(
+        self, windows: Windows, t: Tensor, noise: Generator | None = None, totals: Tensor | None = None
+    ) -> Attention:
+        assert self.predictor is not None
+        # With δ lower by 1/K, the topics that a text does not raise read the rest of it.
+        return self.predictor(windows, t + 1 / self.sizes.n_topics, None, noise, totals)
+
+    def beta(self) -> Tensor:
+        return self.words
+
+    def initialise(self, generator: Generator, beta: Tensor | None) -> None:
+        assert beta is not None
+        self.words.copy_(beta.T)
+        if self.predictor is not None:
+            self.predictor.initialise(generator)
+
+
 class TAM(nn.Module):
     def __init__(self, sizes: Sizes, settings: NetworkSettings) -> None:
         """The weights mean nothing until `initialise` or a saved model gives them values."""
         super().__init__()
-        self.sizes, self.settings = sizes, settings
+        self.sizes = sizes
+        self.settings = settings
         topic_dim = max(settings.topic_dim, sizes.n_topics)
         self.topic_vectors = nn.Parameter(torch.empty(sizes.n_topics, topic_dim))  # E, with rows v_k
         self.term_vectors = nn.Parameter(torch.empty(sizes.n_terms, topic_dim))  # F
         with torch.random.fork_rng(devices=[]):  # torch's layers draw from the global generator
             self.posterior = (UnrolledPosterior if settings.warm_start else NeuralPosterior)(sizes, settings)
-            self.predictor = Predictor(sizes, topic_dim, settings) if sizes.n_outputs else None
+            self.predictor = Predictor(sizes, settings, learns_topics=True) if sizes.n_outputs else None
 
     def forward(
         self,
@@ -66,7 +113,8 @@ class TAM(nn.Module):
         beta: Tensor | None = None,
     ) -> Output:
         """`windows` may cover only the first documents. A given `beta` holds the whole topic side fixed."""
-        counts, fixed = bags.counts, beta is not None
+        counts = bags.counts
+        fixed = beta is not None
         learning = torch.is_grad_enabled() and not fixed
         with torch.set_grad_enabled(learning), torch.autocast(counts.device.type, enabled=False):
             beta = self.beta() if beta is None else beta
@@ -76,9 +124,21 @@ class TAM(nn.Module):
                 bound = counts.row_sums(counts.values * counts.products(t, beta).log()) - divergence
         if windows is None or self.predictor is None:
             return Output(t, bound, None)
-        queries = self.topic_vectors.detach() if fixed else self.topic_vectors
-        attention = self.predictor(windows, queries, t[: windows.size], beta, noise)
-        return Output(t, bound, attention)
+        return Output(t, bound, self.attend(windows, t[: windows.size], noise, learning=learning))
+
+    def attend(
+        self,
+        windows: Windows,
+        t: Tensor,
+        noise: Generator | None = None,
+        totals: Tensor | None = None,
+        *,
+        learning: bool = True,
+    ) -> Attention:
+        """The label trains the topic vectors, if they are `learning`, but never the terms' vectors."""
+        assert self.predictor is not None
+        topic_vectors = self.topic_vectors if learning else self.topic_vectors.detach()
+        return self.predictor(windows, t, (topic_vectors, self.term_vectors.detach()), noise, totals)
 
     def beta(self) -> Tensor:
         """softmax(E Fᵀ), transposed to (V, K) so that a term's row is one lookup."""
@@ -99,6 +159,9 @@ class TAM(nn.Module):
             self.predictor.initialise(generator)
 
 
+Network = TAM | FrozenTAM
+
+
 class Posterior(nn.Module):
     """q(ω | d) = N(μ(d), diag σ²(d)), and t = softmax(W ω + b)."""
 
@@ -112,7 +175,8 @@ class Posterior(nn.Module):
     def forward(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
         """t, and KL(q ‖ N(0, I))."""
         mean, log_variance = self.moments(bags, beta, noise)
-        omega, variance = mean, log_variance.exp()
+        variance = log_variance.exp()
+        omega = mean
         if noise is not None:
             omega = mean + variance.sqrt() * torch.randn(mean.shape, generator=noise, device=mean.device)
         return self.to_shares(omega).softmax(1), 0.5 * (mean**2 + variance - log_variance - 1).sum(1)
@@ -135,7 +199,8 @@ class NeuralPosterior(Posterior):
 
     def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
         hidden = self.second((bags.counts @ self.first).relu()).relu()
-        norm, learning = self.norm, noise is not None and len(hidden) > 1
+        norm = self.norm
+        learning = noise is not None and len(hidden) > 1
         hidden = nn.functional.batch_norm(
             hidden, norm.running_mean, norm.running_var, norm.weight, norm.bias, learning
         )
@@ -149,13 +214,14 @@ class NeuralPosterior(Posterior):
 
 
 class UnrolledPosterior(Posterior):
-    """The passages' topics, or else a few EM steps under β, plus a small correction that starts at zero."""
+    """A few EM steps under β, plus a small correction that starts at zero."""
 
     def moments(self, bags: Bags, beta: Tensor, noise: Generator | None) -> tuple[Tensor, Tensor]:
-        counts, tempered = bags.counts, 1 + bags.counts.values.log()
+        counts = bags.counts
+        tempered = 1 + counts.values.log()
         if bags.topic_words is None:
             words = topic_counts(counts, beta, tempered, steps=_EM_STEPS)
-        else:
+        else:  # a format-2 model of passages
             words = bags.topic_words + SHARE_PSEUDO_COUNT / beta.shape[1]
         logs = words.log()  # of N·t, which centring makes the same as log t
         lengths = counts.row_sums(tempered**2).clamp(min=1).sqrt()[:, None]
@@ -191,66 +257,76 @@ def topic_counts(
 class Predictor(nn.Module):
     """The label's side Ψ: the sequence encoder, topic attention and the output."""
 
-    def __init__(self, sizes: Sizes, topic_dim: int, settings: NetworkSettings) -> None:
+    def __init__(self, sizes: Sizes, settings: NetworkSettings, *, learns_topics: bool) -> None:
         super().__init__()
         self.settings = settings
-        self.encoder: JoinedContext | WindowedGRU = (
-            JoinedContext(sizes.n_words, sizes.context_dim, settings)
-            if sizes.context_dim
-            else WindowedGRU(sizes.n_words, settings)
-        )
-        self.project = nn.Linear(self.encoder.dim, topic_dim)
-        self.free_query = nn.Parameter(torch.empty(1, topic_dim)) if settings.attention == "free" else None
+        self.encoder: JoinedContext | WindowedGRU
+        if sizes.context_dim:
+            self.encoder = JoinedContext(sizes.n_words, sizes.context_dim, settings)
+        else:
+            self.encoder = WindowedGRU(sizes.n_words, settings)
+        topic_dim = max(settings.topic_dim, sizes.n_topics)
+        is_free = settings.attention == "free"
+        self.project = nn.Linear(self.encoder.dim, topic_dim) if learns_topics or is_free else None
+        self.free_query = nn.Parameter(torch.empty(1, topic_dim)) if is_free else None
         self.output = nn.Linear(self.encoder.dim, sizes.n_outputs)
-        self.share_head = nn.Linear(sizes.n_topics, sizes.n_outputs)  # trains the topics; never predicts
+        # It lets a label reach the topics, and never predicts.
+        self.share_head = nn.Linear(sizes.n_topics, sizes.n_outputs) if learns_topics else None
 
     def forward(
         self,
         windows: Windows,
-        queries: Tensor,
         t: Tensor,
-        beta: Tensor,
+        vectors: tuple[Tensor, Tensor] | None,
         noise: Generator | None = None,
         totals: Tensor | None = None,
     ) -> Attention:
-        """`totals` are given where `windows` hold only a piece of their documents."""
+        """`vectors` are E and F. `totals` are given where `windows` hold only a piece of their documents."""
         h = self.encoder(windows, noise)
-        u = self.project(h).tanh()
-        if self.free_query is None:
-            logits = u @ queries.T + self.settings.topic_focus * _focus(windows, beta.detach()).to(u.dtype)
-            mix = t - self.settings.offset / t.shape[1]  # t_k − δ
-            if windows.strengths is not None:  # the topics that a text does not raise read the rest of it
-                mix = mix + 1 / t.shape[1]
-        else:
-            logits, mix = u @ self.free_query.T, torch.ones_like(t[:, :1])
+        mix = t - self.settings.offset / t.shape[1]  # t_k − δ
+        if self.free_query is not None:
+            mix = torch.ones_like(t[:, :1])
+        logits = self._logits(windows, h, vectors).to(h.dtype)
         exponentials = logits.clamp(max=_LARGEST_LOGIT).exp() * windows.real[..., None]
-        totals = windows.total(exponentials) if totals is None else totals
+        if totals is None:
+            totals = windows.total(exponentials)
         a = exponentials / totals.clamp(min=1e-15).to(h.dtype)[windows.rows]  # softmax over i
         alpha = (a * mix.to(h.dtype)[windows.rows]).sum(2)
         s = windows.total(alpha[..., None] * h)
         return Attention(a, alpha, h, totals, self.output(_dropout(s, self.settings.dropout, noise)).float())
 
+    def _logits(self, windows: Windows, h: Tensor, vectors: tuple[Tensor, Tensor] | None) -> Tensor:
+        """u_i · v_k, (T, W, K)."""
+        if self.project is None:
+            assert windows.logits is not None
+            return windows.logits
+        u = self.project(h).tanh()
+        if self.free_query is not None:
+            return u @ self.free_query.T
+        assert vectors is not None
+        topic_vectors, term_vectors = vectors
+        if self.settings.topic_focus:  # with its term's vector in u_i, a topic starts out on its own words
+            own = nn.functional.embedding(windows.terms, nn.functional.pad(term_vectors, (0, 0, 0, 1)))
+            u = u + self.settings.topic_focus * own.to(u.dtype)
+        logits = u @ topic_vectors.T
+        return logits if windows.logits is None else logits + windows.logits  # an older format's bonus
+
     def initialise(self, generator: Generator) -> None:
         self.encoder.initialise(generator)
-        _initialise(self.project, generator)
+        if self.project is not None:
+            _initialise(self.project, generator)
         if self.free_query is not None:
             fill_uniform(self.free_query, self.free_query.shape[1], generator)
         # Most directions of a pretrained state get little gradient, so random weights would stay as noise.
         _initialise(self.output, generator, scale=0.0 if isinstance(self.encoder, JoinedContext) else 1.0)
-        _initialise(self.share_head, generator, scale=0.0)
+        if self.share_head is not None:
+            _initialise(self.share_head, generator, scale=0.0)
 
     def start_from(self, word_vectors: Tensor, prior_scores: Tensor) -> None:
         self.encoder.embeddings.data.copy_(word_vectors)
-        for layer in (self.output, self.share_head):
-            layer.bias.data.copy_(prior_scores)
-
-
-def _focus(windows: Windows, beta: Tensor) -> Tensor:
-    """(T, W, K): what ties a topic's attention to its counted passages or, without passages, to its words."""
-    if windows.strengths is not None:
-        return torch.where(windows.strengths > 0, _COUNTED_FOCUS + windows.strengths.clamp(max=3) / 2, 0.0)
-    table = nn.functional.pad(beta / beta.sum(1, keepdim=True).clamp(min=1e-30), (0, 0, 0, 1))
-    return nn.functional.embedding(windows.terms, table)  # p(k | word)
+        self.output.bias.data.copy_(prior_scores)
+        if self.share_head is not None:
+            self.share_head.bias.data.copy_(prior_scores)
 
 
 def _dropout(values: Tensor, drop: float, noise: Generator | None) -> Tensor:

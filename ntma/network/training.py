@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
-from torch.optim.adam import adam
 
 from ntma.errors import TrainingError
 from ntma.network.batches import Batcher
 from ntma.network.hardware import agreed, mixed_precision, rank_and_size
 from ntma.network.settings import TrainingSettings
-from ntma.network.tam import TAM, Output
+from ntma.network.tam import TAM, Network, Output
 
 if TYPE_CHECKING:
     from ntma.outcomes import Outcome
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 _WARM_UP_STEPS = 20
 _REPORTS = 40  # the only times, validation aside, that the host waits for the device
 _SHARE_HEAD_GAIN = 10.0  # √t is small, and the head has few steps in which to grow
-_LEAST_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 40, 2_000  # fewer are too noisy to stop on
+_LEAST_VALIDATION_ROWS = 40  # fewer are too noisy to stop on
+_MOST_VALIDATION_ROWS = 2_000
 _TEMPERATURES = (2.0, 1 / 0.7, 1.0, 1 / 1.4)
-_TOLERANCE = (
-    1.02  # a later loss this near the best still wins, as the falling learning rate makes it steadier
-)
+_TOLERANCE = 1.02  # a later loss this near the best still wins: the falling learning rate makes it steadier
+_FINE_TUNE_RATE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Objective(nn.Module):
 
     def __init__(
         self,
-        network: TAM,
+        network: Network,
         batcher: Batcher,
         supervision: Supervision | None,
         settings: TrainingSettings,
@@ -66,13 +66,15 @@ class Objective(nn.Module):
     ) -> None:
         """`fine_tuned` is the pretrained encoder behind `batcher.context`, if it learns too."""
         super().__init__()
-        self.network, self.fine_tuned = network, fine_tuned
-        self.batcher, self.supervision, self.settings = batcher, supervision, settings
-        self.seed, own_seed = seed, seed + rank_and_size()[0]
-        self.rng, self.noise = (
-            np.random.default_rng(own_seed),
-            Generator(batcher.device).manual_seed(own_seed),
-        )
+        self.network = network
+        self.fine_tuned = fine_tuned
+        self.batcher = batcher
+        self.supervision = supervision
+        self.settings = settings
+        self.seed = seed
+        own_seed = seed + rank_and_size()[0]
+        self.rng = np.random.default_rng(own_seed)
+        self.noise = Generator(batcher.device).manual_seed(own_seed)
         self._n_terms = np.asarray(batcher.counts.sum(1)).ravel()
         self._beta: Tensor | None = None  # while the topics rest
 
@@ -81,19 +83,23 @@ class Objective(nn.Module):
 
         Rows with a label to learn from come first.
         """
-        network, supervision, settings = self.network, self.supervision, self.settings
-        self._beta = None if learn_topics else network.beta().detach() if self._beta is None else self._beta
+        network = self.network
+        supervision = self.supervision
+        settings = self.settings
+        if learn_topics:
+            self._beta = None
+        elif self._beta is None:
+            self._beta = network.beta().detach()
         labelled = rows[:0] if supervision is None else rows[supervision.training[rows]]
         output = self._read(rows, labelled, self.rng, self.noise, self._beta)
-        loss = -output.word_bound.sum() / (
-            max(self._n_terms[rows].sum(), 1) if settings.per_token else len(rows)
-        )
+        size = max(self._n_terms[rows].sum(), 1) if settings.per_token else len(rows)
+        loss = -output.word_bound.sum() / size
         if supervision is None or output.attention is None or network.predictor is None:
             return loss, loss.detach()
 
         targets = self.batcher.send(supervision.targets[labelled])
         label_loss = supervision.outcome.loss(output.attention.scores, targets).mean()
-        if settings.share_head_weight:
+        if settings.share_head_weight and network.predictor.share_head is not None:
             roots = _SHARE_HEAD_GAIN * (output.shares[: len(labelled)] + 1e-6).sqrt()
             head_loss = supervision.outcome.loss(network.predictor.share_head(roots), targets).mean()
             loss = loss + settings.share_head_weight * head_loss
@@ -103,13 +109,15 @@ class Objective(nn.Module):
     def validation_loss(self) -> float:
         """At the best of a few temperatures, since calibration will undo overconfidence."""
         assert self.supervision is not None
-        rows, size = self.supervision.validation[:_MOST_VALIDATION_ROWS], self.settings.batch_size
-        rng, beta = np.random.default_rng(0), self.network.beta()
-        outputs = (
-            self._read(part, part, rng, None, beta) for part in np.split(rows, range(size, len(rows), size))
-        )
+        rows = self.supervision.validation[:_MOST_VALIDATION_ROWS]
+        size = self.settings.batch_size
+        rng = np.random.default_rng(0)
+        beta = self.network.beta()
+        parts = np.split(rows, range(size, len(rows), size))
+        outputs = (self._read(part, part, rng, None, beta) for part in parts)
         scores = torch.cat([output.attention.scores for output in outputs if output.attention])
-        targets, loss = self.batcher.send(self.supervision.targets[rows]), self.supervision.outcome.loss
+        targets = self.batcher.send(self.supervision.targets[rows])
+        loss = self.supervision.outcome.loss
         return min(float(loss(scores / temperature, targets).mean()) for temperature in _TEMPERATURES)
 
     def _read(
@@ -120,7 +128,8 @@ class Objective(nn.Module):
         noise: Generator | None,
         beta: Tensor | None,
     ) -> Output:
-        windows, width = None, self.network.settings.window
+        width = self.network.settings.window
+        windows = None
         with mixed_precision(self.batcher.device):
             if len(labelled):
                 windows = self.batcher.sampled_windows(labelled, width, self.settings.train_tokens, rng)
@@ -129,12 +138,17 @@ class Objective(nn.Module):
 
 def train(objective: Objective, schedule: Schedule, report: Callable[[float, float], None]) -> History:
     """Leaves the network at its best validation loss. `report` gets the fraction done and the loss."""
-    settings, supervision = objective.settings, objective.supervision
+    settings = objective.settings
+    supervision = objective.supervision
     rank, n_processes = rank_and_size()
     shared = DistributedDataParallel(objective, find_unused_parameters=True) if n_processes > 1 else objective
-    optimiser = _Adam(_parameter_groups(objective, schedule))
+    optimiser = torch.optim.Adam(_parameter_groups(objective, schedule), fused=True)
+    rates = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, partial(_rate_factor, schedule.steps, settings.decay)
+    )
 
-    rng, everyone = np.random.default_rng(objective.seed), np.arange(len(objective.batcher))
+    rng = np.random.default_rng(objective.seed)
+    everyone = np.arange(len(objective.batcher))
     training = everyone if supervision is None else np.flatnonzero(supervision.training)
     batches = _batches(training, schedule.batch_size, rng)
     # Rows with no label to learn from still shape the topics.
@@ -155,7 +169,8 @@ def train(objective: Objective, schedule: Schedule, report: Callable[[float, flo
         while (shown := _backward(shared, rows, unlabelled, pieces, learn_topics)) is None:
             objective.zero_grad()
             pieces *= 2
-        optimiser.step(min(step / _WARM_UP_STEPS, 1 - (step - 1) / schedule.steps) if settings.decay else 1.0)
+        optimiser.step()
+        rates.step()
         objective.zero_grad()
         recent.append(shown)
         if len(recent) * _REPORTS >= schedule.steps or step == schedule.steps:
@@ -195,55 +210,29 @@ def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[
         yield from np.array_split(rng.permutation(rows), max(1, round(len(rows) / max(size, 1))))
 
 
-def _parameter_groups(objective: Objective, schedule: Schedule) -> list[tuple[list[Tensor], float]]:
-    network, settings = objective.network, objective.settings
-    groups: list[tuple[list[Tensor], float]] = [([*network.posterior.parameters()], settings.posterior_rate)]
-    if not schedule.keep_beta:
-        groups.append(([network.topic_vectors], settings.topic_vector_rate))
-        groups.append(([network.term_vectors], settings.term_vector_rate))
+def _rate_factor(n_steps: int, decay: bool, steps_done: int) -> float:
+    if not decay:
+        return 1.0
+    return min((steps_done + 1) / _WARM_UP_STEPS, 1 - steps_done / n_steps)
+
+
+def _parameter_groups(objective: Objective, schedule: Schedule) -> list[dict[str, Any]]:
+    network = objective.network
+    settings = objective.settings
+    groups: list[tuple[list[Tensor], float]] = []
+    if isinstance(network, TAM):
+        groups.append(([*network.posterior.parameters()], settings.posterior_rate))
+        if not schedule.keep_beta:
+            groups.append(([network.topic_vectors], settings.topic_vector_rate))
+            groups.append(([network.term_vectors], settings.term_vector_rate))
     if network.predictor is not None:
         embeddings = network.predictor.encoder.embeddings
+        others: list[Tensor] = [each for each in network.predictor.parameters() if each is not embeddings]
         groups.append(([embeddings], settings.embedding_rate))
-        groups.append(
-            ([each for each in network.predictor.parameters() if each is not embeddings], settings.rate)
-        )
+        groups.append((others, settings.rate))
     if objective.fine_tuned is not None:
-        groups.append(([*objective.fine_tuned.parameters()], settings.fine_tune_rate))
-    return groups
-
-
-class _Adam:
-    """torch's functional Adam.
-
-    `torch.optim.Adam` spends 0.8 s importing the compiler, which is 24% of a first fit of 1,200 reviews.
-    """
-
-    def __init__(self, groups: list[tuple[list[Tensor], float]]) -> None:
-        self.groups = groups
-        self.moments = {
-            weight: (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
-            for weights, _ in groups
-            for weight in weights
-        }
-
-    @torch.no_grad()
-    def step(self, rate_factor: float) -> None:
-        usual: dict[str, Any] = {
-            "beta1": 0.9,
-            "beta2": 0.999,
-            "eps": 1e-8,
-            "weight_decay": 0.0,
-            "fused": True,
-        }
-        for weights, rate in self.groups:
-            if live := [(each, each.grad, *self.moments[each]) for each in weights if each.grad is not None]:
-                values, gradients, first, second, steps = map(list, zip(*live, strict=True))
-                options: dict[str, Any] = usual | {
-                    "lr": rate * rate_factor,
-                    "amsgrad": False,
-                    "maximize": False,
-                }
-                adam(values, gradients, first, second, [], steps, **options)
+        groups.append(([*objective.fine_tuned.parameters()], _FINE_TUNE_RATE))
+    return [{"params": weights, "lr": rate} for weights, rate in groups]
 
 
 class _EarlyStopping:
@@ -255,7 +244,9 @@ class _EarlyStopping:
         checks = int(np.clip(round(epochs / 2), 3, 20))
         enough = supervision is not None and len(supervision.validation) >= _LEAST_VALIDATION_ROWS
         self.checked_steps = {round(steps * (check + 1) / checks) for check in range(checks) if enough}
-        self.best_loss, self.best_step, self.misses = math.inf, steps, 0
+        self.best_loss = math.inf
+        self.best_step = steps
+        self.misses = 0
         self.best_weights: dict[str, Tensor] = {}
 
     def should_stop(self, step: int) -> bool:
@@ -264,7 +255,9 @@ class _EarlyStopping:
         loss = agreed(self.objective.validation_loss())
         self.misses += 1
         if loss < self.best_loss * _TOLERANCE:
-            self.best_loss, self.best_step, self.misses = min(loss, self.best_loss), step, 0
+            self.best_loss = min(loss, self.best_loss)
+            self.best_step = step
+            self.misses = 0
             self.best_weights = {name: value.clone() for name, value in self.objective.state_dict().items()}
         return self.misses >= self.objective.settings.patience
 

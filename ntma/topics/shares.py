@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ntma.text.passages import Passages
 from ntma.topics.features import PassageFeatures, summing
 
+_CLAIMED = 0.8  # of its words, at most, by the topics that a passage counts for
 _FAINT = 0.3  # a score below this is noise
 _UNCLAIMED = 0.05  # the weight of no topic, against 1 for a passage that just counts
 _PSEUDO_COUNT = 0.003
@@ -18,18 +20,29 @@ def token_topics(scores: np.ndarray) -> np.ndarray:
     return (weights / (weights.sum(axis=1, keepdims=True) + _UNCLAIMED)).astype(np.float32)
 
 
+def words_by_topic(passages: Passages, scores: np.ndarray) -> np.ndarray:
+    """(n, K): how many of each text's words go to each topic. As shares, these are t."""
+    shares = _CLAIMED * token_topics(scores)
+    # The rest of a passage goes by its likeness to every topic, which places it among its own topic's.
+    likeness = scores.clip(min=0) + 1e-6
+    shares += (1 - shares.sum(1, keepdims=True)) * likeness / likeness.sum(1, keepdims=True)
+    return summing(passages.offsets, passages.sizes) @ shares
+
+
 def topic_words(features: PassageFeatures, scores: np.ndarray) -> np.ndarray:
     """β, (K, V): the words of each topic's passages, and some of their usual company.
 
     A clause has few words, so without that a small topic would be one or two words and a random tail.
     """
-    passages, shares = features.passages, token_topics(scores)
+    passages = features.passages
+    shares = token_topics(scores)
     texts = summing(passages.offsets) @ shares / passages.lengths.clip(min=1)[:, None]
     present = features.terms.astype(bool).astype(np.float32)
     counts = present.T @ ((1 - _TEXT_WEIGHT) * shares + _TEXT_WEIGHT * texts[passages.rows])  # (V, K)
 
     sentences = summing(passages.stretch_offsets) @ present
-    uses, lengths = (np.asarray(sentences.sum(axis=axis)).reshape(-1, 1).clip(min=1) for axis in (0, 1))
+    uses = np.asarray(sentences.sum(axis=0)).reshape(-1, 1).clip(min=1)
+    lengths = np.asarray(sentences.sum(axis=1)).reshape(-1, 1).clip(min=1)
     company = sentences.T @ (sentences @ (counts / uses) / lengths)
     words = (1 - _COMPANY) * counts + _COMPANY * company
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
 from ntma.analysis.stability import came_back_by_documents, likeness_by_chance, likeness_by_words
 from ntma.analysis.sweep import default_values
-from ntma.model.start.words import fit_topics
+from ntma.topics.documents import fit_topics
 
 
 def test_coherence_and_diversity_by_hand():

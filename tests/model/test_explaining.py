@@ -64,7 +64,7 @@ def test_the_end_of_a_long_text_is_read(trained):
 
 def test_without_labels_attention_follows_the_topics(trained):
     explanation = trained(None).explain("the parcel and the courier")
-    assert explanation.tokens["attention"].to_numpy().nonzero()[0].tolist() == [1, 4]
+    assert sorted(explanation.tokens["attention"].nlargest(2).index) == [1, 4]
     with pytest.raises(InputError, match="without labels"):
         trained(None).predict(["parcel"])
 

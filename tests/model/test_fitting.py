@@ -121,9 +121,7 @@ def test_tiny_corpora_train_with_fewer_topics(corpus, rows):
     assert np.isfinite(model.predict_proba(corpus.texts)).all()
 
 
-@pytest.mark.parametrize(
-    "settings", [{"term_vector_rate": 300.0, "passages": False, "word_pairs": False}, {"rate": 1e20}]
-)
+@pytest.mark.parametrize("settings", [{"term_vector_rate": 300.0, "passages": False}, {"rate": 1e20}])
 def test_divergence_is_an_error(corpus, settings):
     with pytest.raises(TrainingError, match="diverged"):
         quick(settings=settings).fit(corpus.texts, corpus.themes)
@@ -131,10 +129,10 @@ def test_divergence_is_an_error(corpus, settings):
 
 def test_collapse_is_an_error(corpus, monkeypatch):
     monkeypatch.setattr(
-        "ntma.model.fitting.warm_topics", lambda counts, k, *_, **__: torch.ones(k, counts.shape[1])
+        "ntma.model.first_topics.document_topics", lambda counts, k, **_: np.ones((k, counts.shape[1]), "f")
     )
     with pytest.raises(TrainingError, match="collapsed"):
-        quick(settings={"passages": False}).fit(corpus.texts)
+        quick(settings={"passages": False, "topic_steps": 0}).fit(corpus.texts)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +197,7 @@ def test_progress_goes_on_while_every_row_is_scored(corpus, monkeypatch):
 
 
 def test_every_setting_is_in_the_manual_with_its_usual_value():
-    manual = (Path(__file__).parents[2] / "docs" / "model.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")
     for name, value in check_parameters(preset="offline").settings.flat().items():
         assert f"| `{name}` | `{value!r}`" in manual
 

@@ -1,14 +1,13 @@
 """One set of topics gives the mentions, β, t and the attention."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import ntma
 from ntma import TopicModel
-from ntma.model import hub, inference
-from ntma.model.pretrained import WordPieces
+from ntma.model import encoding, inference
+from ntma.model.pretrained import Pretrained, WordPieces
 from ntma.topics.detectors import Detectors
 from tests.corpora import THEMES, clauses, planted
 from tests.model.conftest import QUICK
@@ -43,14 +42,29 @@ def test_the_themes_are_counted_and_lead_the_shares(model):
     assert model.mentions([]).shape == (0, 4)
 
 
-def test_one_passage_of_a_long_text_is_a_mention_and_gets_its_topics_attention(model):
+def test_one_passage_of_a_long_text_is_a_mention_and_draws_its_topics_attention(model):
     opening, ending = "Parcel courier van depot. " * 30, "Rude waiter and manager."
     (staff,) = np.flatnonzero(model.mentions([ending])[0])
     assert model.mentions([opening + ending])[0, staff]
     explanation = model.explain(opening + ending)
-    own = explanation.topic_attention[explanation.tokens["start"] >= len(opening), staff]
-    assert own.sum() > 0.8
-    assert own.max() > 1.05 * own.min()
+    brightest = np.argsort(-explanation.topic_attention[:, staff])[:3]
+    assert set(explanation.tokens["text"][brightest]) == {"Rude", "waiter", "manager"}
+
+
+@pytest.mark.parametrize("y", [FIRST, None])
+def test_attention_is_the_softmax_of_the_detectors_scores_of_single_words(y):
+    model = TopicModel(4, preset="offline", settings=QUICK).fit(TEXTS, y)
+    words = ["parcel", "waiter", "password", "discount"]
+    alone = model.read_passages(words)  # a text of one word has that word's own vector and term
+    scores = alone.exact_vectors @ model.detectors_.weights + alone.terms @ model.detectors_.term_weights
+    found = model.explain(". ".join(words)).topic_attention
+    np.testing.assert_allclose(found, softmax(2 * scores, axis=0), atol=2e-3)
+
+
+def test_topics_of_passages_take_no_step_without_a_label():
+    seen = []
+    model = TopicModel(4, preset="offline").fit(TEXTS, progress=seen.append)
+    assert model.summary_["steps"] == 0 and not any("Training" in step.stage for step in seen)
 
 
 def test_a_texts_mentions_ignore_its_block(model, monkeypatch):
@@ -91,13 +105,34 @@ def test_the_default_reads_by_meaning_whatever_the_order_of_the_rows(tiny_defaul
     np.testing.assert_array_equal(found.tone, expected.tone)
 
 
-def test_past_the_limit_the_encoder_reads_a_sample_and_the_model_does_without_it(tiny_default, monkeypatch):
-    monkeypatch.setattr(hub, "ENGLISH", replace(hub.ENGLISH, most_words=1_000))
-    monkeypatch.setattr("ntma.model.fitting.SAMPLE_TOKENS", 1_000)
-    model = TopicModel(4, settings=QUICK).fit(TEXTS, FIRST)
-    assert model.fitted_.pretrained is None and model.encoder_
-    assert "read a sample" in model.notes_[-1]
-    assert model.mentions(TEXTS).any(1).mean() > 0.9
+def test_a_corpus_too_large_to_hold_is_read_by_meaning_all_the_same_and_once(tiny_default, monkeypatch):
+    monkeypatch.setitem(encoding.HELD_WORDS, "cpu", 1_500)
+    monkeypatch.setattr("ntma.model.training_set.SAMPLE_TOKENS", 1_000)
+    monkeypatch.setattr(inference, "_ENCODED_BLOCK_TOKENS", 1_000)
+    model = TopicModel(4, device="cpu", settings=QUICK)
+    found = model.fit_and_infer(TEXTS, np.arange(len(TEXTS)), FIRST)
+    assert "fair sample" in model.notes_[0] and model.method_["start"] == "meaning"
+    again = model.infer(TEXTS)
+    np.testing.assert_allclose(found.features.vectors, again.features.vectors, atol=0.02)
+    assert np.mean(found.predictions == again.predictions) > 0.97
+
+    read = []
+    cut = Pretrained.cut
+    monkeypatch.setattr(
+        Pretrained, "cut", lambda own, texts, *rest: read.extend(texts) or cut(own, texts, *rest)
+    )
+    model.fit_transform(TEXTS)
+    assert sorted(text for text in read if text in TEXTS) == sorted(TEXTS)
+
+
+def test_long_texts_on_one_subject_get_the_words_of_whole_documents(tiny_default, monkeypatch):
+    monkeypatch.setattr("ntma.model.fitting.is_by_document", lambda _: True)
+    articles = planted(200, 60)
+    model = TopicModel(4, settings=QUICK).fit(articles.texts, articles.themes)
+    assert (model.method_["start"], model.method_["attention"]) == ("words", "detectors")
+    assert sorted(map(sorted, model.top_words(10))) == sorted(sorted(own.split()) for own in THEMES.values())
+    assert model.fitted_.mentions.space.kind == "meaning"
+    assert model.mentions(articles.texts).any(axis=1).all()
 
 
 @pytest.mark.parametrize("n_named", [2, 4])
@@ -116,7 +151,7 @@ def test_a_frame_of_as_many_names_as_topics_gets_no_others():
 
 
 def test_topics_of_whole_documents_are_counted_by_passage_too(corpus):
-    model = TopicModel(4, preset="offline", settings={"passages": False}).fit(corpus.texts)
+    model = TopicModel(4, preset="tam").fit(corpus.texts)
     assert model.method_["start"] == "words"
     assert agreement(model.mentions(TEXTS)).min() > 0.95
 
@@ -167,9 +202,7 @@ def test_with_an_encoder_a_long_text_is_read_in_sections_and_explained_exactly(t
 
 
 def test_whole_documents_are_not_split_into_twin_topics():
-    assert (
-        TopicModel(preset="offline", settings={"passages": False}).fit(planted(300, 60).texts).n_topics_ == 4
-    )
+    assert TopicModel(preset="tam").fit(planted(300, 60).texts).n_topics_ == 4
 
 
 @pytest.mark.parametrize("answers", [["price", "staff", "delivery"], ["😀", "👍", "😡"]])

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from scipy import sparse
 from torch import nn
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
-from ntma.network.batches import PassageTopics
+from ntma.network.batches import Detected, TokenLogits
 from ntma.network.training import Objective, Supervision
 from ntma.outcomes import Classes
 
@@ -27,20 +26,20 @@ def literal_states(network, words):
     return torch.cat([states, embedded], 1) if network.settings.join_embedding else states
 
 
-def literal_scores(network, words, t, focus=None):
-    side, config, beta = network.predictor, network.settings, literal_beta(network).detach()
+def literal_scores(network, words, t, logits=None):
+    side, config = network.predictor, network.settings
     if not len(words):
         return side.output.bias
     h = literal_states(network, words)
-    u = [torch.tanh(side.project.weight @ h_i + side.project.bias) for h_i in h]
-    alpha = 0
-    for k, v_k in enumerate(network.topic_vectors):
-        own = [beta[k, word] / beta[:, word].sum() if word < beta.shape[1] else 0 for word in words]
-        own = own if focus is None else focus[:, k]
-        a_k = torch.stack(
-            [u_i @ v_k + config.topic_focus * p for u_i, p in zip(u, own, strict=True)]
-        ).softmax(0)
-        alpha = alpha + a_k * (t[k] - config.offset / len(t))
+    if logits is None:
+        terms = network.term_vectors.detach()
+        u = [torch.tanh(side.project.weight @ h_i + side.project.bias) for h_i in h]
+        u = [
+            u_i + config.topic_focus * terms[w] if w < len(terms) else u_i
+            for u_i, w in zip(u, words, strict=True)
+        ]
+        logits = torch.stack([torch.stack([u_i @ v_k for v_k in network.topic_vectors]) for u_i in u])
+    alpha = sum(logits[:, k].softmax(0) * (t_k - config.offset / len(t)) for k, t_k in enumerate(t))
     return side.output.weight @ (alpha @ h) + side.output.bias
 
 
@@ -50,7 +49,7 @@ def test_attention_and_its_gradients_follow_the_equations(build, preset):
     rows = np.arange(len(texts))
     shares = torch.rand(len(texts), 3, generator=torch.Generator().manual_seed(1)).softmax(1)
     windows = documents.windows(rows, network.settings.window)
-    fast = network.predictor(windows, network.topic_vectors, shares, network.beta()).scores
+    fast = network.attend(windows, shares).scores
     slow = torch.stack([literal_scores(network, words, t) for words, t in zip(texts, shares, strict=True)])
     assert_close(fast, slow, atol=1e-5, rtol=1e-4)
 
@@ -88,18 +87,19 @@ def test_the_warm_start_is_reproduced_exactly(build):
     assert_close(literal_beta(network), beta)
 
 
-def test_passages_give_the_posteriors_mean_and_the_focus_of_attention(build):
-    rng, sizes = np.random.default_rng(0), np.array([2, 3, 20, 3, 1, 16, 4, 5])
-    strengths = rng.uniform(1, 4, (len(sizes), 3)).astype(np.float32) * (rng.random((len(sizes), 3)) < 0.4)
-    topics = PassageTopics(rng.random((6, 3)).astype(np.float32), sizes, sparse.csr_matrix(strengths))
-    network, batcher, texts, _ = build(topics=topics)
-    network.posterior.initialise(torch.Generator())
+def test_given_topics_bring_their_own_shares_and_logits(build):
+    rng = np.random.default_rng(0)
+    words = rng.random((6, 3)).astype(np.float32)
+    logits = rng.normal(size=(54, 3)).astype(np.float32)
+    network, batcher, texts, _ = build(detected=Detected(words, TokenLogits([(logits, np.arange(54))])))
     rows = np.arange(len(texts))
     output = network(batcher.bags(rows), batcher.windows(rows, network.settings.window))
-    words = torch.tensor(topics.words) + 0.1 / 3
-    assert_close(output.shares, words / words.sum(1, keepdim=True))
+    smoothed = torch.tensor(words) + 0.1 / 3
+    assert_close(output.shares, smoothed / smoothed.sum(1, keepdim=True))
 
-    focus = np.repeat(np.where(strengths > 0, 1.5 + strengths.clip(max=3) / 2, 0), sizes, axis=0)
-    by_text = torch.tensor(focus).split([*map(len, texts)])
+    by_text = torch.tensor(logits).split([*map(len, texts)])
     slow = [literal_scores(network, *own) for own in zip(texts, output.shares + 1 / 3, by_text, strict=True)]
     assert_close(output.attention.scores, torch.stack(slow), atol=1e-5, rtol=1e-4)
+    assert all(
+        name.startswith(("predictor.encoder", "predictor.output")) for name, _ in network.named_parameters()
+    )

@@ -6,11 +6,10 @@ import pytest
 import torch
 
 from ntma import InputError
-from ntma.model.settings import StartSettings
-from ntma.model.start.words import warm_topics
 from ntma.network.hardware import naming_device_faults
 from ntma.network.training import Objective, Schedule, Supervision, train
 from ntma.outcomes import Classes
+from ntma.topics.documents import document_topics
 
 ROWS = np.arange(6)
 SUPERVISION = Supervision(Classes([0, 1]), np.eye(2, dtype=np.float32)[ROWS % 2], ROWS >= 0, ROWS[:0])
@@ -65,9 +64,9 @@ def test_every_tensor_is_made_on_the_device_of_the_data(build):
     """A tensor made without a device lands on `meta` here, and fails as it would on the CPU beside a GPU."""
     _, documents, *_ = built = build()
     with torch.device("meta"):
-        beta = warm_topics(documents.counts, 2, StartSettings(), labels=SUPERVISION.targets, seeds=[[1]])
+        beta = document_topics(documents.counts, 2, labels=SUPERVISION.targets, seeds=[[1]])
         assert len(run(built, steps=4).losses) == 4
-    assert beta.is_cpu
+    assert beta.shape == (2, 7)
 
 
 def test_the_network_needs_only_torch_and_the_numeric_libraries():
