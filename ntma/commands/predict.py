@@ -31,19 +31,23 @@ def run(arguments: Namespace) -> None:
     from ntma.corpus import read_chunks
     from ntma.report.tables import table_writer
     from ntma.study import Study, score_with_model
+    from ntma.study.naming import saved_frame
 
     check_output(arguments.out, overwrite=arguments.overwrite)
     options: dict[str, Any] = {"text": getattr(arguments, "text", None), "sheet": arguments.sheet}
     if arguments.study.is_file():
         model = ntma.load(arguments.study, device=arguments.device)
-        score, outcome = partial(score_with_model, model), model.outcome_
+        score = partial(score_with_model, model)
+        outcome = model.outcome_
         options.update(likely_text=model.text_columns_)
-        general = set(model.curation_.get("frame", {}).get("filler", ()))
+        frame = saved_frame(model)
+        kinds = {topic: frame.kind(topic) for topic in frame.kinds} if frame else {}
     else:
         study = Study.open(arguments.study, device=arguments.device)
-        score, outcome = partial(Study.score_table, study), study.outcome
+        score = partial(Study.score_table, study)
+        outcome = study.outcome
         options.update(likely_text=study.corpus.roles.text, non_answers=study.corpus.roles.non_answers)
-        general = set(study.topics.index[~study.topics["is_subject"]])
+        kinds = study.topics["kind"].to_dict()
 
     mentions: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
@@ -61,17 +65,19 @@ def run(arguments: Namespace) -> None:
     show(f"Scored “{chunk.text_column}” in {statuses.total():,} rows: {counts}.")
     if outcome and outcome.column:
         show(f"The prediction is of “{outcome.column}”.")
-    _show_topics(mentions, general)
+    _show_topics(mentions, kinds)
     show(f"Wrote {arguments.out}.")
     show_notes(list(notes))
 
 
-def _show_topics(mentions: Counter[str], general: set[int]) -> None:
+def _show_topics(mentions: Counter[str], kinds: dict[int, str]) -> None:
     """Subjects first. `mentions` are by column, whose name has the topic's id after its prefix."""
+    kind_of = {str(topic): kind for topic, kind in kinds.items()}
     rows = []
     for column, count in mentions.most_common():
         name = re.sub(_MENTIONS, "", column)
-        is_general = name.split()[0] in map(str, general)
-        rows.append((is_general, shortened(name, 50) + " (general)" * is_general, f"{count:>9,}"))
+        kind = kind_of.get(name.split()[0], "subject")
+        mark = "" if kind == "subject" else f" ({kind})"
+        rows.append((bool(mark), shortened(name, 50) + mark, f"{count:>9,}"))
     show("The topics that most texts raise")
     show_table([row[1:] for row in sorted(rows, key=lambda row: row[0])[:_SHOWN_TOPICS]])

@@ -26,6 +26,7 @@ _STUDY_OPTIONS = (
     "keep_words",
     "seed_words",
     "shape_topics",
+    "tone",
 )
 _SHOWN_TOPICS = 10
 
@@ -59,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--preset",
         metavar="P",
-        help="default (by meaning), offline (by words; no download), pretrained or paper",
+        help="default (by meaning), offline (by words; no download), tam (whole documents), pretrained or paper",
     )
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
     add(
@@ -67,6 +68,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         dest="shape_topics",
         action="store_false",
         help="find the topics without the labels",
+    )
+    add(
+        "--tone",
+        choices=("auto", "complaints", "praise", "varied", "off"),
+        help="what the question asks for (default: auto, which guesses)",
     )
     add("--device", help="auto, cpu or cuda")
     add("--language", metavar="CODE", help="such as de, or nl,fr for a mix (default: detected)")
@@ -146,7 +152,7 @@ def _show_study(study: "Study") -> None:
         [
             (
                 f"{topic:>3}",
-                shortened(row["name"], 40) + ("" if row["is_subject"] else " (general)"),
+                shortened(row["name"], 40) + ("" if row["is_subject"] else f" ({row['kind']})"),
                 f"{row['mentions']:>7,}",
                 f"{row['mentions'] / study.n_answers:>4.0%}",
                 shortened(", ".join(row["words"][:6]), 60),

@@ -29,7 +29,8 @@ from ntma.model.training_set import AMPLE_TOKENS, prepare
 from ntma.network.hardware import agreed, join_torchrun, naming_device_faults, pick_device, side_by_side
 from ntma.outcomes import Outcome, name_array
 from ntma.topics.features import PassageFeatures
-from ntma.topics.frame import CodeFrame, ScoredPassages
+from ntma.topics.frame import CodeFrame
+from ntma.topics.sources import ScoredPassages
 
 _FITTED_AT = 0.85  # of the progress of a fit that goes on to read every text
 
@@ -211,17 +212,13 @@ class TopicModel(BaseEstimator):
 
     def mentions(self, texts: Texts) -> np.ndarray:
         """Whether each text raises each topic, (n, K). A study's model gives its visible topics."""
-        texts, saved = self._fitted.tokenise(texts), self.curation_.get("frame")
+        saved = self.curation_.get("frame")
         frame = CodeFrame.from_json(saved) if saved else CodeFrame.unedited(self.n_topics_)
-        blocks = (
-            (block, infer(self._fitted, block, predict=False, passages=True)) for block in texts.blocks()
-        )
-        return np.vstack(
-            [
-                frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0))
-                for block, found in blocks
-            ]
-        )
+        parts = []
+        for block in self._fitted.tokenise(texts).blocks():
+            found = infer(self._fitted, block, predict=False, passages=True)
+            parts.append(frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0)))
+        return np.vstack(parts)
 
     def read_passages(self, texts: Texts) -> PassageFeatures:
         """The texts as the topics' detectors see them."""

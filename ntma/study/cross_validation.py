@@ -11,7 +11,7 @@ from ntma.errors import InputError
 from ntma.model.progress import Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
-from ntma.study.predictions import judged, labels_at, results_of, tokens_of
+from ntma.study.predictions import judged, labels_at, rows_of, tokens_of
 from ntma.study.splitting import text_links
 from ntma.study.training import new_model, supervision_of
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 FOLDS = 5
-SMALL_CORPUS, FEWEST_ROWS = 1000, 20
+SMALL_CORPUS = 1000
+FEWEST_ROWS = 20
 NEVER = -30.0  # the score of a class that a fold's model has not met
 
 
@@ -41,23 +42,28 @@ def cross_validate(
     from ntma.model.linear.baseline import baseline_scores
     from ntma.model.splits import folds, linked_rows
 
-    labelled, outcome = _labelled(rows), whole.outcome_
+    labelled = _labelled(rows)
+    outcome = whole.outcome_
     if outcome is None or len(labelled) < FEWEST_ROWS:
         raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} labelled rows that ntma trained on.")
     options = options | {"shape_topics": whole.shape_topics, "device": whole.device}
     if whole.encoder_ is None and whole.preset == "default":  # the folds go without it too
         options["preset"] = "offline"
     report("Reading the texts", 0)
-    tokens, units = whole.read(encoded or tokens_of(corpus, whole)), corpus.units
-    usable, linked = ~rows["split"].isin(["unused", "later wave"]).to_numpy(), tokens.digests.copy()
+    tokens = whole.read(encoded or tokens_of(corpus, whole))
+    units = corpus.units
+    usable = ~rows["split"].isin(["unused", "later wave"]).to_numpy()
+    linked = tokens.digests.copy()
     texts = text_links(corpus, tokens, np.flatnonzero(usable))
     linked[usable] = linked_rows(texts, None if units is None else units[usable])
     seed = options.get("random_state", 0)
     fold_of = folds(linked[labelled], labels_at(corpus, labelled), n_folds=FOLDS, seed=seed)
 
-    frames, pooled = [], []
+    frames = []
+    pooled = []
     for done, fold in enumerate(numbers := np.unique(fold_of)):
-        test, train = labelled[fold_of == fold], labelled[fold_of != fold]
+        test = labelled[fold_of == fold]
+        train = labelled[fold_of != fold]
         fitted = np.flatnonzero(usable & ~np.isin(linked, linked[test]))
         part = report.part(
             done / len(numbers), (done + 1) / len(numbers), f"Fold {done + 1} of {len(numbers)}"
@@ -65,9 +71,10 @@ def cross_validate(
         model = new_model(corpus, options).fit(
             tokens.take(fitted), *supervision_of(corpus, fitted), progress=part
         )
-        inference, own = model.infer(tokens.take(test)), model.outcome_
+        inference = model.infer(tokens.take(test))
+        own = model.outcome_
         assert own is not None
-        frame = results_of(own, inference, corpus.status[test]).rows.set_axis(test).assign(fold=done + 1)
+        frame = rows_of(own, inference, corpus.status[test]).set_axis(test).assign(fold=done + 1)
         read = np.flatnonzero(frame["prediction"].notna())
         frames.append(judged(frame, own, labels_at(corpus, test), inference.scores).iloc[read])
 
@@ -85,7 +92,8 @@ def cross_validate(
 
     predictions = pd.concat(frames).rename_axis("row")
     systems = {name: np.vstack([fold[name] for fold in pooled]) for name in pooled[0]}
-    probabilities, at = systems.pop("probabilities", None), predictions.index.to_numpy()
+    probabilities = systems.pop("probabilities", None)
+    at = predictions.index.to_numpy()
     basis = f"{len(at):,} rows, cross-validated in {len(numbers)} folds"
     targets = outcome.encode(labels_at(corpus, at))[0]
     scores = evaluate(outcome, targets, systems, probabilities, rows["unit"].to_numpy()[at], basis)

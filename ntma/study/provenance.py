@@ -29,6 +29,7 @@ FLAGS = {
     "random_state": "--seed",
     "language": "--language",
     "split_column": "--split-column",
+    "tone": "--tone",
 }
 
 
