@@ -60,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--preset",
         metavar="P",
-        help="default (by meaning), offline (by words; no download), tam (whole documents), pretrained or paper",
+        help="default (by meaning), offline (by words; no download), tam (long texts), pretrained or paper",
     )
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
     add(
