@@ -14,11 +14,12 @@ from ntma.corpus.columns import Column
 from ntma.corpus.labels import read_tags
 from ntma.corpus.names import CODE, has_word
 from ntma.corpus.table import as_text
-from ntma.corpus.values import fold, tidy
+from ntma.corpus.values import fold, is_no_value, tidy
 from ntma.outcomes import TAG_SEPARATOR
 
 _TICKED = frozenset({"1", "1.0", "x", "yes", "y", "true", "checked", "selected", "quoted", "✓", "✔"})
 _UNTICKED = frozenset({"0", "0.0", "no", "n", "false", "unchecked", "not selected", "not quoted"})
+_MARKS = _TICKED | _UNTICKED
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _NO_CODE = re.compile(r"0?|-\d*|NA")  # what fills Code 3 in a row that has two
 _PROBED_ROWS = 200
@@ -40,7 +41,7 @@ class CodeColumns:
         if self.layout == "tags":
             return read_tags(Column(frame[self.columns[0]]), self.separator).tolist()
         rows = zip(*(as_text(frame[name]).map(tidy).tolist() for name in self.columns), strict=True)
-        return [self._codes_in(cells) if any(cells) else None for cells in rows]
+        return [None if all(map(is_no_value, cells)) else self._codes_in(cells) for cells in rows]
 
     def _codes_in(self, cells: tuple[str, ...]) -> list[str]:
         if self.layout == "ticks":
@@ -88,7 +89,7 @@ def _holds_ticks(cells: pd.Series) -> bool:
 
 
 def _are_ticks(cells: pd.Series) -> bool:
-    return all(fold(str(value)) in _TICKED | _UNTICKED | {""} for value in cells.unique())
+    return all(fold(str(value)) in _MARKS or is_no_value(str(value)) for value in cells.unique())
 
 
 def _numbered_sets(frame: pd.DataFrame, ticks: set[str]) -> Iterator[CodeColumns]:

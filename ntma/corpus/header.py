@@ -253,15 +253,21 @@ def _are_label_rows(header: Row, rows: Sequence[Row], data: Sequence[Row]) -> bo
         return False
     columns = list(islice(zip_longest(*data[:30], fillvalue=""), _JUDGED_COLUMNS))
     numeric = [place for place, cells in enumerate(columns) if all(map(is_quantity, cells))]
-    return bool(numeric) and all(_is_label_row(header, row, columns, numeric) for row in rows)
+    if not numeric or any(_looks_like_data(header, row, columns) for row in rows):
+        return False
+    return _has_labels(header, rows[-1], columns, numeric)
 
 
-def _is_label_row(header: Row, row: Row, columns: Sequence[Row], numeric: Sequence[int]) -> bool:
+def _looks_like_data(header: Row, row: Row, columns: Sequence[Row]) -> bool:
+    """It has a number, or an answer that others gave. A repeated header is dealt with later."""
+    pairs = [(cell, below) for cell, below in zip(row, columns, strict=False) if not is_no_value(cell)]
+    if not pairs or list(row) == list(header):
+        return True
+    return any(is_quantity(cell) or (cell in below and len(set(below)) > 1) for cell, below in pairs)
+
+
+def _has_labels(header: Row, row: Row, columns: Sequence[Row], numeric: Sequence[int]) -> bool:
     cells = {place: cell for place, cell in enumerate(row[: len(columns)]) if not is_no_value(cell)}
-    if not cells or list(row) == list(header):
-        return False
-    if any(is_quantity(cell) or cell in columns[place] for place, cell in cells.items()):
-        return False
     questions = sum(_is_prompt(cell, columns[place]) for place, cell in cells.items())
     over_numbers = len(cells.keys() & set(numeric))
     if not over_numbers:  # only the questions have wording; one alone may be somebody's comment

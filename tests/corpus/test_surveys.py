@@ -171,6 +171,7 @@ def test_code_columns_are_the_outcome_unless_there_is_a_rating(columns, tmp_path
     [
         [",Which branch do you use?,What should we do better?,", "number,Branch,#v_2#,date of last access"],
         [",Which branch do you use?,What should we do better?,"],
+        [",Your branch,What should we do better?,", "number,Branch,#v_2#,date of last access"],
         ["Serial number of the interview,,What should we do better?,Time of last access"],
     ],
 )

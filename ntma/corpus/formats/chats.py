@@ -22,7 +22,7 @@ _STAMPS = (
     rf"\[{_DAY}[,،]? {_CLOCK}\] ",  # iOS
     rf"\[{_CLOCK}, {_DAY}\] ",  # the web
     rf"{_DAY}[,،]? {_CLOCK} [-–] ",  # Android
-    rf"{_DAY},? (?=[^:]*:\d\d:\d\d){_CLOCK}: ",  # iOS until 2017
+    rf"{_DAY},? (?=[^:]*:\d\d:\d\d(?: [AaPp]\.? ?[Mm]\.?| \w+m\.)?:){_CLOCK}: ",  # iOS until 2017
 )
 # A name may be invisible or hold a nickname in quotes. A colon in an open quote is part of a notice.
 _SENDER = r"(?P<speaker>(?:[^:\"“«„]|[\"“«„][^:\"“”»]{0,30}[\"“”»]){0,80}):(?: |$)"

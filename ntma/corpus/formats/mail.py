@@ -15,7 +15,7 @@ from ntma.corpus.table import Table, cell_text
 from ntma.corpus.wording import quoted
 from ntma.errors import InputError
 
-_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\r?\n(?=[\w-]+:)", re.M)
+_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n(?=[\w-]+:)", re.M)
 _HEADER_LINES = re.compile(r"(?:From \S+ .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
 _SENDER = re.compile(r"^(?:From|Return-Path|Delivered-To): .*@", re.M | re.I)
 # Where a signature or an earlier message begins. Counted again in each reply, they would make topics.
@@ -36,7 +36,7 @@ def is_mail(opening: str) -> bool:
 
 
 def read_mail(file: File) -> Table:
-    content = file.read().removeprefix(b"\xef\xbb\xbf")
+    content = re.sub(rb"\r\n?", b"\n", file.read().removeprefix(b"\xef\xbb\xbf"))
     parts = filter(bytes.strip, _NEXT_MESSAGE.split(content))
     messages = [email.message_from_bytes(part, policy=email.policy.default) for part in parts]
     if not any("From" in message or "Subject" in message for message in messages):

@@ -36,6 +36,7 @@ _OPENINGS = [
         (rf"(?P<time>\d+:\d+:\d+)\.\d+ --> [\d:.]+\s*\n{_NAME} *$", True),  # Teams, until 2023
         (rf"{_NAME}(?: {{2,}}|\t| (?=[(\[]))[(\[]?{_TIME}[)\]]?(?::(?=\s)| *$)", True),  # Teams, Otter, Rev
         (rf"\[{_TIME}\] {_NAME}:(?=\s)", False),
+        (rf"(?=.{{0,14}}:\d\d:\d\d){_TIME} +{_NAME}:(?=\s)", False),
     )
 ]
 _FEWEST_TURNS = 3
