@@ -12,7 +12,6 @@ from ntma.report.sentences import scope_in_words
 from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles, with_share
 from ntma.study import Filters, Query, Study
 
-SHARE_AXIS = Axis("Share of text", percent=True)
 _TONES = {
     "complaint": ("Complaint", AGAINST),
     "mixed": ("Mixed", Colour("#9a6fb0", "#bf9bd1")),
@@ -113,21 +112,24 @@ def topic_words(study: Study, topic: int, relevance: float = 0.6, n: int = 15) -
 
 
 def share_comparison(study: Study, comparison: pd.DataFrame, top: int = 20) -> Chart:
-    shown = comparison.loc[comparison["difference"].abs().nlargest(top).index]
-    shown = shown.sort_values("difference", ascending=False)
-    titles = topic_titles(study)
+    """The shares of answers that raise each topic, as the sentence above it counts them."""
+    shown = comparison.loc[comparison["rate_difference"].abs().nlargest(top).index]
+    shown = shown.sort_values("rate_difference", ascending=False)
     plot = bar_rows(
-        [titles[topic] for topic in shown.index],
-        shown["new_share"],
-        [f"{percent(row.new_share)} ({points(row.difference)})" for row in shown.itertuples()],
+        shown.index.map(topic_titles(study)).tolist(),
+        shown["new_rate"],
+        [
+            f"{row.new_mentions:,} ({percent(row.new_rate)}, {points(row.rate_difference)})"
+            for row in shown.itertuples()
+        ],
         [ACCENT] * len(shown),
-        SHARE_AXIS,
+        Axis("Answers that raise it", percent=True),
         ids=shown.index.tolist(),
-        against=shown["study_share"],
+        against=shown["study_rate"],
         legend=("New texts", "This study"),
     )
-    caption = "The topics that differ most. In brackets is the change, in percentage points."
-    return Chart("Topic shares in the new texts", caption, comparison, plot)
+    caption = "The topics that differ most. In brackets are the share of answers and its change, in points."
+    return Chart("Topics raised in the new texts", caption, comparison, plot)
 
 
 def topic_quality(study: Study) -> Chart:
