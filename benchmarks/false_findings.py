@@ -59,9 +59,9 @@ def train(table: pd.DataFrame, task: str, folder: Path, seed: int, **options: An
     return Study.train(corpus, folder, random_state=seed, overwrite=True, **options)
 
 
-def has_finding(found: Findings) -> bool:
+def has_finding(found: Findings, mark: str = "significant") -> bool:
     tables = found.table, found.by_tone, found.tests, found.changes
-    return any(table["significant"].any() for table in tables if table is not None and "p" in table)
+    return any(table[mark].any() for table in tables if table is not None and "p" in table)
 
 
 def null_runs(texts: pd.Series, task: str, folder: Path, seed: int) -> Runs:
@@ -105,6 +105,30 @@ def label_runs(data: Path, folder: Path, sizes: list[int], fits: int) -> Runs:
         yield from null_runs(texts, "regression" if seed % 2 else "classification", folder, seed)
         if seed % 4 == 0:
             yield from planted_runs(texts, folder, seed)
+
+
+def length_runs(data: Path, folder: Path, repeats: int = 100) -> Runs:
+    """A segment, a date and a score that follow the length of real reviews, and nothing else in them."""
+    texts = pd.read_parquet(data / "lounge_reviews.parquet")["text"]
+    rng = np.random.default_rng(0)
+    length = texts.str.split().str.len().rank(pct=True)
+    columns = {"text": texts, "outcome": rng.normal(size=len(texts))}
+    for repeat in range(repeats):
+        score = length + rng.normal(0, 0.5, len(texts))
+        columns[f"score {repeat}"] = score
+        columns[f"segment {repeat}"] = pd.qcut(score, 3, labels=["a", "b", "c"])
+        columns[f"year {repeat}"] = 2020 - pd.qcut(score, 10, labels=False)
+    study = train(pd.DataFrame(columns), "regression", folder, 0, **QUICK)
+    for repeat in range(repeats):
+        scored = replace(study._observations, outcome_name=f"score {repeat}")
+        questions = {
+            "Groups": study.compare(f"segment {repeat}", measure="mentions"),
+            "Time": study.trend(f"year {repeat}", measure="mentions"),
+            "Drivers": drivers(scored, measure="mentions"),
+        }
+        for question, found in questions.items():
+            yield question, "Any significant test", has_finding(found)
+            yield question, "Any headline", has_finding(found, "headline")
 
 
 def unit_runs(repeats: int = 1000, n_topics: int = 20) -> Runs:
@@ -202,7 +226,7 @@ def print_table(title: str, runs: Iterable[tuple[str, str, bool]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["labels", "units", "irrelevant"])
+    parser.add_argument("--only", choices=["labels", "length", "units", "irrelevant"])
     parser.add_argument("--rows", type=int, nargs="+", default=[1200, 10_000])
     parser.add_argument(
         "--fits", type=int, default=40, help="with shuffled labels; a quarter as many of the others"
@@ -215,6 +239,7 @@ def main() -> None:
                 "Runs with a finding",
                 label_runs(arguments.data, folder, arguments.rows, arguments.fits),
             ),
+            "length": ("Tied only to length", length_runs(arguments.data, folder)),
             "units": ("Tables with a finding", unit_runs()),
             "irrelevant": (
                 "Irrelevant complaints found",

@@ -6,8 +6,7 @@ import pandas as pd
 from ntma.study.observations import Base
 
 BENDS = (0.2, 0.4, 0.6, 0.8)  # quantiles of length at which its effect may change
-UNMOVED_FROM = 0.9  # of an estimate's size
-HOLDS_FROM = 0.5
+HOLDS_FROM = 0.5  # of an estimate's size
 
 
 def length_controls(base: Base) -> np.ndarray:
@@ -20,11 +19,10 @@ def length_controls(base: Base) -> np.ndarray:
 
 
 def explained_away(estimates: pd.Series, controlled: pd.Series, still_clear: pd.Series) -> np.ndarray:
-    """Whether further controls halve an estimate, or shrink it until it is no longer clear."""
+    """Whether further controls halve an estimate, or leave it no longer clear."""
     with np.errstate(invalid="ignore", divide="ignore"):
         kept = controlled.to_numpy(float) / estimates.to_numpy(float)
-    holds = (kept > HOLDS_FROM) & still_clear.to_numpy(bool)
-    return ~holds & ~(kept > UNMOVED_FROM)
+    return ~((kept > HOLDS_FROM) & still_clear.to_numpy(bool))
 
 
 def marked_for_length(base: Base, tests: pd.DataFrame, at_equal_length: pd.DataFrame | None) -> pd.DataFrame:
