@@ -77,7 +77,6 @@ class Observations:
     topics: pd.DataFrame  # name, by id
     shares: pd.DataFrame
     mentioned: pd.DataFrame
-    tone: pd.DataFrame | None = None
     feelings: pd.DataFrame | None = None
     passages: PassageTones | None = None
     checks: Checks | None = None
