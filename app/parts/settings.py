@@ -18,17 +18,26 @@ from ntma.workspace import wanted_encoder
 PRESETS = {
     "default": "By meaning",
     "offline": "By words only",
+    "tam": "Whole documents (TAM)",
     "paper": "As in the TAM paper",
     "pretrained": "By meaning",
+}
+TONES = {
+    "complaints": "Mostly complaints",
+    "praise": "Mostly praise",
+    "varied": "Varied",
+    "off": "Not to be given a tone",
 }
 DEVICES = {"auto": "A GPU if there is one", "cpu": "The CPU", "cuda": "The GPU"}
 Options = Mapping[str, Any]
 
 
-def preset_setting(saved: Options, detected: Sequence[str], key: str) -> dict[str, Any]:
+def preset_setting(
+    saved: Options, detected: Sequence[str], key: str, *, long_texts: bool = False
+) -> dict[str, Any]:
     """Says what would be downloaded, before anything is."""
     current = saved.get("preset", "default")
-    presets = ["pretrained" if current == "pretrained" else "default", "offline", "paper"]
+    presets = ["pretrained" if current == "pretrained" else "default", "offline", "tam", "paper"]
     row = st.container(horizontal=True, vertical_alignment="bottom", key="preset")
     preset = row.radio(
         "Read the texts",
@@ -38,13 +47,21 @@ def preset_setting(saved: Options, detected: Sequence[str], key: str) -> dict[st
         horizontal=True,
         key=f"{key}-preset",
     )
-    row.html(str(small(_cost_of(preset, saved, detected))))
+    words = _cost_of(preset, saved, detected)
+    if long_texts and preset != "tam":
+        words += " These texts are long: for topics of each as a whole, try “Whole documents”."
+    row.html(str(small(words)))
     return {"preset": preset}
 
 
 def _cost_of(preset: str, saved: Options, detected: Sequence[str]) -> str:
     if preset == "offline":
         return "Quickest, and downloads nothing. It misses what is said in other words, and gives no tone."
+    if preset == "tam":
+        return (
+            "Better for long texts, such as articles and abstracts, and for topics that should explain a "
+            "label. Not for short answers or your own list of topics. It downloads nothing."
+        )
     if preset == "paper":
         return "The model as in Wang and Yang's paper, for comparison. Slow, and downloads nothing."
     encoder = wanted_encoder({**saved, "preset": preset}, detected)
@@ -53,6 +70,21 @@ def _cost_of(preset: str, saved: Options, detected: Sequence[str]) -> str:
     return (
         f"The best topics, and their tone. It downloads an encoder of {encoder.megabytes} MB, once, from "
         "Hugging Face; your texts are not sent. With no connection, it reads by words only."
+    )
+
+
+def tone_setting(label: str, saved: str, guessed: str, key: str) -> str:
+    """Left automatic, training guesses again with what the encoder reads in the answers."""
+    names = {"auto": f"{TONES[guessed]} (guessed)"} | TONES
+    return st.selectbox(
+        label,
+        list(names),
+        list(names).index(saved),
+        format_func=names.__getitem__,
+        help="This settles a plain answer such as “Parking”: a complaint, praise, or neither. "
+        "Clear praise and clear complaints are read as such anyway. You can change it after training.",
+        key=f"{key}-tone",
+        width=320,
     )
 
 

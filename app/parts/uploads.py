@@ -8,9 +8,11 @@ from typing import Any
 import streamlit as st
 from markupsafe import Markup
 
+from app import state
 from app.parts.text import draw, note, small
 from ntma import InputError
 from ntma.corpus import Corpus, Upload
+from ntma.corpus.values import fold
 from ntma.workspace import Draft
 
 FITS_A_BOX = 20  # characters
@@ -35,6 +37,27 @@ def paste_box(label: str) -> list[Upload]:
         )
         sent = st.form_submit_button(label, type="primary")
     return [Upload("pasted.txt", pasted.encode())] if sent else []
+
+
+def keep_unseen(draft: Draft) -> None:
+    """Several files arrive one by one, and the page may be drawn again before it is left: keep one draft."""
+    earlier = st.session_state.setdefault("unseen drafts", set())
+    earlier.add(state.workspace().keep_draft(draft))
+    for replaced in earlier - {draft.id}:
+        state.workspace().discard_draft(replaced)
+    st.session_state["draft"] = draft
+
+
+def draft_in_address() -> Draft | None:
+    """It is kept in the workspace, so that a reload or a restart loses nothing."""
+    wanted = st.query_params.get("draft", "")
+    if wanted not in state.workspace().drafts():
+        return None
+    st.session_state.pop("unseen drafts", None)
+    if getattr(st.session_state.get("draft"), "id", None) != wanted:
+        with st.spinner("Reading"):
+            st.session_state["draft"] = state.workspace().draft(wanted)
+    return st.session_state["draft"]
 
 
 def control(
@@ -95,12 +118,25 @@ def source_controls(draft: Draft) -> None:
     control(
         st.selectbox,
         "Text",
-        corpus.roles.text[0],
-        lambda column: change_roles(draft, text=column),
-        list(corpus.table),
+        None if draft.is_text_unclear else corpus.roles.text[0],
+        draft.use_text,
+        list(dict.fromkeys([*corpus.text_columns, *corpus.table])),
         format_func=partial(column_name, corpus),
+        placeholder="Choose a column",
         help="The column whose words are analysed.",
     )
+
+
+def show_other_text(draft: Draft) -> None:
+    """Says so where a model's text is not in the file under its own heading."""
+    if draft.expected is None or not draft.expected.text:
+        return
+    wanted = " + ".join(draft.expected.questions.get(name, name) for name in draft.expected.text)
+    used = " + ".join(draft.corpus.descriptions.get(name, name) for name in draft.corpus.roles.text)
+    if draft.is_text_unclear:
+        note(f"This file has no column “{wanted}”. Under Text, choose the one that asks the same.", "warning")
+    elif fold(used) != fold(wanted) and len(draft.corpus.table.columns) > 1:
+        note(f"The topics come from “{wanted}”. They are now applied to “{used}”.")
 
 
 def show_questions(corpus: Corpus, columns: Sequence[str | None]) -> None:

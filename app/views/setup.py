@@ -11,13 +11,15 @@ from app.address import Link, go, href
 from app.parts import clicks
 from app.parts.bars import Bar, bars
 from app.parts.code_frame import code_frame_box
-from app.parts.settings import expert_settings, preset_setting, topic_settings
+from app.parts.settings import expert_settings, preset_setting, tone_setting, topic_settings
 from app.parts.text import bullets, draw, empty, heading, link, mistakes_noted, section, small, stats, table
 from app.parts.uploads import (
     change_roles,
     column_name,
     control,
+    draft_in_address,
     role_control,
+    show_other_text,
     show_questions,
     show_refusal,
     source_controls,
@@ -34,19 +36,23 @@ DAY_ORDERS = {None: "Work it out", True: "Day first (31/12)", False: "Month firs
 DECIMAL_MARKS = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
 LONGEST_SCALE = 20
 LABELS_SHOWN = 10
-PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 100
+PREVIEW_ROWS = 100
+PREVIEW_COLUMNS = 100
 BOLD = Markup("<b><bdi>{}</bdi></b>")
 
 
 def show() -> None:
-    draft = _draft_in_address()
+    draft = draft_in_address()
     if draft is None:
+        _no_draft()
         return
-    top, alerts = st.container(horizontal=True, vertical_alignment="center", key="plan"), st.container()
+    top = st.container(horizontal=True, vertical_alignment="center", key="plan")
+    alerts = st.container()
     _what_was_read(draft.profile)
     _roles(draft)
     with st.container():  # so that the sections below keep their place, and stay open
         show_refusal()
+        show_other_text(draft)
         show_questions(draft.corpus, [*draft.corpus.roles.text, draft.corpus.roles.label])
         if draft.model is None:
             _other_questions(draft)
@@ -78,21 +84,12 @@ def show() -> None:
         state.preload_model_code()
 
 
-def _draft_in_address() -> Draft | None:
-    """It is kept in the workspace, so that a reload or a restart loses nothing."""
-    workspace, wanted = state.workspace(), st.query_params.get("draft", "")
-    st.session_state.pop("unseen drafts", None)
-    if wanted in workspace.drafts():
-        if getattr(st.session_state.get("draft"), "id", None) != wanted:
-            with st.spinner("Reading"):
-                st.session_state["draft"] = workspace.draft(wanted)
-        return st.session_state["draft"]
+def _no_draft() -> None:
     st.session_state.pop("draft", None)
-    if jobs := workspace.jobs_of_draft(wanted):
+    if jobs := state.workspace().jobs_of_draft(st.query_params.get("draft", "")):
         go("training", job=jobs[0].id, replace=True)
     else:
         empty("No file yet", "Choose the texts to study first.", link("Choose a file", ""))
-    return None
 
 
 def _discard(draft: Draft) -> Link:
@@ -102,7 +99,8 @@ def _discard(draft: Draft) -> Link:
 
 def _plan(draft: Draft) -> Markup:
     corpus = draft.corpus
-    text, label = BOLD.format(corpus.text_column), corpus.roles.label
+    text = BOLD.format(corpus.text_column)
+    label = corpus.roles.label
     if draft.model:
         outcome = draft.expected and draft.expected.outcome and draft.expected.outcome.get("column")
         predicts = Markup(", which predicts {},").format(BOLD.format(outcome)) if outcome else ""
@@ -147,6 +145,18 @@ def _columns(draft: Draft) -> dict[str, Any]:
     return {"options": list(draft.corpus.table), "format_func": partial(column_name, draft.corpus)}
 
 
+def _outcomes(draft: Draft) -> dict[str, Any]:
+    """The columns, and after them each run such as Code 1 to Code 3, which is read as one set of tags."""
+    sizes = {found.name: len(found.columns) for found in draft.code_columns}
+
+    def shown(name: str) -> str:
+        return (
+            f"{name} ({sizes[name]} columns of codes)" if name in sizes else column_name(draft.corpus, name)
+        )
+
+    return {"options": list(dict.fromkeys([*draft.corpus.table, *sizes])), "format_func": shown}
+
+
 def _column_box(draft: Draft, label: str, role: str, help: str) -> None:
     role_control(
         draft, st.selectbox, label, role, index=None, placeholder="None", help=help, **_columns(draft)
@@ -157,20 +167,28 @@ def _roles(draft: Draft) -> None:
     with st.container(horizontal=True):
         source_controls(draft)
         if draft.model is None:
-            help = "The label or score to predict. With none, you get topics only."
-            _column_box(draft, "Outcome", "label", help)
-        elif draft.expected is None or draft.expected.outcome:
-            help = "The true values of what the model predicts, if this file has them."
-            label, use = draft.corpus.roles.label, draft.use_true_values
-            control(
+            help = "The label, score or codes to predict. With none, you get topics only."
+            role_control(
+                draft,
                 st.selectbox,
                 "Outcome",
-                label,
-                use,
+                "label",
                 index=None,
                 placeholder="None",
                 help=help,
-                **_columns(draft),
+                **_outcomes(draft),
+            )
+        elif draft.expected is None or draft.expected.outcome:
+            help = "The true values of what the model predicts, if this file has them."
+            control(
+                st.selectbox,
+                "Outcome",
+                draft.corpus.roles.label,
+                draft.use_true_values,
+                index=None,
+                placeholder="None",
+                help=help,
+                **_outcomes(draft),
             )
         if draft.model is None and draft.corpus.roles.label:
             role_control(
@@ -207,7 +225,8 @@ def _other_questions(draft: Draft) -> None:
 
 def _missing_codes(draft: Draft) -> None:
     """Codes that ntma took for missing values by itself can be given back with one click."""
-    roles, undone = draft.corpus.roles, st.session_state.setdefault("codes given back", {})
+    roles = draft.corpus.roles
+    undone = st.session_state.setdefault("codes given back", {})
     if roles.missing_guessed and roles.missing:
         undone[draft.id, roles.label] = roles.missing
     elif roles.missing or (draft.id, roles.label) not in undone:
@@ -224,8 +243,11 @@ def _guess_missing_codes(draft: Draft, wanted: bool) -> None:
 
 def _model_settings(draft: Draft) -> InputError | None:
     """Puts the widgets' values in `draft.options`, and returns what is wrong with the code frame."""
-    saved, key, problem = draft.options, draft.id, None
-    frame, detected = saved.get("code_frame") or [], list(draft.profile.languages)
+    saved = draft.options
+    key = draft.id
+    problem = None
+    frame = saved.get("code_frame") or []
+    detected = list(draft.profile.languages)
     only_frame = bool(frame) and saved.get("n_topics") == len(frame)
     reading = st.container()
     with st.expander("Start from your own list of topics"):
@@ -242,13 +264,32 @@ def _model_settings(draft: Draft) -> InputError | None:
         options = topic_settings(saved | {"n_topics": None} if only_frame else saved, key)
         options |= expert_settings(saved, draft.corpus, detected, key)
     with reading:
-        options |= preset_setting(saved | options, detected, key)
+        options |= preset_setting(saved | options, detected, key, long_texts=draft.profile.has_long_texts)
+        with st.container(horizontal=True):
+            if wanted_encoder(saved | options, detected):
+                _tone_boxes(draft)
     if frame and not others:
         options["n_topics"] = len(frame)
     draft.options = saved | options | {"code_frame": frame}
     if not frame:
         del draft.options["code_frame"]
     return problem
+
+
+def _tone_boxes(draft: Draft) -> None:
+    """One for each question: "like best" and "like least" often come in one file."""
+    columns = [draft.corpus.text_column, *draft.questions]
+    for place, column in enumerate(columns):
+        label = "The answers are"
+        if draft.questions:
+            label = f"The answers to question {place + 1} are"
+        saved = draft.tones.get(column, draft.options.get("tone", "auto"))
+        with st.container(gap="xsmall"):
+            draft.tones[column] = tone_setting(
+                label, saved, draft.guessed_tone(column), f"{draft.id}-{column}"
+            )
+            if draft.questions:
+                draw(small(Markup("<bdi>{}</bdi>").format(column_name(draft.corpus, column))))
 
 
 def _saved_model_settings(draft: Draft) -> None:
@@ -263,7 +304,8 @@ def _saved_model_settings(draft: Draft) -> None:
 
 
 def _more_roles(draft: Draft) -> None:
-    corpus, roles = draft.corpus, draft.corpus.roles
+    corpus = draft.corpus
+    roles = corpus.roles
     role_control(draft, st.multiselect, "Groups to compare", "segments", wrap=True, **_columns(draft))
     with st.container(horizontal=True):
         _column_box(draft, "Survey weight", "weight", "Used for shares by group, trends and drivers.")
@@ -339,11 +381,13 @@ def _scale(draft: Draft) -> None:
 
 
 def _preview(draft: Draft) -> None:
-    corpus, roles, read = draft.corpus, draft.corpus.roles, draft.profile
+    corpus = draft.corpus
+    roles = corpus.roles
+    read = draft.profile
     if corpus.descriptions:
         with st.expander("Each column's question"):
             draw(table({"Column": corpus.descriptions, "Question": corpus.descriptions.values()}))
-    rows, balance = st.columns([2, 1], gap="medium") if read.balance else (st.container(), None)
+    rows, *beside = st.columns([2, 1] if read.balance else 1, gap="medium")
     first = [name for name in (*roles.text, *draft.questions, roles.label, roles.date, roles.unit) if name]
     cells = corpus.table.head(PREVIEW_ROWS)[list(dict.fromkeys([*first, *corpus.table]))[:PREVIEW_COLUMNS]]
     with rows:
@@ -355,8 +399,8 @@ def _preview(draft: Draft) -> None:
             placeholder="",
             column_config={roles.text[0]: st.column_config.Column(width="large")},
         )
-    if balance:
-        with balance:
+    if beside:
+        with beside[0]:
             draw(section("Outcome"))
             draw(_balance(read.balance))
 

@@ -20,7 +20,7 @@ from app.parts.text import (
     small,
     tabs,
 )
-from app.parts.uploads import file_box, paste_box, uploads_of
+from app.parts.uploads import file_box, keep_unseen, paste_box, uploads_of
 from ntma.corpus import Upload, demo
 from ntma.workspace import Draft, is_study_file
 
@@ -28,7 +28,8 @@ TABS = {"files": "Upload files", "paste": "Paste text", "model": "Use a saved mo
 FORMATS = (
     "A table with one text a row (CSV, Excel, SPSS, Stata, JSON, Parquet); documents (Word, PDF, text, "
     "HTML), loose or in a zip, whose subfolders become labels; references (RIS, BibTeX, PubMed, Web of "
-    "Science); or talk (vtt, srt, WhatsApp, Slack). A study that ntma downloaded opens here too."
+    "Science); talk (Zoom, Teams, WhatsApp, Slack, Telegram, subtitles); or mail (eml, mbox). A study that "
+    "ntma downloaded opens here too."
 )
 STEPS = [
     ("upload_file", "Bring your texts", "ntma guesses which column is which, and shows you what it read."),
@@ -85,14 +86,9 @@ def _own_texts() -> None:
 def _set_up(uploads: list[Upload], model: bytes | None = None) -> None:
     if not uploads:
         return
-    # Several files arrive one by one, and the page may be drawn again before it is left: keep one draft.
-    earlier = st.session_state.setdefault("unseen drafts", set())
     with st.spinner("Reading"):
         draft = Draft.for_model(uploads, model) if model else Draft.read(uploads)
-        earlier.add(state.workspace().keep_draft(draft))
-        for replaced in earlier - {draft.id}:
-            state.workspace().discard_draft(replaced)
-    st.session_state["draft"] = draft
+        keep_unseen(draft)
     go("setup", study=None, draft=draft.id)
 
 
