@@ -15,25 +15,35 @@ from scipy import sparse
 from ntma.analysis.effects import PassageTones
 from ntma.analysis.evaluation import Scores
 from ntma.analysis.sweep import Sweep
+from ntma.coders import Coder, LanguageModel
 from ntma.corpus import Corpus
+from ntma.corpus.reading import Source
 from ntma.errors import InputError
 from ntma.model import hub
 from ntma.model.progress import Callback, Reporter
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study import (
+    agreement,
     applying,
     banners,
     carrying,
+    code_files,
     cross_validation,
+    delegating,
     findings,
+    importing,
     making,
     mapping,
+    own_sheets,
     predictions,
+    proposing,
     provenance,
     reviewing,
     search,
     store,
+    summaries,
+    taking,
     training,
     waves,
 )
@@ -750,6 +760,122 @@ class Study:
 
     def save_report_choices(self, choices: dict[str, Any]) -> None:
         self._store.save(store.REPORT_CHOICES, choices)
+
+    # A language model, and other coders
+
+    def suggest_frame(
+        self,
+        coder: LanguageModel,
+        n_topics: int | None = None,
+        *,
+        language: str | None = None,
+        wishes: str = "",
+        progress: Callback | None = None,
+    ) -> pd.DataFrame:
+        """Names, descriptions and headings for `use_frame`. It changes nothing."""
+        return proposing.suggest_frame(self._snapshot, coder, n_topics, language, wishes, Reporter(progress))
+
+    def use_frame(self, frame: pd.DataFrame) -> None:
+        """As one edit: a topic of the same name stays, the frame's others are added, and the rest hidden."""
+        self._edit(lambda now: proposing.frame_edit(now, frame))
+
+    def suggest_names(
+        self,
+        coder: LanguageModel,
+        *,
+        language: str | None = None,
+        wishes: str = "",
+        progress: Callback | None = None,
+    ) -> pd.DataFrame:
+        """For the topics that are there, by id, for `use_names`. It changes nothing."""
+        return proposing.suggest_names(self._snapshot, coder, language, wishes, Reporter(progress))
+
+    def use_names(self, names: pd.DataFrame) -> None:
+        self._edit(lambda now: proposing.naming_edit(now, names))
+
+    def name_with(self, coder: LanguageModel, **options: Any) -> None:
+        """`suggest_names` and `use_names` in one step."""
+        self.use_names(self.suggest_names(coder, **options))
+
+    def try_coder(self, coder: Coder, *, progress: Callback | None = None) -> agreement.Trial:
+        """Compare it and the detectors with you, on rows that you reviewed at random. No count changes."""
+        return delegating.Run(self._snapshot, coder).trial(Reporter(progress))
+
+    def trials(self) -> dict[str, agreement.Trial]:
+        """The same, for each language model that has read such rows. Nothing is sent."""
+        return agreement.trials(self._snapshot)
+
+    def plan_coding(self, coder: Coder, share: float | None = None) -> delegating.Plan:
+        """The texts, tokens and time that `code_with` would take. Nothing is sent."""
+        return delegating.Run(self._snapshot, coder, share).plan()
+
+    def code_with(
+        self, coder: Coder, share: float | None = None, *, progress: Callback | None = None
+    ) -> None:
+        """It reads at most this share of the answers, the most doubtful, and teaches the detectors the rest.
+
+        None chooses by size. The run is one edit. Called again, it reads only what is new or unfinished.
+        """
+        delegating.Run(self._snapshot, coder, share).complete(self._edit, Reporter(progress))
+
+    def summarise_with(
+        self,
+        coder: LanguageModel,
+        topics: Iterable[int] | None = None,
+        *,
+        language: str | None = None,
+        progress: Callback | None = None,
+    ) -> None:
+        """By default, the subjects whose summary is missing or stale."""
+        summaries.write(self._snapshot, coder, topics, language, Reporter(progress))
+
+    @property
+    def summaries(self) -> pd.DataFrame:
+        """By topic. A model wrote `text`; `facts` has the study's own counts."""
+        return summaries.table(self._snapshot)
+
+    def edit_summary(self, topic: int, text: str | None) -> None:
+        """None deletes it."""
+        summaries.edit(self._snapshot, topic, text)
+
+    def export_keys(self, outcome_shown: bool) -> pd.Series:
+        """For a sheet's column ntma_key, by which `import_codes` tells the cells that were changed."""
+        return own_sheets.export_keys(self._snapshot, outcome_shown)
+
+    def preview_import(
+        self, table: Source, coder: str = "source", *, outcome_seen: bool | None = None, **reading: Any
+    ) -> importing.Import:
+        """What `import_codes` would change. `reading` is `on`, `columns`, `blanks` and `sheet`."""
+        snapshot = self._snapshot
+        return importing.planned(snapshot, code_files.read(snapshot, table, **reading), coder, outcome_seen)
+
+    def import_codes(
+        self,
+        table: Source | importing.Import,
+        coder: str = "source",
+        *,
+        outcome_seen: bool | None = None,
+        **reading: Any,
+    ) -> importing.Import:
+        """From a DataFrame, a file or a preview, as one edit. `outcome_seen=None` goes by the columns."""
+        if not isinstance(table, importing.Import):
+            table = self.preview_import(table, coder, outcome_seen=outcome_seen, **reading)
+        if table.edit:
+            self._edit(table.edit_for)
+        return table
+
+    @property
+    def coders(self) -> list[dict[str, Any]]:
+        """The name and kind of each outside coder, with the rows that it coded and those that it failed."""
+        return taking.coders(self._snapshot)
+
+    def agreement(self) -> pd.DataFrame:
+        """By topic and pair of coders. Precision and recall are `coder`'s, taking `against` as the truth."""
+        return agreement.agreement(self._snapshot)
+
+    def disagreements(self) -> pd.DataFrame:
+        """The rows and topics on which two coders differ. `review` settles a row."""
+        return agreement.disagreements(self._snapshot)
 
     # Drivers, groups and time
 
