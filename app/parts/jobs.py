@@ -24,7 +24,8 @@ def watch(job: Job, details: Callable[[JobStatus], None] | None = None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         draw(small(progress_words(status)))
         if st.button("Cancel", key=f"cancel-{job.id}"):
-            job.cancel()
+            for linked in state.workspace().together(job):
+                linked.cancel()
             st.rerun()
     if details:
         details(status)
@@ -43,15 +44,16 @@ def device_name(device: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    return (
-        counted(max(1, round(seconds)), "second") if seconds < 90 else counted(round(seconds / 60), "minute")
-    )
+    if seconds < 90:
+        return counted(max(1, round(seconds)), "second")
+    return counted(round(seconds / 60), "minute")
 
 
 def retry_button(job: Job, **button: str) -> None:
     if st.button("Try again", key=f"retry-{job.id}", icon=":material/refresh:", **button):  # type: ignore[arg-type]
-        with suppress(InputError):  # another click or tab has started it again
-            job.retry()
+        for linked in state.workspace().together(job):
+            with suppress(InputError):  # it is running, or another click or tab has started it again
+                linked.retry()
         st.rerun()
 
 

@@ -11,12 +11,12 @@ from app import state
 from app.address import go
 from app.parts import clicks
 from app.parts.jobs import progress_words, retry_button
-from app.parts.text import draw, joined, link, small
+from app.parts.text import draw, flag, joined, link, small
 from ntma.report.wording import counted
 from ntma.workspace import Job, StudyInfo
 
 TITLE = Markup("<b><bdi>{}</bdi></b>")
-UNUSUAL_PRESETS = {"offline": "by words only", "paper": "as in the TAM paper"}
+UNUSUAL_PRESETS = {"offline": "by words only", "tam": "whole documents", "paper": "as in the TAM paper"}
 STATES = {"queued": "waiting", "running": "training"}
 
 
@@ -40,6 +40,7 @@ def entry(info: StudyInfo) -> Markup:
         counted(info.rows, "document"),
         counted(info.n_topics, "topic"),
         UNUSUAL_PRESETS.get(info.options.get("preset", ""), ""),
+        flag("by words only", info.by_words_only) if info.by_words_only else "",
         "own code frame" if info.options.get("code_frame") else "",
         Markup("<nobr>{}</nobr>").format(when(info)),
     ]
@@ -62,6 +63,8 @@ def unfinished() -> None:
     running = any(job.status().active for job in jobs)
     st.fragment(_job_list, run_every=2 if running else None)(jobs, [job.status().state for job in jobs])
     for draft_id, choices in workspace.drafts().items():
+        if choices.get("is_applied"):  # the Apply page keeps its file as a draft
+            continue
         with card(f"draft-{draft_id}"):
             title = link(TITLE.format(choices["name"]), "setup", draft=draft_id)
             draw(title, _state("not trained", "Kept for a day after its last change."))

@@ -27,6 +27,7 @@ from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
 DRAFT_SECONDS = 24 * 3600  # a draft holds documents, so one that is left alone does not stay
+ColumnMatch = Mapping[str, str | None]  # as `Study.add_wave` takes it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class StudyInfo:
     text_column: str = ""
     label_column: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    by_words_only: str | None = None  # why the encoder that it wanted could not be had
 
 
 class Workspace:
@@ -59,8 +61,8 @@ class Workspace:
         found = [self._info(path.name) for path in _members(self._studies)]
         return sorted(found, key=lambda info: info.created, reverse=True)
 
-    def open(self, study_id: str) -> Study:
-        return Study.open(_member(self._studies, study_id, "study"))
+    def open(self, study_id: str, *, download: bool = True) -> Study:
+        return Study.open(_member(self._studies, study_id, "study"), download=download)
 
     def rename(self, study_id: str, title: str) -> None:
         self.open(study_id).set_title(title)
@@ -119,8 +121,34 @@ class Workspace:
         title = title or f"{self.open(study_id).title.removesuffix(' (retrained)')} (retrained)"
         return self._submit("retrain", title, _new_study_id(), changes | {"source": study_id})
 
-    def add_wave(self, study_id: str, corpus: Corpus, *, name: str | None = None) -> Job:
-        return self._submit("wave", self.open(study_id).title, study_id, {"name": name}, corpus)
+    def add_wave(
+        self, study_id: str, corpus: Corpus, *, name: str | None = None, columns: ColumnMatch | None = None
+    ) -> Job:
+        return self.add_waves({study_id: corpus}, name=name, columns=columns)[0]
+
+    def add_waves(
+        self,
+        waves: Mapping[str, Corpus],
+        *,
+        name: str | None = None,
+        columns: ColumnMatch | None = None,
+        draft_id: str | None = None,
+    ) -> list[Job]:
+        """A corpus for each linked question, by study. What must fail for any is refused now, for all."""
+        studies = {study_id: self.open(study_id) for study_id in waves}
+        for study_id, corpus in waves.items():
+            studies[study_id].check_wave(corpus, name, columns=columns)
+        options = {"name": name, "columns": columns}
+        with self._starting():
+            if draft_id and draft_id not in self.drafts():  # another tab was quicker
+                raise InputError(GONE)
+            jobs = [
+                self._submit("wave", studies[study_id].title, study_id, options, corpus, draft_id=draft_id)
+                for study_id, corpus in waves.items()
+            ]
+            if draft_id:
+                self.discard_draft(draft_id)
+        return jobs
 
     def start(
         self,
@@ -192,22 +220,38 @@ class Workspace:
                     title = options.pop("title")
                     self._submit(kind, title, _new_study_id(), options, corpus, draft.model, draft.id)
                 self.discard_draft(draft.id)
-                for job in self.jobs():
-                    if job.id == draft.replaces and job.status().state in ("failed", "cancelled"):
-                        job.dismiss()
+                self._dismiss_replaced(draft)
         if not (jobs := self.jobs_of_draft(draft.id)):
             raise InputError(GONE)
         return jobs
 
+    def _dismiss_replaced(self, draft: Draft) -> None:
+        with suppress(InputError):  # it replaces no job, or one that has been dismissed
+            for job in self._stopped_with(self.job(draft.replaces or "")):
+                job.dismiss()
+
     def jobs_of_draft(self, draft_id: str) -> list[Job]:
         return [job for job in reversed(self.jobs()) if job.draft == draft_id]
 
+    def together(self, job: Job) -> list[Job]:
+        """The unfinished jobs of one upload's questions, which are cancelled and tried again as one."""
+        linked = self.jobs_of_draft(job.draft) if job.draft else [job]
+        return [each for each in linked if each.status().state != "done"]
+
+    def _stopped_with(self, job: Job) -> list[Job]:
+        return [each for each in self.together(job) if not each.status().active]
+
     def redraft(self, job: Job) -> str:
         """Keep a draft with the corpus and settings of a job that made no study, and return its id."""
-        given = job.folder / INPUT
-        model = (given / MODEL).read_bytes() if job.kind == "apply_model" else None
-        options = job.options | {"title": job.title}
-        return self.keep_draft(Draft(Corpus.load(given), model=model, options=options, replaces=job.id))
+        stopped = self._stopped_with(job) or [job]
+        planned = [
+            (Corpus.load(each.folder / INPUT), each.options | {"title": each.title}) for each in stopped
+        ]
+        draft = Draft.of_studies(planned)
+        if job.kind == "apply_model":
+            draft.model = (job.folder / INPUT / MODEL).read_bytes()
+        draft.replaces = job.id
+        return self.keep_draft(draft)
 
     def draft_from(self, study_id: str) -> str:
         """Keep a draft with a study's documents and settings, to train with other columns."""
@@ -228,6 +272,7 @@ class Workspace:
                 text_column=study.text_column,
                 label_column=study.label_column,
                 options=study.options,
+                by_words_only=study.by_words_only,
             )
         except InputError as error:
             return StudyInfo(study_id, study_id, problem=str(error))
