@@ -12,13 +12,14 @@ from markupsafe import Markup
 from app import state
 from app.address import href, run_script
 from app.parts import clicks
-from app.parts.coding import correct_if_asked
+from app.parts.coding import correct_if_asked, retrain_link
 from app.parts.names import question_links
 from app.parts.text import draw, empty, icon, joined, link, mistakes_noted, note
 from app.views import (
     apply,
     documents,
     drivers,
+    encoder,
     errors,
     explain,
     export,
@@ -90,6 +91,7 @@ STUDY_MENU = {
     ],
 }
 STUDY_PAGES = [page for pages in STUDY_MENU.values() for page in pages]
+STUDY_PAGES.append(Page("encoder", "Get the study ready", "download", encoder.show))  # in no menu
 
 
 def draw_page() -> None:
@@ -121,6 +123,7 @@ def _run(page: Page) -> None:
             elif study is None:
                 empty("No study is open", problem, link("See your studies", "studies", study=None))
             else:
+                _warn_if_by_words_only(study)
                 page.show(study)
                 correct_if_asked(study)
                 state.preload_model_code()
@@ -132,6 +135,12 @@ def _run(page: Page) -> None:
         note(
             "This page met a fault in ntma. Saved work is unchanged. The terminal shows the details.", "error"
         )
+
+
+def _warn_if_by_words_only(study: Study) -> None:
+    if study.by_words_only:
+        words = Markup("<b>By words only.</b> {} So the topics are rougher, and have no tone. {}")
+        note(words.format(study.by_words_only, retrain_link()), "warning")
 
 
 def _study_in_address() -> tuple[Study | None, str]:

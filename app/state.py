@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 import streamlit as st
+from streamlit.runtime import get_instance
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ntma import InputError
 from ntma.memory import return_free_memory
@@ -34,6 +36,7 @@ class _OpenStudy:
     model_asked_for: bool = False
     results: dict[str, Any] = field(default_factory=dict)
     selections: dict[str, Any] = field(default_factory=dict)
+    rows_in_review: dict[str, int] = field(default_factory=dict)  # by the tab that shows each
 
 
 @st.cache_resource(show_spinner=False)
@@ -54,7 +57,7 @@ def _is_current(opened: _OpenStudy) -> bool:
     on_release=lambda _: _has_closed.set(),
 )
 def _opened(study_id: str) -> _OpenStudy:
-    return _OpenStudy(workspace().open(study_id))
+    return _OpenStudy(workspace().open(study_id, download=False))  # a page offers that, as a job
 
 
 def open_study(study_id: str) -> Study:
@@ -77,9 +80,11 @@ def study_id() -> str:
 
 def remember(study: Study, compute: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
     """`compute(*args, **kwargs)`, kept until the study changes. Arguments need a faithful `repr`."""
-    opened, revision = _opened(study.folder.name), study.revision
+    opened = _opened(study.folder.name)
+    revision = study.revision
     if opened.revision != revision:
-        opened.revision, opened.results = revision, {}
+        opened.results = {}
+        opened.revision = revision
     results = opened.results
     call = repr((compute.__module__, compute.__qualname__, [arg for arg in args if arg is not study], kwargs))
     try:
@@ -93,6 +98,23 @@ def remember(study: Study, compute: Callable[..., Result], *args: Any, **kwargs:
 def selections(study: Study) -> dict[str, Any]:
     """Sets of rows that are too long for the address, which holds their keys instead."""
     return _opened(study.folder.name).selections
+
+
+def hold_row(study: Study, row: int) -> None:
+    """So that no other tab is given the same document to review."""
+    _opened(study.folder.name).rows_in_review[_this_tab()] = row
+
+
+def rows_in_other_tabs(study: Study) -> set[int]:
+    held = _opened(study.folder.name).rows_in_review.copy()
+    held.pop(_this_tab(), None)
+    return {row for tab, row in held.items() if get_instance().is_active_session(tab)}
+
+
+def _this_tab() -> str:
+    context = get_script_run_ctx()
+    assert context is not None
+    return context.session_id
 
 
 def keep_recent(kept: dict[str, Any], key: str, value: Any) -> None:

@@ -17,6 +17,7 @@ from markupsafe import escape
 
 from app import state
 from app.address import Link, call_browser, follow
+from app.parts.text import with_remedy
 from ntma import InputError
 
 # Returns nothing, words that say what happened, or where to go next.
@@ -85,7 +86,8 @@ def show_result() -> None:
         clicks.result = None
         words = result.words if isinstance(result, Link) else result
         if words:
-            clicks.said = (escape(words), isinstance(result, InputError), uuid4().hex)
+            html = with_remedy(words) if isinstance(words, InputError) else escape(words)
+            clicks.said = (html, isinstance(words, InputError), uuid4().hex)
             clicks.said_at = monotonic()
     with st.container(key="result"):
         if clicks.said and (words or monotonic() - clicks.said_at < _RESENT_SECONDS):

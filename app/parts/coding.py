@@ -1,7 +1,8 @@
-"""Saying which topics a document raises: on the Review page, and in a box over any page that shows one."""
+"""Saying which topics a document raises, and in what tone: on Review, and in a box over any page."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import streamlit as st
@@ -11,6 +12,7 @@ from app import address
 from app.address import Link, here
 from app.parts import clicks
 from app.parts.bars import coloured
+from app.parts.names import TONES
 from app.parts.passages import coded_text
 from app.parts.text import draw, empty, link, note, small
 from ntma.files import ASSETS
@@ -23,57 +25,78 @@ NUMBER_KEYS = 9
 _PARTS = {kind: (ASSETS / "app" / f"coder.{kind}").read_text(encoding="utf-8") for kind in ("html", "js")}
 _CODER = st.components.v2.component("coder", isolate_styles=False, **_PARTS)
 
-Command = Callable[[list[int]], str | Link | None]  # gets the ticked topics
+
+class Ticks(NamedTuple):
+    topics: list[int]
+    tones: dict[int, str]  # only those that were changed
+
+
+Command = Callable[[Ticks], str | Link | None]
+
+
+def measures_error(study: Study, row: int) -> bool:
+    """Such a row is shown with no proposal, as a person tends to agree with what is already ticked."""
+    return study.is_random(row) and not study.reviewed.iloc[row]
 
 
 def coder(study: Study, row: int, commands: Mapping[str, Command], key: str) -> None:
     """A document beside the topics to tick. `commands` has "save", and may have "skip" and "back"."""
+    blind = measures_error(study, row)
+    passages = study.passages_of(row)
     text, ticks = st.columns([3, 2], gap="medium")
     with text:
         draw(
             small(f"Document {row + 1}"),
-            coded_text(study, study.documents["text"].iloc[row], study.passages_of(row)),
+            coded_text(study, study.documents["text"].iloc[row], passages.head(0) if blind else passages),
         )
-    raised, titles = study.mentioned.iloc[row], topic_titles(study)
-    topics = study.topics.sort_index()
-    if len(topics) > NUMBER_KEYS:  # with fewer, a topic always has the same key
-        topics = topics.loc[raised[topics.index].sort_values(ascending=False, kind="stable").index]
-    drawing = f"{study.folder.name}/{row}/{clicks.turn()}/{hash(tuple(topics.index))}"
+    topics = _listed(study, row, blind)
+    drawing = f"{study.folder.name}/{row}/{clicks.turn()}/{hash(repr(topics))}"
 
     def act() -> str | Link | None:
         sent = st.session_state[key]["sent"]
-        return commands[sent["command"]](sent["topics"]) if sent["drawing"] == drawing else None
+        if sent["drawing"] != drawing:
+            return None
+        return commands[sent["command"]](Ticks(sent["topics"], dict(sent["tones"])))
 
-    listed = [
+    data = {
+        "drawing": drawing,
+        "topics": topics,
+        "tones": list(TONES.items()) if study.has_tone else [],
+        "blind": blind,
+        "commands": list(commands),
+        "answer": uuid4().hex,  # after sending a command, the list waits for any new data
+    }
+    with ticks:
+        _CODER(key=key, data=data, on_sent_change=clicks.once(act, key))
+
+
+def _listed(study: Study, row: int, blind: bool) -> list[dict[str, Any]]:
+    """Subjects first. With more topics than number keys, the proposed ones go to the top."""
+    topics = study.topics.sort_index().sort_values("is_subject", ascending=False, kind="stable")
+    topics["raised"] = study.mentioned.iloc[row] & (not blind)
+    if len(topics) > NUMBER_KEYS:
+        topics = topics.sort_values("raised", ascending=False, kind="stable")
+    tones = study.feelings.iloc[row].dropna() if study.has_tone and not blind else {}
+    titles = topic_titles(study)
+    return [
         {
             "id": int(topic),
             "name": titles[topic],
             "description": description or "",
             "colour": coloured(of_topic(topic)),
-            "raised": bool(raised[topic]),
+            "raised": bool(raised),
+            "tone": tones.get(topic, ""),
         }
-        for topic, description in topics["description"].items()
+        for topic, description, raised in topics[["description", "raised"]].itertuples()
     ]
-    with ticks:
-        # The list waits after sending a command, until any new data tells it that the server has answered.
-        data = {
-            "drawing": drawing,
-            "topics": listed,
-            "tones": [],
-            "blind": False,
-            "commands": list(commands),
-            "answer": uuid4().hex,
-        }
-        _CODER(key=key, data=data, on_sent_change=clicks.once(act, key))
 
 
-def save_ruling(
-    study: Study, row: int, topics: list[int], *, seen: Revision, outcome_seen: bool = False
-) -> str:
-    moved = study.review(row, topics, outcome_seen=outcome_seen, seen=seen)
-    return f"Saved document {row + 1}. " + (
-        f"{counted(moved, 'other document')} moved." if moved else "No other moved."
-    )
+def save_ruling(study: Study, row: int, ticks: Ticks, *, seen: Revision, outcome_seen: bool = False) -> str:
+    moved = study.review(row, ticks.topics, outcome_seen, tones=ticks.tones, seen=seen)
+    if not moved:
+        return f"Saved document {row + 1}. No other moved."
+    words = f"Saved document {row + 1}. {counted(moved, 'other document')} moved. "
+    return words + link("See which →", "review", tab="moved")
 
 
 def correct_if_asked(study: Study) -> None:
@@ -95,8 +118,10 @@ def _correct(study: Study, row: int) -> None:
     outcome_seen = study.outcome is not None and "outcome" in st.query_params
     rule = partial(save_ruling, study, row, seen=study.revision, outcome_seen=outcome_seen)
     closed = here(correct=None, outcome=None)
-    coder(study, row, {"save": lambda topics: Link(closed, replace=True, words=rule(topics))}, "correct")
+    coder(study, row, {"save": lambda ticks: Link(closed, replace=True, words=rule(ticks))}, "correct")
     words = "Your answer is final for this document and its copies, and similar documents follow it."
+    if measures_error(study, row):
+        words = "This document was drawn at random to check the counts, so nothing is proposed for it."
     if outcome_seen:
         words += (
             " You have seen its outcome, so it stays in the counts but leaves the tests against the outcome."
@@ -109,17 +134,17 @@ def old_study_note(study: Study) -> None:
     if not study.by_passage:
         note(
             "An earlier ntma made this study, and its counts are kept as they were. Retraining finds topics "
-            "passage by passage, and lets you add, split and correct them. " + _retrain_link()
+            "passage by passage, and lets you add, split and correct them. " + retrain_link()
         )
+
+
+def retrain_link() -> Markup:
+    return link("Retrain →", "topics", tab="retrain")
 
 
 def can_be_taught(study: Study, what: str) -> bool:
     """If it cannot, the page says so in place of `what`."""
     if not study.by_passage:
         why = f"An earlier ntma made this study, without the passages that {what} needs. Names carry over."
-        empty("Retrain this study first", why, _retrain_link())
+        empty("Retrain this study first", why, retrain_link())
     return study.by_passage
-
-
-def _retrain_link() -> Markup:
-    return link("Retrain →", "topics", tab="retrain")

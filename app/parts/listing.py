@@ -32,17 +32,24 @@ def document_table(
     rows: pd.DataFrame,
     extra: Mapping[str, Iterable[object]] | None = None,
     *,
+    notes: Mapping[str, Iterable[object]] | None = None,
     search: str = "",
     topics: Sequence[int] = (),
     outcome: bool = True,
 ) -> Markup:
-    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`."""
-    words, outcome = Search(search), outcome and study.outcome is not None
+    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`.
+
+    `extra` are further columns of numbers, and `notes` of words.
+    """
+    words = Search(search)
+    outcome = outcome and study.outcome is not None
     cell = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>{}')
 
     def shown(row: int, text: str) -> Markup:
-        if words or not topics:
-            return lit(text, words.spans(text) if words else [])
+        if words:
+            return lit(text, words.spans(text))
+        if not topics:
+            return lit(text, [])
         passages = study.passages_of(row).sort_values("strength", ascending=False)
         spans = passages.loc[passages["topic"].isin(topics), ["start", "end"]].to_numpy().tolist()
         return lit(text, spans, topics[0] if len(topics) == 1 else None)
@@ -67,7 +74,7 @@ def document_table(
             for _, label, split in rows[["label", "split"]].itertuples()
         ]
         columns["Prediction"] = predictions(study, rows)
-    return table(columns | dict(extra or {}), numbers=extra or (), kind="documents")
+    return table(columns | dict(notes or {}) | dict(extra or {}), numbers=extra or (), kind="documents")
 
 
 def topic_cell(study: Study, raised: pd.Series, first: Sequence[int] = (), last: Markup | str = "") -> Markup:

@@ -8,14 +8,19 @@ from markupsafe import Markup
 from app import address
 from app.address import href
 from app.parts.bars import Bar, bars, coloured
-from app.parts.text import flag, joined
+from app.parts.text import joined
 from ntma.report.colours import NEUTRAL, Colour, of_label, of_topic
 from ntma.report.wording import decimal, number, topic_titles
-from ntma.study import FLAG_MEANINGS, Study
+from ntma.study import Study
 
 OTHER = "other"  # in the address, in place of a topic's id
-TONES = {"complaint": "Complaint", "neutral": "Neutral", "praise": "Praise"}
-NO_SUBJECT = flag("no subject", FLAG_MEANINGS["no subject"])
+TONES = {"complaint": "Complaint", "mixed": "Mixed", "neutral": "Neutral", "praise": "Praise"}
+KINDS = {"subject": "Subject", "context": "Context", "general": "General"}
+KIND_MEANINGS = {
+    "subject": "What people talk about. Only subjects reach headlines, findings and slides.",
+    "context": "Brands, places or the thing under review. It stays out of headlines, findings and slides.",
+    "general": "Sentiment, filler or narrative. It stays out of headlines, findings and slides.",
+}
 
 
 def topic_namer(study: Study) -> Callable[[int | None], str]:

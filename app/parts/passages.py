@@ -17,7 +17,8 @@ from ntma.study import Study
 
 EXCERPT_LENGTH = 220
 LONGEST_SHOWN = 20_000  # characters of one document
-_LETTER, _PUNCTUATION = re.compile(r"\w"), re.compile(r"[.,;:!?…)”。，；！？、]*")
+_LETTER = re.compile(r"\w")
+_PUNCTUATION = re.compile(r"[.,;:!?…)”。，；！？、]*")
 
 
 def lit(
@@ -27,13 +28,12 @@ def lit(
 
 
 def correct_link(study: Study, row: int, *, outcome_seen: bool) -> Markup:
-    """Opens the box in which a document's topics are corrected, over the present page."""
+    """Opens the box in which a document's topics and tones are corrected, over the present page."""
     if not study.answers.iloc[row]:
         return Markup()
     address = here(correct=row + 1, outcome="seen" if outcome_seen else None)
-    return Markup(
-        '<a class="n-correct" data-replace href="{}" aria-label="Correct document {}">{}</a>'
-    ).format(address, row + 1, "Reviewed ✓" if study.reviewed.iloc[row] else "Correct")
+    anchor = Markup('<a class="n-correct" data-replace href="{}" aria-label="Correct document {}">{}</a>')
+    return anchor.format(address, row + 1, "Reviewed ✓" if study.reviewed.iloc[row] else "Correct")
 
 
 def quotes(study: Study, topic: int | None, found: pd.DataFrame, length: int = EXCERPT_LENGTH) -> Markup:
@@ -69,21 +69,30 @@ def strongest_by_document(passages: pd.DataFrame) -> pd.DataFrame:
 
 def coded_text(study: Study, text: str, passages: pd.DataFrame) -> Markup:
     """A whole text, with each counted passage lit on a line of its own and its topics in the margin."""
-    passages, names = passages.sort_values("strength", ascending=False), study.topic_names
+    passages = passages[passages["end"] <= LONGEST_SHOWN].sort_values("strength", ascending=False)
     line = Markup('<p class="n-text" dir="auto">{}</p><div class="n-small">{}</div>')
-    lines, done = [], 0
-    for (start, end), topics in passages[passages["end"] <= LONGEST_SHOWN].groupby(["start", "end"])["topic"]:
-        before, start = text[done:start], max(start, done)
+    lines = []
+    done = 0
+    for (start, end), counted in passages.groupby(["start", "end"]):
+        before = text[done:start]
+        start = max(start, done)
         if _LETTER.search(before):
             lines.append(line.format(before.strip(), ""))
             before = ""
         done = _PUNCTUATION.match(text, end).end()  # type: ignore[union-attr]
-        mark = Markup('<mark style="{}">{}</mark>').format(
-            coloured(of_topic(topics.iloc[0])), text[start:end]
-        )
-        tags = joined(Markup("<span>{}</span>").format(topic_name(topic, names[topic])) for topic in topics)
-        lines.append(line.format(before.lstrip() + mark + text[end:done], tags))
+        colour = coloured(of_topic(counted["topic"].iloc[0]))
+        mark = Markup('<mark style="{}">{}</mark>').format(colour, text[start:end])
+        lines.append(line.format(before.lstrip() + mark + text[end:done], _margin(study, counted)))
     if rest := text[done:LONGEST_SHOWN].strip():
         lines.append(line.format(rest, ""))
     cut = f"The first {LONGEST_SHOWN:,} of {len(text):,} characters." if len(text) > LONGEST_SHOWN else ""
     return Markup('<div class="n-coded">{}</div>').format(joined(lines)) + small(cut)
+
+
+def _margin(study: Study, counted: pd.DataFrame) -> Markup:
+    tag = Markup('<span>{}<b class="{}">{}</b></span>')
+    tones = counted["feeling"].where(counted["feeling"] != "neutral").fillna("")
+    return joined(
+        tag.format(topic_name(topic, study.topic_names[topic]), tone, tone)
+        for topic, tone in zip(counted["topic"], tones, strict=True)
+    )

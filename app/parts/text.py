@@ -11,8 +11,9 @@ from typing import Literal
 import streamlit as st
 from markupsafe import Markup, escape
 
-from app.address import chosen, href
-from ntma import InputError
+from app import state
+from app.address import chosen, here, href
+from ntma.errors import EncoderNeeded, InputError
 
 
 def joined(pieces: Iterable[object], separator: str = "") -> Markup:
@@ -60,13 +61,25 @@ def note(words: object, kind: Literal["info", "warning", "error"] = "info") -> N
     )
 
 
+def with_remedy(error: InputError) -> Markup:
+    """Where the app itself can mend the cause, a link offers to."""
+    if not isinstance(error, EncoderNeeded):
+        return escape(error)
+    encoder = state.open_study(state.study_id()).wanted_encoder
+    if encoder is None or encoder.is_downloaded:
+        words = "For this, ntma must first read the study's texts with the encoder, once. "
+        return words + link("Read them →", "encoder", back=here())
+    words = "This needs the encoder, which is not on this computer yet. "
+    return words + link(f"Download it ({encoder.megabytes} MB, once) →", "encoder", back=here())
+
+
 @contextmanager
 def mistakes_noted() -> Iterator[None]:
     """Say what the user got wrong, in place, and go on with the rest of the page."""
     try:
         yield
     except InputError as error:
-        note(str(error), "warning")
+        note(with_remedy(error), "info" if isinstance(error, EncoderNeeded) else "warning")
 
 
 def empty(title: str, why: object, *onward: Markup) -> None:

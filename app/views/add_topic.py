@@ -13,9 +13,10 @@ from app.parts import clicks
 from app.parts.coding import can_be_taught
 from app.parts.forms import Form
 from app.parts.lasso import Lasso, selected
-from app.parts.names import OTHER, ranking, topic_link
+from app.parts.names import OTHER, ranking, topic_in_address, topic_link, topic_namer
 from app.parts.passages import quotes, strongest_by_document
 from app.parts.text import answer, draw, empty, joined, link, links, mistakes_noted, note, section, small
+from app.views import strictness
 from ntma.report.sentences import out_of
 from ntma.report.wording import counted
 from ntma.study import Study
@@ -30,10 +31,11 @@ def show(study: Study) -> None:
         return
     left, right = st.columns([2, 3], gap="large")
     with left:
-        wanted = _wanted(_form(study), selected(study))
+        form = _form(study)
     with right, mistakes_noted():
-        if wanted["name"]:
-            _preview(study, wanted)
+        if form["name"].strip():
+            strictness.slider(1.0, form.key("strictness"))
+            _preview(study, _wanted(form, selected(study)))
         else:
             _added(study)
             state.preload_model(study)
@@ -50,7 +52,9 @@ def _added(study: Study) -> None:
         ranking(added),
         links(link("Review documents →", "review")),
     )
-    if found := list(study.topics.index[study.topics["origin"] == "trained"]):
+    parents = added["within"].dropna()
+    found = study.topics.query("origin == 'trained' and not from_frame").index.difference(parents).tolist()
+    if found:
         hide = partial(study.hide, found, seen=study.revision)
         clicks.button(f"Hide the {counted(len(found), 'topic')} that ntma found", hide, key="hide-found")
 
@@ -64,7 +68,10 @@ def _form(study: Study) -> Form:
         note(f"The {counted(len(lasso.rows), 'document')} that you chose are its examples. " + leave)
     if lasso and lasso.outcome_seen:
         note("You chose them with the outcome on screen, so they will leave the tests against it.")
-    form = Form("add", proposed, search, st.query_params.get("selection"))
+    parents = list(study.topics.index)
+    parent = topic_in_address(study) if "within" in st.query_params else None
+    form = Form("add", proposed, search, parent, st.query_params.get("selection"))
+    st.session_state.setdefault(form.key("within"), parent if parent in parents else None)
 
     def kept(field: str) -> dict[str, Any]:
         """Also during a visit to one of the previewed documents."""
@@ -76,7 +83,17 @@ def _form(study: Study) -> Form:
         return Link(href("topics", tab="add"), replace=True, words=f"{study.history[-1]}: {caught}.")
 
     with st.form(form.id, border=False):
-        st.text_input("Name", proposed, max_chars=100, placeholder="Parking", **kept("name"))
+        name, within = st.columns(2)
+        name.text_input("Name", proposed, max_chars=100, placeholder="Parking", **kept("name"))
+        within.selectbox(
+            "Within",
+            parents,
+            None,
+            format_func=topic_namer(study),
+            placeholder="Optional",
+            help="A sub-code such as “Ran out” is looked for only among the passages of its parent, “Food”.",
+            **kept("within"),
+        )
         st.text_input(
             "Description",
             placeholder="Optional: what belongs in it, in people's own words",
@@ -89,7 +106,15 @@ def _form(study: Study) -> Form:
             help="Passages that hold these words are taken as examples, and others like them are found too.",
             **kept("query"),
         )
-        st.text_area("Example passages", placeholder="Optional: one on each line", **kept("examples"))
+        st.text_area(
+            "Example passages", height=68, placeholder="Optional: one on each line", **kept("examples")
+        )
+        st.text_area(
+            "Counterexamples",
+            height=68,
+            placeholder="Optional: passages that sound alike, but do not belong",
+            **kept("counterexamples"),
+        )
         with st.container(horizontal=True):
             st.form_submit_button("Preview", icon=":material/search:")  # the first, so Enter presses it
             form.submit_button("Add this topic", add, type="primary")
@@ -102,6 +127,9 @@ def _wanted(form: Form, lasso: Lasso | None) -> dict[str, Any]:
         "name": form["name"].strip(),
         "description": form["description"].strip() or None,
         "examples": _lines(form["examples"]),
+        "counterexamples": _lines(form["counterexamples"]),
+        "within": form["within"],
+        "strictness": st.session_state.get(form.key("strictness"), 1.0),  # its slider comes with the preview
         "rows": lasso.rows.tolist() if lasso else [],
         "query": form["query"].strip() or None,
     }

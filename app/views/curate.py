@@ -13,7 +13,7 @@ from app.parts import clicks
 from app.parts.coding import can_be_taught
 from app.parts.figures import download_table
 from app.parts.forms import Form
-from app.parts.names import topic_link, topic_name, topic_namer
+from app.parts.names import KIND_MEANINGS, KINDS, topic_link, topic_name, topic_namer
 from app.parts.passages import quotes, strongest_by_document
 from app.parts.text import answer, bullets, draw, link, links, section, small
 from ntma import InputError
@@ -22,6 +22,12 @@ from ntma.study import Study
 
 EDITS_LISTED = 12
 LONGEST_NAME = 100
+TONE_SETTINGS = {
+    "complaints": "Complaints, unless they praise",
+    "praise": "Praise, unless they complain",
+    "varied": "Some of each",
+    "off": "Give no tone",
+}
 PARTS = [None, 2, 3, 4, 5, 6]
 
 
@@ -34,62 +40,95 @@ def _reported(study: Study, edit: Callable[[], object]) -> clicks.Action:
 
 
 def undo_and_redo(study: Study) -> None:
-    history, undone, seen = study.history, study.undone, study.revision
+    history = study.history
+    seen = study.revision
+    if not history and not study.undone:
+        return
+
+    def undo() -> str:
+        return f"Undone: {study.undo(seen=seen)}"
+
+    def redo() -> str:
+        return f"Redone: {study.redo(seen=seen)}"
+
     with st.container(horizontal=True, width="content", vertical_alignment="center", wrap=False):
         if history:
-            st.html(str(Markup('<p class="n-small n-last-edit">{}</p>').format(history[-1])), width="content")
-        if history or undone:
-            for label, step, done, possible in (
-                ("Undo", study.undo, "Undone", history),
-                ("Redo", study.redo, "Redone", undone),
-            ):
-                action = partial(lambda step, done: f"{done}: {step(seen=seen)}", step, done)
-                icon = f":material/{label.lower()}:"
-                clicks.button(label, action, key=label, icon=icon, size="small", disabled=not possible)
+            last = Markup('<p class="n-small n-last-edit"><a href="{}" title="See what it moved">{}</a></p>')
+            st.html(str(last.format(href("review", tab="moved"), history[-1])), width="content")
+        clicks.button("Undo", undo, key="Undo", icon=":material/undo:", size="small", disabled=not history)
+        clicks.button(
+            "Redo", redo, key="Redo", icon=":material/redo:", size="small", disabled=not study.undone
+        )
 
 
 def topic_buttons(study: Study, topic: int) -> None:
-    _edit_menu(study, topic)
-    seen, page = study.revision, href("topics", topic=topic)
-    preview = Link(href("topics", topic=topic, split="yes"))
-    clicks.button("Split", lambda: preview, key="split", icon=":material/call_split:", size="small")
+    seen = study.revision
+
+    def to(view: str) -> clicks.Action:
+        return partial(Link, href("topics", topic=topic, view=view))
 
     def hide() -> Link:
         study.hide(topic, seen=seen)
-        return Link(page, replace=True)  # stay, so that no other topic moves under the pointer
+        return Link(
+            href("topics", topic=topic), replace=True
+        )  # so that no other topic moves under the pointer
 
+    _edit_menu(study, topic)
+    clicks.button("Strictness", to("strictness"), key="to-strictness", icon=":material/tune:", size="small")
+    clicks.button("Split", to("split"), key="split", icon=":material/call_split:", size="small")
+    lock_button(study, topic)
     clicks.button("Hide", hide, key="hide", icon=":material/visibility_off:", size="small")
 
 
+def lock_button(study: Study, topic: int) -> None:
+    locked = study.topics.at[topic, "locked"]
+    edit = partial(study.unlock if locked else study.lock, topic, seen=study.revision)
+    clicks.button(
+        "Unlock" if locked else "Lock",
+        _reported(study, edit),
+        key=f"lock-{topic}",
+        icon=":material/lock:",
+        size="small",
+        help="While a topic is locked, correcting a document moves no other into or out of it.",
+    )
+
+
 def _edit_menu(study: Study, topic: int) -> None:
-    row = study.topics.loc[topic]
-    form = Form("edit", topic, *row[["name", "description", "heading"]])
+    now = study.topics.loc[topic, ["name", "description", "heading", "kind"]].fillna("").to_dict()
+    form = Form("edit", topic, now)
     seen = study.revision
 
-    def save() -> None:
-        if form["name"] != row["name"]:
-            study.rename(topic, form["name"], seen=seen)
-        if form["description"] != (row["description"] or ""):
-            study.describe(topic, form["description"], seen=seen)
-        if form["heading"] != row["heading"]:
-            study.set_heading([topic], form["heading"], seen=seen)
+    def save() -> str | None:
+        typed = {field: form[field] or "" for field in now}
+        changes = {field: value for field, value in typed.items() if value != now[field]}
+        if not changes:
+            return None
+        study.edit_topic(topic, **changes, seen=seen)
+        return study.history[-1]
 
     menu = st.popover("Edit", icon=":material/edit:", size="small", key=form.key("menu"))
     with menu.form(form.id, border=False, width=340):
-        st.text_input("Topic name", row["name"], max_chars=LONGEST_NAME, key=form.key("name"))
-        st.text_input(
-            "Description", row["description"] or "", placeholder="Optional", key=form.key("description")
+        st.text_input("Topic name", now["name"], max_chars=LONGEST_NAME, key=form.key("name"))
+        st.text_input("Description", now["description"], placeholder="Optional", key=form.key("description"))
+        st.session_state.setdefault(form.key("heading"), now["heading"] or None)
+        _heading_box(study, form)
+        st.radio(
+            "Kind",
+            KINDS,
+            list(KINDS).index(now["kind"]),
+            format_func=KINDS.__getitem__,
+            horizontal=True,
+            help="\n\n".join(f"**{KINDS[kind]}.** {meaning}" for kind, meaning in KIND_MEANINGS.items()),
+            key=form.key("kind"),
         )
-        _heading_box(study, form, row["heading"])
         form.submit_button("Save topic", save, type="primary")
 
 
-def _heading_box(study: Study, form: Form, current: str | None = None) -> None:
-    names = list(study.headings.index)
+def _heading_box(study: Study, form: Form) -> None:
     st.selectbox(
         "Heading",
-        names,
-        names.index(current) if current in names else None,
+        list(study.headings.index),
+        None,  # only a box that starts empty can be emptied
         placeholder="Choose one, or type a new one",
         accept_new_options=True,
         key=form.key("heading"),
@@ -150,6 +189,7 @@ def show(study: Study) -> None:
         _suggestions(study)
     with right:
         _hide(study)
+        _tone(study)
         draw(
             section(
                 "The code frame", "Names, descriptions and headings. A new study can start from this file."
@@ -233,3 +273,22 @@ def _hide(study: Study) -> None:
             again.submit_button(
                 "Show again", _reported(study, lambda: study.show(again["topics"], seen=seen))
             )
+
+
+def _tone(study: Study) -> None:
+    if study.tone_setting is None:
+        return
+    draw(section("Tone", "What the question asks for settles plain answers such as “Parking”."))
+    form = Form("tone", study.tone_setting)
+    seen = study.revision
+    with st.form(form.id, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "The answers are",
+            TONE_SETTINGS,
+            list(TONE_SETTINGS).index(study.tone_setting),
+            format_func=TONE_SETTINGS.__getitem__,
+            key=form.key("setting"),
+        )
+        form.submit_button(
+            "Set the tone", _reported(study, lambda: study.set_tone(form["setting"], seen=seen))
+        )

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
@@ -10,7 +12,7 @@ from app.parts.filters import filter_menu, show_filters
 from app.parts.listing import SPLITS, document_table, paged_documents
 from app.parts.names import OTHER, TONES, topic_in_address, topic_link
 from app.parts.scores import warn_if_failed
-from app.parts.text import answer, draw, empty, heading, link, links, note
+from app.parts.text import answer, draw, empty, flag, heading, link, links, note
 from ntma.report import wording
 from ntma.report.sentences import out_of
 from ntma.study import Query, Study
@@ -28,6 +30,11 @@ def show(study: Study) -> None:
         empty("No such topic", why, link("See the topics", "topics"), link("All documents", "documents"))
         return
     rows = state.remember(study, study.find, query)
+    specific = _specific(study, query)
+    if specific is not None:
+        rows = rows[np.isin(rows, specific["rows"])]
+        only = Markup('<p>{} those that say “<bdi>{}</bdi>” · <a href="{}">Clear</a></p>')
+        draw(only.format(flag("Only"), specific["name"], address.here(specific=None, page=None)))
     with summary:
         draw(answer(_in_words(study, query, len(rows))))
     if not len(rows):
@@ -50,6 +57,16 @@ def show(study: Study) -> None:
     )
 
 
+def _specific(study: Study, query: Query) -> pd.Series | None:
+    """The specific complaint or praise that a link from the topic names."""
+    name = st.query_params.get("specific")
+    if name is None or query.topic not in study.topics.index:
+        return None
+    specifics = state.remember(study, study.specifics, query.topic)
+    named = specifics[(specifics["name"] == name) & (specifics["tone"] == query.tone)]
+    return named.iloc[0] if len(named) else None
+
+
 def _about_topics(query: Query) -> bool:
     return query.topic is not None or query.heading is not None or query.other
 
@@ -57,16 +74,16 @@ def _about_topics(query: Query) -> bool:
 def _in_words(study: Study, query: Query, found: int) -> object:
     if not _about_topics(query):
         everything = wording.counted(len(study.documents), "document")
+        if not found:
+            return f"None of the {everything}."
         count = f"All {everything}" if found == len(study.documents) else f"{found:,} of {everything}"
-        return f"{count}. Click one to see how the model reads it." if found else f"None of the {everything}."
+        return f"{count}. Click one to see how the model reads it."
     if query.topic is not None:
         raised = "raise " + topic_link(query.topic, study.topic_names[query.topic])
+    elif query.other:
+        raised = Markup("raise no topic")
     else:
-        raised = (
-            Markup("raise no topic")
-            if query.other
-            else Markup("raise a topic under <b><bdi>{}</bdi></b>").format(query.heading)
-        )
+        raised = Markup("raise a topic under <b><bdi>{}</bdi></b>").format(query.heading)
     plain = Query(topic=query.topic, heading=query.heading, other=query.other, filters={})
     if query == plain:
         return Markup("{} {}.").format(out_of(found, study.n_answers), raised)
@@ -75,7 +92,8 @@ def _in_words(study: Study, query: Query, found: int) -> object:
 
 
 def _topic_box(study: Study) -> int | str | None:
-    titles, linked = wording.topic_titles(study), topic_in_address(study)
+    titles = wording.topic_titles(study)
+    linked = topic_in_address(study)
     names: dict[int | str | None, str] = {None: "Any topic"}
     names |= {topic: titles[topic] for topic in study.topics.index}
     names |= {

@@ -23,7 +23,8 @@ def show(study: Study) -> None:
     about = "This makes a new study from the same documents and split, and leaves this one as it is."
     draw(section("Steer the topics", about), small(_what_carries_over(study)))
     failed = st.query_params.get("job", "")
-    saved, key = study.options, f"retrain-{state.study_id()}-{failed}"
+    saved = study.options
+    key = f"retrain-{state.study_id()}-{failed}"
     with suppress(InputError):  # no job is named, or it has been dismissed
         saved = saved | state.workspace().job(failed).options
     options = preset_setting(saved, study.languages, key)
@@ -59,7 +60,8 @@ def _what_carries_over(study: Study) -> str:
 
 def start(**changes: Any) -> Link:
     """Retrain the open study, unless the same retraining is under way. Returns the link to its progress."""
-    workspace, study_id = state.workspace(), state.study_id()
+    workspace = state.workspace()
+    study_id = state.study_id()
     study = state.open_study(study_id)
     Study.check(study.corpus, **study.options | changes)
     asked = study_id, json.loads(to_json(changes))

@@ -9,19 +9,20 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.coding import Command, can_be_taught, coder, save_ruling
+from app.parts.coding import Command, Ticks, can_be_taught, coder, measures_error, save_ruling
 from app.parts.figures import download_table
 from app.parts.names import topic_links
 from app.parts.text import answer, bullets, draw, empty, flag, heading, link, links, small, table, tabs
-from app.views import curate
-from ntma.report import wording
+from app.views import curate, moved
+from ntma.report.counts import check_in_words
 from ntma.study import Study
+from ntma.study.checks import PAYS_FROM
 from ntma.study.study import Revision
 
-TABS = {"documents": "Review documents", "counts": "Checked counts"}
+TABS = {"documents": "Review documents", "counts": "Checked counts", "moved": "What moved"}
 BATCH = 10  # documents are chosen again after so many, by what the topics have learnt
 KEYS = Markup(
-    "<kbd>1</kbd>–<kbd>9</kbd> tick a topic, <kbd>0</kbd> clears all. For any other, type part of its "
+    "<kbd>1</kbd>–<kbd>9</kbd> tick a topic. For any other, type part of its "
     "name and press <kbd>Enter</kbd>, or use <kbd>↑</kbd> <kbd>↓</kbd> and <kbd>Space</kbd>."
 )
 
@@ -35,16 +36,22 @@ class _Queue:
     skipped: set[int] = field(default_factory=set)
     passed: list[tuple[int, object]] = field(default_factory=list)  # rows, with the edit that saved each
 
-    def next_row(self, study: Study) -> int | None:
+    def next_row(self, study: Study, checking: bool) -> int | None:
+        if checking != self.checking:
+            self.checking = checking
+            self.rows = []
         reviewed = study.reviewed
-        self.rows = [row for row in self.rows if not reviewed.iloc[row]]
+        elsewhere = state.rows_in_other_tabs(study)
+        self.rows = [row for row in self.rows if not reviewed.iloc[row] and row not in elsewhere]
         if not self.rows:
-            proposed = study.to_review(BATCH + len(self.skipped), checking=self.checking)
-            self.rows = [int(row) for row in proposed if row not in self.skipped]
-        return self.rows[0] if self.rows else None
+            self.rows = study.to_review(BATCH, checking=checking, skip=self.skipped | elsewhere).tolist()
+        if not self.rows:
+            return None
+        state.hold_row(study, self.rows[0])
+        return self.rows[0]
 
-    def save(self, study: Study, row: int, seen: Revision, topics: list[int]) -> str:
-        words = save_ruling(study, row, topics, seen=seen)
+    def save(self, study: Study, row: int, seen: Revision, ticks: Ticks) -> str:
+        words = save_ruling(study, row, ticks, seen=seen)
         self.passed.append((row, _last_edit(study)))
         return words
 
@@ -74,35 +81,20 @@ def show(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         heading("Review")
         curate.undo_and_redo(study)
-    if not can_be_taught(study, "reviewing"):
-        return
-    if tabs(TABS) == "counts":
-        _counts(study)
-    else:
-        _documents(study)
+    if can_be_taught(study, "reviewing"):
+        {"documents": _documents, "counts": _counts, "moved": moved.show}[tabs(TABS)](study)
 
 
 def _documents(study: Study) -> None:
     queue = st.session_state.setdefault(f"review/{state.study_id()}/{study.created}", _Queue())
-    checking = "checking" in st.query_params
-    if queue.checking != checking:
-        queue.checking, queue.rows = checking, []
-    row, done, seen = queue.next_row(study), int(study.reviewed.sum()), study.revision
+    seen = study.revision
+    row = queue.next_row(study, "checking" in st.query_params)
     if row is None:
-        why = f"You have reviewed {done:,} and skipped {len(queue.skipped):,}."
+        why = f"You have reviewed {study.reviewed.sum():,} and skipped {len(queue.skipped):,}."
         empty("No document is left to review", why, link("See the checked counts", "review", tab="counts"))
         return
-    hidden = " The outcome is hidden, so that it cannot sway you." if study.outcome else ""
-    purpose = (
-        "Each is drawn at random, to check the counts."
-        if checking
-        else "Four in five teach the topics, and a random fifth checks them."
-    )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        draw(
-            answer("Which topics does this document raise? The proposed ones are ticked."),
-            small(f"{done:,} reviewed. {purpose}{hidden}"),
-        )
+        draw(answer(_question(study, row)), small(_progress(study, queue.checking)))
         address.toggle(
             "Only check the counts",
             "checking",
@@ -118,45 +110,60 @@ def _documents(study: Study) -> None:
     draw(small(KEYS), links(link("A topic is missing: add it →", "topics", tab="add")))
 
 
-def _counts(study: Study) -> None:
-    topics = study.topics
-    counts = topics[["name"]].join(
-        state.remember(study, study.checked_counts).drop(columns="name", errors="ignore")
-    )
-    checked = topics["checked"]
-    if checked.any():
-        words: object = (
-            f"{checked.sum():,} of {wording.counted(len(topics), 'count')} are checked against "
-            f"{wording.counted(counts['n_checked'].max(), 'document')} drawn at random. "
-        ) + link("Check more to narrow the intervals →", "review", checking=True)
+def _question(study: Study, row: int) -> str:
+    if measures_error(study, row):
+        return "Which topics does this document raise? It checks the counts, so none is proposed."
+    return "Which topics does this document raise? The proposed ones are ticked."
+
+
+def _progress(study: Study, checking: bool) -> str:
+    words = [f"{study.reviewed.sum():,} reviewed."]
+    if checking:
+        words.append("Each is drawn at random.")
     else:
-        words = "No count is checked yet. One in five documents that you review is drawn to check them."
+        words.append("Four in five teach the topics, and a random fifth checks them.")
+    if more := state.remember(study, study.checked_counts)["more_to_check"].max():
+        words.append(f"The counts are checked after {more:,} more random ones.")
+    if study.outcome:
+        words.append("The outcome is hidden, so that it cannot sway you.")
+    return " ".join(words)
+
+
+def _counts(study: Study) -> None:
+    counts = state.remember(study, study.checked_counts)
+    onward = "Check more to narrow the intervals →" if counts["checked"].all() else "Check the counts →"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        draw(answer(words))
+        draw(answer(f"{check_in_words(counts)} " + link(onward, "review", checking=True)))
         download_table("Download", lambda: counts, "checked-counts")
-
-    def rates(column: str) -> list[str]:
-        return ["–" if pd.isna(rate) else f"{rate:.0%}" for rate in counts[column].where(checked)]
-
+    rows = list(counts.itertuples())
     figures: dict[str, Sequence[object]] = {
-        "Counted": [Markup("<b>{:,}</b>").format(count) for count in counts["mentions"]],
-        "Corrected estimate": [
-            f"{row.estimate:,.0f}" if checked[row.Index] else flag("not checked")
-            for row in counts.itertuples()
-        ],
-        "95% interval": [
-            f"{row.low:,.0f} to {row.high:,.0f}" if checked[row.Index] else "–" for row in counts.itertuples()
-        ],
-        "Precision": rates("precision"),
-        "Recall": rates("recall"),
-        "Checked on": [f"{n:,}" for n in counts["n_checked"]],
+        "Estimate": [_estimate(row) for row in rows],
+        "95% interval": [f"{row.low:,.0f} to {row.high:,.0f}" if row.checked else "–" for row in rows],
+        "Listed": [f"{row.mentions:,}" for row in rows],
+        "Precision": [_rate(row.precision) for row in rows],
+        "Recall": [_rate(row.recall) for row in rows],
+        "Checked on": [f"{row.n_checked:,}" for row in rows],
     }
     meanings = [
-        f"Counted: of {study.n_answers:,} answers, those that raise the topic, as on every other page.",
-        "Corrected estimate: what you would count by reviewing them all, judged from the random ones.",
+        f"Estimate: what you would count by reviewing them all. It needs {PAYS_FROM} random answers, since "
+        "a correction from fewer is often worse than none.",
+        f"Listed: of {study.n_answers:,} answers, those that Documents lists under the topic.",
         "Precision: the part of a topic's documents that belong in it. Recall: the part of those that belong "
-        "which it has found. Both are estimates, and rough while few documents are checked.",
+        "which it has found.",
         "A topic is checked only on documents that were reviewed after it was made.",
     ]
     draw(table({"Topic": topic_links(counts), **figures}, numbers=figures))
     draw(bullets(meanings))
+
+
+def _estimate(row: pd.Series) -> Markup:
+    if not row.checked:
+        return flag(f"review {row.more_to_check:,} more")
+    estimate = Markup("<b>{:,.0f}</b>").format(row.estimate)
+    if row.refuted:
+        return flag("list is far off", "Correct some of its documents, or change its strictness.") + estimate
+    return estimate
+
+
+def _rate(rate: float) -> str:
+    return "–" if pd.isna(rate) else f"{rate:.0%}"

@@ -50,7 +50,8 @@ def _delete(info: StudyInfo) -> None:
     warning = Markup("<p>{}{} will be gone for good, with its documents, model and edits.</p>")
     draw(warning.format(TITLE.format(info.title), made))
     with st.container(horizontal=True):
-        delete, keep = st.button("Delete for good", type="primary"), st.button("Keep it")
+        delete = st.button("Delete for good", type="primary")
+        keep = st.button("Keep it")
     with mistakes_noted():
         if delete:
             state.workspace().delete(info.id)

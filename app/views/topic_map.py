@@ -1,19 +1,23 @@
 """How do the documents lie in relation to each other?"""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
 from app.parts.figures import chart_downloads
+from app.parts.filters import filter_menu, show_filters
 from app.parts.jobs import study_job
-from app.parts.lasso import Lasso, lasso_chart, selected
+from app.parts.lasso import Lasso, keep_selection, lasso_chart, selected
 from app.parts.listing import document_table, paged_documents
 from app.parts.names import label_name, ranking, topic_link
 from app.parts.scores import warn_if_failed
-from app.parts.text import answer, chips, draw, heading, link, links, section, small, table
-from ntma.report import charts, wording
+from app.parts.text import answer, chips, draw, empty, heading, link, links, section, small, table
+from ntma.report import charts, sentences, wording
 from ntma.report.charts import Chart
 from ntma.study import DocumentMap, Query, Selection, Study
 
@@ -53,13 +57,20 @@ def show(study: Study) -> None:
                 help="The model has seen their labels, so they make it look better than it is.",
             )
         )
-        chart, n_lit = state.remember(study, _chart, study, colour, search, trained_on)
-        chart_downloads(chart, "map")
+        filters = filter_menu(study)
+        shown = state.remember(study, _chart, study, colour, search, trained_on, filters)
+        if shown:
+            chart_downloads(shown[0], "map")
+    show_filters(filters)
+    if shown is None:
+        empty("No document on the map passes the filter", "Loosen it, or clear it.")
+        return
+    chart, n_lit = shown
     if colour == "error":
         warn_if_failed(study)
     lasso_chart(study, chart, height=520, outcome_seen=by_outcome)
     draw(small(chart.caption))
-    lasso = selected(study)
+    lasso = _passing(study, selected(study), filters)
     selection = study.summarise(lasso.rows) if lasso else None
     with summary:
         if selection:
@@ -73,6 +84,14 @@ def show(study: Study) -> None:
         _selection(study, lasso, selection, by_outcome)
 
 
+def _passing(study: Study, lasso: Lasso | None, filters: dict[str, Any]) -> Lasso | None:
+    """A selection may have been drawn before the filter was set."""
+    if lasso is None:
+        return None
+    rows = np.intersect1d(lasso.rows, study.find(Query(filters=filters)))
+    return replace(lasso, rows=rows) if len(rows) else None
+
+
 def _drawn(study: Study) -> DocumentMap | None:
     return study.map
 
@@ -84,16 +103,21 @@ def _colourings(study: Study) -> dict[str, str]:
     }
 
 
-def _chart(study: Study, colour: str, search: str, trained_on: bool) -> tuple[Chart, int]:
-    """With the number of documents that the search lights up."""
+def _chart(
+    study: Study, colour: str, search: str, trained_on: bool, filters: dict[str, Any]
+) -> tuple[Chart, int] | None:
+    """With the number of documents that the search lights up. None if the filter leaves no document."""
     drawn = state.remember(study, _drawn, study)
     assert drawn is not None
     matches = study.find(Query(text=search)) if search else None
     colour_by = ("column", colour.removeprefix("column:")) if colour.startswith("column:") else colour
-    points = drawn.points
+    points = drawn.points[drawn.points.index.isin(study.find(Query(filters=filters)))]
     if colour == "error" and not trained_on:
         points = points[~points.index.isin(study.find(Query(split="train")))]
+    if points.empty:
+        return None
     chart = charts.document_map(study, points, colour_by, matches=matches, shaped=trained_on)
+    chart = replace(chart, scope=sentences.scope_in_words(filters))
     return chart, 0 if matches is None else int(chart.data.index.isin(matches + 1).sum())
 
 
@@ -107,7 +131,7 @@ def _in_words(study: Study, selection: Selection) -> Markup:
 
 def _selection(study: Study, lasso: Lasso, selection: Selection, by_outcome: bool) -> None:
     """The outcome shows only if the map is coloured by it, so a topic made from here need not lean on it."""
-    add = link("Make a topic from these →", "topics", tab="add", selection=st.query_params["selection"])
+    add = link("Make a topic from these →", "topics", tab="add", selection=keep_selection(study, lasso))
     clear = Markup('<a class="n-clear-selection" href="{}">Clear the selection</a>').format(
         address.here(selection=None, page=None)
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from ntma.study import Query
+from ntma.study.checks import PAYS_FROM
 from tests.app.driving import draw_around
 from tests.app.serving import wait_until
 from tests.app.survey import HOSTILE, topic_about
@@ -147,16 +148,21 @@ def test_reviewing_from_the_keyboard_until_counts_are_checked(visitor, add_study
     assert list(study.mentioned.loc[first]) == [False, False, False, True]
 
     visitor.follow("Checked counts")
-    visitor.see("No count is checked yet")
+    visitor.see("These counts are unchecked")
     visitor.follow("Review documents")
     visitor.toggle("Only check the counts")
     visitor.see("Each is drawn at random")
-    press("Enter")
-    assert study.checked_counts()["n_checked"].min() >= 1
-    for row in study.to_review(20, checking=True):
+    for _ in range(4):
+        press("ArrowRight")
+    visitor.see("It checks the counts")  # skips do not use up the random rows
+    press("1", "Enter")
+    visitor.see(f"after {PAYS_FROM - 1} more")
+    for row in study.to_review(PAYS_FROM, checking=True):
         study.review(row, study.mentioned.columns[study.mentioned.loc[row]])
-    visitor.open("review", study=study.folder.name, tab="counts")
-    visitor.see("4 of 4 counts are checked")
+    visitor.open("topics", study=study.folder.name, topic=0)
+    visitor.see(f"About {study.checked_counts().at[0, 'estimate']:.0f} of 238")
+    visitor.follow("Checked: 95% interval")
+    visitor.see("Counts are corrected from")
     table = visitor.download_table("Download").set_index("topic").sort_index()
     assert list(table["mentions"]) == list(study.mentioned.sum())
     assert ((table["low"] <= table["estimate"]) & (table["estimate"] <= table["high"])).all()

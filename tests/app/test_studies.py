@@ -12,7 +12,7 @@ from tests.app.survey import HOSTILE
 TABS = {
     "Topics": ["Add a topic", "Organise", "Retrain"],
     "Quality": ["Predictions"],
-    "Review": ["Checked counts"],
+    "Review": ["Checked counts", "What moved"],
 }
 
 
