@@ -36,7 +36,8 @@ _DIRECTION_MARKS = re.compile("[\ufeff\u200e\u200f\u202a-\u202e]")
 _PLACEHOLDER = re.compile(
     r"^\u200e.*|\u200e\S{1,40}( \S{1,40}){0,3}$|[\u200e\u200f]?<[^<>\n]{5,80}>\u200f?$|^null$"
     # In Arabic and Hebrew the mark is right-to-left, as it is before many real messages.
-    r"|^\u200f?(لم يتم (إدراج|تضمين)|تم استبعاد|(تم حذف|لقد حذفت) هذه الرسالة|הודעה זו נמחקה).{0,30}$"
+    r"|^\u200f(لم يتم (إدراج|تضمين)|تم استبعاد)( \S+){1,3}$"
+    r"|^\u200f?((تم حذف|لقد حذفت) هذه الرسالة|הודעה זו נמחקה)\W*$"
     r"|^\u200f.{1,20} הושמטה?$"
     r"|^\S+\.(jpg|webp|mp4|opus|pdf|vcf) \([^()\n]{5,30}\)$"
     r"|^(This message was deleted|You deleted this message|Se eliminó este mensaje|Mensagem apagada"
