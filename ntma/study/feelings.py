@@ -1,21 +1,39 @@
 """Whether each mention of a topic is a complaint, praise, both or neither."""
 
 from collections.abc import Collection, Mapping
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ntma.errors import InputError
-from ntma.topics.frame import ScoredPassages
+from ntma.topics.sources import ScoredPassages
 
 # A feeling's code is its place here, so that mixed is the bits of complaint and praise together.
 FEELINGS: Final = ("neutral", "complaint", "praise", "mixed")
 NONE, NEUTRAL, COMPLAINT, PRAISE, MIXED = range(-1, 4)
 
-# By setting, a passage is a complaint up to the first tone, and praise from the second.
-_CUTS: Final = {"complaints": (0.5, 0.5), "praise": (-0.5, -0.5), "varied": (-0.35, 0.35)}
+_CLEAR = 0.8  # a passage this far from 0 gives its mention that feeling, whatever the other passages say
+_LEANING = 0.25  # so does a mean this far from 0
+_AGAINST_THE_QUESTION = 0.5  # or this far, on the side that the question did not ask for
 _FORMAT_2_CUT = 0.35
+# A passage follows a corrected one if their vectors have this cosine, and their tones are this close.
+_LIKE_MEANING, _LIKE_TONE = 0.75, 0.3
+_BLOCK = 50_000
+
+
+class Cuts(NamedTuple):
+    complaint_up_to: float
+    praise_from: float
+    plain: int = NEUTRAL  # the feeling of what lies between
+
+
+_CUTS: Final = {
+    "complaints": Cuts(-_LEANING, _AGAINST_THE_QUESTION, COMPLAINT),
+    "praise": Cuts(-_AGAINST_THE_QUESTION, _LEANING, PRAISE),
+    "varied": Cuts(-_LEANING, _LEANING),
+    None: Cuts(-_FORMAT_2_CUT, _FORMAT_2_CUT),
+}
 
 ToneRulings = Mapping[tuple[int, int], str]  # a feeling by the text's digest and the topic, the latest last
 
@@ -58,39 +76,78 @@ class Feelings:
         self.scored = scored
         self.tone = tone
         self.setting = setting
+        self.cuts = _CUTS[setting]
         self.rulings = rulings or {}
         self.coded = coded or {}
 
     def of_mentions(self, passages: np.ndarray, members: Collection[int]) -> np.ndarray:
         """A code for each row, `NONE` where the row does not raise the topic or has no tone."""
         rows = self.scored.rows[passages]
-        if self.setting is None:
-            codes = self._by_mean(passages)
-        else:
-            codes = _together(self._read(passages), rows, self.scored.n_rows)
+        codes = self._mentions(passages, self._taught(passages, members))
         given = self._given(rows, members)
         codes[rows[given != NONE]] = given[given != NONE]
         return codes
 
     def of_passages(self, passages: np.ndarray, members: Collection[int]) -> np.ndarray:
         """A code for each passage. Those of a mixed mention keep their own, so that each can be quoted."""
-        codes = self._read(passages)
-        given = self._given(self.scored.rows[passages], members)
+        rows = self.scored.rows[passages]
+        taught = self._taught(passages, members)
+        codes = np.where(taught == NONE, self._alone(passages), taught)
+        if self.setting is not None:  # no passage shows a feeling that its mention is not counted for
+            codes &= self._mentions(passages, taught)[rows]
+        given = self._given(rows, members)
         is_overruled = (given != NONE) & ((given != MIXED) | (codes <= NEUTRAL))
         return np.where(is_overruled, given, codes)
 
-    def _read(self, passages: np.ndarray) -> np.ndarray:
-        if self.setting is None:
-            return _cut(self.tone[passages], -_FORMAT_2_CUT, _FORMAT_2_CUT)
-        return _cut(self.tone[passages], *_CUTS[self.setting])
+    def _alone(self, passages: np.ndarray) -> np.ndarray:
+        codes = _cut(self.tone[passages], self.cuts)
+        codes[codes == NEUTRAL] = self.cuts.plain
+        return codes
 
-    def _by_mean(self, passages: np.ndarray) -> np.ndarray:
-        """As format 2 counted."""
-        rows = self.scored.rows[passages]
-        totals = np.bincount(rows, self.tone[passages], self.scored.n_rows)
+    def _mentions(self, passages: np.ndarray, taught: np.ndarray) -> np.ndarray:
+        """By row. Only the passages that count for the topic have a say, never the rest of the text."""
+        untaught = passages[taught == NONE]
+        rows = self.scored.rows[untaught]
+        tone = self.tone[untaught]
+        n_rows = self.scored.n_rows
         with np.errstate(invalid="ignore"):
-            means = totals / np.bincount(rows, minlength=self.scored.n_rows)
-        return _cut(means.astype(np.float32), -_FORMAT_2_CUT, _FORMAT_2_CUT)
+            means = np.bincount(rows, tone, n_rows) / np.bincount(rows, minlength=n_rows)
+        codes = _cut(means.astype(np.float32), self.cuts)
+        if self.setting is not None:
+            _add(codes, rows, _cut(tone, Cuts(-_CLEAR, _CLEAR)))
+        is_plain = codes == NEUTRAL
+        _add(codes, self.scored.rows[passages], taught)
+        codes[is_plain & (codes == NEUTRAL)] = self.cuts.plain
+        return codes
+
+    def _taught(self, passages: np.ndarray, members: Collection[int]) -> np.ndarray:
+        """For each passage, the feeling of the likest one that a person has corrected, or `NONE`."""
+        taught = np.full(len(passages), NONE, np.int8)
+        lessons, feelings = self._lessons(passages, _of_topic(self.rulings, members))
+        if not len(lessons):
+            return taught
+        vectors = self.scored.features.vectors
+        for first in range(0, len(passages), _BLOCK):
+            block = passages[first : first + _BLOCK]
+            likeness = vectors[block].astype(np.float32) @ vectors[lessons].astype(np.float32).T
+            # "The food was great" lies near "the food was awful", so the two must also have been read alike.
+            likeness *= np.abs(self.tone[block, None] - self.tone[lessons]) <= _LIKE_TONE
+            is_like = likeness.max(axis=1) >= _LIKE_MEANING
+            taught[first : first + _BLOCK] = np.where(is_like, feelings[likeness.argmax(axis=1)], NONE)
+        return taught
+
+    def _lessons(self, passages: np.ndarray, rulings: dict[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """The passages whose feeling a ruling tells, and those feelings.
+
+        Of a mention with several passages, a ruling tells only that those with another feeling were misread.
+        """
+        rows = self.scored.rows[passages]
+        said = _looked_up(rulings, self.scored.digests[rows])
+        read = _cut(self.tone[passages], self.cuts)
+        is_alone = np.bincount(rows)[rows] == 1
+        is_misread = (read > NEUTRAL) & (read != said)
+        tells = (said != NONE) & (said != MIXED) & (is_alone | is_misread)
+        return passages[tells], said[tells]
 
     def _given(self, rows: np.ndarray, members: Collection[int]) -> np.ndarray:
         """What a person or an outside coder said of each of these rows."""
@@ -98,18 +155,16 @@ class Feelings:
         return _looked_up(said, self.scored.digests[rows])
 
 
-def _cut(tone: np.ndarray, complaint_up_to: float, praise_from: float) -> np.ndarray:
-    cases = [np.isnan(tone), tone <= complaint_up_to, tone >= praise_from]
+def _cut(tone: np.ndarray, cuts: Cuts) -> np.ndarray:
+    cases = [np.isnan(tone), tone <= cuts.complaint_up_to, tone >= cuts.praise_from]
     return np.select(cases, [NONE, COMPLAINT, PRAISE], NEUTRAL).astype(np.int8)
 
 
-def _together(codes: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
-    """Each row has every feeling that one of its passages has."""
-    is_read = codes != NONE
-    together = np.full(n_rows, NONE, np.int8)
-    together[rows[is_read]] = NEUTRAL
-    np.bitwise_or.at(together, rows[is_read], codes[is_read])
-    return together
+def _add(codes: np.ndarray, rows: np.ndarray, added: np.ndarray) -> None:
+    """Give each of these rows a further feeling."""
+    rows = rows[added != NONE]
+    codes[rows] = codes[rows].clip(min=NEUTRAL)
+    np.bitwise_or.at(codes, rows, added[added != NONE])
 
 
 def _of_topic(rulings: ToneRulings, members: Collection[int]) -> dict[int, int]:
