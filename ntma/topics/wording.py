@@ -1,0 +1,72 @@
+"""Finding a complaint or praise by its words. It needs no encoder, and a reader can check each count."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ntma.text.language import word_class
+from ntma.text.tokens import tokenize
+
+NOT = "not"
+LONGEST_PHRASE = 3  # words
+# Passed over, so that "wasn't very clean" and "not clean" are one phrase.
+_SLIGHT = frozenset(
+    """
+    a actually also an any are at be been being bit even exactly extremely fairly is its it's just
+    particularly quite rather really so that the very was were
+    """.split()  # noqa: SIM905
+)
+
+
+class Phrase(NamedTuple):
+    words: str  # in plain form, with spaces between
+    start: int  # among the characters of its passage
+    end: int
+
+
+def phrases_in(passages: Sequence[str]) -> Iterator[list[Phrase]]:
+    """Each passage's runs of a few words. One that follows a negation is left out: it is denied."""
+    tokens = tokenize(passages)
+    negations = word_class("negations", "en")
+    plain = np.array([NOT if word in negations else word for word in tokens.words], dtype=object)
+    is_kept = ~tokens.in_markup & ~tokens.by_word(_SLIGHT.__contains__)[tokens.ids]
+    stretches = np.cumsum(tokens.after_stop)
+    for first, last in zip(tokens.offsets, tokens.offsets[1:], strict=False):
+        at = first + np.flatnonzero(is_kept[first:last])
+        words = plain[tokens.ids[at]].tolist()
+        stretch = stretches[at].tolist()
+        starts = tokens.starts[at].tolist()
+        ends = tokens.ends[at].tolist()
+        yield [
+            Phrase(" ".join(words[i : j + 1]), starts[i], ends[j])
+            for i in range(len(words))
+            if not (i and words[i - 1] == NOT and stretch[i - 1] == stretch[i])
+            for j in range(i, min(i + LONGEST_PHRASE, len(words)))
+            if stretch[j] == stretch[i]
+        ]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A passage says this if it holds one of the phrases, and its tone is within the bounds."""
+
+    phrases: tuple[str, ...]
+    least_tone: float
+    most_tone: float
+
+    def allows(self, tone: np.ndarray) -> np.ndarray:
+        return (tone >= self.least_tone) & (tone <= self.most_tone)
+
+    def is_in(self, passages: Sequence[str], tone: np.ndarray) -> np.ndarray:
+        wanted = set(self.phrases)
+        holds = [any(phrase.words in wanted for phrase in phrases) for phrases in phrases_in(passages)]
+        return np.array(holds, dtype=bool) & self.allows(tone)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(tuple(saved["phrases"]), saved["least_tone"], saved["most_tone"])
