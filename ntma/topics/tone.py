@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
@@ -14,6 +14,7 @@ from scipy import linalg
 from ntma.text.language import word_class
 from ntma.text.tokens import Tokens
 from ntma.topics.features import summing, unit
+from ntma.topics.tone_format_2 import stored_tone
 
 PRAISE_FROM, COMPLAINT_UP_TO = 0.35, -0.35
 LEARNED = Path(__file__).with_name("tone.json")  # for the default encoders, so that no fit spends time on it
@@ -75,7 +76,9 @@ class Tone:
         return {"weights": self.weights, "bias": self.bias, "word_weight": np.array([self.word_weight])}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray | list]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray | list]) -> Any:
+        if "hidden" in arrays:
+            return stored_tone(arrays)  # type: ignore[arg-type]
         weights, bias = (np.array(arrays[name], np.float32) for name in ("weights", "bias"))
         return cls(weights, bias, float(arrays.get("word_weight", [0])[0]))
 
