@@ -30,7 +30,7 @@ def word_tone():
         signs = (is_praise.astype(np.float32) - is_complaint)[texts.ids]
         return np.tanh(2 * (summing(texts.passages.token_offsets) @ signs))
 
-    with mock.patch.object(MentionModel, "tone_of", tone_of):
+    with mock.patch.multiple(MentionModel, tone_of=tone_of, holds_opinions=True):
         yield
 
 

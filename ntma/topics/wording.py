@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ntma.text.language import word_class
+from ntma.text.passages import Passages
 from ntma.text.tokens import tokenize
 
 NOT = "not"
@@ -70,3 +72,14 @@ class Wording:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return cls(tuple(saved["phrases"]), saved["least_tone"], saved["most_tone"])
+
+
+def said_in(
+    texts: pd.Series | Sequence[str], passages: Passages, tone: np.ndarray | None, places: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """The words and the tone of the passages at these places."""
+    rows = np.searchsorted(passages.offsets, places, "right") - 1
+    whole = texts.iloc[rows] if isinstance(texts, pd.Series) else [texts[row] for row in rows]
+    spans = zip(whole, passages.starts[places], passages.ends[places], strict=True)
+    written = [text[start:end] for text, start, end in spans]
+    return written, np.full(len(places), np.nan) if tone is None else tone[places]
