@@ -12,9 +12,9 @@ from app import address
 from app.address import Link, here
 from app.parts import clicks
 from app.parts.bars import coloured
-from app.parts.names import TONES
+from app.parts.names import TONES, topic_in_address
 from app.parts.passages import coded_text
-from app.parts.text import draw, empty, link, note, small
+from app.parts.text import draw, empty, encoder_offer, link, note, small
 from ntma.files import ASSETS
 from ntma.report.colours import of_topic
 from ntma.report.wording import counted, topic_titles
@@ -71,11 +71,15 @@ def coder(study: Study, row: int, commands: Mapping[str, Command], key: str) -> 
 
 
 def _listed(study: Study, row: int, blind: bool) -> list[dict[str, Any]]:
-    """Subjects first. With more topics than number keys, the proposed ones go to the top."""
+    """Subjects first. With more topics than number keys, the proposed ones go to the top.
+
+    Of those, the topic whose page this is comes first.
+    """
     topics = study.topics.sort_index().sort_values("is_subject", ascending=False, kind="stable")
     topics["raised"] = study.mentioned.iloc[row] & (not blind)
     if len(topics) > NUMBER_KEYS:
-        topics = topics.sort_values("raised", ascending=False, kind="stable")
+        topics["is_open"] = topics["raised"] & (topics.index == topic_in_address(study))
+        topics = topics.sort_values(["is_open", "raised"], ascending=False)
     tones = study.feelings.iloc[row].dropna() if study.has_tone and not blind else {}
     titles = topic_titles(study)
     return [
@@ -147,4 +151,8 @@ def can_be_taught(study: Study, what: str) -> bool:
     if not study.by_passage:
         why = f"An earlier ntma made this study, without the passages that {what} needs. Names carry over."
         empty("Retrain this study first", why, retrain_link())
-    return study.by_passage
+        return False
+    if study.wanted_encoder:
+        empty("One step first", *encoder_offer(what.capitalize()))
+        return False
+    return True

@@ -78,7 +78,9 @@ def document_table(
 
 
 def topic_cell(study: Study, raised: pd.Series, first: Sequence[int] = (), last: Markup | str = "") -> Markup:
-    topics = raised_links(study, raised.iloc[np.argsort(~raised.index.isin(first), kind="stable")])
+    """The topics in `first` lead, and then the subjects."""
+    is_subject = study.topics["is_subject"].reindex(raised.index, fill_value=False)
+    topics = raised_links(study, raised.iloc[np.lexsort((~is_subject, ~raised.index.isin(first)))])
     more = small(f"and {len(topics) - TOPICS_LISTED} more") if len(topics) > TOPICS_LISTED else ""
     return Markup('<div class="n-raised">{}</div>').format(joined([*topics[:TOPICS_LISTED], more, last]))
 

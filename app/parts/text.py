@@ -61,16 +61,18 @@ def note(words: object, kind: Literal["info", "warning", "error"] = "info") -> N
     )
 
 
-def with_remedy(error: InputError) -> Markup:
-    """Where the app itself can mend the cause, a link offers to."""
-    if not isinstance(error, EncoderNeeded):
-        return escape(error)
+def encoder_offer(what: str) -> tuple[str, Markup]:
+    """For a study that was shipped without its encoder: why `what` must wait, and the link that mends it."""
     encoder = state.open_study(state.study_id()).wanted_encoder
     if encoder is None or encoder.is_downloaded:
-        words = "For this, ntma must first read the study's texts with the encoder, once. "
-        return words + link("Read them →", "encoder", back=here())
-    words = "This needs the encoder, which is not on this computer yet. "
-    return words + link(f"Download it ({encoder.megabytes} MB, once) →", "encoder", back=here())
+        why = f"{what} needs the study's texts read by their meaning, which is done once."
+        return why, link("Read the texts →", "encoder", back=here())
+    why = f"{what} needs the encoder, which reads texts by their meaning and is not on this computer yet."
+    return why, link(f"Download it ({encoder.megabytes} MB, once) →", "encoder", back=here())
+
+
+def with_remedy(error: InputError) -> Markup:
+    return joined(encoder_offer("This"), " ") if isinstance(error, EncoderNeeded) else escape(error)
 
 
 @contextmanager

@@ -121,11 +121,11 @@ def _progress(study: Study, checking: bool) -> str:
     if checking:
         words.append("Each is drawn at random.")
     else:
-        words.append("Four in five teach the topics, and a random fifth checks them.")
+        words.append("Four in five teach, and a random fifth checks.")
     if more := state.remember(study, study.checked_counts)["more_to_check"].max():
-        words.append(f"The counts are checked after {more:,} more random ones.")
+        words.append(f"Checking the counts takes {more:,} more at random.")
     if study.outcome:
-        words.append("The outcome is hidden, so that it cannot sway you.")
+        words.append("The outcome is hidden.")
     return " ".join(words)
 
 
@@ -137,7 +137,7 @@ def _counts(study: Study) -> None:
         download_table("Download", lambda: counts, "checked-counts")
     rows = list(counts.itertuples())
     figures: dict[str, Sequence[object]] = {
-        "Estimate": [_estimate(row) for row in rows],
+        "Estimate": [_estimate(row) if counts["checked"].any() else "–" for row in rows],
         "95% interval": [f"{row.low:,.0f} to {row.high:,.0f}" if row.checked else "–" for row in rows],
         "Listed": [f"{row.mentions:,}" for row in rows],
         "Precision": [_rate(row.precision) for row in rows],

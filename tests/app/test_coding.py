@@ -156,7 +156,7 @@ def test_reviewing_from_the_keyboard_until_counts_are_checked(visitor, add_study
         press("ArrowRight")
     visitor.see("It checks the counts")  # skips do not use up the random rows
     press("1", "Enter")
-    visitor.see(f"after {PAYS_FROM - 1} more")
+    visitor.see(f"takes {PAYS_FROM - 1} more")
     for row in study.to_review(PAYS_FROM, checking=True):
         study.review(row, study.mentioned.columns[study.mentioned.loc[row]])
     visitor.open("topics", study=study.folder.name, topic=0)
