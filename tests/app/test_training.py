@@ -43,14 +43,14 @@ def test_upload_cancel_refresh_train_explore_and_export(visitor, server):
     visitor.see("downloads nothing")
     visitor.page.reload()
     visitor.see("240 with a label")
-    visitor.button("Train").dblclick()
-
-    visitor.press("Cancel")
-    visitor.see("Training was cancelled")
-    assert len(Workspace(server.workspace).jobs()) == 1
-    visitor.press("Try again")
-    expect(visitor.button("Cancel")).to_be_visible()
-    visitor.page.reload()
+    with FileLock(Workspace(server.workspace).folder / "jobs" / "main.lock"):  # or training could end first
+        visitor.button("Train").dblclick()
+        visitor.press("Cancel")
+        visitor.see("Training was cancelled")
+        assert len(Workspace(server.workspace).jobs()) == 1
+        visitor.press("Try again")
+        expect(visitor.button("Cancel")).to_be_visible()
+        visitor.page.reload()
     visitor.arrive("overview")
     study = Workspace(server.workspace).open(visitor.params["study"])
     assert (study.n_topics, study.label_column, "parcel" in study.terms) == (4, "team", False)
@@ -164,6 +164,36 @@ def test_columns_questions_split_and_code_frame_reach_the_jobs(visitor, server, 
         2,
         [["Late parcels", "courier", "Post"], ["Bills", "invoice", "Post"]],
     ]
+
+
+def test_linked_questions_have_their_own_tone_and_share_cancel_and_settings(visitor, server, held_queue):
+    best, least = "What do you like best?", "What do you like least?"
+    table = pd.DataFrame({best: survey(60)["comment"], least: survey(60, seed=1)["comment"]})
+    table = table.assign(**{"Code 1": ["Price", "Staff"] * 30, "Code 2": ["App", None, None] * 20})
+    visitor.open()
+    visitor.upload(("two.csv", table.to_csv(index=False).encode()))
+    visitor.see("see how they go with Code 1 to Code 2")
+    visitor.choose("Text", least)
+    expect(visitor.box("The answers are")).to_have_value("Mostly complaints (guessed)")
+    visitor.choose("Other questions to study", best)
+    visitor.choose("The answers to question 2 are", "Varied")
+    visitor.toggle("Whole documents (TAM)")
+    visitor.see("Better for long texts")
+    visitor.press("Train")
+    visitor.arrive("training")
+    workspace = Workspace(server.workspace)
+    assert [(job.options["preset"], job.options["tone"]) for job in workspace.jobs()] == [
+        ("tam", "varied"),
+        ("tam", "auto"),
+    ]
+    visitor.press("Cancel")
+    visitor.press("Change the settings")
+    visitor.see("and 1 other question")
+    assert {job.status().state for job in workspace.jobs()} == {"cancelled"}
+    visitor.choose("Text", best)
+    visitor.press("Train")
+    visitor.arrive("training")
+    assert [job.title for job in workspace.jobs()] == [f"two: {best}"]
 
 
 def test_a_guessed_missing_code_can_be_given_back(visitor):

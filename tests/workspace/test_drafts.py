@@ -14,7 +14,7 @@ from tests.study.surveys import survey
 
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
-    monkeypatch.setattr(Job, "launch", lambda job: None)  # test_jobs.py runs them
+    monkeypatch.setattr(Job, "launch", lambda *_: None)  # test_jobs.py runs them
     return Workspace(tmp_path / "workspace")
 
 
