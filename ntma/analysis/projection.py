@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import threading
 import warnings
 from functools import cache
 from importlib import import_module
@@ -15,14 +16,17 @@ from ntma.model.progress import Callback, Reporter
 NEIGHBOURS = 15
 FEWEST_POINTS = 4
 BLOCK = 512
+_LAYING_OUT = threading.Lock()  # two layouts at once abort Python under numba's `workqueue`, as on macOS
 
 
 def nearest(
     queries: np.ndarray, shares: np.ndarray, k: int, progress: Callback | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each query's k nearest rows of `shares`, nearest first, and their overlap with it (1 is identical)."""
-    roots, k = np.sqrt(shares), min(k, len(shares))
-    found, overlaps = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+    roots = np.sqrt(shares)
+    k = min(k, len(shares))
+    found = np.empty((len(queries), k), np.int64)
+    overlaps = np.empty((len(queries), k), np.float32)
     for start in range(0, len(queries), BLOCK):
         Reporter(progress)("Finding similar documents", start / len(queries))
         block = slice(start, start + BLOCK)
@@ -61,7 +65,7 @@ def project(shares: np.ndarray, *, seed: int = 0, progress: Callback | None = No
         distinct, distinct, min(NEIGHBOURS, len(distinct) - 1), report.part(0, 0.3)
     )
     epochs = _Epochs(Reporter(report.part(0.4, 1)))
-    with warnings.catch_warnings():
+    with _LAYING_OUT, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the search index and the threads that it goes without
         reducer = _import_umap().UMAP(
             n_neighbors=neighbours.shape[1],
@@ -82,7 +86,8 @@ def project(shares: np.ndarray, *, seed: int = 0, progress: Callback | None = No
 def _import_umap() -> ModuleType:
     """On import, UMAP compiles every kernel that has a signature, though a map calls few of them.
 
-    Leaving each until its first use takes a new install's first map from 41 s to 9 s.
+    Leaving each until its first use takes a new install's first map from 41 s to 9 s. Neither
+    library has an option for that.
     """
     import numba
 

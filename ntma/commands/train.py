@@ -146,21 +146,20 @@ def _announce_download(draft: "Draft") -> None:
 
 
 def _show_study(study: "Study") -> None:
-    ranked = study.topics.sort_values(["is_subject", "mentions"], ascending=False)
+    from ntma.report.charts.topics import topic_counts
+    from ntma.report.counts import check_in_words, count_in_words
+
+    ranked = topic_counts(study).sort_values("may_lead", ascending=False, kind="stable")
     show(f"\nThe topics that most answers to “{study.text_column}” raise, of {len(ranked)}")
-    show_table(
-        [
-            (
-                f"{topic:>3}",
-                shortened(row["name"], 40) + ("" if row["is_subject"] else f" ({row['kind']})"),
-                f"{row['mentions']:>7,}",
-                f"{row['mentions'] / study.n_answers:>4.0%}",
-                shortened(", ".join(row["words"][:6]), 60),
-            )
-            for topic, row in ranked.head(_SHOWN_TOPICS).iterrows()
-        ]
-    )
-    counts = ", ".join(f"{rows:,} {status}" for status, rows in study.row_counts.items() if rows)
+    rows = []
+    for topic, row in ranked.head(_SHOWN_TOPICS).iterrows():
+        name = shortened(row["name"], 40)
+        if not row["is_subject"]:
+            name += f" ({row['kind']})"
+        rows.append((f"{topic:>3}", name, count_in_words(row), shortened(", ".join(row["words"][:6]), 60)))
+    show_table(rows)
+    show(check_in_words(ranked))
+    counts = ", ".join(f"{n:,} {status}" for status, n in study.row_counts.items() if n)
     show(f"\nRows: {counts}")
     if study.outcome and study.scores:
         _show_scores(study.outcome, study.scores)

@@ -81,7 +81,7 @@ class Fit:
 
     @property
     def learns_topics(self) -> bool:
-        """Whether TAM's ELBO trains them."""
+        """Whether they are weights of the network, which TAM's ELBO can train."""
         if not _uses_passages(self.settings):
             return True
         return self.by_document and self.encoders.frozen is None
@@ -102,6 +102,10 @@ class Fit:
         if supervision is None or not self.labels_shape_topics or not self.settings.start.start_label_weight:
             return None
         return supervision.outcome.as_words(supervision.targets) * supervision.training[:, None]
+
+    @property
+    def topic_steps(self) -> int:
+        return min(self.settings.training.topic_steps, self.settings.training.max_steps)
 
     @property
     def n_embedded(self) -> int:
@@ -184,7 +188,7 @@ def _fit_by_elbo(fit: Fit, report: Reporter) -> Fitted:
     batcher = batcher_of(fit.predictor_input, network, fit.device)
 
     training = fit.settings.training
-    steps = min(training.topic_steps, training.max_steps)
+    steps = fit.topic_steps
     if steps and not fit.labels_shape_topics:  # or else they learn beside the predictor
         schedule = Schedule(steps, training.batch_size, learn_topics=True, keep_beta=bool(fit.data.seeds))
         objective = Objective(network, batcher, None, training, fit.seed)
@@ -388,6 +392,7 @@ def _finished(fit: Fit, fitted: Fitted, report: Reporter) -> Fitted:
     method = {
         "start": start,
         "attention": "learned" if fit.learns_topics else "detectors",
+        "trained_by_elbo": fit.learns_topics and bool(fit.labels_shape_topics or fit.topic_steps),
         "encoder": encoders.frozen and encoders.frozen.name,
         "fine_tuned": encoders.fine_tuned is not None,
         "labels_shaped_topics": fit.labels_shape_topics,

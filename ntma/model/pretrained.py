@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ntma.errors import InputError
+from ntma.model.eight_bits import has_eight_bits, in_eight_bits
 from ntma.model.hub import FILES, POOLING, PROMPTS, Encoder
 from ntma.model.states import States, empty_table
 from ntma.network.batches import in_runs, spread
@@ -27,7 +28,8 @@ from ntma.text.tokens import Tokens
 # Plain encoders that transformers itself defines, so that no file can name code to fetch or run.
 ARCHITECTURES = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
 _CHUNK_PIECES = 126  # that the encoder reads at once
-_MOST_WORD_PIECES, _MOST_WORD_PIECES_FORMAT_1 = 24, 12
+_MOST_WORD_PIECES = 24
+_MOST_WORD_PIECES_FORMAT_1 = 12
 _BATCH_PIECES = {"cpu": 1_024, "cuda": 32_768}
 _TOKENISED_AT_ONCE = 2_000  # stretches; the tokenizer's own objects take 100 bytes a piece
 _FULL_PRECISION_TOKENS = 200_000  # more are kept in float16
@@ -49,7 +51,8 @@ class Pretrained:
         from transformers import AutoModel
         from transformers.initialization import no_init_weights
 
-        weights, config = dict(weights), _checked(saved["config"])
+        weights = dict(weights)
+        config = _checked(saved["config"])
         rules = saved.get("tokenizer") or weights.pop("tokenizer").tobytes().decode()
         with torch.device("meta"):  # the stated sizes claim no memory until the arrays bear them out
             stated = sum(weight.numel() for weight in AutoModel.from_config(config).parameters())
@@ -93,15 +96,17 @@ class Pretrained:
 
     def cut(self, texts: Sequence[str], tokens: Tokens, opens: np.ndarray) -> "WordPieces":
         """`opens` are the tokens at which a stretch starts. The encoder reads each stretch by itself."""
-        return WordPieces(
-            self, *(_as_written(self, texts, tokens, opens) if self.as_written else _spelled(self, tokens))
-        )
+        if self.as_written:
+            return WordPieces(self, *_as_written(self, texts, tokens, opens))
+        return WordPieces(self, *_spelled(self, tokens))
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """The encoder's own pooled vector of each short text, before any scaling to length one."""
         cut = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        ids, places = [each.ids[:_CHUNK_PIECES] for each in cut], np.arange(len(texts) + 1)
-        sizes, pieces = np.array([*map(len, ids)]), np.fromiter(chain(*ids), np.int32)
+        ids = [each.ids[:_CHUNK_PIECES] for each in cut]
+        places = np.arange(len(texts) + 1)
+        sizes = np.array([*map(len, ids)])
+        pieces = np.fromiter(chain(*ids), np.int32)
         words = WordPieces(self, pieces, sizes, places, places[:-1])
         return words.states(None).sums(places) / (sizes + len(words.opening) + 1)[:, None].astype(np.float32)
 
@@ -121,14 +126,18 @@ class WordPieces:
 
         `sources` gives, for each token of the corpus, the word that stands for it.
         """
-        self.encoder, self.pieces, self.sizes, self.sources = encoder, pieces, sizes, sources
+        self.encoder = encoder
+        self.pieces = pieces
+        self.sizes = sizes
+        self.sources = sources
         first, *_, self.closing = encoder.tokenizer.encode("a").ids
         self.opening = [
             first,
             *encoder.tokenizer.encode(encoder.prefix.strip(), add_special_tokens=False).ids,
         ]
         self.before = np.concatenate([[0], np.cumsum(sizes)])
-        lengths, totals = np.diff(offsets), np.diff(self.before[offsets]).clip(min=1)
+        lengths = np.diff(offsets)
+        totals = np.diff(self.before[offsets]).clip(min=1)
         counts = -(-totals // _CHUNK_PIECES) * (lengths > 0)
         each = partial(np.repeat, repeats=lengths)
         within = (self.before[:-1] - each(self.before[offsets[:-1]])) * each(counts) // each(totals)
@@ -139,13 +148,15 @@ class WordPieces:
     def states(
         self, pool: Executor | None, *, rough: bool = False, report: Callable[[float], object] | None = None
     ) -> States:
-        """`rough` is for training: half the precision, and up to three times the speed."""
+        """`rough` is for training: less precision, and two or three times the speed."""
         encoder = self.encoder
         dtype = torch.float16 if rough or len(self.sources) > _FULL_PRECISION_TOKENS else torch.float32
         table = empty_table(len(self.sizes), encoder.dim, dtype, encoder.device)
         backbone = encoder.backbone
         if rough and has_bfloat16(encoder.device):
             backbone = copy.deepcopy(backbone).bfloat16()
+        elif rough and has_eight_bits(encoder.device):
+            backbone = in_eight_bits(backbone)
 
         @torch.no_grad()
         def read(batch: np.ndarray) -> None:
@@ -163,7 +174,8 @@ class WordPieces:
 
     def states_at(self, places: np.ndarray) -> Tensor:
         """Of some tokens, with gradients."""
-        wanted, device = self.sources[places], self.encoder.device
+        wanted = self.sources[places]
+        device = self.encoder.device
         batches = self._batches(np.unique(self.chunk_of[wanted]), _BATCH_PIECES[device.type])
         # The fused kernels' gradients are several times slower on a CPU, and not deterministic on a GPU.
         with sdpa_kernel(SDPBackend.MATH):
@@ -186,40 +198,46 @@ class WordPieces:
         A word's state is the sum of its pieces', plus an even share of what it takes for a chunk's words to
         add up to the encoder's own pooling, times the number of its pieces.
         """
-        put, lead = partial(send, device=self.encoder.device), len(self.opening)
+        put = partial(send, device=self.encoder.device)
+        lead = len(self.opening)
         chunk_of, ranks = spread(np.diff(self.bounds)[batch])
         words = self.bounds[batch][chunk_of] + ranks
-        chunk_of, words = chunk_of[self.sizes[words] > 0], words[self.sizes[words] > 0]
+        has_pieces = self.sizes[words] > 0
+        chunk_of = chunk_of[has_pieces]
+        words = words[has_pieces]
         lengths = self.lengths[batch]
-        (rows, columns), ends = spread(lengths), lead + lengths
+        rows, columns = spread(lengths)
+        ends = lead + lengths
         ids = np.full((len(batch), ends.max() + 1), self.encoder.config.get("pad_token_id") or 0)
         ids[rows, lead + columns] = self.pieces[self.before[self.bounds[batch]][rows] + columns]
-        ids[:, :lead], ids[np.arange(len(batch)), ends] = self.opening, self.closing
+        ids[:, :lead] = self.opening
+        ids[np.arange(len(batch)), ends] = self.closing
         real = put(np.arange(ids.shape[1]) <= ends[:, None])
 
         hidden = backbone(input_ids=put(ids), attention_mask=None if np.ptp(ends) == 0 else real)[0].float()
         own = hidden.flatten(0, 1).index_select(0, put(rows * ids.shape[1] + lead + columns))
-        pooled = (
-            hidden[:, 0] * put(ends + 1)[:, None]
-            if self.encoder.pooling == "cls"
-            else (hidden * real[..., None]).sum(1)
-        )
+        if self.encoder.pooling == "cls":
+            pooled = hidden[:, 0] * put(ends + 1)[:, None]
+        else:
+            pooled = (hidden * real[..., None]).sum(1)
         shared = pooled.index_add(0, put(rows), own, alpha=-1) / put(np.bincount(chunk_of))[:, None]
-        return words, shared.index_select(0, put(chunk_of)).index_add(
-            0, put(spread(self.sizes[words])[0]), own
-        )
+        word_of_piece = spread(self.sizes[words])[0]
+        return words, shared.index_select(0, put(chunk_of)).index_add(0, put(word_of_piece), own)
 
 
 def _as_written(
     encoder: Pretrained, texts: Sequence[str], tokens: Tokens, opens: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The prose of each distinct stretch. A piece belongs to the last token that starts before its end."""
-    bounds, rows = np.append(opens, len(tokens.starts)), np.searchsorted(tokens.offsets, opens, "right") - 1
-    lengths, leads = np.diff(bounds), opens == tokens.offsets[rows]
+    bounds = np.append(opens, len(tokens.starts))
+    rows = np.searchsorted(tokens.offsets, opens, "right") - 1
+    lengths = np.diff(bounds)
+    leads = opens == tokens.offsets[rows]
     begins = np.where(leads, 0, tokens.starts[opens])
     starts = (tokens.starts - np.repeat(begins, lengths)).astype(np.int32)
     stops = np.where(np.roll(leads, -1), np.iinfo(np.int32).max, np.roll(begins, -1))
-    keys, text = [], ""
+    keys = []
+    text = ""
     for row, lead, begin, stop, first, last in zip(
         *(each.tolist() for each in (rows, leads, begins, stops, bounds, bounds[1:])), strict=False
     ):
@@ -232,14 +250,16 @@ def _as_written(
     owners, ranks = spread(lengths)
     sources = offsets[np.array([numbers[key] for key in keys], dtype=np.int64)][owners] + ranks
 
-    pieces, sizes = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+    pieces = [np.zeros(0, np.int32)]
+    sizes = [np.zeros(0, np.int64)]
     for first in range(0, len(distinct), _TOKENISED_AT_ONCE):
         stretches, places = zip(*distinct[first : first + _TOKENISED_AT_ONCE], strict=True)
         cut = encoder.tokenizer.encode_batch(stretches, add_special_tokens=False)
         ids = np.fromiter(chain.from_iterable(each.ids for each in cut), np.int32)
         ends = np.fromiter((end for each in cut for _, end in each.offsets), np.int64, len(ids))
         own = offsets[first : first + len(cut) + 1] - offsets[first]
-        of_piece, of_word = spread(np.array([*map(len, cut)]))[0], spread(np.diff(own))[0]
+        of_piece = spread(np.array([*map(len, cut)]))[0]
+        of_word = spread(np.diff(own))[0]
         word_starts = of_word << 32 | np.frombuffer(b"".join(places), np.int32)
         words = np.maximum(np.searchsorted(word_starts, of_piece << 32 | ends) - 1, own[of_piece])
         kept = np.arange(len(words)) - np.searchsorted(words, words) < _MOST_WORD_PIECES
@@ -279,7 +299,9 @@ def _open(name: str, folder: Path, _versions: tuple[int, ...]) -> Pretrained:
     def read(file: str) -> dict[str, Any]:
         return json.loads((folder / file).read_text("utf-8")) if (folder / file).is_file() else {}
 
-    config, pooling, prompts = read("config.json"), read(POOLING), read(PROMPTS)
+    config = read("config.json")
+    pooling = read(POOLING)
+    prompts = read(PROMPTS)
     with _quietly(), torch.random.fork_rng(devices=[]):
         backbone = AutoModel.from_pretrained(
             folder,
@@ -302,7 +324,8 @@ def _quietly() -> Iterator[None]:
     """transformers would draw a bar, and list the pooler's weights as unused."""
     from transformers.utils import logging
 
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -84,7 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": _WITH_ENCODER | {"fine_tune": False, "optional_encoder": True},
     "offline": {},
     "pretrained": _WITH_ENCODER,
-    "tam": {"passages": False},
+    "tam": {"passages": False, "topic_steps": 200},
     # Wang and Yang (2020), with the plain ELBO.
     "paper": {
         "n_terms": 2_000,

@@ -30,7 +30,7 @@ from ntma.model.linear.blend import Blend
 from ntma.model.linear.evidence import WordEvidence
 from ntma.model.mentioning import MentionModel
 from ntma.model.pretrained import Pretrained, open_encoder
-from ntma.model.settings import RETIRED_SETTINGS, Settings
+from ntma.model.settings import PASSAGE_STARTS, RETIRED_SETTINGS, Settings
 from ntma.network.tam import TAM, FrozenTAM, Network, Sizes
 from ntma.outcomes import Outcome
 from ntma.text.vocabulary import Vocabulary
@@ -240,6 +240,7 @@ def _from_format_2(
     """Its attention is learned, with a bonus where later formats have the term's vector. It keeps that."""
     facts = description["facts"]
     method = facts["method"] | {"attention": "learned", "by_words_only": None}
+    method["trained_by_elbo"] = method["start"] not in PASSAGE_STARTS
     config = description["config"] | {"topic_focus": 0.0}
     if description["mentions"] and description["mentions"]["guides_network"]:
         config["offset"] -= 1  # topics of passages took this off the setting

@@ -98,6 +98,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":  # which ATEN_CPU_CAPABILITY can switch off
+        return False
     abilities = torch.cpu.get_capabilities()
     return bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
 
@@ -110,9 +112,11 @@ class _Settings:
     """Process-wide settings, changed by the first caller in any thread and put back by the last."""
 
     def __init__(self) -> None:
-        self.lock, self.undo = threading.Lock(), ExitStack()
+        self.lock = threading.Lock()
+        self.undo = ExitStack()
         self.callers: Counter[int] = Counter()
-        self.threads, self.on_gpu = 1, False
+        self.threads = 1
+        self.on_gpu = False
 
     def enter(self, device: torch.device) -> int:
         with self.lock:

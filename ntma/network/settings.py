@@ -44,7 +44,7 @@ class TrainingSettings:
     fit_schedule: bool = True  # suit the epochs and the batch size to the corpus
     min_steps: int = 120
     max_steps: int = 6_000
-    topic_steps: int = 24  # when no label is involved
+    topic_steps: int = 0  # of the ELBO, when no label shapes the topics
     topic_interval: int = 6  # beside a label, the topic side learns at every nth step
     patience: int = 3
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from ntma import InputError, TopicModel, TrainingError
+from ntma.analysis.quality import completion_perplexity
 from ntma.model import inference, training_set
 from ntma.model.settings import check_parameters
 from ntma.model.texts import TokenisedTexts
@@ -12,6 +13,7 @@ from ntma.text import tokenize
 from tests.corpora import THEMES, planted
 from tests.model.conftest import QUICK
 
+ENDINGS = [vowel + last for vowel in "aeiou" for last in "klmnprtx"]
 PLANTED = sorted(sorted(words.split()) for words in THEMES.values())
 
 
@@ -47,6 +49,25 @@ def test_the_published_model_and_its_two_halves_train(corpus, unseen):
         assert model.fit(corpus.texts, corpus.themes).score(unseen.texts, unseen.themes) > 0.85
     gsm = TopicModel(4, preset="paper", settings=steps).fit(corpus.texts)
     assert gsm.summary_["losses"][-1] < gsm.summary_["losses"][0]
+
+
+def test_the_elbo_of_the_preset_tam_rises_and_its_steps_improve_held_out_perplexity():
+    """Words that all themes share blur the start, which leaves the ELBO something to do."""
+    rng = np.random.default_rng(0)
+    words = np.array([first + second for first in ("bor", "kel", "mut", "vin", "zap") for second in ENDINGS])
+    beta = rng.dirichlet(np.full(len(words), 0.3), 4)
+    texts = [" ".join(rng.choice(words, 60, p=t @ beta)) for t in rng.dirichlet(np.ones(4), 900)]
+    options = {"preset": "tam", "language": "en", "vocabulary": list(words)}
+    trained = TopicModel(4, **options).fit(texts[:500])
+    started = TopicModel(4, settings={"topic_steps": 0}, **options).fit(texts[:500])
+    losses = trained.summary_["losses"]
+    assert np.mean(losses[-10:]) < np.mean(losses[:5]) - 0.01
+    assert trained.method_["trained_by_elbo"] and not started.method_["trained_by_elbo"]
+    held_out = trained.count_terms(texts[500:])
+    before, after = (
+        completion_perplexity(held_out, each.components_, pseudo_count=1) for each in (started, trained)
+    )
+    assert after < before
 
 
 def test_the_model_depends_on_the_seed_but_not_on_row_order_or_threads(trained, corpus, unseen):
@@ -132,7 +153,7 @@ def test_collapse_is_an_error(corpus, monkeypatch):
         "ntma.model.first_topics.document_topics", lambda counts, k, **_: np.ones((k, counts.shape[1]), "f")
     )
     with pytest.raises(TrainingError, match="collapsed"):
-        quick(settings={"passages": False, "topic_steps": 0}).fit(corpus.texts)
+        quick(settings={"passages": False}).fit(corpus.texts)
 
 
 @pytest.mark.parametrize(
