@@ -78,9 +78,9 @@ class Deciding:
         answers = self._answers(tuple(curation.outside), tuple(curation.frame.members(topic)))
         return Coded(source, answers) if answers else source
 
-    def _pull_of(self, signed: tuple[tuple[int, int], ...]) -> Detector:
+    def _pull_of(self, signed: tuple[tuple[int, float], ...]) -> Detector:
         passages, signs = np.array(signed).T
-        return pull_of(self.scored.features, passages, signs)
+        return pull_of(self.scored.features, passages.astype(int), signs)
 
     def _answers_of(self, runs: tuple[Codes, ...], members: tuple[int, ...]) -> Answers | None:
         return together(runs, members, self.scored.rows) if runs else None
@@ -91,5 +91,6 @@ def _strict(curation: Curation, topic: int, source: Source) -> Source:
     return source if strictness == 1 else Strict(source, strictness)
 
 
-def _signed(pulls: Pulls) -> tuple[tuple[int, int], ...]:
-    return tuple((passage, sign) for sign, passages in pulls.values() for passage in passages)
+def _signed(pulls: Pulls) -> tuple[tuple[int, float], ...]:
+    """Each correction weighs one, however many passages of its text it took out."""
+    return tuple((passage, sign / len(passages)) for sign, passages in pulls.values() for passage in passages)

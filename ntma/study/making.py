@@ -12,11 +12,16 @@ from ntma.errors import InputError
 from ntma.study.edits import Edit, tidy_description, tidy_name
 from ntma.study.naming import name_passage_sets
 from ntma.study.snapshot import Snapshot
+from ntma.text.language import stop_words, word_class
 from ntma.text.search import Search
-from ntma.topics.sources import Detected, Part, ScoredPassages, Source, Strict, Within
-from ntma.topics.teaching import describe, split
+from ntma.text.tokens import word_lists
+from ntma.topics import describing
+from ntma.topics.features import PassageFeatures
+from ntma.topics.sources import Corrected, Detected, Part, ScoredPassages, Source, Strict, Within
+from ntma.topics.teaching import Detector, split
 
 MOST_EXAMPLE_ROWS = 2000
+MOST_WORDS_OF_A_PART = 3  # a longer name with no definition more often spells a whole subject out
 LEAST_STRICTNESS = 0.25
 MOST_STRICTNESS = 4
 
@@ -89,16 +94,55 @@ class NewTopic:
             checked_strictness(strictness),
         )
 
-    def source(self, snapshot: Snapshot) -> Source:
-        """At a strictness of 1."""
+    def source(self, snapshot: Snapshot, competes: bool = True) -> Source:
+        """At a strictness of 1. One that `competes` is read as a part of any topic that it would swallow."""
         store = snapshot.store
-        scored = store.scored
-        said = [text for text in (self.name, self.description, *self.examples.texts) if text]
-        given = store.model.read_passages(said)
-        source = Detected(describe(scored.features, given, self.examples.passages(scored, store.texts)))
+        features = store.scored.features
+        model = store.model
+        assert model.fitted_.mentions is not None
+        kind = model.fitted_.mentions.space.kind
+        given = model.read_passages(
+            [text for text in (self.name, self.description, *self.examples.texts) if text]
+        )
+        examples = self.examples.passages(store.scored, store.texts)
+
+        def read_terms(terms: np.ndarray) -> PassageFeatures:
+            return model.read_passages([store.manifest.terms[term] for term in terms])
+
+        detector = describing.describe(features, given, examples, kind)
+        parent = self.within
+        if parent is None and competes:
+            parent = self._swallowed(snapshot, detector)
+        if parent is not None and len(passages := snapshot.coding.counted(parent).passages):
+            reading = read_terms if kind == "meaning" else None
+            detector = describing.narrow(features, given, examples, passages, reading)
+        source: Source = Detected(detector)
+        if pull := self._against(snapshot, detector):
+            source = Corrected(source, pull)
         if self.within is None:
             return source
         return Within(source, snapshot.coding.sources[self.within])
+
+    def _swallowed(self, snapshot: Snapshot, detector: Detector) -> int | None:
+        """The topic that would only be repeated, though the name says more: "Food" for "Cold food"."""
+        store = snapshot.store
+        features = store.scored.features
+        languages = store.model.languages_
+        caught = np.flatnonzero(detector.scores(features) >= 1)
+        words = set(word_lists([self.name])[0]) - (stop_words(languages) - word_class("negations", languages))
+        is_defined = bool(self.description or self.examples.texts)
+        if len(words) > MOST_WORDS_OF_A_PART and not is_defined:
+            return None
+        if not describing.says_more(words, features, caught, store.manifest.terms):
+            return None
+        return _holder(snapshot, caught)
+
+    def _against(self, snapshot: Snapshot, detector: Detector) -> Detector | None:
+        store = snapshot.store
+        parts = [store.scored.features.take(self.counterexamples.rows)] if self.counterexamples.rows else []
+        if self.counterexamples.texts:
+            parts.append(store.model.read_passages(self.counterexamples.texts))
+        return describing.against(detector, PassageFeatures.joined(parts)) if parts else None
 
     def previewed(self, snapshot: Snapshot) -> Source:
         return Strict(self.source(snapshot), self.strictness)
@@ -121,16 +165,19 @@ def addition(
     snapshot.topics.check_free(name)
     parent = within
     if parent is None:
-        passages = snapshot.store.scored.counted(source).passages
-        shared = snapshot.coding.strengths[passages].getnnz(axis=0)
-        if 2 * shared.max() > len(passages):
-            parent = snapshot.topics.ids[shared.argmax()]
+        parent = _holder(snapshot, snapshot.store.scored.counted(source).passages)
     else:
         details["within"] = within
     heading = name if parent is None else snapshot.curation.frame.headings.get(parent)
     return Edit(
         "add", (), f"Added “{name}”", name, {"sources": [source.to_json()], "heading": heading} | details
     )
+
+
+def _holder(snapshot: Snapshot, passages: np.ndarray) -> int | None:
+    """The visible topic that holds most of these passages, if one does."""
+    shared = snapshot.coding.strengths[passages].getnnz(axis=0)
+    return snapshot.topics.ids[shared.argmax()] if 2 * shared.max() > len(passages) else None
 
 
 def checked_strictness(strictness: float) -> float:

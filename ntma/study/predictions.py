@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,10 +49,6 @@ def rows_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.n
     if inference.confidence is not None:
         rows["confidence"] = np.where(predicted, inference.confidence, np.nan)
     return rows
-
-
-def results_of(outcome: Outcome | None, inference: "Inference", corpus_status: np.ndarray) -> Any:
-    return SimpleNamespace(rows=rows_of(outcome, inference, corpus_status))
 
 
 def count_statuses(rows: pd.DataFrame) -> dict[str, int]:

@@ -14,6 +14,7 @@ from ntma.study.predictions import UNANSWERED, read_rows, rows_of
 from ntma.text.passages import Passages
 from ntma.topics.features import PassageFeatures
 from ntma.topics.sources import ScoredPassages, WholeTexts, features_at
+from ntma.topics.wording import said_in
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
@@ -56,7 +57,10 @@ class Results:
         else:
             features = partial(features_at, self.features)
         offsets = self.passages.offsets
-        return ScoredPassages(offsets, self.strengths, self.digests, answered, features, lambda: detectors)
+        said = partial(said_in, texts, self.passages, self.tone)
+        return ScoredPassages(
+            offsets, self.strengths, self.digests, answered, features, lambda: detectors, said
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Results"]) -> Self:

@@ -10,6 +10,7 @@ from ntma.errors import InputError
 from ntma.study.checks import lottery
 from ntma.study.edits import Edit, single_edits
 from ntma.study.feelings import checked_feeling
+from ntma.study.search import passage_table
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import DRAWN
 from ntma.topics.teaching import most_teaching
@@ -109,6 +110,16 @@ def moved(before: Snapshot, after: Snapshot) -> pd.DataFrame:
     table = pd.DataFrame({"row": rows, "topic": topics[places], "raised": now[rows, places]})
     ruled = [edit.details.get("row") for edit in after.log.edits[-1:]]
     return table[~table["row"].isin(ruled)].reset_index(drop=True)
+
+
+def with_passages(changes: pd.DataFrame, before: Snapshot, after: Snapshot) -> pd.DataFrame:
+    """With the start and end of each mention's strongest passage, as it is now or as it was."""
+    spans = pd.DataFrame(0, changes.index, ["start", "end"])
+    for (topic, raised), rows in changes.groupby(["topic", "raised"])["row"]:
+        counted = (after if raised else before).coding.counted(topic)
+        strongest = passage_table(after.store, counted).drop_duplicates("row").set_index("row")
+        spans.loc[rows.index] = strongest.loc[rows, ["start", "end"]].to_numpy()
+    return changes.join(spans)
 
 
 def to_review(snapshot: Snapshot, n: int, checking: bool, skip: Iterable[int]) -> np.ndarray:

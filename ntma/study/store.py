@@ -33,6 +33,7 @@ from ntma.errors import EncoderNeeded, InputError
 from ntma.files import SCRATCH, move_folder, patiently, replacing, scratch_in, to_json
 from ntma.model import hub
 from ntma.model.progress import Reporter
+from ntma.model.settings import RETIRED_SETTINGS
 from ntma.model.texts import TokenisedTexts
 from ntma.outcomes import Outcome
 from ntma.study.deciding import Deciding
@@ -45,6 +46,7 @@ from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures
 from ntma.topics.frame import CodeFrame
 from ntma.topics.sources import ScoredPassages, WholeTexts, features_at
+from ntma.topics.wording import said_in
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -133,6 +135,9 @@ _MANIFEST_KEYS = {
 def _manifest_from(saved: dict[str, Any]) -> Manifest:
     if saved["format"] == 1:
         saved = _from_format_1(saved)
+    if saved["format"] < 3 and (settings := saved["options"].get("settings")):
+        kept = {name: value for name, value in settings.items() if name not in RETIRED_SETTINGS}
+        saved = saved | {"options": saved["options"] | {"settings": kept}}
     return Manifest(
         outcome=saved["outcome"] and Outcome.from_json(saved["outcome"]),
         frame=CodeFrame.from_json(saved["frame"]),
@@ -334,7 +339,12 @@ class Store:
         offsets = self._array("passages.offsets")
         strengths = self._matrix("strengths", offsets[-1], self.manifest.n_topics)
         digests = self._array("digests")
-        return ScoredPassages(offsets, strengths, digests, answered, self._features_of, self._detectors)
+        return ScoredPassages(
+            offsets, strengths, digests, answered, self._features_of, self._detectors, self._said
+        )
+
+    def _said(self, passages: np.ndarray) -> tuple[list[str], np.ndarray]:
+        return said_in(self.texts, self.passages, self.tone, passages)
 
     @cached_property
     def deciding(self) -> Deciding:

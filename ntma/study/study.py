@@ -677,9 +677,10 @@ class Study:
         self._edit(lambda now: reviewing.tone_ruling(now, row, topic, feeling, outcome_seen), [topic], seen)
 
     def moved_by_last_edit(self) -> pd.DataFrame:
-        """row, topic and `raised`, for each mention that it added or took away in other rows than its own."""
+        """row, topic, raised, start and end: the mentions that it added or took away in other rows."""
         now = self._snapshot
-        return reviewing.moved(Snapshot(self._store, now.log.after_undo()), now)
+        before = Snapshot(self._store, now.log.after_undo())
+        return reviewing.with_passages(reviewing.moved(before, now), before, now)
 
     @property
     def reviewed(self) -> pd.Series:

@@ -202,7 +202,7 @@ def _assemble(
     frame = saved_frame(model)
     if frame is None:
         frame = first_frame(model, corpus.text_series, results.scored(model, corpus.text_series))
-        frame.tone = _tone_setting(corpus, results, options.get("tone", "auto"))
+        frame.tone = _tone_setting(corpus, model, results, options.get("tone", "auto"))
     model = copy(model)
     if results.passages is not None:
         model.curation_ = {"frame": frame.to_json()}
@@ -231,8 +231,11 @@ def _assemble(
     return Contents(manifest, corpus, model, topics, results)
 
 
-def _tone_setting(corpus: Corpus, results: Results, asked: str) -> str:
+def _tone_setting(corpus: Corpus, model: "TopicModel", results: Results, asked: str) -> str:
     if asked != "auto":
         return asked
     question = corpus.descriptions.get(corpus.text_column, corpus.text_column)
-    return guess_tone(question, corpus.text_series, results.tone)
+    mentions = model.fitted_.mentions
+    return guess_tone(
+        question, corpus.text_series, results.tone, mentions is not None and mentions.holds_opinions
+    )

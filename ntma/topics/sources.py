@@ -16,13 +16,16 @@ from ntma.errors import InputError
 from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures, unit
 from ntma.topics.teaching import Detector, Parts, corrected
+from ntma.topics.wording import Wording, said_in
 
 WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
+OUTSIDE_PARENT = 0.75  # of a sub-code's score, in a passage that does not itself count for the parent
 _DIRECTION_SAMPLE = 500
 _KEPT_SCORES = 20_000_000
 _JUST_SHORT = 0.999
 
 ReadRows = Callable[[np.ndarray | None], PassageFeatures]
+Said = Callable[[np.ndarray], tuple[list[str], np.ndarray]]  # the text and tone of some passages
 # A source's score in every passage: `ScoredPassages.dense` where only those that count matter, or `scores`.
 Scoring = Callable[["Source"], np.ndarray]
 
@@ -52,6 +55,7 @@ class ScoredPassages:
         answered: np.ndarray,
         features: ReadRows,
         detectors: Callable[[], Detectors],
+        said: Said,
     ) -> None:
         """`features` gives those of some rows, or of all. Rows not `answered` raise nothing."""
         self.offsets = offsets
@@ -59,6 +63,7 @@ class ScoredPassages:
         self.digests = digests
         self.answered = answered
         self.features_of = features
+        self.said = said
         self._detectors = detectors
         self.n_rows = len(offsets) - 1
         self.n_passages = int(offsets[-1])
@@ -67,13 +72,18 @@ class ScoredPassages:
         self.scores = lru_cache(maxsize=_KEPT_SCORES // max(self.n_passages, 1) + 2)(self._score)
 
     @classmethod
-    def of(cls, inference: Any, digests: np.ndarray, answered: np.ndarray) -> "ScoredPassages":
-        """From a model's `Inference`."""
+    def of(
+        cls, inference: Any, digests: np.ndarray, answered: np.ndarray, texts: Sequence[str] = ()
+    ) -> "ScoredPassages":
+        """From a model's `Inference` of `texts`."""
         if inference.strengths is None:
             return WholeTexts(inference.shares * (inference.n_terms > 0)[:, None], answered, digests)
         features = partial(features_at, inference.features)
         offsets = inference.passages.offsets
-        return cls(offsets, inference.strengths, digests, answered, features, lambda: inference.detectors)
+        said = partial(said_in, texts, inference.passages, inference.tone)
+        return cls(
+            offsets, inference.strengths, digests, answered, features, lambda: inference.detectors, said
+        )
 
     @cached_property
     def features(self) -> PassageFeatures:
@@ -170,7 +180,8 @@ class WholeTexts(ScoredPassages):
         self._shares = shares
         offsets = np.arange(len(shares) + 1)
         no_strengths = sparse.csc_matrix(shares.shape)
-        super().__init__(offsets, no_strengths, digests, answered, self.check_teachable, self.check_teachable)
+        refuse = self.check_teachable
+        super().__init__(offsets, no_strengths, digests, answered, refuse, refuse, refuse)
 
     def trained(self, topics: Sequence[int]) -> Counted:
         share = self._shares[:, list(topics)].sum(axis=1)
@@ -247,10 +258,29 @@ class Within:
     parent: "Source"
 
     def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
-        return of(self.base) * scored.raised(self.parent)[scored.rows]
+        relevance = np.float32(OUTSIDE_PARENT) * scored.raised(self.parent)[scored.rows]
+        relevance[scored.counted(self.parent).passages] = 1
+        return of(self.base) * relevance
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "within", "base": self.base.to_json(), "parent": self.parent.to_json()}
+
+
+@dataclass(frozen=True)
+class Worded:
+    """Those passages of `base` that make one specific complaint or praise."""
+
+    base: "Source"
+    wording: Wording
+
+    def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
+        dense = scored.dense(self.base)
+        passages = np.flatnonzero(dense)
+        dense[passages] *= self.wording.is_in(*scored.said(passages))
+        return dense
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": "worded", "base": self.base.to_json(), "wording": self.wording.to_json()}
 
 
 @dataclass(frozen=True)
@@ -335,7 +365,7 @@ class Coded:
         return {"kind": "coded", "base": self.base.to_json()} | places
 
 
-Source = Trained | Detected | Part | Either | Within | Strict | Corrected | Ruled | Coded
+Source = Trained | Detected | Part | Either | Within | Worded | Strict | Corrected | Ruled | Coded
 
 
 def either(sources: Sequence[Source]) -> Source:
@@ -375,6 +405,8 @@ def source_from_json(saved: dict[str, Any]) -> Source:
             return Detected(Detector.from_json(saved["detector"]), base)
         case "within":
             return Within(base, source_from_json(saved["parent"]))
+        case "worded":
+            return Worded(base, Wording.from_json(saved["wording"]))
         case "strict":
             return Strict(base, saved["strictness"])
         case "corrected":
