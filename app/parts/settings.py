@@ -84,7 +84,6 @@ def tone_setting(label: str, saved: str, guessed: str, key: str) -> str:
         help="This settles a plain answer such as “Parking”: a complaint, praise, or neither. "
         "Clear praise and clear complaints are read as such anyway. You can change it after training.",
         key=f"{key}-tone",
-        width=320,
     )
 
 

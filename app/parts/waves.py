@@ -79,7 +79,11 @@ def _column_box(draft: Draft, role: str, wanted: str, column: str | None, *, is_
     if role != "Text":
         options.append(ABSENT)
     key = f"{draft.id}-{draft.corpus.sheet}-{draft.corpus.text_column}-{role}-{wanted}"
-    doubt = "" if is_sure else flag("check this", "The heading differs, but the values look alike.")
+    doubt = Markup()
+    if not is_sure:
+        doubt = flag("check this", "The heading differs, but the values look alike.")
+    elif not column:
+        doubt = flag("not found", "Choose it if this file has it under another heading.")
     left, right = st.columns(2, vertical_alignment="center")
     left.html(str(Markup("<p><b>{}:</b> <bdi>{}</bdi> {}</p>").format(role, wanted, doubt)))
     right.selectbox(
@@ -151,7 +155,7 @@ def _removal(study: Study) -> None:
     ):
         rows = wording.counted(study.waves["rows"].iloc[-1], "row")
         scope = " and its linked questions" if study.questions else ""
-        draw(
+        st.container(width=340).html(
             small(
                 f"The {rows} of “{last}” leave this study{scope}, along with your reviews of them. "
                 "Your other edits stay. Undo cannot bring the wave back, but you can add its file again."

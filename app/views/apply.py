@@ -86,7 +86,7 @@ def _results(study: Study, draft: Draft) -> None:
         show_other_text(draft)
         if applied is None:
             return
-        draw(answer(_in_words(applied)), small(" ".join(draft.corpus.notes)))
+        draw(answer(_in_words(study, applied)), small(" ".join(draft.corpus.notes)))
     warn_if_failed(study)
     tab = tabs(RESULTS, draft=draft.id) if (applied.documents["status"] == "ok").any() else "rows"
     if tab == "shares":
@@ -113,14 +113,16 @@ def _scored(study: Study, draft: Draft) -> Applied:
     return st.session_state["applied"][1]
 
 
-def _in_words(applied: Applied) -> Markup:
+def _in_words(study: Study, applied: Applied) -> Markup:
     scored = int(applied.documents["status"].isin(["ok", "no topic words"]).sum())
     words = Markup("Scored {:,} of {}.").format(scored, wording.counted(len(applied.documents), "row"))
     if applied.n_unfamiliar:
         verb = "is" if applied.n_unfamiliar == 1 else "are"
         words += f" {applied.n_unfamiliar:,} {verb} unlike anything the model saw."
-    topic = applied.comparison["new_mentions"].idxmax()
-    if (top := applied.comparison.loc[topic])["new_mentions"]:
+    subjects = applied.comparison[study.topics["is_subject"]]
+    if subjects["new_mentions"].any():
+        topic = subjects["new_mentions"].idxmax()
+        top = subjects.loc[topic]
         words += Markup(" Most raised is {}: {:,} of them ({:.0%}), against {:.0%} in this study.").format(
             topic_link(topic, top["name"]), top["new_mentions"], top["new_rate"], top["study_rate"]
         )

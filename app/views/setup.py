@@ -284,7 +284,7 @@ def _tone_boxes(draft: Draft) -> None:
         if draft.questions:
             label = f"The answers to question {place + 1} are"
         saved = draft.tones.get(column, draft.options.get("tone", "auto"))
-        with st.container(gap="xsmall"):
+        with st.container(gap="xsmall", width=320):
             draft.tones[column] = tone_setting(
                 label, saved, draft.guessed_tone(column), f"{draft.id}-{column}"
             )

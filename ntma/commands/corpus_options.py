@@ -26,7 +26,7 @@ def add_source_and_roles(parser: ArgumentParser) -> None:
     group = add_source(parser)
     group.description = "The text, label, task, date, unit and segments are guessed unless given."
     for role, meaning in (
-        ("label", "the outcome to predict"),
+        ("label", 'the outcome to predict, or columns of codes such as "Code 1 to Code 3"'),
         ("date", "a date or year"),
         ("unit", "what several rows share, such as a respondent"),
     ):
@@ -51,7 +51,7 @@ def add_source_and_roles(parser: ArgumentParser) -> None:
         "--missing",
         nargs="*",
         metavar="CODE",
-        help="codes for no answer in the label and segments, in place of the guessed ones; may be none",
+        help="codes for no answer in the label and segments, besides the declared ones; may be none",
     )
     add(
         "--non-answers", nargs="*", metavar="TEXT", help="texts that say nothing (replaces the built-in list)"

@@ -15,7 +15,6 @@ from ntma.errors import InputError
 ROLE_NAMES = {"label": "outcome", "date": "date", "weight": "weight", "unit": "source", "segment": "group"}
 _NEVER_ASSUMED = ("label", "date", "weight")
 _MOSTLY = 0.8
-_FEW_VALUES = 30
 
 
 @dataclass(frozen=True)
@@ -140,16 +139,21 @@ def _shared_words(name: str, other: str) -> int:
 def _looks_alike(old: Corpus, name: str, role: str, new: Corpus, column: str) -> bool:
     ours = old.read_column(name)
     theirs = new.read_column(column)
-    if not theirs.filled:
-        return False
     if role == "date":
         return theirs.holds_dates
-    if ours.holds_numbers and theirs.holds_numbers and len(ours.filled) > _FEW_VALUES:
-        known = ours.numbers(lambda: None)
-        amounts = theirs.numbers(lambda: None)
-        are_whole = [not np.nansum(values % 1) for values in (known, amounts)]
-        in_range = np.nanmin(known) <= np.nanmedian(amounts) <= np.nanmax(known)
-        return bool(in_range) and are_whole[0] == are_whole[1]
+    if role == "label" and column == new.roles.label:
+        return True
+    if ours.holds_numbers and theirs.holds_numbers:
+        return _like_numbers(ours.numbers(old.decimal_mark), theirs.numbers(new.decimal_mark))
     values = set(map(fold, ours.filled))
     familiar = sum(rows for value, rows in theirs.filled.items() if fold(value) in values)
     return len(theirs.filled) > 1 and familiar >= _MOSTLY * sum(theirs.filled.values())
+
+
+def _like_numbers(known: np.ndarray, new: np.ndarray) -> bool:
+    """Mostly in the same range, and both whole or both not."""
+    known = known[np.isfinite(known)]
+    new = new[np.isfinite(new)]
+    if len(np.unique(new)) < 2 or (known % 1).any() != (new % 1).any():
+        return False
+    return bool(np.mean((new >= known.min()) & (new <= known.max())) >= _MOSTLY)

@@ -76,6 +76,7 @@ def test_a_renumbered_question_is_found_by_its_wording(tmp_path):
 
 def test_renamed_columns_are_asked_for_and_then_kept(study):
     wave = survey(40, 1)
+    wave["rating"] = wave["rating"].map("{}.0".format)
     renamed = read_corpus(
         wave.rename(columns={"rating": "Q9", "date": "EndDate", "wt": "w2", "region": "Area"})
     )
@@ -87,7 +88,7 @@ def test_renamed_columns_are_asked_for_and_then_kept(study):
         study.add_wave(renamed, columns={"rating": "Q9", "wt": "Q9"})
     study.add_wave(renamed, columns={"rating": "Q9", "wt": "w2", "region": "Area"})
     both = study.corpus
-    assert both.labels[100:].tolist() == wave["rating"].tolist()
+    assert both.labels[100:].tolist() == wave["rating"].astype(float).tolist()
     assert both.dates[100:].tolist() == wave["date"].tolist()
     assert both.weights[100:].tolist() == wave["wt"].tolist()
     assert both.column("region")[100:].tolist() == wave["region"].tolist()
