@@ -14,7 +14,7 @@ FEELINGS: Final = ("neutral", "complaint", "praise", "mixed")
 NONE, NEUTRAL, COMPLAINT, PRAISE, MIXED = range(-1, 4)
 
 _CLEAR = 0.8  # a passage this far from 0 gives its mention that feeling, whatever the other passages say
-_LEANING = 0.25  # so does a mean this far from 0
+LEANING = 0.25  # so does a mean this far from 0
 _AGAINST_THE_QUESTION = 0.5  # or this far, on the side that the question did not ask for
 _FORMAT_2_CUT = 0.35
 # A passage follows a corrected one if their vectors have this cosine, and their tones are this close.
@@ -29,9 +29,9 @@ class Cuts(NamedTuple):
 
 
 _CUTS: Final = {
-    "complaints": Cuts(-_LEANING, _AGAINST_THE_QUESTION, COMPLAINT),
-    "praise": Cuts(-_AGAINST_THE_QUESTION, _LEANING, PRAISE),
-    "varied": Cuts(-_LEANING, _LEANING),
+    "complaints": Cuts(-LEANING, _AGAINST_THE_QUESTION, COMPLAINT),
+    "praise": Cuts(-_AGAINST_THE_QUESTION, LEANING, PRAISE),
+    "varied": Cuts(-LEANING, LEANING),
     None: Cuts(-_FORMAT_2_CUT, _FORMAT_2_CUT),
 }
 

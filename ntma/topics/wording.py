@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ LONGEST_PHRASE = 3  # words
 _SLIGHT = frozenset(
     """
     a actually also an any are at be been being bit even exactly extremely fairly is its it's just
-    particularly quite rather really so that the very was were
+    particularly quite rather really so that the very was were erg heel muy sehr très
     """.split()  # noqa: SIM905
 )
 
@@ -28,11 +29,18 @@ class Phrase(NamedTuple):
     end: int
 
 
+@cache
+def plain_form(text: str) -> str:
+    """The words by which a phrase is looked for."""
+    tokens = tokenize([text])
+    words = (tokens.words[word] for word in tokens.ids)
+    return " ".join(NOT if word in _negations() else word for word in words if word not in _SLIGHT)
+
+
 def phrases_in(passages: Sequence[str]) -> Iterator[list[Phrase]]:
     """Each passage's runs of a few words. One that follows a negation is left out: it is denied."""
     tokens = tokenize(passages)
-    negations = word_class("negations", "en")
-    plain = np.array([NOT if word in negations else word for word in tokens.words], dtype=object)
+    plain = np.array([NOT if word in _negations() else word for word in tokens.words], dtype=object)
     is_kept = ~tokens.in_markup & ~tokens.by_word(_SLIGHT.__contains__)[tokens.ids]
     stretches = np.cumsum(tokens.after_stop)
     for first, last in zip(tokens.offsets, tokens.offsets[1:], strict=False):
@@ -55,23 +63,31 @@ class Wording:
     """A passage says this if it holds one of the phrases, and its tone is within the bounds."""
 
     phrases: tuple[str, ...]
+    unless: tuple[str, ...]  # longer phrases that hold one of those and mean something else
     least_tone: float
     most_tone: float
 
-    def allows(self, tone: np.ndarray) -> np.ndarray:
-        return (tone >= self.least_tone) & (tone <= self.most_tone)
-
     def is_in(self, passages: Sequence[str], tone: np.ndarray) -> np.ndarray:
-        wanted = set(self.phrases)
-        holds = [any(phrase.words in wanted for phrase in phrases) for phrases in phrases_in(passages)]
-        return np.array(holds, dtype=bool) & self.allows(tone)
+        said = map(self.is_said, phrases_in(passages), tone)
+        return np.fromiter(said, bool, len(passages))
+
+    def is_said(self, phrases: Sequence[Phrase], tone: float) -> bool:
+        """Of one passage."""
+        if not self.least_tone <= tone <= self.most_tone:
+            return False
+        others = [phrase for phrase in phrases if phrase.words in self.unless]
+        return any(
+            not any(other.start <= phrase.start and phrase.end <= other.end for other in others)
+            for phrase in phrases
+            if phrase.words in self.phrases
+        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(tuple(saved["phrases"]), saved["least_tone"], saved["most_tone"])
+        return cls(tuple(saved["phrases"]), tuple(saved["unless"]), saved["least_tone"], saved["most_tone"])
 
 
 def said_in(
@@ -83,3 +99,8 @@ def said_in(
     spans = zip(whole, passages.starts[places], passages.ends[places], strict=True)
     written = [text[start:end] for text, start, end in spans]
     return written, np.full(len(places), np.nan) if tone is None else tone[places]
+
+
+@cache
+def _negations() -> set[str]:
+    return word_class("negations", "en")
