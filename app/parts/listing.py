@@ -32,18 +32,13 @@ def document_table(
     rows: pd.DataFrame,
     extra: Mapping[str, Iterable[object]] | None = None,
     *,
-    notes: Mapping[str, Iterable[object]] | None = None,
     search: str = "",
     topics: Sequence[int] = (),
     outcome: bool = True,
 ) -> Markup:
-    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`.
-
-    `extra` are further columns of numbers, and `notes` of words.
-    """
+    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`."""
     words = Search(search)
     outcome = outcome and study.outcome is not None
-    cell = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>{}')
 
     def shown(row: int, text: str) -> Markup:
         if words:
@@ -56,7 +51,7 @@ def document_table(
 
     columns: dict[str, Iterable[object]] = {
         "Document": [
-            cell.format(href("explain", document=row + 1), row + 1, shown(row, text), status_flag(status))
+            document_link(row, shown(row, text)) + status_flag(status)
             for row, text, status in rows[["text", "status"]].itertuples()
         ],
         "Topics": [
@@ -74,7 +69,12 @@ def document_table(
             for _, label, split in rows[["label", "split"]].itertuples()
         ]
         columns["Prediction"] = predictions(study, rows)
-    return table(columns | dict(notes or {}) | dict(extra or {}), numbers=extra or (), kind="documents")
+    return table(columns | dict(extra or {}), numbers=extra or (), kind="documents")
+
+
+def document_link(row: int, excerpt: Markup) -> Markup:
+    anchor = Markup('<a class="n-passage" dir="auto" href="{}"><span class="n-id">{}</span>{}</a>')
+    return anchor.format(href("explain", document=row + 1), row + 1, excerpt)
 
 
 def topic_cell(study: Study, raised: pd.Series, first: Sequence[int] = (), last: Markup | str = "") -> Markup:

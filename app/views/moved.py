@@ -2,14 +2,16 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
 from app import state
-from app.parts.listing import document_table, paged_documents
+from app.parts.listing import document_link, paged_documents
 from app.parts.names import topic_link
-from app.parts.text import answer, draw, empty, joined, link, small
+from app.parts.passages import correct_link, lit
+from app.parts.text import answer, draw, empty, link, small, table
 from app.views import curate
 from ntma.report.wording import counted
 from ntma.study import Study
@@ -23,7 +25,7 @@ def show(study: Study) -> None:
         empty("Nothing has been edited", why, link("Review documents →", "review"))
         return
     moves = state.remember(study, study.moved_by_last_edit)
-    rows = moves["row"].unique()
+    rows = np.unique(moves["row"])
     draw(
         answer(f"The last edit moved {counted(len(rows), 'document') if len(rows) else 'no document'}."),
         small(f"{study.history[-1]}. Undo takes it back."),
@@ -46,17 +48,14 @@ def _by_topic(study: Study, moves: pd.DataFrame) -> None:
 
 
 def _table(moves: pd.DataFrame, study: Study, shown: pd.DataFrame) -> Markup:
-    """With no outcome, so that a correction made from here cannot lean on one."""
-
-    def changes(row: int) -> Markup:
-        own = moves.loc[moves["row"] == row, ["topic", "raised"]]
-        line = Markup("<p>{} {}</p>")
-        return joined(
-            line.format("Joined" if raised else "Left", topic_link(topic, study.topic_names[topic]))
-            for topic, raised in own.itertuples(index=False)
-        )
-
-    topics = moves["topic"].unique().tolist()
-    return document_table(
-        study, shown, notes={"Moved": map(changes, shown.index)}, topics=topics, outcome=False
-    )
+    """Each mention that moved, with its passage. No outcome shows, so a correction cannot lean on one."""
+    moves = moves[moves["row"].isin(shown.index)].sort_values("row", kind="stable")
+    passages = []
+    changes = []
+    for move in moves.itertuples():
+        passage = lit(shown.at[move.row, "text"], [(move.start, move.end)], move.topic)
+        passages.append(document_link(move.row, passage))
+        topic = topic_link(move.topic, study.topic_names[move.topic])
+        correct = correct_link(study, move.row, outcome_seen=False)
+        changes.append(Markup("<p>{} {}</p>{}").format("Joined" if move.raised else "Left", topic, correct))
+    return table({"Document": passages, "Moved": changes}, kind="documents")

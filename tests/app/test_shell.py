@@ -1,6 +1,7 @@
 """What holds on every page: the menu, a phone's width, and which studies stay in memory."""
 
 import gc
+import math
 import weakref
 
 import numpy as np
@@ -11,6 +12,7 @@ from playwright.sync_api import expect
 from app import state
 from app.parts import clicks
 from ntma import Study, read_corpus
+from ntma.model import hub
 from tests.app.survey import survey
 
 PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 720}
@@ -114,3 +116,15 @@ def test_a_tab_that_is_locked_out_by_a_restart_says_so_and_carries_on(visitor, a
         visitor.page.unroute_all()
     expect(visitor.page.get_by_text("has stopped or restarted")).to_be_hidden()
     visitor.menu("Topics")
+
+
+def test_a_study_that_could_not_get_its_encoder_says_so_on_its_card_and_pages(visitor, server, monkeypatch):
+    cause = "The encoder could not be downloaded: huggingface.co answered 429."
+    monkeypatch.setattr(hub.Encoder, "folder", None)
+    monkeypatch.setitem(hub._failures, hub.ENGLISH.name, (math.inf, "huggingface.co answered 429"))
+    corpus = read_corpus(survey(100), text="comment", label=None)
+    Study.train(corpus, server.workspace / "studies" / "words", language="en", settings={"max_steps": 20})
+    visitor.open("documents", study="words")
+    expect(visitor.main.get_by_role("alert")).to_contain_text(f"By words only. {cause}")
+    visitor.menu("Studies")
+    expect(visitor.main.locator(".st-key-card-study-words")).to_contain_text("by words only")
