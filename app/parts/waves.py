@@ -1,5 +1,7 @@
 """Adding a file as a study's next wave, and what each wave changed."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 from markupsafe import Markup
@@ -20,7 +22,7 @@ from ntma.report import wording
 from ntma.report.sentences import out_of
 from ntma.study import Study
 from ntma.study.linked import other_questions, sharing_last_wave
-from ntma.workspace import Draft
+from ntma.workspace import Draft, Job
 
 EXAMPLES_SHOWN = 3
 ABSENT = ""  # no column has this name
@@ -105,11 +107,14 @@ def show_waves(study: Study) -> None:
             draw(section("Adding the wave"))
             watch(job)
             return
-        if status.state == "failed":
-            note(f"A wave could not be added. {status.error}", "error")
+        if status.state != "done":
+            if status.state == "failed":
+                note(f"A wave could not be added. {status.error}", "error")
+            else:
+                note("Adding a wave was cancelled, so this study is as it was.")
             with st.container(horizontal=True):
                 retry_button(job)
-                clicks.button("Dismiss", job.dismiss, key=f"dismiss-{job.id}")
+                clicks.button("Dismiss", partial(_dismiss, job), key=f"dismiss-{job.id}")
     if len(study.waves) < 2:
         why = "Upload the next round of answers and add it as a wave, to see what changed and what is new."
         empty("This study has one wave", why, link("Upload files", "apply"))
@@ -131,6 +136,11 @@ def show_waves(study: Study) -> None:
     draw(links(link("Compare the waves, with intervals →", "trends", tab="waves", wave=wave)))
     if study.by_passage:
         _uncovered(study, wave)
+
+
+def _dismiss(job: Job) -> None:
+    for each in state.workspace().together(job):
+        each.dismiss()
 
 
 def _removal(study: Study) -> None:
