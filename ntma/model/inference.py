@@ -99,7 +99,7 @@ class Inference:
     features: PassageFeatures | None = None  # left out of a very large result, if they need no encoder
     strengths: sparse.csr_matrix | None = None  # (P, K)
     detectors: Detectors | None = None  # that gave the strengths
-    tone: np.ndarray | None = None  # from −1 to 1; None without an encoder, or if the texts hold no opinions
+    tone: np.ndarray | None = None  # −1 to 1, or NaN in a language unknown to the encoder; None without one
     texts: TokenisedTexts | None = None  # after a fit that encoded them, with their states
 
 
@@ -256,15 +256,22 @@ def infer(
         return found
 
     sections, weights = fitted.sections(texts) or (texts, None)
+    if passages and keeps_features:
+        _ = sections.passages  # cut once, for the blocks and for their number
     blocks = list(sections.blocks(_ENCODED_BLOCK_TOKENS if encodes else _BLOCK_TOKENS[fitted.device.type]))
     results = []
+    vectors = _PassageVectors(sections)
     with naming_device_faults(), side_by_side(fitted.device) as pool:
         # Where the encoder is the work, the cores share that instead.
         for result in (map if encodes or len(blocks) == 1 else pool.map)(run, blocks):
+            if result.get("features") and len(blocks) > 1:
+                result["features"] = vectors.moved_out_of(result["features"])
             results.append(result)
             if report:
                 report("Scoring every row", len(results) / len(blocks))
     found = {name: _joined([result.pop(name) for result in results]) for name in list(results[0])}
+    if vectors.whole is not None:
+        found["features"] = replace(found["features"], vectors=vectors.whole)
     if weights is not None:
         found = _by_text(found, texts, weights)
     by_passage: dict[str, Any] = {
@@ -280,6 +287,23 @@ def infer(
     parts = {name: outcome.restore(found[name]) for name in ("attention", "evidence") if fitted.evidence}
     decisions = outcome.probabilities(scores), outcome.confidence(scores), outcome.decode(scores)
     return Inference(found["shares"], *counts, scores, parts, *decisions, words, **by_passage)
+
+
+class _PassageVectors:
+    """Those of all blocks, in one array from the start. Joining them at the end would hold them twice."""
+
+    def __init__(self, texts: TokenisedTexts) -> None:
+        self.whole: np.ndarray | None = None
+        self._texts = texts
+        self._filled = 0
+
+    def moved_out_of(self, block: PassageFeatures) -> PassageFeatures:
+        n, dim = block.vectors.shape
+        if self.whole is None:
+            self.whole = np.empty((len(self._texts.passages.sizes), dim), block.vectors.dtype)
+        self.whole[self._filled : self._filled + n] = block.vectors
+        self._filled += n
+        return replace(block, vectors=np.empty((n, 0), block.vectors.dtype))
 
 
 def _by_text(found: dict[str, Any], texts: TokenisedTexts, weights: sparse.csr_matrix) -> dict[str, Any]:

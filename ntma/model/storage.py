@@ -36,7 +36,7 @@ from ntma.outcomes import Outcome
 from ntma.text.vocabulary import Vocabulary
 from ntma.topics.detectors import Detectors
 from ntma.topics.features import Space
-from ntma.topics.tone import Tone
+from ntma.topics.tone_format_2 import stored_tone
 
 T = TypeVar("T")
 FORMAT = 3
@@ -277,7 +277,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, np.ndarray], store:
     mentions = description["mentions"] and MentionModel(
         Space.from_arrays(under("space")),
         Detectors.from_arrays(under("detectors")),
-        tone=Tone.from_arrays(under("tone")) if under("tone") else None,
+        tone=stored_tone(under("tone")) if under("tone") else None,
         **_named(description["mentions"], _MENTIONS),
     )
     if (
