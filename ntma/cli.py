@@ -8,7 +8,22 @@ import sys
 from collections.abc import Sequence
 
 from ntma import __version__
-from ntma.commands import add_wave, app, inspect, predict, report, train
+from ntma.commands import (
+    add_wave,
+    agreement,
+    app,
+    code,
+    frame,
+    import_codes,
+    inspect,
+    models,
+    predict,
+    remove_wave,
+    report,
+    summarise,
+    train,
+    undo,
+)
 from ntma.commands.terminal import warn
 from ntma.errors import InputError, TrainingError
 from ntma.memory import spare_full_collections
@@ -19,6 +34,14 @@ _COMMANDS = {
     "train": train,
     "predict": predict,
     "add-wave": add_wave,
+    "remove-wave": remove_wave,
+    "models": models,
+    "frame": frame,
+    "code": code,
+    "summarise": summarise,
+    "import-codes": import_codes,
+    "agreement": agreement,
+    "undo": undo,
     "report": report,
 }
 _INTERRUPTED = 130

@@ -6,6 +6,7 @@ from ntma.topics.learning import COUNTS_FROM
 
 READS_ALL_UP_TO = 2_000
 MOST_BY_DEFAULT = 10_000
+_MOST_VARIED = 200
 _RAREST = 0.01  # added to a topic's rate, or one that nobody raises would draw all the reading
 
 
@@ -14,8 +15,8 @@ def default_budget(n_texts: int) -> int:
     return min(n_texts, READS_ALL_UP_TO + (n_texts - READS_ALL_UP_TO) // 4, MOST_BY_DEFAULT)
 
 
-def worth_reading(chances: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """For each text, the errors that the detectors are expected to make on it and its copies.
+def expected_errors(chances: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """For each text, those of the detectors on it and its copies.
 
     `chances` is texts by topics. An error costs a rare topic more than a common one.
     """
@@ -23,3 +24,15 @@ def worth_reading(chances: np.ndarray, copies: np.ndarray) -> np.ndarray:
     wrongly_missed = chances * (1 - COUNTS_FROM)
     rates = np.average(chances, axis=0, weights=copies) + _RAREST
     return copies * (np.minimum(wrongly_counted, wrongly_missed) / rates).sum(axis=1)
+
+
+def varied(worth: np.ndarray, vectors: np.ndarray, n: int) -> np.ndarray:
+    """Each text's worth once the better ones of the best `n` are read, which teach about those like them."""
+    worth = worth.copy()
+    n = min(n, _MOST_VARIED, len(worth))
+    waiting = np.argsort(-worth, kind="stable")[: 10 * n]
+    for _ in range(n):
+        best = waiting[worth[waiting].argmax()]
+        waiting = waiting[waiting != best]
+        worth[waiting] *= 1 - (vectors[waiting] @ vectors[best]).clip(0, 1) ** 4
+    return worth

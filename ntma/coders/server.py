@@ -51,11 +51,15 @@ def host_of(address: str) -> str:
     except ValueError:
         is_whole = False
     # The address is not repeated in these, as it may hold a key.
-    if not is_whole or not parts.hostname or re.search(r"[\s\\]", address.strip()):
+    if (
+        not is_whole
+        or not re.fullmatch(r"[\w.:-]+", parts.hostname or "")
+        or re.search(r"[\s\\]", address.strip())
+    ):
         raise InputError(f"That is no server's address. Give a whole one, such as {OLLAMA}.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError(f"Leave any key, user name or “?” out of the address. Put a key in {KEY_VARIABLE}.")
-    return parts.hostname
+    return str(parts.hostname)
 
 
 def is_this_computer(host: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ntma.coders.choosing import default_budget, worth_reading
+from ntma.coders.choosing import default_budget, expected_errors, varied
 from ntma.coders.journal import Journal
 from ntma.coders.language_model import TEXTS_AT_ONCE, TONES, Code, Coder, tokens_for
 from ntma.errors import InputError
@@ -28,7 +28,7 @@ from ntma.text.contacts import mask_contacts
 from ntma.topics.features import PassageFeatures
 from ntma.topics.learning import chances
 
-ROUNDS = 15  # of choosing. With 5, agreement at a quarter is .02 lower
+ROUNDS = 15  # of choosing, each by what the rounds before have taught
 FEWEST_CANDIDATES = 20_000
 TRIAL_ROWS = 40
 _SAMPLED_FOR_TOKENS = 500
@@ -164,7 +164,7 @@ class Run:
         """The texts still to read. First come those read before a topic changed, and last the settled."""
         texts = np.flatnonzero(~self._is_read & ~self.failed)
         is_unbegun = (self.known[texts] == UNREAD).all(axis=1)
-        return texts[np.lexsort((-worth[texts] / self.costs[texts], is_unbegun, self._is_settled[texts]))]
+        return texts[np.lexsort((-worth[texts], is_unbegun, self._is_settled[texts]))]
 
     def _affordable(self, texts: np.ndarray) -> np.ndarray:
         left = self.budget - self.costs[self._is_read | self.failed].sum()
@@ -189,7 +189,8 @@ class Run:
         ]
         return texts, features.take(self.rows[texts]), np.array(counted)
 
-    def _worth(self) -> np.ndarray:
+    def _worth(self, n: int) -> np.ndarray:
+        """For its cost, of each text as one of the next `n` to be read."""
         texts, features, counted = self._candidates
         rows = self.rows[texts]
         known = np.where(
@@ -200,8 +201,10 @@ class Run:
         for base, said in zip(counted, known.T, strict=True):
             lessons = np.flatnonzero((said != UNREAD) & may_teach)
             by_topic.append(chances(features, base, lessons, said[lessons] == 1))
+        errors = expected_errors(np.column_stack(by_topic), self.copies[texts])
+        is_open = ~(self._is_read | self.failed | self._is_settled)[texts]
         worth = np.zeros(len(self.rows))
-        worth[texts] = worth_reading(np.column_stack(by_topic), self.copies[texts])
+        worth[texts] = varied(errors * is_open / self.costs[texts], features.document_vectors(), n)
         return worth
 
     # Reading
@@ -242,7 +245,7 @@ class Run:
         n_sent = 0
         while len(self._affordable(order)):
             if not reads_all:
-                order = self._in_order(self._worth())
+                order = self._in_order(self._worth(step))
             texts = self._affordable(order)[:step]
             self._send(texts, show, self.journal.add)
             n_sent += len(texts)

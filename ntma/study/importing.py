@@ -93,8 +93,12 @@ class Import:
         return notes
 
     def __str__(self) -> str:
+        return " ".join([self.summary, *self.notes])
+
+    @property
+    def summary(self) -> str:
         if self.edit is None:
-            return " ".join(["No code or tone has been changed in this sheet.", *self.notes])
+            return "No code or tone has been changed in this sheet."
         own = self.changes[~self.changes["taught"]]["change"].value_counts()
         words = [
             f"The file {'corrects' if self.found.are_changes else 'codes'} {counted(len(self.rows), 'row')}.",
@@ -106,7 +110,7 @@ class Import:
             words.append(f"What the detectors learn from it moves {counted(n_taught, 'other row')}.")
         if self.new_topics:
             words.append(f"It brings {counted(len(self.new_topics), 'new topic')}.")
-        return " ".join(words + self.notes)
+        return " ".join(words)
 
     @staticmethod
     def _state(snapshot: Snapshot, topic: int) -> tuple[np.ndarray, pd.Series]:

@@ -139,7 +139,7 @@ def additions(snapshot: Snapshot, entries: dict[str, dict[str, str]]) -> tuple[l
             ids[name] = same[0]
         else:
             asked = NewTopic.of(snapshot, name, details.get("description"))
-            edits.append(asked.edit(snapshot, asked.source(snapshot)))
+            edits.append(asked.edit(snapshot, asked.source(snapshot, competes=False)))
             ids[name] = next_id
             next_id += 1
     if hidden := snapshot.curation.frame.hidden.intersection(ids.values()):

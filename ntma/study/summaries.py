@@ -29,7 +29,9 @@ def write(
 ) -> None:
     """Each is saved as it is written. Unless `topics` are given, fresh and edited summaries stay."""
     model = writer(coder)
-    wanted = list(snapshot.topics.current(wanting(snapshot) if topics is None else topics))
+    if topics is None:
+        topics = wanting(snapshot.visible_topics, table(snapshot))
+    wanted = snapshot.topics.current(topics)
     style = writing(snapshot, language)
     failures = {}
     for done, topic in enumerate(wanted):
@@ -54,10 +56,9 @@ def write(
         )
 
 
-def wanting(snapshot: Snapshot) -> list[int]:
+def wanting(topics: pd.DataFrame, written: pd.DataFrame) -> list[int]:
     """The subjects whose summary is missing or stale, largest first."""
-    topics = snapshot.visible_topics.sort_values("mentions", ascending=False, kind="stable")
-    written = table(snapshot)
+    topics = topics.sort_values("mentions", ascending=False, kind="stable")
     kept = written.index[written["edited"] | ~written["stale"]]
     is_wanting = topics["is_subject"] & (topics["mentions"] >= FEWEST_MENTIONS) & ~topics.index.isin(kept)
     return topics.index[is_wanting].tolist()

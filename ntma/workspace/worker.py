@@ -17,8 +17,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock
 
+from ntma.coders import LanguageModel
 from ntma.corpus import Corpus
 from ntma.errors import InputError, TrainingError
 from ntma.files import write_json
@@ -28,7 +30,18 @@ from ntma.study import Study
 from ntma.study.store import MODEL
 from ntma.text.language import detect_languages
 from ntma.workspace.drafts import wanted_encoder
-from ntma.workspace.jobs import CANCEL, DISK_FULL, EXPECT_ENCODER, INPUT, LOG, REQUEST, STATUS, Job, JobStatus
+from ntma.workspace.jobs import (
+    CANCEL,
+    DISK_FULL,
+    EXPECT_ENCODER,
+    INPUT,
+    LOG,
+    REQUEST,
+    RESULT,
+    STATUS,
+    Job,
+    JobStatus,
+)
 from ntma.workspace.workspace import Workspace
 
 REPORT_EVERY = 0.25
@@ -87,6 +100,8 @@ def run(job: Job) -> None:
                     _make_and_follow_up(job, workspace, recorder)
                 elif job.kind == "wave":
                     _add_wave(job, workspace, recorder)
+                elif job.kind == "language_model":
+                    _ask_language_model(job, workspace, recorder)
                 else:
                     _check_study(job, workspace, recorder)
             recorder.write(state="done", stage="Done", fraction=1.0, seconds_left=0.0)
@@ -125,6 +140,7 @@ def _download_encoder(job: Job, workspace: Workspace, recorder: Recorder) -> Non
 def _check_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     study = workspace.open(job.study_id)
     work: dict[str, Callable[[], object]] = {
+        "encoder": lambda: study.restore_features(progress=progress),
         "map": lambda: study.build_map(progress=progress),
         "stability": lambda: study.measure_stability(progress=progress),
         "sweep": lambda: study.run_sweep(progress=progress),
@@ -136,6 +152,16 @@ def _check_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
         if not study.replaced:
             raise
         _check_study(job, workspace, progress)  # it was overwritten, or got a new wave, meanwhile
+
+
+def _ask_language_model(job: Job, workspace: Workspace, progress: Recorder) -> None:
+    """A proposal changes nothing, so it is kept with the job until the user has seen it."""
+    study = workspace.open(job.study_id)
+    options = dict(job.options)
+    work = getattr(study, options.pop("task"))
+    result = work(LanguageModel(**options.pop("coder")), **options, progress=progress)
+    if isinstance(result, pd.DataFrame):
+        write_json(job.folder / RESULT, result.to_dict("split"))
 
 
 def _add_wave(job: Job, workspace: Workspace, progress: Recorder) -> None:
