@@ -217,7 +217,9 @@ class TopicModel(BaseEstimator):
         parts = []
         for block in self._fitted.tokenise(texts).blocks():
             found = infer(self._fitted, block, predict=False, passages=True)
-            parts.append(frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0)))
+            parts.append(
+                frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0, block.strings()))
+            )
         return np.vstack(parts)
 
     def read_passages(self, texts: Texts) -> PassageFeatures:
