@@ -46,7 +46,7 @@ def _topics(study: Study) -> None:
     looks = f"{flagged} of {len(topics)} topics may need a look: they are flagged below."
     draw(answer(looks if flagged else "No topic is a duplicate, tiny or boilerplate."))
     runs = (
-        f"came back, in {overall.stability_runs} refits"
+        f"agreement with {overall.stability_runs} refits"
         if overall.stability is not None
         else "not measured yet"
     )
@@ -67,7 +67,7 @@ def _topics(study: Study) -> None:
         ]
     )
     if overall.stability is None:
-        why = "Would the same topics come back from another sample of documents? Refitting tells."
+        why = "Would topics from another sample count the same documents? Refitting tells."
         study_job("stability", "Measure stability", why)
 
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -83,7 +83,7 @@ def _topics(study: Study) -> None:
         "Exclusivity": [wording.decimal(value) for value in rows["exclusivity"]],
     }
     if overall.stability is not None:
-        figures["Came back"] = map(wording.percent, rows["stability"])
+        figures["Stability"] = map(wording.percent, rows["stability"])
     flags = [
         joined(
             flag(

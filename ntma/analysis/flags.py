@@ -13,8 +13,8 @@ FLAG_MEANINGS = {
     "duplicate": "It repeats a larger topic's meaning or documents. Consider merging the two.",
     "tiny": "It holds under a fifth of an even share of the text.",
     "boilerplate": "Its words are a repeated formula, or filler spread thinly over many documents.",
-    "no subject": "It holds only sentiment, filler or unrelated remarks, so it stays out of headlines.",
-    "unstable": "It came back in fewer than half of the refits.",
+    "no subject": "It is context, such as a brand, or a general remark, so it stays out of headlines.",
+    "unstable": "Refits on half of the documents count mostly other documents for it.",
 }
 
 

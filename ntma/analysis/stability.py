@@ -10,7 +10,6 @@ from scipy import sparse
 
 from ntma.analysis.matching import SAME_TOPIC_FROM, agreement, match, similarity
 
-SAME_DOCUMENTS_FROM = 0.5  # a Matthews correlation
 NOISE_QUANTILE = 0.9
 NOISE_TOPICS, MOST_NOISE_REFITS = 40, 5
 
@@ -18,7 +17,7 @@ NOISE_TOPICS, MOST_NOISE_REFITS = 40, 5
 @dataclass(frozen=True)
 class Stability:
     runs: int
-    came_back: np.ndarray  # for each trained topic, the fraction of the refits that found it
+    came_back: np.ndarray  # for each trained topic, from 0 to 1: how far the refits found it again
 
     def to_json(self) -> dict[str, Any]:
         return {"runs": self.runs, "came_back": self.came_back}
@@ -52,9 +51,12 @@ def _best_partners(alike: np.ndarray) -> np.ndarray:
     return found
 
 
-def came_back_by_documents(raised: np.ndarray, refitted: np.ndarray) -> np.ndarray:
-    """Which topics a refit counts alike, in documents that it was not fitted on. Both are rows by topics."""
-    return _best_partners(agreement(raised, refitted)) >= SAME_DOCUMENTS_FROM
+def agreement_with_refit(raised: np.ndarray, refitted: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each topic: how far a refit counts the same documents, among some it was not fitted on.
+
+    Both are rows by topics. It is a Matthews correlation, so a topic that loses half of its count gets 0.7.
+    """
+    return _best_partners(agreement(raised, refitted))
 
 
 def likeness_by_words(

@@ -2,19 +2,18 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 
 from ntma.model.encoding import with_states
-from ntma.model.mentioning import MentionModel, features_in, passage_vectors
+from ntma.model.mentioning import MentionModel, features_in
 from ntma.model.pretrained import Pretrained
 from ntma.model.settings import Parameters
 from ntma.model.texts import TokenisedTexts
+from ntma.model.tone_learning import tone_for
 from ntma.model.training_set import TrainingSet
 from ntma.network.hardware import on_cpu_if_full
-from ntma.text.language import language_of_each
 from ntma.text.tokens import spell, word_lists
 from ntma.text.vocabulary import Encoded
 from ntma.topics.detectors import fit_detectors
@@ -22,7 +21,7 @@ from ntma.topics.documents import document_topics
 from ntma.topics.features import PassageFeatures, Space
 from ntma.topics.finding import count_themes, find_topics, topics_from_beta
 from ntma.topics.spaces import fit_space
-from ntma.topics.tone import Tone
+from ntma.topics.tone_reader import ToneReader
 
 
 @dataclass(frozen=True)
@@ -53,19 +52,19 @@ class Sample:
 def topics_of_passages(sample: Sample, labels: np.ndarray | None) -> tuple[MentionModel, np.ndarray]:
     """The detectors, and β."""
     data = sample.data
-    names = sample.parameters.code_frame
-    languages = data.facts["languages"]
     found = find_topics(
         sample.encoded,
         sample.texts.passages,
         data.vocabulary,
         data.n_topics,
         most_topics=data.most_topics,
+        texts=sample.texts.strings(),
+        read=sample.read,
+        languages=data.facts["languages"],
+        names=sample.parameters.code_frame,
         labels=None if labels is None else labels[: len(sample.texts)],
         seeds=data.seeds,
-        frame=partial(sample.read, texts=names) if names else None,
         ignored=sample.ignored_words,
-        languages=language_of_each(sample.texts.strings(), languages) if len(languages) > 1 else None,
         seed=sample.seed,
     )
     return MentionModel.of(found, guides_network=True, tone=_tone(sample)), found.beta
@@ -111,8 +110,7 @@ def beta_of_documents(
     return beta
 
 
-def _tone(sample: Sample) -> Tone | None:
+def _tone(sample: Sample) -> ToneReader | None:
     if sample.encoder is None:
         return None
-    tone = Tone.for_encoder(sample.encoder.name, sample.encoder.embed, sample.data.facts["languages"])
-    return tone if tone.holds_opinions(passage_vectors(sample.texts)) else None
+    return tone_for(sample.encoder, sample.texts, sample.data.facts["languages"], sample.pool)

@@ -7,17 +7,32 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.model.settings import PASSAGE_STARTS
 from ntma.topics.features import PassageFeatures, summing
-from ntma.topics.frame import CodeFrame, ScoredPassages
-from ntma.topics.kinds import is_subject, under_review
-from ntma.topics.naming import TopicName, name_heading, name_topics
+from ntma.topics.frame import CodeFrame
+from ntma.topics.kinds import under_review
+from ntma.topics.naming import TopicName, Wording, name_heading, name_topics
+from ntma.topics.sources import ScoredPassages
+from ntma.topics.subjects import name_and_sort
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
 
 NAMING_ROWS = 20_000
-NO_SUBJECT = "General comments"  # the heading of sentiment and filler, which would swell any other's count
+# What is no subject has headings of its own, as it would swell any other's count.
+HEADINGS = {"general": "General comments", "context": "Context"}
+
+
+def wording_of(model: "TopicModel", texts: pd.Series, features: PassageFeatures) -> Wording:
+    """`features` are those of `texts`."""
+    assert model.fitted_.mentions is not None
+    return Wording(
+        texts,
+        model.fitted_.mentions.space,
+        model.read_passages,
+        model.languages_,
+        ignored=model.ignore_words or (),
+        understood=under_review(model.components_, model.terms_, features),
+    )
 
 
 def name_passage_sets(
@@ -27,29 +42,9 @@ def name_passage_sets(
     strengths: np.ndarray | sparse.spmatrix,
     taken: Collection[str] = (),
 ) -> list[str]:
-    """A distinct name for each column of `strengths`, which is passages by topics."""
-    return [name.text for name in _names(model, texts, features, strengths, taken)]
-
-
-def _names(
-    model: "TopicModel",
-    texts: pd.Series,
-    features: PassageFeatures,
-    strengths: np.ndarray | sparse.spmatrix,
-    taken: Collection[str],
-) -> list[TopicName]:
-    return name_topics(
-        texts,
-        features,
-        sparse.csr_matrix(strengths),
-        model.read_passages,
-        model.languages_,
-        ignored=model.ignore_words or (),
-        understood=under_review(model.components_, model.terms_, features),
-        taken=taken,
-        # Few clauses of a long text hold any one phrase, and a rare one such as "Italy" would name the war.
-        coverage_weight=1 if model.method_["start"] in PASSAGE_STARTS else 3,
-    )
+    """A distinct phrase of the texts for each column of `strengths`, which is passages by topics."""
+    wording = wording_of(model, texts, features)
+    return [name.text for name in name_topics(wording, features, sparse.csr_matrix(strengths), taken)]
 
 
 def code_parts(entry: str | Sequence[str | None]) -> list[str]:
@@ -76,33 +71,34 @@ def given_frame(model: "TopicModel") -> CodeFrame:
 
 
 def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -> CodeFrame:
-    """With names and headings from the texts' own phrases."""
+    """With names, kinds and headings from the passages that each topic counts."""
     frame = given_frame(model)
     if model.headings_ is None:
         return frame
     rows = np.flatnonzero(scored.answered)
     rows = np.sort(rows[np.argsort(scored.digests[rows], kind="stable")[:NAMING_ROWS]])
-    texts, features = texts.iloc[rows], scored.features_of(rows)
-    strengths = scored.strengths[np.isin(scored.rows, rows)].tocsc()
-    found = range(len(frame.names), model.n_topics_)
-    made = _names(model, texts, features, strengths[:, found], frame.names.values()) if found else []
-    names = dict(zip(found, made, strict=True))
-    frame.default_names = frame.names | {topic: name.text for topic, name in names.items()}
-    subjects = is_subject(
-        model.components_, model.terms_, model.languages_, list(frame.default_names.values()), features
-    )
-    frame.filler = {topic for topic in found if names[topic].is_mixed or not subjects[topic]}
+    features = scored.features_of(rows)
+    strengths = scored.strengths[np.isin(scored.rows, rows)].tocsr()
 
-    frame.headings |= dict.fromkeys(frame.filler, NO_SUBJECT)
+    names = [TopicName(name, name) for name in frame.names.values()]
+    found = slice(len(names), model.n_topics_)
+    if len(names) < model.n_topics_:
+        wording = wording_of(model, texts.iloc[rows], features)
+        beta = model.components_[found]
+        made, kinds = name_and_sort(
+            wording, features, strengths[:, found], beta, model.terms_, frame.names.values()
+        )
+        names += made
+        frame.kinds = {topic: kind for topic, kind in enumerate(kinds, found.start) if kind != "subject"}
+    frame.default_names = {topic: name.text for topic, name in enumerate(names)}
+
+    frame.headings |= {topic: HEADINGS[kind] for topic, kind in frame.kinds.items()}
     groups: dict[int, list[int]] = {}
     for topic, group in enumerate(model.headings_.tolist()):
         if topic not in frame.headings:
             groups.setdefault(group, []).append(topic)
     sizes = (summing(features.passages.offsets) @ strengths).getnnz(axis=0)
     for topics in groups.values():
-        members = [
-            names.get(topic) or TopicName(frame.names[topic], frame.names[topic])
-            for topic in sorted(topics, key=lambda topic: -sizes[topic])
-        ]
+        members = [names[topic] for topic in sorted(topics, key=lambda topic: -sizes[topic])]
         frame.headings |= dict.fromkeys(topics, name_heading(members, model.languages_))
     return frame

@@ -1,7 +1,6 @@
 """How far to trust the topics: coherence, flags, matching, stability and the choice of their number."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -15,12 +14,14 @@ from ntma.analysis.quality import coherence, completion_perplexity, diversity, t
 from ntma.errors import InputError
 from ntma.model.progress import Reporter
 from ntma.model.settings import PASSAGE_STARTS
+from ntma.study.naming import wording_of
 from ntma.study.predictions import labels_at
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Store
 from ntma.text import tokenize
 from ntma.topics import detectors
 from ntma.topics.features import PassageFeatures, unit
+from ntma.topics.shares import topic_words
 
 MOST_ROWS = 20_000
 ROWS_FOR_COHERENCE = 1000  # in fewer, most pairs of words never meet
@@ -161,16 +162,13 @@ def overall_quality(snapshot: Snapshot) -> Quality:
 
 
 def measure_stability(store: Store, runs: int, report: Reporter) -> stability.Stability:
-    from ntma.network.hardware import side_by_side
-
     if runs < 1:
         raise InputError("Stability needs at least one refit.")
-    refits, found = _Refits(store), []
     report("Refitting", 0)
-    with side_by_side() as pool:
-        for came_back in refits.came_back(range(1, runs + 1), pool):
-            found.append(came_back)
-            report("Refitting", len(found) / runs)
+    found = []
+    for came_back in _Refits(store).came_back(range(1, runs + 1)):
+        found.append(came_back)
+        report("Refitting", len(found) / runs)
     rates = np.mean(found, axis=0)
     rates[: len(store.manifest.options.get("code_frame") or ())] = np.nan  # given, so not found by chance
     return stability.Stability(runs, rates)
@@ -178,7 +176,7 @@ def measure_stability(store: Store, runs: int, report: Reporter) -> stability.St
 
 def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> sweep.Sweep:
     from ntma.model.splits import hold_out, linked_rows
-    from ntma.model.start.words import infer_shares
+    from ntma.topics.documents import infer_shares
 
     refits, units, manifest = _Refits(store), store.corpus.units, store.manifest
     rows, counts = refits.rows, refits.counts
@@ -208,56 +206,59 @@ def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> s
 
 
 class _Refits:
-    """Topics alone, fitted again by the study's own method on some of its `rows`, with no encoder."""
+    """Topics alone, fitted again by the study's own method on some of its `rows`."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.rows = store, _fitted_rows(store)
-        self.counts, self.labels = store.counts[self.rows], _shaping(store, self.rows)
+        self.store = store
+        self.rows = _fitted_rows(store)
+        self.counts = store.counts[self.rows]
+        self.labels = _shaping(store, self.rows)
         self.units = store.rows["unit"].to_numpy()[self.rows]
-        from_passages = store.manifest.provenance["method"]["start"] in PASSAGE_STARTS
-        self.features = (
-            store.scored.features_of(self.rows) if from_passages and store.manifest.by_passage else None
-        )
+        self.start = store.manifest.provenance["method"]["start"]
+        self.features = store.scored.features_of(self.rows) if self.start in PASSAGE_STARTS else None
 
     def beta(self, kept: np.ndarray, n_topics: int) -> np.ndarray:
         if self.features is None:
             return self._from_words(n_topics, self.counts, kept, 0)
-        return self._from_passages(self.features, kept, n_topics, 0)[1]
-
-    def came_back(self, seeds: Sequence[int], pool: Executor) -> Iterator[np.ndarray]:
-        """For each seed, which trained topics a refit on half of the documents finds again."""
-        beta = self.store.topics.beta
-        if self.features is not None:
-            raised = self.store.scored.raised_as_trained()[self.rows]
-            return pool.map(partial(self._counts_alike, self.features, raised), seeds)
-        fit = partial(self._from_words, len(beta))
-        chance = pool.submit(stability.likeness_by_chance, self.counts, self.units, fit)
-        likeness = partial(stability.likeness_by_words, self.counts, beta, self.units, fit)
-        return (found > chance.result() for found in pool.map(likeness, seeds))
-
-    def _counts_alike(self, features: PassageFeatures, raised: np.ndarray, seed: int) -> np.ndarray:
-        half = stability.half_of(self.units, seed)
-        found, rest = self._from_passages(features, half, raised.shape[1], seed)[0], features.take(~half)
-        refitted = detectors.raised(rest.passages, found.strengths(rest)).toarray()
-        return stability.came_back_by_documents(raised[~half], refitted)
-
-    def _from_passages(
-        self, features: PassageFeatures, kept: np.ndarray, n_topics: int, seed: int
-    ) -> tuple[detectors.Detectors, np.ndarray]:
         from ntma.topics.finding import refit_topics
 
-        return refit_topics(
-            features.take(kept), n_topics, seed, None if self.labels is None else self.labels[kept]
-        )
+        features = self.features.take(kept)
+        found = refit_topics(features, None, n_topics, self._labels_of(kept), 0)
+        return topic_words(features, found.scores(features))
+
+    def came_back(self, seeds: Sequence[int]) -> Iterator[np.ndarray]:
+        """For each seed, how far a refit on half of the documents finds each trained topic again."""
+        if self.features is not None:
+            raised = self.store.scored.raised_as_trained()[self.rows]
+            return map(partial(self._counts_alike, self.features, raised), seeds)
+        beta = self.store.topics.beta
+        fit = partial(self._from_words, len(beta))
+        chance = stability.likeness_by_chance(self.counts, self.units, fit)
+        likeness = partial(stability.likeness_by_words, self.counts, beta, self.units, fit)
+        return (likeness(seed) > chance for seed in seeds)
+
+    def _counts_alike(self, features: PassageFeatures, raised: np.ndarray, seed: int) -> np.ndarray:
+        from ntma.topics.finding import refit_topics
+
+        half = stability.half_of(self.units, seed)
+        fitted_on = features.take(half)
+        wording = None
+        if self.start == "meaning":
+            wording = wording_of(self.store.model, self.store.texts.iloc[self.rows[half]], fitted_on)
+        found = refit_topics(fitted_on, wording, raised.shape[1], self._labels_of(half), seed)
+        rest = features.take(~half)
+        refitted = detectors.raised(rest.passages, found.strengths(rest)).toarray()
+        return stability.agreement_with_refit(raised[~half], refitted)
+
+    def _labels_of(self, kept: np.ndarray) -> np.ndarray | None:
+        return None if self.labels is None else self.labels[kept]
 
     def _from_words(
         self, n_topics: int, counts: sparse.csr_matrix, kept: np.ndarray, seed: int
     ) -> np.ndarray:
-        from ntma.model.start.words import fit_topics
+        from ntma.topics.documents import fit_topics
 
-        return fit_topics(
-            counts[kept], n_topics, targets=None if self.labels is None else self.labels[kept], seed=seed
-        )
+        return fit_topics(counts[kept], n_topics, targets=self._labels_of(kept), seed=seed)
 
 
 def _reference_rows(store: Store) -> tuple[np.ndarray, str]:

@@ -55,6 +55,7 @@ class Phrases:
         self.is_empty = empty[firsts] | empty[lasts]
         self.is_one_character = (self.sizes == 1) & self._where(lambda word: len(word) == 1)[firsts]
         self.is_vague = (self.sizes == 1) & self.holding(word_class("vague", languages))
+        self.has_verdict = self.holding(word_class("praise", languages) | word_class("complaint", languages))
         self.takes_object = self._mean(self._after(self._of_class("articles"))[self._lasts]) >= _MANY_USES
         self.follows_copula = self._mean(self._before(self._of_class("copulas"))[self._firsts]) >= _SOME_USES
         self._after_indefinite = self._before(self._of_class("indefinite"))

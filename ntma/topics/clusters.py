@@ -14,6 +14,7 @@ _LOOSE = 0.7  # of the usual cluster's cohesion
 _SPARE = 1.2  # clusters to a theme
 _NEIGHBOURS = 25  # where a cluster has a hundred passages
 _SHARED_NEIGHBOUR = 0.08
+_STARTS = 12  # of k-means. With three, another seed moves a third more of the leading counts
 _BLOCK = 1_000
 _SPREAD = 0.65  # the part of a passage's nearness to a name that comes from its neighbours
 _THEME_NEAR, _PLAINLY_NEAR, _LEAST_NEARNESS = 0.06, 0.3, 0.09
@@ -86,7 +87,9 @@ def _k_means(places: np.ndarray, seed: int) -> np.ndarray:
     from sklearn.cluster import KMeans
 
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct places than clusters
-        members = one_hot(KMeans(places.shape[1], n_init=3, random_state=seed).fit_predict(unit(places)))
+        members = one_hot(
+            KMeans(places.shape[1], n_init=_STARTS, random_state=seed).fit_predict(unit(places))
+        )
     return members[:, members.any(axis=0)]
 
 

@@ -54,7 +54,7 @@ class PassageFeatures:
 
     def passages_of(self, rows: np.ndarray | Sequence[int]) -> np.ndarray:
         """The places of these documents' passages."""
-        offsets, rows = self.passages.offsets, np.arange(len(self.passages))[np.asarray(rows, dtype=int)]
+        offsets, rows = self.passages.offsets, np.arange(self.passages.n_texts)[np.asarray(rows, dtype=int)]
         lengths = offsets[rows + 1] - offsets[rows]
         return np.repeat(offsets[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
@@ -135,6 +135,12 @@ class Space:
 
     def centred(self, sums: np.ndarray) -> np.ndarray:
         return unit(unit(sums) - self.centre * np.any(sums, axis=1, keepdims=True))
+
+    def uncentred(self, vectors: np.ndarray) -> np.ndarray:
+        """The way back from `centred`: what these say beside any text, and not just beside this corpus."""
+        along = vectors @ self.centre
+        lengths = np.sqrt(along**2 + 1 - self.centre @ self.centre) - along
+        return (self.centre + lengths[:, None] * vectors) * np.any(vectors, axis=1, keepdims=True)
 
     def term_counts(self, encoded: Encoded, passages: Passages) -> sparse.csr_matrix:
         counted = encoded.counted & self._read(encoded, passages)

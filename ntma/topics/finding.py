@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
+from ntma.text.language import language_of_each
 from ntma.text.passages import Passages
 from ntma.text.tfidf import inverse_document_frequency, tfidf
 from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
@@ -22,8 +24,10 @@ from ntma.topics.clusters import (
 )
 from ntma.topics.detectors import Detectors, fit_detectors, raised
 from ntma.topics.features import PassageFeatures, Space, unit
+from ntma.topics.naming import Wording
 from ntma.topics.shares import topic_words
 from ntma.topics.spaces import fit_space
+from ntma.topics.subjects import hold_to_names
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
 _SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
@@ -51,27 +55,28 @@ def find_topics(
     n_topics: int | None,
     *,
     most_topics: int,
-    labels: np.ndarray | None = None,
+    texts: Sequence[str],
+    read: Callable[[Space, list[str]], PassageFeatures],
+    languages: Sequence[str],
+    names: Sequence[str] = (),
     seeds: Sequence[Sequence[int]] = (),
-    frame: Callable[[Space], PassageFeatures] | None = None,
+    labels: np.ndarray | None = None,
     ignored: Collection[str] = (),
-    languages: np.ndarray | None = None,
-    cheap: bool = False,
     seed: int = 0,
 ) -> FoundTopics:
-    """The code frame's topics come first, then the seeded ones, and then the rest from the largest.
+    """The topics of `names` come first, then those of `seeds`, and then the rest from the largest.
 
-    `labels` are `Outcome.as_words` columns, zero for a row whose label must stay unseen. `frame` reads one
-    text for each named topic. Without `n_topics`, there are as many as the texts have themes.
-    `languages` has each text's, where they are mixed.
+    `read` places new texts in a space. `labels` are `Outcome.as_words` columns, zero for a row whose label
+    must stay unseen. Without `n_topics`, there are as many as the texts have themes.
     """
     with threadpool_limits(1):  # one thread sums in one order
-        space = fit_space(encoded, passages, vocabulary, ignored=ignored, cheap=cheap, seed=seed)
+        space = fit_space(encoded, passages, vocabulary, ignored=ignored, seed=seed)
         features = space.features(encoded, passages, vocabulary.words)
-        names = frame(space) if frame else None
-        detectors = _detect(features, n_topics, most_topics, labels, names, seeds, languages, seed)
+        wording = Wording(texts, space, partial(read, space), languages, ignored)
+        named = wording.read(list(names)) if names else None
+        detectors = _detect(features, wording, n_topics, most_topics, labels, seed, named, seeds)
         beta = topic_words(features, detectors.scores(features))
-    for topic, terms in enumerate(seeds, len(names.passages) if names else 0):
+    for topic, terms in enumerate(seeds, len(names)):
         beta[topic] *= 1 - _SEED_SHARE
         beta[topic, list(terms)] += _SEED_SHARE / max(len(terms), 1)
     beta /= beta.sum(axis=1, keepdims=True)
@@ -79,12 +84,14 @@ def find_topics(
 
 
 def refit_topics(
-    features: PassageFeatures, n_topics: int, seed: int = 0, labels: np.ndarray | None = None
-) -> tuple[Detectors, np.ndarray]:
-    """Detectors and β from passages that are already read: the quick fit behind stability and the sweep."""
+    features: PassageFeatures, wording: Wording | None, n_topics: int, labels: np.ndarray | None, seed: int
+) -> Detectors:
+    """From passages that are already read: the quick fit behind stability and the sweep.
+
+    Without `wording` the topics are plain clusters, which need no encoder.
+    """
     with threadpool_limits(1):
-        detectors = _detect(features, n_topics, n_topics, labels, None, (), None, seed)
-        return detectors, topic_words(features, detectors.scores(features))
+        return _detect(features, wording, n_topics, n_topics, labels, seed)
 
 
 def topics_from_beta(
@@ -153,39 +160,47 @@ def headings_of(directions: np.ndarray) -> np.ndarray:
 
 def _detect(
     features: PassageFeatures,
+    wording: Wording | None,
     n_topics: int | None,
     most_topics: int,
     labels: np.ndarray | None,
-    names: PassageFeatures | None,
-    seeds: Sequence[Sequence[int]],
-    languages: np.ndarray | None,
     seed: int,
+    names: PassageFeatures | None = None,
+    seeds: Sequence[Sequence[int]] = (),
 ) -> Detectors:
     wanted = np.clip(_PASSAGES_A_TOPIC * (n_topics or 0), _SAMPLE_PASSAGES, _MOST_PASSAGES)
     sample = _sample(features, int(wanted), seed)
-    vectors, terms, rows = (
-        features.exact_vectors[sample],
-        features.terms[sample],
-        features.passages.rows[sample],
-    )
+    vectors = features.exact_vectors[sample]
+    terms = features.terms[sample]
+    rows = features.passages.rows[sample]
     closeness = _closeness(vectors, terms, names, seeds)
-    most = min(most_topics, _most_themes(len(features.passages), len(sample)))
-    most = max(most, n_topics or 0) if closeness.shape[1] else n_topics or most
-    graph = neighbour_graph(vectors, terms, rows, most, _label_vectors(labels, rows))
-    members = find_themes(vectors, graph, most=most, least=n_topics or 2, seed=seed)
+    n_named = closeness.shape[1]
+
+    n_themes = min(most_topics, _most_themes(features.passages.n_texts, len(sample)))
+    if n_topics:
+        n_themes = max(n_themes, n_topics) if n_named else n_topics
+    graph = neighbour_graph(vectors, terms, rows, n_themes, _label_vectors(labels, rows))
+    themes = find_themes(vectors, graph, most=n_themes, least=n_topics or 2, seed=seed)
     if n_topics is None:
-        members = members[:, members.mean(axis=0) > _STRAY]
-    if n_topics is None and languages is not None:
-        members = join_translations(vectors, members, languages[rows])
-    if n_named := closeness.shape[1]:
-        named = gather(vectors, graph, closeness, members)
+        themes = themes[:, themes.mean(axis=0) > _STRAY]
+        if wording and len(wording.languages) > 1:
+            spoken = language_of_each(wording.texts, wording.languages)
+            themes = join_translations(vectors, themes, spoken[rows])
+
+    members = themes
+    if wording and wording.can_judge:
+        members = hold_to_names(wording, features, sample, themes, exactly=n_topics is not None)
+    if n_named:
+        named = gather(vectors, graph, closeness, themes)
         left = members * ~named.any(axis=1, keepdims=True)
         is_new = left.sum(axis=0) > members.sum(axis=0) / 2
-        n_more = n_topics - n_named if n_topics else min(np.count_nonzero(is_new), most_topics - n_named)
-        members = np.hstack([named, left[:, np.lexsort((-left.sum(axis=0), ~is_new))[: max(n_more, 0)]]])
+        order = np.lexsort((-left.sum(axis=0), ~is_new))
+        members = np.hstack([named, left[:, order if n_topics else order[: np.count_nonzero(is_new)]]])
+    members = members[:, : n_topics or max(most_topics, n_named)]
     members = np.pad(members, ((0, 0), (0, max((n_topics or 0) - members.shape[1], 0))))
+
     detectors = fit_detectors(vectors, terms, members)
-    sizes = np.asarray(raised(features.passages, detectors.strengths(features)).sum(axis=0), float).ravel()
+    sizes = raised(features.passages, detectors.strengths(features)).getnnz(axis=0).astype(float)
     sizes[:n_named] = np.inf
     return detectors.take(np.argsort(-sizes, kind="stable"))
 

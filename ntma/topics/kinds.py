@@ -1,46 +1,74 @@
-"""Which topics are subjects."""
+"""Telling a topic's kind by its words: a subject, context such as a brand or a place, or general."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
+from scipy import sparse
 
 from ntma.text.language import stop_words, word_class
 from ntma.text.tokens import word_lists
+from ntma.topics.detectors import raised
 from ntma.topics.features import PassageFeatures, summing
 
-_TOP_TERMS, _EMPTY_SHARE, _NEARLY_ALL, _KEY_WORD = 10, 0.6, 0.75, 0.06
+TOP_TERMS = 10
+_EMPTY_SHARE, _PROPER_SHARE = 0.6, 0.4  # of the top terms' weight
+_NEARLY_ALL = 0.75  # of the texts
+_MOST_OF_A_TEXT = 0.7
 
 
-def is_subject(
-    beta: np.ndarray,
-    terms: Sequence[str],
-    languages: Sequence[str],
-    names: Sequence[str] = (),
-    features: PassageFeatures | None = None,
-) -> np.ndarray:
-    """(K,): False for a topic whose top words are mostly bare sentiment or filler, such as "great".
+def top_terms(beta: np.ndarray, terms: Sequence[str]) -> list[dict[str, float]]:
+    """Each topic's, the first first, with weights that sum to 1."""
+    top = np.argsort(-beta, axis=1, kind="stable")[:, :TOP_TERMS]
+    weights = np.take_along_axis(beta, top, axis=1)
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    return [
+        {terms[term]: weight for term, weight in zip(own, own_weights, strict=True)}
+        for own, own_weights in zip(top.tolist(), weights.tolist(), strict=True)
+    ]
 
-    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace in β. Nor is the
-    thing under review a subject, as the topic's name or as its only weighty word.
+
+def is_general(name: str, top: dict[str, float], languages: Sequence[str]) -> bool:
+    """Whether its top terms are mostly bare sentiment or filler, such as "great".
+
+    Its name can show that too: the answer "Nothing" holds no term, and so leaves no trace among them.
     """
     empty = word_class("empty", languages) | stop_words(languages)
-    top = np.argsort(-beta, axis=1, kind="stable")[:, :_TOP_TERMS]
-    weights = np.take_along_axis(beta, top, axis=1)
-    says_nothing = np.array([[empty.issuperset(terms[term].split()) for term in row] for row in top.tolist()])
-    subjects = (weights * says_nothing).sum(axis=1) < _EMPTY_SHARE * weights.sum(axis=1)
-    if features is not None:
-        everywhere = under_review(beta, terms, features)
-        led = np.isin([terms[term] for term in top[:, 0]], everywhere)
-        subjects &= ~led | (weights[:, 1:].max(axis=1, initial=0) >= _KEY_WORD)
-        empty |= {term + ending for term in everywhere for ending in ("", "s")}
-    for topic, words in enumerate(word_lists(names)):
-        subjects[topic] &= not empty.issuperset(words)
-    return subjects
+    emptiness = sum(weight for term, weight in top.items() if empty.issuperset(term.split()))
+    return emptiness >= _EMPTY_SHARE or empty.issuperset(word_lists([name])[0])
 
 
-def under_review(beta: np.ndarray, terms: Sequence[str], features: PassageFeatures) -> list[str]:
+def is_context(name: str, top: dict[str, float], proper: Collection[str], reviewed: Collection[str]) -> bool:
+    """Whether it is led by the word for the thing under review, or made of `proper` names.
+
+    Neither holds where a word of its name says which sort, as in "cancelled flights" and "Thai food".
+    """
+    is_proper = sum(weight for term, weight in top.items() if term in proper) >= _PROPER_SHARE
+    *firsts, last = name.split()
+    if firsts and last.islower():
+        return is_proper and last in reviewed
+    return is_proper or next(iter(top)) in reviewed
+
+
+def common_terms(terms: Sequence[str], features: PassageFeatures, least: float) -> list[str]:
+    """Those that over this share of the texts hold."""
+    n_texts = (summing(features.passages.offsets) @ features.terms).getnnz(axis=0)
+    return list(compress(terms, n_texts > least * np.count_nonzero(features.passages.lengths)))
+
+
+def under_review(beta: np.ndarray, terms: Sequence[str], features: PassageFeatures) -> set[str]:
     """The terms that nearly every text and many topics speak of, such as "hotel" in reviews of hotels."""
-    widespread = np.flatnonzero((beta > 0.01).sum(axis=0) >= max(len(beta) / 5, 3))
-    texts = summing(features.passages.offsets) @ features.terms[:, widespread]
-    everywhere = texts.getnnz(axis=0) > _NEARLY_ALL * np.count_nonzero(features.passages.lengths)
-    return [terms[term] for term in widespread[everywhere]]
+    in_many_topics = (beta > 0.01).sum(axis=0) >= max(len(beta) / 5, 3)
+    return set(compress(terms, in_many_topics)).intersection(common_terms(terms, features, _NEARLY_ALL))
+
+
+def fills_its_texts(features: PassageFeatures, strengths: sparse.csr_matrix) -> np.ndarray:
+    """By topic: whether it takes up most of the texts that raise it, and so is what they are about.
+
+    A brand does in answers to "Which brand do you use?", and a country does in news. In a review, neither.
+    """
+    passages = features.passages
+    tokens = summing(passages.offsets, passages.sizes)
+    lengths = np.asarray(tokens.sum(axis=1)).ravel().clip(min=1)
+    shares = (1 / lengths) @ (tokens @ strengths.astype(bool))
+    return shares >= _MOST_OF_A_TEXT * raised(passages, strengths).getnnz(axis=0).clip(min=1)

@@ -3,20 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from itertools import combinations, filterfalse, islice
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ntma.text.language import word_class
+from ntma.text.language import language_of_each, word_class
 from ntma.text.phrases import NOUN_FROM, USUAL_SHARE, Phrases
 from ntma.text.tokens import spell, split_words
-from ntma.topics.features import PassageFeatures, unit
+from ntma.topics.features import PassageFeatures, Space, unit
 
 _PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
 _SHORTLIST, _PAIRED = 14, 6
+_FEWEST_TO_NAME = 3  # passages in the names' language, or a topic is named in its own
+_HALF_SAID, _MOSTLY_SAID = 0.4, 0.7
 _SYNONYMS = 0.65  # the cosine from which a second phrase adds nothing
 _RELATED = 0.4  # and below which "X and Y" starts to read as two things
 _MOST_WORDS, _MOST_HEADING_WORDS, _HEADING_PARTS = 3, 5, 3  # a pair's words; a heading's, and its topics
@@ -27,14 +29,34 @@ _COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15
 # What counts against it: nearness to another topic, and being a pair, bare sentiment, rare or no noun.
 _RIVAL, _PAIR, _SENTIMENT, _RARE, _NO_NOUN = 0.5, 0.09, 0.6, 0.3, 0.1
 _UNRELATED, _LONG_PAIR, _VAGUE = 0.7, 0.05, 0.1
-_SAME_HEAD = 0.05  # for a pair such as "Bus and train fares", as either alone would be too narrow
 _SURE_NOUN = 0.55
 
 WORDS_IN_A_NAME = 3
+_SPELLED = 2_000  # texts, and characters of each, that show how words are written
 _ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
 _STEM_LENGTH, _SHORTEST_ROOT = 5, 4
 # Only after a small letter does a capital say something: not at a sentence's start, nor in a shouted line.
 _IN_A_SENTENCE = re.compile(r"(?<=[^\W\d_]),? (?=(\w+)(?: (\w+))?)")
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What it takes to put the passages of some texts into words."""
+
+    texts: Sequence[str] | pd.Series
+    space: Space
+    read: Callable[[list[str]], PassageFeatures]  # new texts, in that space
+    languages: Sequence[str]  # names are in the first
+    ignored: Collection[str] = ()
+    understood: Collection[str] = ()  # such as "hotel" in reviews of hotels: a name, but no part of one
+
+    @property
+    def can_judge(self) -> bool:
+        """Whether a name can be checked against a passage.
+
+        That takes an encoder. And where each text keeps to one subject, few of its passages say which.
+        """
+        return self.space.kind == "meaning" and bool(self.space.context[0] < 1)
 
 
 @dataclass(frozen=True)
@@ -56,40 +78,46 @@ class TopicName:
     short: str  # as it stands in a heading: half of a pair, with no capital for coming first
     words: frozenset[int] = frozenset()  # of `short`
     is_mixed: bool = False  # the topic has no one subject, and the name only lists some of its words
+    phrases: tuple[str, ...] = ()  # the one, or the pair, that it is made of
+    listing: str = ""  # some of the topic's phrases, for where no one name fits
+
+    def as_mixed(self) -> "TopicName":
+        return replace(self, text=self.listing or self.text, is_mixed=True)
+
+    @classmethod
+    def given(cls, text: str, language: str) -> "TopicName":
+        """One that is not from the texts."""
+        short = re.split(rf" {_conjunction([language])} |[和と]", text)[0]
+        return cls(text, short if language == "de" else short[:1].lower() + short[1:])
 
 
 def name_topics(
-    texts: Sequence[str] | pd.Series,
-    features: PassageFeatures,
-    strengths: sparse.csr_matrix,
-    read: Callable[[list[str]], PassageFeatures],
-    languages: Sequence[str] | str,
-    *,
-    ignored: Collection[str] = (),
-    understood: Collection[str] = (),
-    taken: Collection[str] = (),
-    coverage_weight: float = 1.0,
+    wording: Wording, features: PassageFeatures, strengths: sparse.csr_matrix, taken: Collection[str] = ()
 ) -> list[TopicName]:
     """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets".
 
     A name is a noun phrase of the topic's passages that many of them hold, few others do, and whose meaning
-    lies near the topic's. `read` gives the features of new texts. The `understood` words, such as "hotel"
-    in reviews of hotels, go without saying: they can be a name, but no part of one.
+    lies near the topic's.
     """
-    languages, counted = split_words(languages), sparse.csc_matrix(strengths > 0)
-    picked, places = _sample(features, counted)
-    passages, position = features.passages, pd.Index(places)
-    whole = pd.Series(texts).iloc[passages.rows[places]]
+    languages = wording.languages
+    passages = features.passages
+    counted = sparse.csc_matrix(strengths > 0)
+    picked, places = sample_passages(features, counted)
+    position = pd.Index(places)
+    whole = pd.Series(wording.texts).iloc[passages.rows[places]]
+    in_first_language = places[language_of_each(whole, languages) == languages[0]]
     spans = zip(whole, passages.starts[places], passages.ends[places], strict=True)
-    phrases = Phrases([text[start:end] for text, start, end in spans], languages, split_words(ignored))
+    phrases = Phrases(
+        [text[start:end] for text, start, end in spans], languages, split_words(wording.ignored)
+    )
 
     inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
     everywhere = phrases.in_texts.getnnz(axis=0)
-    is_understood = phrases.holding(understood)
+    is_understood = phrases.holding(wording.understood)
     shortlists = [
         _shortlist(
             phrases,
-            position.get_indexer(own),
+            position.get_indexer(_preferring(own, in_first_language)),
             inside[topic].toarray()[0] / (everywhere + 1),
             is_understood,
             languages[0],
@@ -97,10 +125,13 @@ def name_topics(
         for topic, own in enumerate(picked)
     ]
     distinct = sorted({name.text for names in shortlists for name in names})
-    meanings = dict(zip(distinct, read(distinct).document_vectors(), strict=True)) if distinct else {}
+    meanings = dict(zip(distinct, wording.read(distinct).document_vectors(), strict=True)) if distinct else {}
     sums = np.array([features.vectors[own].sum(axis=0, dtype=np.float32) for own in picked])
     directions, conjunction = unit(sums), _conjunction(languages)
     scattered = _scattered(sums, np.array([*map(len, picked)]))
+
+    # Few clauses of a long text hold any one phrase, and a rare one such as "Italy" would name the war.
+    coverage_weight = 3 if wording.space.kind == "terms" else 1
 
     def score(name: _Name, topic: int) -> float:
         nearness = directions @ meanings[name.text]
@@ -112,11 +143,12 @@ def name_topics(
             + name.merit
         )
 
-    options, mixed = [], {}
+    options, mixed, listings = [], {}, []
     for topic, names in enumerate(shortlists):
         names.sort(key=lambda name: -score(name, topic))
+        listings.append(_mixed(names, languages[0]).text if names else "")
         if names and names[0].holders.mean() < _FEW_HOLD and (scattered[topic] or names[0].is_vague):
-            mixed[topic] = _mixed(names)
+            mixed[topic] = _mixed(names, languages[0])
             continue
         for first, second in combinations(names[:_PAIRED], 2):
             likeness = float(meanings[first.text] @ meanings[second.text])
@@ -125,7 +157,8 @@ def name_topics(
                 names.append(pair)
         options += [(score(name, topic), topic, name) for name in names]
     options += [(-np.inf, topic, name) for topic, name in mixed.items()]
-    return _distinct(options, len(picked), mixed, taken)
+    chosen = _distinct(options, len(picked), mixed, taken)
+    return [replace(name, listing=listing) for name, listing in zip(chosen, listings, strict=True)]
 
 
 def name_heading(members: Sequence[TopicName], languages: Sequence[str] | str) -> str:
@@ -154,16 +187,24 @@ def _scattered(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return likeness < _SCATTERED * np.median(likeness)
 
 
-def _mixed(names: list[_Name]) -> _Name:
+def _mixed(names: list[_Name], language: str) -> _Name:
     listed: list[_Name] = []
     for name in names:
         if len(listed) < WORDS_IN_A_NAME and not any(_shared_words(name.text, old.text) for old in listed):
             listed.append(name)
     words = frozenset().union(*(name.words for name in listed))
-    return _Name(f"Mixed: {', '.join(name.text for name in listed)}", words, listed[0].holders, 0, 0)
+    opening = next(iter(word_class("mixed", language)), "mixed").capitalize()
+    return _Name(f"{opening}: {', '.join(name.text for name in listed)}", words, listed[0].holders, 0, 0)
 
 
-def _sample(features: PassageFeatures, counted: sparse.csc_matrix) -> tuple[list[np.ndarray], np.ndarray]:
+def _preferring(places: np.ndarray, preferred: np.ndarray) -> np.ndarray:
+    kept = places[np.isin(places, preferred)]
+    return kept if len(kept) >= _FEWEST_TO_NAME else places
+
+
+def sample_passages(
+    features: PassageFeatures, counted: sparse.csc_matrix
+) -> tuple[list[np.ndarray], np.ndarray]:
     """Some passages of each topic, and all of these with some others. The rows' order has no say."""
     marks = pd.util.hash_array(
         features.vectors[:, :8].sum(axis=1, dtype=np.float64) + features.passages.sizes
@@ -228,7 +269,15 @@ def _shortlist(
             uses=counts[phrase] * (is_short and not phrases.is_empty[phrase]),
         )
 
-    best = [phrase for phrase in np.argsort(-rough, kind="stable")[:_SHORTLIST] if rough[phrase] > 0]
+    def overstates(phrase: int) -> bool:
+        """As "comfortable seating" does, where most passages only say "seating"."""
+        shares = words[:, sorted(phrases.words[phrase])].getnnz(axis=0) / len(own)
+        if phrases.has_verdict[phrase] and phrases.sizes[phrase] > 1:
+            return shares.min() < _MOSTLY_SAID
+        return shares.min() < _HALF_SAID * shares.max()
+
+    ranked = np.argsort(-rough, kind="stable")[: np.count_nonzero(rough > 0)]
+    best = [*islice(filterfalse(overstates, ranked), _SHORTLIST)]
     names = [*map(name, best)]
     nouns = can_join & (phrases.sizes == 1)
     for phrase, quality in zip(best[:3], names[:3], strict=True):
@@ -263,12 +312,6 @@ def _paired(first: _Name, second: _Name, likeness: float, conjunction: str) -> _
     if len(words) > _MOST_WORDS:
         return None
     merit = (first.merit + second.merit) / 2
-    kind, _, head = first.text.rpartition(" ")
-    fewer, more = sorted((first.uses, second.uses))
-    share_a_head = kind and len(words) == _MOST_WORDS and second.text.endswith(f" {head}")
-    if share_a_head and fewer >= max(more / 3, 0.04 * len(holders), 3):
-        text = spell([kind, conjunction, second.text])  # "Indian and Thai food"
-        return _Name(text, words, holders, merit + _SAME_HEAD, first.nounness, parts=(first, second))
     smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
     if (
         first.words & second.words
@@ -293,7 +336,10 @@ def _distinct(
     for _, topic, name in sorted(options, key=lambda option: -option[0]):
         if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
             short = name.parts[0] if name.parts else name
-            chosen[topic] = TopicName(_capitalised(name.text), short.text, short.words, topic in mixed)
+            phrases = tuple(part.text for part in name.parts or [name])
+            chosen[topic] = TopicName(
+                _capitalised(name.text), short.text, short.words, topic in mixed, phrases
+            )
             used.update((name.words, name.text.lower()))
     numbered = (f"Unnamed topic {number + 1}" for number in range(n_topics + len(taken)))
     spare = (TopicName(text, text.lower()) for text in numbered if text.lower() not in used)
@@ -337,6 +383,14 @@ def usual_spellings(terms: Iterable[str], texts: Iterable[str]) -> dict[str, str
         for form, count in forms.items()
         if form != form.lower() and count >= USUAL_SHARE * totals[form.lower()]
     }
+
+
+def capitalised_words(terms: Iterable[str], wording: Wording) -> set[str]:
+    """Those that the texts write as proper names, such as "Heathrow" but not "TV"."""
+    if "de" in wording.languages:  # which writes every noun so
+        return set()
+    spellings = usual_spellings(terms, (text[:_SPELLED] for text in wording.texts[:_SPELLED]))
+    return {term for term, written in spellings.items() if written.istitle()}
 
 
 def _shared_words(first: str, second: str) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import randomized_svd
 
 from ntma.text.passages import Passages
@@ -15,13 +14,16 @@ from ntma.text.vocabulary import Encoded, Vocabulary, count_ids, look_up
 from ntma.topics.features import Space, passage_hashes, summing, unit
 
 _FUNCTION_WORD = 0.6  # its weight among an encoder's states; a subject is named by the other words
-_DIMENSIONS, _IMITATED_DIMENSIONS = 80, 128
-_IMITATION_PENALTY = 20.0
+_DIMENSIONS = 80
 _MOST_GRAMS = 40_000
-_LEAST_CONTEXT, _NGRAM_CONTEXT, _MOST_CONTEXT = 0.15, 0.45, 1.5
-_TERM_CONTEXT = 3.0  # a clause has a term or two, which alone say little
-_CHANCE_COHERENCE, _CONTEXT_GAIN = 0.06, 7.0
-_BOILERPLATE_SHARE, _BOILERPLATE_TEXTS, _MOST_BOILERPLATE = 0.03, 10, 12
+# The weight of the whole text beside a passage. A clause has a term or two, which alone say little.
+_CONTEXT = {"meaning": 0.15, "characters": 0.45, "terms": 3.0}
+_MOST_CONTEXT = 1.5
+_CHANCE_COHERENCE = 0.06
+_CONTEXT_GAIN = 7.0
+_BOILERPLATE_SHARE = 0.03  # of the texts
+_BOILERPLATE_TEXTS = 10
+_MOST_BOILERPLATE = 12  # passages
 
 
 def fit_space(
@@ -30,32 +32,25 @@ def fit_space(
     vocabulary: Vocabulary,
     *,
     ignored: Collection[str] = (),
-    cheap: bool = False,
     term_vectors: np.ndarray | None = None,
     seed: int = 0,
 ) -> Space:
-    """Of `term_vectors` if given, else of the states if there are any, else of character n-grams.
-
-    With `cheap`, the n-grams learn to imitate the states, so that the space needs no encoder.
-    """
+    """Of `term_vectors` if given, else of the states if there are any, else of character n-grams."""
     words = vocabulary.words
     heeded = np.array([word not in ignored for word in words], dtype=np.float32)
     zero = np.zeros(1, np.float32)
     idf = inverse_document_frequency(encoded.term_counts)
     space = Space(heeded * vocabulary.content, idf, _boilerplate(encoded, passages), zero, zero)
-    context = _NGRAM_CONTEXT
     if term_vectors is not None:
-        space, context = replace(space, table=term_vectors.astype(np.float16)), _TERM_CONTEXT
+        space = replace(space, table=term_vectors.astype(np.float16))
     elif encoded.states is None:
-        space = _with_ngrams(space, encoded, passages, words, None, seed)
+        space = _with_ngrams(space, encoded, passages, words, seed)
     else:
-        of_states = replace(space, word_weights=heeded * np.where(vocabulary.content, 1, _FUNCTION_WORD))
-        sums = of_states.sums(encoded, passages, words) if cheap else None
-        space = _with_ngrams(space, encoded, passages, words, sums, seed) if cheap else of_states
-        context = _LEAST_CONTEXT
+        space = replace(space, word_weights=heeded * np.where(vocabulary.content, 1, _FUNCTION_WORD))
     sums = space.sums(encoded, passages, words)
     space = replace(space, centre=_centre(sums))
-    if encoded.states is not None and term_vectors is None:
+    context = _CONTEXT[space.kind]
+    if space.kind == "meaning":
         context += _CONTEXT_GAIN * max(_coherence(space, sums, passages) - _CHANCE_COHERENCE, 0)
         context = min(context, _MOST_CONTEXT)
     return replace(space, context=zero + context)
@@ -105,10 +100,8 @@ def _boilerplate(encoded: Encoded, passages: Passages) -> np.ndarray:
     return np.array(found, dtype=np.int64)
 
 
-def _with_ngrams(
-    space: Space, encoded: Encoded, passages: Passages, words: list[str], goal: np.ndarray | None, seed: int
-) -> Space:
-    """A vector for each common n-gram: by latent semantic analysis, or so as to add up to `goal`."""
+def _with_ngrams(space: Space, encoded: Encoded, passages: Passages, words: list[str], seed: int) -> Space:
+    """A vector for each common n-gram, by latent semantic analysis."""
     word_counts, hashes, offsets = space.word_ngrams(encoded, passages, words)
     grams, columns = np.unique(hashes, return_inverse=True)
     by_text = summing(passages.offsets) @ word_counts
@@ -119,29 +112,7 @@ def _with_ngrams(
     ngrams = count_ids(look_up(grams, hashes), offsets, len(grams))
     counts = sparse.csr_matrix(by_text @ ngrams)
     idf = inverse_document_frequency(counts)
-    if goal is None:
-        both = sparse.vstack([tfidf(counts, idf), tfidf(word_counts @ ngrams, idf)], format="csr")
-        _, sizes, directions = randomized_svd(
-            both, min(_DIMENSIONS, *both.shape), n_iter=2, random_state=seed
-        )
-        table = idf[:, None] * directions.T * np.sqrt(sizes / max(sizes[0], 1e-9))
-    else:
-        table = _imitation(word_counts, ngrams, goal)
+    both = sparse.vstack([tfidf(counts, idf), tfidf(word_counts @ ngrams, idf)], format="csr")
+    _, sizes, directions = randomized_svd(both, min(_DIMENSIONS, *both.shape), n_iter=2, random_state=seed)
+    table = idf[:, None] * directions.T * np.sqrt(sizes / max(sizes[0], 1e-9))
     return replace(space, grams=grams, table=(table / np.abs(table).max(initial=1e-9)).astype(np.float16))
-
-
-def _imitation(word_counts: sparse.csr_matrix, ngrams: sparse.csr_matrix, goal: np.ndarray) -> np.ndarray:
-    """Ridge regression from a passage's n-grams to the main directions of the encoder's vector for it."""
-    goal = unit(goal) - _centre(goal) * np.any(goal, axis=1, keepdims=True)
-    goal = goal @ np.linalg.eigh(goal.T @ goal)[1][:, -_IMITATED_DIMENSIONS:]
-    lengths = np.sqrt(np.asarray(word_counts.sum(axis=1)).ravel().clip(min=1))
-    word_counts = sparse.csr_matrix(sparse.diags(1 / lengths) @ word_counts, dtype=np.float32)
-    products, shape = sparse.csr_matrix(word_counts.T @ word_counts), (ngrams.shape[1], goal.shape[1])
-    diagonal = np.repeat(ngrams.T @ products.diagonal() + _IMITATION_PENALTY, shape[1]).astype(np.float32)
-
-    def normal(table: np.ndarray) -> np.ndarray:
-        return (ngrams.T @ (products @ (ngrams @ table.reshape(shape)))).ravel() + _IMITATION_PENALTY * table
-
-    system = LinearOperator((len(diagonal), len(diagonal)), normal, dtype=np.float32)
-    wanted = (ngrams.T @ (word_counts.T @ goal)).ravel()
-    return cg(system, wanted, maxiter=25, M=sparse.diags(1 / diagonal))[0].reshape(shape)

@@ -17,10 +17,11 @@ def test_planted_topics_are_coherent_exclusive_and_stable(editable):
     assert table["coherence"].min() > 0.2
     assert table["exclusivity"].min() > 0.7
     assert table["flags"].tolist() == [[]] * 4
-    assert (overall.stability, overall.stability_runs, overall.diversity) == (1, 4, 1)
+    assert overall.stability > 0.98
+    assert (overall.stability_runs, overall.diversity) == (4, 1)
     assert 12 < overall.perplexity < 30
     editable.merge([0, 1])
-    assert editable.topic_quality()["stability"].tolist() == pytest.approx([1] * 3)
+    assert editable.topic_quality()["stability"].tolist() == pytest.approx([1] * 3, abs=0.02)
 
 
 def test_quality_is_measured_once_for_each_state_of_the_topics(editable, monkeypatch):

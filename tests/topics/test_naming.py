@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import ntma
-from ntma.topics.kinds import is_subject
-from ntma.topics.naming import TopicName, name_heading, name_topics
+from ntma.topics.naming import TopicName, Wording, name_heading, name_topics
 
 
 def sentences(*parts):
@@ -33,10 +32,11 @@ def model():
     return ntma.TopicModel(5, preset="offline", settings={"max_steps": 1}).fit(TEXTS)
 
 
-def names(model, texts=TEXTS, owners=OWNERS, n_topics=5, language="en", **keywords):
+def names(model, texts=TEXTS, owners=OWNERS, n_topics=5, language="en", taken=(), **keywords):
     features = model.read_passages(texts)
     strengths = sparse.csr_matrix(np.eye(n_topics)[np.asarray(owners, dtype=int)[features.passages.rows]])
-    found = name_topics(texts, features, strengths, model.read_passages, language, **keywords)
+    wording = Wording(texts, model.fitted_.mentions.space, model.read_passages, language.split(), **keywords)
+    found = name_topics(wording, features, strengths, taken)
     return [name.text for name in found]
 
 
@@ -68,10 +68,10 @@ def test_what_goes_without_saying_is_no_part_of_a_name():
 
 
 def test_names_are_nouns_that_cover_their_topics():
-    fares = sentences("the bus fares are|the train fares are", "steep|rising|unfair|odd")
+    fares = sentences("the bus fares are|the train fares are|the tram fares are", "steep|rising|unfair|odd")
     quality = [*sentences("they were very efficient", "today|again|too|there"), "such efficiency"]
     found = named([fares, quality, THEMES["ATM"]])
-    assert found[0] in ("Bus and train fares", "Train and bus fares")
+    assert found[0] == "Fares"
     assert found[1] == "Efficiency"
 
 
@@ -113,19 +113,23 @@ def test_no_contact_or_markup_becomes_a_name(model):
     assert names(model, texts, [0, 0, 0], 1) == ["Refund"]
 
 
-def test_the_thing_under_review_is_no_subject(model):
-    terms = np.array(model.terms_)
-    beta = np.array([terms == "showers", terms == "toilets", terms == "atm"]) + 0.2 * (terms == "card")
+def test_a_name_carries_no_verdict_that_most_of_its_passages_lack():
+    comfortable = sentences("the comfortable seating was", "there|free|upstairs|taken|blue|new")
+    plain = sentences("the seating was", "hard|gone|red|old|low")
+    assert named([comfortable, THEMES["ATM"]])[0] == "Comfortable seating"
+    assert named([comfortable + plain, THEMES["ATM"]])[0] == "Seating"
 
-    def subjects(texts):
-        return is_subject(
-            beta, terms, ["en"], ["Showers", "Cards", "ATM"], model.read_passages(texts)
-        ).tolist()
 
-    assert subjects([f"{text}, by card" for text in TEXTS]) == [True, False, True]
-    assert subjects(TEXTS) == [True, True, True]
-    beta[2] = 0.05 * (terms == "atm") + 0.2 * (terms == "card")
-    assert subjects([f"{text}, by card" for text in TEXTS]) == [True, False, False]
+def test_a_mixed_corpus_is_named_in_its_first_language():
+    english = sentences(
+        "we think that the breakfast was", "served too late|rather cold|very fresh|far too small"
+    )
+    german = sentences(
+        "ich finde, das Frühstück war", "viel zu spät|leider kalt|sehr frisch|zu klein|zu teuer"
+    )
+    themes = [english + german, THEMES["ATM"]]
+    assert named(themes, language="en de")[0] == "Breakfast"
+    assert named(themes, language="de en")[0] == "Frühstück"
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

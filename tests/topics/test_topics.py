@@ -1,8 +1,7 @@
-"""Finding, describing, splitting and teaching topics, on texts whose themes are known."""
+"""Finding topics on texts whose themes are known."""
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 from ntma.text.passages import cut_passages
 from ntma.text.tokens import tokenize
@@ -12,16 +11,22 @@ from ntma.topics.clusters import join_translations, one_hot
 from ntma.topics.detectors import raised
 from ntma.topics.features import PassageFeatures, summing, unit
 from ntma.topics.finding import count_themes, find_topics, is_by_document, topics_from_beta
-from ntma.topics.teaching import Detector, describe, most_teaching, split, teach
 from tests.corpora import THEMES, clauses, planted
 
 
 class Fit:
     def __init__(self, texts, n_topics=None, names=(), **options):
         self.vocabulary = choose_words(tokenize(texts), WordChoices(["en"]), 5000).vocabulary
-        frame = (lambda space: self.read(names, space)) if names else None
         self.found = find_topics(
-            *self.cut(texts), self.vocabulary, n_topics, most_topics=50, frame=frame, **options
+            *self.cut(texts),
+            self.vocabulary,
+            n_topics,
+            most_topics=50,
+            texts=texts,
+            read=lambda space, texts: self.read(texts, space),
+            languages=["en"],
+            names=names,
+            **options,
         )
         self.features = self.read(texts)
         self.strengths = self.found.detectors.strengths(self.features)
@@ -130,63 +135,6 @@ def test_twin_document_topics_count_once():
     own = np.array([[term in words for term in vocabulary.terms] for words in THEMES.values()])
     beta = np.repeat(own, 3, axis=0) * np.random.default_rng(0).gamma(3, size=(12, own.shape[1])) + 1e-6
     assert count_themes(vocabulary.encode(texts).term_counts, beta / beta.sum(1, keepdims=True)) == 4
-
-
-def test_a_described_topic_catches_texts_of_its_theme_and_a_foreign_one_nothing(fit):
-    none = np.zeros(0, int)
-    detector = describe(fit.features, fit.read(["Rude cashier"]), none)
-    strengths = Detector.from_json(detector.to_json()).strengths(fit.features)
-    caught, worded = (
-        fit.rows(strengths),
-        np.array(["rude" in t.lower() or "cashier" in t.lower() for t in TEXTS]),
-    )
-    assert TRUTH["staff"][caught].all()
-    assert caught[worded].mean() >= 0.8
-    assert not describe(fit.features, fit.read(["Giraffes"]), none).strengths(fit.features).any()
-
-
-@pytest.mark.parametrize(
-    "texts", [["Giraffes", "Rude giraffes"], ["Giraffes", "Tall animals", "Rude giraffes"]]
-)
-def test_an_absent_subject_counts_nothing_though_an_example_shares_a_word(fit, texts):
-    assert not describe(fit.features, fit.read(texts), np.zeros(0, int)).strengths(fit.features).any()
-
-
-def test_with_an_encoder_an_absent_subject_takes_no_passages_of_its_tone_and_counts_once_it_comes():
-    rng = np.random.default_rng(0)
-    tone, subject, other = np.eye(384)[:3]
-
-    def read(texts, meaning):
-        noise = unit(rng.standard_normal((len(texts), 384)))
-        terms = sparse.csr_matrix([[float("terrible" in text)] for text in texts], dtype=np.float32)
-        return PassageFeatures(cut_passages(texts, tokenize(texts)), unit(meaning + noise / 2), terms)
-
-    blame, on_it = read(["terrible food"] * 50, other + tone), read(["deep potholes"] * 20, subject)
-    name, none = read(["terrible potholes"], subject + 0.7 * tone), np.zeros(0, int)
-    detector = describe(blame, name, none)
-    assert not detector.strengths(blame).any()
-    assert detector.strengths(on_it).all()
-
-
-def test_a_split_divides_exactly_the_parents_passages_by_theme(fit):
-    pair = fit.strengths[:, [fit.topic_of(TRUTH[theme]) for theme in ("price", "staff")]].toarray()
-    parts = split(fit.features, pair.max(axis=1)).strengths(fit.features, pair.max(axis=1))
-    assert np.array_equal(parts.sum(axis=1), pair.max(axis=1))
-    assert sorted((parts > 0).sum(axis=0)) == sorted((pair > 0).sum(axis=0))
-
-
-def test_rulings_that_agree_move_nothing_and_rulings_that_differ_move_like_texts(fit):
-    base, rows = fit.strengths[:, fit.topic_of(TRUTH["price"])].toarray().ravel(), np.arange(40)
-    agreed = teach(fit.features, base, rows, fit.rows(base)[rows]).strengths(fit.features, base)
-    assert np.array_equal(agreed > 0, base > 0)
-    wider = TRUTH["price"] | TRUTH["staff"]
-    taught = teach(fit.features, base, rows, wider[rows]).strengths(fit.features, base)
-    assert (fit.rows(taught) == wider)[40:].mean() >= 0.95
-
-
-def test_the_rows_to_review_are_new_and_distinct(fit):
-    rows = most_teaching(fit.features, fit.strengths.toarray(), np.arange(280), 50)
-    assert sorted(rows) == list(range(280, 300))
 
 
 def test_a_theme_is_one_across_languages_and_other_themes_stay_apart():

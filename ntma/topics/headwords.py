@@ -1,0 +1,118 @@
+"""Names that suit answers to any question, such as "Price" or "General praise", and which passages they fit.
+
+`headwords.csv` gives each one's kind, some English cues for the encoder, and its name in nine languages.
+It is model-written. A corpus seldom says "Timing", so its own phrases cannot give such a name.
+"""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ntma.topics.features import PassageFeatures, summing, unit
+from ntma.topics.naming import Wording
+
+_HELD = 0.15  # what it adds to a passage's nearness to hold a name's very words
+_PROPER, _SAME_WORD = 0.45, 0.75
+_REVIEWED = (
+    *(
+        "hotel",
+        "restaurant",
+        "shop",
+        "store",
+        "airline",
+        "flight",
+        "hospital",
+        "bank",
+        "school",
+        "university",
+    ),
+    *("company", "place", "product", "app", "film", "movie", "book", "game", "course", "event", "job"),
+)
+
+
+@dataclass(frozen=True)
+class Headword:
+    kind: str
+    cues: list[str]
+    names: dict[str, str]  # by language
+
+
+@cache
+def headwords() -> list[Headword]:
+    with Path(__file__).with_name("headwords.csv").open(encoding="utf-8", newline="") as file:
+        return [Headword(row.pop("kind"), row.pop("cues").split("|"), row) for row in csv.DictReader(file)]
+
+
+def of_kind(kind: str) -> np.ndarray:
+    """A mask of the headwords."""
+    return np.array([headword.kind == kind for headword in headwords()])
+
+
+class Meanings:
+    """How near some passages are to each headword, and to any other name.
+
+    The topics' space takes away what a corpus has in common, so in reviews of restaurants a pizza is hardly
+    food there. Here half of that is put back.
+    """
+
+    def __init__(self, wording: Wording, vectors: np.ndarray, terms: sparse.csr_matrix) -> None:
+        self._wording = wording
+        self._terms = terms
+        cues, offsets = self._read([headword.cues for headword in headwords()])
+        self._origin = wording.space.uncentred(cues.document_vectors()).mean(axis=0)
+        self.vectors = unit(wording.space.uncentred(vectors) - (self._origin + wording.space.centre) / 2)
+        self._cues = self._directions(cues)
+        self._offsets = offsets
+        self.directions, self.nearness = self._compare(cues, offsets)
+        self.nearest = self.nearness.max(axis=1)
+
+    def of_names(self, names: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """The direction of each name, given as its phrases, and each passage's nearness to it."""
+        return self._compare(*self._read(names))
+
+    def proper_names(self, words: list[str]) -> set[str]:
+        """Those that name a place, a brand or a person, in any script."""
+        nearness = _nearness(self._directions(self._wording.read(words)), self._cues, self._offsets)
+        is_proper = of_kind("context")[nearness.argmax(axis=1)] & (nearness.max(axis=1) >= _PROPER)
+        return set(compress(words, is_proper))
+
+    def things_reviewed(self, words: list[str]) -> set[str]:
+        """Those that name a whole such as people review, in any language."""
+        directions = self._directions(self._wording.read([*words, *_REVIEWED]))
+        cosines = directions[: len(words)] @ directions[len(words) :].T
+        return set(compress(words, cosines.max(axis=1) >= _SAME_WORD))
+
+    def _read(self, names: Sequence[Sequence[str]]) -> tuple[PassageFeatures, np.ndarray]:
+        phrases = [phrase for name in names for phrase in name]
+        return self._wording.read(phrases), np.cumsum([0, *map(len, names)])
+
+    def _directions(self, phrases: PassageFeatures) -> np.ndarray:
+        return unit(self._wording.space.uncentred(phrases.document_vectors()) - self._origin)
+
+    def _compare(self, phrases: PassageFeatures, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        directions = self._directions(phrases)
+        nearness = _nearness(self.vectors, directions, offsets)
+        return unit(summing(offsets) @ directions), nearness + _HELD * self._holding(phrases, offsets)
+
+    def _holding(self, phrases: PassageFeatures, offsets: np.ndarray) -> np.ndarray:
+        """Whether each passage holds all the terms of some phrase of each name."""
+        wanted = (summing(phrases.passages.offsets) @ phrases.terms).astype(bool).astype(np.float32)
+        held = (self._terms.astype(bool) @ wanted.T).toarray()
+        n_terms = wanted.getnnz(axis=1)
+        n_words = summing(phrases.passages.offsets) @ phrases.passages.sizes
+        # One known word of several may mean something else: "hours" is not "opening hours".
+        is_whole = (n_terms > 1) | ((n_terms == 1) & (n_words == 1))
+        return np.maximum.reduceat((held == n_terms) & is_whole, offsets[:-1], axis=1)
+
+
+def _nearness(vectors: np.ndarray, phrases: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """To each run of phrases: half by their mean, and half by the nearest, as "wine" is among drinks."""
+    to_mean = vectors @ unit(summing(offsets) @ phrases).T
+    to_nearest = np.maximum.reduceat(vectors @ phrases.T, offsets[:-1], axis=1)
+    return (to_mean + to_nearest) / 2
