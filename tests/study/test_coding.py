@@ -171,26 +171,154 @@ def test_a_row_drawn_at_random_is_no_example_even_before_its_review(study):
     assert study.preview_topic("Parking", rows=[row]).equals(study.preview_topic("Parking"))
 
 
-def test_a_retrain_copes_with_shared_names_and_keeps_splits_rulings_and_report_limits(study, tmp_path):
-    parking = study.add_topic("Parking", query="garage")
-    with pytest.raises(InputError, match="already a topic called"):
-        study.add_topic("parking")
+def test_a_retrain_keeps_the_documents_of_added_and_split_topics_and_report_limits(study, tmp_path):
+    study.add_topic("Garage", query="garage", strictness=1.3)
     parent = raised_by(study, 0)[0]
     study.review(0, [])
     study.review(1, [parent])
-    part = study.split(parent, 2)[0]
-    study.rename(part, "parking")
+    study.split(parent, 2)
     study.save_report_choices({"include_text": False, "columns": ["region"], "quotes": {"0": [1]}})
-    again = study.retrain(tmp_path / "again")
-    assert again.topics["name"].tolist()[:3] == study.topics["name"].loc[parking:].tolist()
-    assert again.mentioned[0].iloc[-N_PARKING:].mean() > 0.9
+    again = study.retrain(tmp_path / "again", random_state=1, ignore_words=["ticket"])
+    before, after = (each.mentioned.rename(columns=each.topic_names) for each in (study, again))
+    made = study.topics.query("origin != 'trained'")["name"]
+    pd.testing.assert_frame_equal(after[made], before[made])
+    assert len(again.topics) == len(study.topics)
     assert raised_by(again, 0) == []
     assert again.notes == study.notes
-    assert (
-        again.topics["name"][raised_by(again, 1)].tolist()
-        == study.topics["name"][raised_by(study, 1)].tolist()
-    )
     assert again.report_choices == {"include_text": False, "columns": ["region"]}
+    assert np.mean(again.model.mentions(again.corpus.texts) == again.mentioned.to_numpy()) > 0.995
+
+
+def test_an_added_topic_carries_over_to_other_texts(study, tmp_path):
+    study.add_topic("Garage", query="garage")
+    study.review(0, [])
+    other = Study.train(corpus_of(answers(seed=5)[0]), tmp_path / "other", names_from=study.folder, **QUICK)
+    caught = other.mentioned.rename(columns=other.topic_names)["Garage"]
+    assert caught.iloc[-N_PARKING:].mean() > 0.9 > 0.02 > caught.iloc[:-N_PARKING].mean()
+    assert "1 of 1 rulings were on texts that are not in this study" in other.notes[-1]
+
+
+def test_no_edit_gives_a_topic_the_name_of_another(study):
+    taken = study.topic_names[0].upper()
+    for edit in (
+        lambda: study.add_topic(taken),
+        lambda: study.rename(1, taken),
+        lambda: study.merge([1, 2], taken),
+        lambda: study.edit_topic(1, name=taken),
+    ):
+        with pytest.raises(InputError, match="already a topic called"):
+            edit()
+    study.edit_topic(0, name=taken, description="All of it", heading="", kind="context")
+    assert study.topics.loc[0, ["name", "description", "kind"]].tolist() == [taken, "All of it", "context"]
+    assert len(study.history) == 1
+
+
+def parking_rows(study, topic):
+    rows = study.documents.index[-N_PARKING:]
+    return rows[~study.mentioned.loc[rows, topic]]
+
+
+def test_a_confirmation_moves_nothing_and_a_correction_only_the_topic_that_it_corrects(study):
+    staff = topic_of(study, "staff")
+    study.split(topic_of(study, "billing"), 2)
+    rows = parking_rows(study, staff)
+    for row in rows[:4]:
+        n_moved = study.review(row, {staff, *raised_by(study, row)})
+        moved = study.moved_by_last_edit()
+        assert moved["row"].nunique() == n_moved
+        assert set(moved["topic"]) <= {staff}
+        assert set(moved["row"]) <= set(rows)
+    assert study.mentioned.loc[rows[4:], staff].any()
+    assert [study.review(row, raised_by(study, row)) for row in [*range(20, 30), rows[0]]] == [0] * 11
+
+
+def test_a_locked_topic_follows_rulings_and_learns_nothing(study):
+    staff = topic_of(study, "staff")
+    rows = parking_rows(study, staff)
+    study.lock(staff)
+    assert [study.review(row, {staff, *raised_by(study, row)}) for row in rows[:6]] == [0] * 6
+    assert study.mentioned.loc[rows, staff].sum() == 6
+
+
+def test_a_text_that_is_corrected_back_has_taught_nothing(study, trained):
+    own = raised_by(study, 10)
+    study.review(10, set(study.topic_ids) - set(own))
+    study.review(10, own)
+    pd.testing.assert_frame_equal(study.mentioned, trained.mentioned)
+
+
+def test_after_reviews_a_merge_is_the_union_of_its_topics(study):
+    staff, billing = topic_of(study, "staff"), topic_of(study, "billing")
+    for row in [*parking_rows(study, staff)[:5], *range(20, 30)]:
+        study.review(row, {staff} ^ set(raised_by(study, row)))
+    added = study.add_topic("Parking", query="garage")
+    study.set_strictness(billing, 1.5)
+    union = study.mentioned[[staff, billing, added]].any(axis=1)
+    merged = study.merge([staff, billing, added])
+    assert Study.open(study.folder).mentioned[merged].equals(union)
+
+
+def test_after_a_wave_undo_restores_every_row_and_removing_it_restores_the_study(study):
+    staff = topic_of(study, "staff")
+    for row in parking_rows(study, staff)[:3]:
+        study.review(row, [staff])
+    first = study.mentioned
+    study.add_wave(corpus_of(answers(150, 1)[0]))
+    both = study.mentioned
+    assert both.iloc[:300].equals(first)
+    study.review(440, [staff])
+    study.undo()
+    assert Study.open(study.folder).mentioned.equals(both)
+    study.redo()
+    study.remove_wave()
+    assert study.mentioned.equals(first)
+    assert len(study.history) == 3
+
+
+def test_a_second_tab_cannot_overwrite_a_ruling_that_it_has_not_seen(study):
+    seen = study.revision
+    Study.open(study.folder).review(0, [])
+    with pytest.raises(InputError, match="reviewed elsewhere"):
+        study.review(COPY, [0], seen=seen)
+    study.review(1, [0], seen=seen)
+    assert raised_by(study, 0) == []
+
+
+def test_skipped_random_rows_make_way_for_others(study):
+    skipped = []
+    for _ in range(5):
+        skipped += study.to_review(1, checking=True, skip=skipped).tolist()
+    assert len(set(skipped)) == 5
+    assert all(map(study.is_random, skipped))
+
+
+def test_strictness_narrows_and_widens_a_count_as_its_preview_showed(study, trained):
+    counts = []
+    for strictness in (0.25, 1, 1.8):
+        preview = study.preview_strictness(0, strictness)
+        study.set_strictness(0, strictness)
+        assert set(preview["row"]) == set(np.flatnonzero(study.mentioned[0]))
+        assert study.model.mentions(study.corpus.texts)[:, 0].sum() == pytest.approx(
+            len(set(preview["row"])), abs=2
+        )
+        counts.append(study.topics.at[0, "mentions"])
+    assert counts[0] > counts[1] == trained.topics.at[0, "mentions"] > counts[2]
+    with pytest.raises(InputError, match="strictness from"):
+        study.set_strictness(0, 0)
+
+
+def test_a_sub_code_counts_only_texts_of_its_parent(study):
+    billing = topic_of(study, "billing")
+    topic = study.add_topic("Voucher", within=billing)
+    counted = study.mentioned[topic]
+    says = study.documents["text"].str.contains("voucher", case=False)
+    assert study.mentioned.loc[counted, billing].all()
+    assert counted[says].mean() > 0.5
+    assert counted.sum() < min(2 * says.sum(), study.topics.at[billing, "mentions"])
+    assert study.topics.at[topic, "within"] == billing
+    assert study.topics.at[topic, "heading"] == study.topics.at[billing, "heading"]
+    row = counted.idxmax()
+    assert row not in set(study.preview_topic("Voucher", within=billing, counterexamples=[row])["row"])
 
 
 def test_a_ruling_outlasts_a_split_whatever_the_parts_are_taught(study):
@@ -203,7 +331,8 @@ def test_a_ruling_outlasts_a_split_whatever_the_parts_are_taught(study):
     assert study.mentioned.loc[rows[0], parts].any()
 
 
-def test_a_topic_merged_with_a_later_one_is_no_longer_checked(study, tmp_path):
+def test_a_topic_merged_with_a_later_one_is_no_longer_checked(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("ntma.study.checks.PAYS_FROM", 20)
     for row in study.to_review(20, checking=True):
         study.review(row, raised_by(study, row))
     study.merge([0, study.add_topic("Parking", query="garage")])
@@ -242,7 +371,8 @@ def test_rulings_teach_similar_documents(study):
     assert before < 12 <= study.mentioned.loc[rows[10:], staff].sum()
 
 
-def test_random_rows_measure_the_error_and_teach_nothing(study):
+def test_random_rows_measure_the_error_and_teach_nothing(study, monkeypatch):
+    monkeypatch.setattr("ntma.study.checks.PAYS_FROM", 4)
     rows, before = study.to_review(20), study.mentioned
     assert len(set(rows)) == 20
     assert study.answers[rows].all()
@@ -269,7 +399,7 @@ def test_rows_coded_with_the_outcome_in_view_leave_its_tests_but_not_the_counts(
     assert study.compare("region").n == study.mentions().n == study.n_answers
 
 
-def test_a_retrain_carries_every_edit_and_makes_added_topics_its_own(study, tmp_path):
+def test_a_retrain_carries_every_edit(study, tmp_path):
     delivery, billing, staff, website = (topic_of(study, theme) for theme in THEMES)
     parking = study.add_topic("Parking", "The garage and its ticket machine", query="barrier")
     study.set_heading([staff], "People")
@@ -278,11 +408,11 @@ def test_a_retrain_carries_every_edit_and_makes_added_topics_its_own(study, tmp_
     study.hide(website)
     again = study.retrain(tmp_path / "again", random_state=1)
     topics = again.all_topics
-    assert topics.loc[0, ["name", "origin"]].tolist() == ["Parking", "trained"]
+    assert topics.loc[4, ["name", "origin"]].tolist() == ["Parking", "added"]
     assert topics.set_index("name")["members"].map(len)["Orders"] == 2
     assert set(topics.loc[topics["hidden"], "words"].item()[:5]) <= set(THEMES["website"].split())
     assert again.topics.at[topic_of(again, "staff"), "heading"] == "People"
-    assert raised_by(again, 0) == [0, topic_of(again, "staff")]
+    assert raised_by(again, 0) == [topic_of(again, "staff"), 4]
     assert again.notes == study.notes
 
     study.rename(staff, "Our people")
