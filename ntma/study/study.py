@@ -41,6 +41,7 @@ from ntma.study import (
     provenance,
     reviewing,
     search,
+    specifics,
     store,
     summaries,
     taking,
@@ -626,6 +627,15 @@ class Study:
         )
         source = asked.source(seen)  # slow, so not under the lock
         before, _ = self._edit(lambda now: asked.edit(now, source, outcome_seen))
+        return len(before.curation.frame.kept_as)
+
+    def specifics(self, topic: int) -> pd.DataFrame:
+        """The topic's few specific complaints and praises: name, tone, mentions, rows and a quote."""
+        return specifics.table(self._snapshot, topic)
+
+    def add_specific(self, topic: int, name: str, tone: str, *, seen: Revision | None = None) -> int:
+        """Make one of `specifics` a sub-code, with the same count. Returns its id."""
+        before, _ = self._edit(lambda now: specifics.addition(now, topic, name, tone), [topic], seen)
         return len(before.curation.frame.kept_as)
 
     def preview_split(self, topic: int, n_parts: int | None = None) -> pd.DataFrame:

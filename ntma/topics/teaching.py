@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ntma.topics.clusters import find_themes, neighbour_graph
 from ntma.topics.detectors import fit_detectors
-from ntma.topics.features import SHARED_TERMS, PassageFeatures, unit
+from ntma.topics.features import SHARED_TERMS, PassageFeatures, summing, unit
 
 _SAMPLE = 3_000
 _MOST_PARTS = 5
@@ -34,12 +34,16 @@ class Detector:
     term_weights: np.ndarray
     bias: float
     base_weight: float = 0.0
+    context: float = 0.0  # the weight of the whole text, beside the passage
 
     def scores(self, features: PassageFeatures, base: np.ndarray | None = None) -> np.ndarray:
         """(P,). A passage counts from 1 up."""
         by_term = np.zeros(features.terms.shape[1], np.float32)
         by_term[self.terms] = self.term_weights
-        scores = products(features, self.weights) + features.terms @ by_term + np.float32(self.bias)
+        scores = products(features, self.weights) + features.terms @ by_term
+        if self.context:
+            scores += np.float32(self.context) * text_means(features, scores)
+        scores += np.float32(self.bias)
         if base is not None:
             scores += np.float32(self.base_weight) * (base > 0)
         return scores * features.has_content
@@ -56,7 +60,15 @@ class Detector:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         weights = np.array(saved["weights"], np.float32)
         term_weights = np.array(saved["term_weights"], np.float32)
-        return cls(weights, np.array(saved["terms"], int), term_weights, saved["bias"], saved["base_weight"])
+        terms = np.array(saved["terms"], int)
+        return cls(weights, terms, term_weights, saved["bias"], saved["base_weight"], saved.get("context", 0))
+
+
+def text_means(features: PassageFeatures, values: Any) -> Any:
+    """For each passage, the mean of these values over its text, by the passages' sizes."""
+    passages = features.passages
+    totals = np.bincount(passages.rows, passages.sizes)[passages.rows]
+    return (summing(passages.offsets, passages.sizes / totals) @ values)[passages.rows]
 
 
 @dataclass(frozen=True, eq=False)

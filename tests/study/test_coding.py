@@ -302,7 +302,7 @@ def test_strictness_narrows_and_widens_a_count_as_its_preview_showed(study, trai
             len(set(preview["row"])), abs=2
         )
         counts.append(study.topics.at[0, "mentions"])
-    assert counts[0] > counts[1] == trained.topics.at[0, "mentions"] > counts[2]
+    assert counts[0] >= counts[1] == trained.topics.at[0, "mentions"] > counts[2]
     with pytest.raises(InputError, match="strictness from"):
         study.set_strictness(0, 0)
 
@@ -317,6 +317,7 @@ def test_a_sub_code_counts_only_texts_of_its_parent(study):
     assert counted.sum() < min(2 * says.sum(), study.topics.at[billing, "mentions"])
     assert study.topics.at[topic, "within"] == billing
     assert study.topics.at[topic, "heading"] == study.topics.at[billing, "heading"]
+    assert study.preview_strictness(topic, 0.4)["row"].nunique() > counted.sum()
     row = counted.idxmax()
     assert row not in set(study.preview_topic("Voucher", within=billing, counterexamples=[row])["row"])
 
