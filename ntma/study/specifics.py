@@ -7,7 +7,7 @@ saying one thing are listed in `specifics.toml`. What is missing ("no showers") 
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,12 @@ from ntma.topics.wording import NOT, Phrase, Wording, phrases_in, plain_form, sa
 COLUMNS = ["name", "tone", "mentions", "rows", "quote"]
 MOST_OF_A_TONE = 5
 _TONES = {"complaint": (-1.0, -LEANING), "praise": (LEANING, 1.0)}  # between which a passage has each
-_LEAST_MENTIONS, _LEAST_SHARE = 4, 0.025  # of those who raise the subject in that tone
+_LEAST_MENTIONS, _LEAST_SHARE = 4, 0.03  # of those who raise the subject in that tone
 _MOST_SHARED = 0.5  # of a specific's passages with those listed before it
 _MOST_SHARE = 0.8  # of the subject's mentions: one that nearly all make is the subject itself
 _OPENINGS = (f"{NOT} ", "only ", "too ")  # of the complaints that need no list
-_QUOTE_CHARACTERS = 50  # a passage of about this length can be read by itself
+_OWN_WORDS = 20
+_QUOTE_CHARACTERS = 40  # a passage of about this length can be read by itself
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,12 @@ class _Subject:
         self.rows = store.scored.rows[places]
         self.written, self.tone = said_in(store.texts, store.passages, store.tone, places)
         listed = _listed_phrases(self.languages)
+        own_words, other_words = _subject_words(snapshot, self.topic)
+        self.own_words = own_words - listed
+        self.other_words = other_words - listed
+        wanted = listed | own_words | other_words
         self.phrases = [
-            [phrase for phrase in phrases if phrase.words in listed or phrase.words.startswith(_OPENINGS)]
+            [phrase for phrase in phrases if phrase.words in wanted or phrase.words.startswith(_OPENINGS)]
             for phrases in phrases_in(self.written)
         ]
         self.uses: dict[str, dict[int, Phrase]] = defaultdict(dict)  # by a phrase's words, and by passage
@@ -101,14 +106,18 @@ class _Subject:
             yield from self._distinct(candidates, least)
 
     def quote(self, specific: Specific) -> str:
-        """A whole remark in a clear tone, rather than a scrap of a sentence."""
+        """A whole remark in a clear tone, about this subject alone."""
         written = [self.written[place] for place in specific.passages]
         merit = np.abs(self.tone[specific.passages])
         merit += [0.5 * (not text[0].islower()) for text in written]
+        merit -= [
+            sum(each.words in self.other_words for each in self.phrases[at]) for at in specific.passages
+        ]
         merit -= 0.5 * np.abs(np.log([len(text) / _QUOTE_CHARACTERS for text in written]))
         return written[int(merit.argmax())]
 
     def _specific(self, name: str, tone: str, wording: Wording, is_felt: np.ndarray) -> Specific:
+        wording = replace(wording, own_words=self.own_words, other_words=self.other_words)
         holders = {place for words in wording.phrases for place in self.uses.get(words, ())}
         said = [place for place in sorted(holders) if wording.is_said(self.phrases[place], self.tone[place])]
         places = np.array(said, int)
@@ -118,11 +127,12 @@ class _Subject:
         """Phrases such as "no hot food" and "only one shower". Of two that overlap, the longer says more."""
         vague = stop_words("en") | set(_entries(_lists()["verdicts"]))
         listed = _listed_phrases(self.languages)
-        common = [words for words, uses in self.uses.items() if len(uses) >= least and words not in listed]
+        common = [words for words, uses in self.uses.items() if len(uses) >= least]
+        common = [words for words in common if words.startswith(_OPENINGS) and words not in listed]
         common.sort(key=lambda words: len(self.uses[words]) * 2 ** words.count(" "), reverse=True)
         for words in common if "en" in self.languages else ():
             if words.split()[-1] not in vague:
-                yield self._spelling(words), Wording((words,), (), *_TONES["complaint"])
+                yield self._spelling(words), Wording(*_TONES["complaint"], frozenset([words]))
 
     def _spelling(self, words: str) -> str:
         """As it is most often written."""
@@ -145,17 +155,25 @@ class _Subject:
         return sorted(kept, key=self._mentions, reverse=True)[:MOST_OF_A_TONE]
 
 
+def _subject_words(snapshot: Snapshot, topic: int) -> tuple[frozenset[str], frozenset[str]]:
+    """The topic's leading words, and the others'. Sub-codes stay out, so that adding one moves no count."""
+    table = snapshot.visible_topics
+    own = frozenset(map(plain_form, snapshot.topics.words(topic, _OWN_WORDS, "relevance", 0.6)["term"]))
+    others = frozenset(map(plain_form, table.loc[table["within"].isna(), "words"].explode().dropna()))
+    return own, others - own
+
+
 @cache
 def _listed(tone: str, languages: tuple[str, ...]) -> dict[str, Wording]:
     """With the phrases of all these languages, and by its name in the first, or else in English."""
     wordings = {}
     for name, by_language in _lists()[tone].items():
         phrases = _phrases(by_language, languages)
-        longer = sorted(_listed_phrases(languages) - set(phrases))
-        unless = tuple(other for other in longer if any(f" {own} " in f" {other} " for own in phrases))
+        longer = _listed_phrases(languages) - phrases
+        unless = frozenset(other for other in longer if any(f" {own} " in f" {other} " for own in phrases))
         if languages[0] != "en" and languages[0] in by_language:
             name = _entries(by_language[languages[0]])[0]
-        wordings[name] = Wording(phrases, unless, *_TONES[tone])
+        wordings[name] = Wording(*_TONES[tone], phrases, unless)
     return wordings
 
 
@@ -168,8 +186,8 @@ def _listed_phrases(languages: tuple[str, ...]) -> set[str]:
     return phrases
 
 
-def _phrases(by_language: dict[str, str], languages: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(plain_form(entry) for code in languages for entry in _entries(by_language.get(code, "")))
+def _phrases(by_language: dict[str, str], languages: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(plain_form(entry) for code in languages for entry in _entries(by_language.get(code, "")))
 
 
 def _entries(text: str) -> list[str]:

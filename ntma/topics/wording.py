@@ -1,7 +1,7 @@
 """Finding a complaint or praise by its words. It needs no encoder, and a reader can check each count."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from ntma.text.tokens import tokenize
 
 NOT = "not"
 LONGEST_PHRASE = 3  # words
+_REACH = 16  # characters between a phrase and what it is said of
 # Passed over, so that "wasn't very clean" and "not clean" are one phrase.
 _SLIGHT = frozenset(
     """
@@ -60,12 +61,17 @@ def phrases_in(passages: Sequence[str]) -> Iterator[list[Phrase]]:
 
 @dataclass(frozen=True)
 class Wording:
-    """A passage says this if it holds one of the phrases, and its tone is within the bounds."""
+    """A passage says this if it holds one of the phrases, and its tone is within the bounds.
 
-    phrases: tuple[str, ...]
-    unless: tuple[str, ...]  # longer phrases that hold one of those and mean something else
+    "Slow wifi limited food" counts for two subjects, so a phrase goes with the nearest subject's word.
+    """
+
     least_tone: float
     most_tone: float
+    phrases: frozenset[str]
+    unless: frozenset[str] = frozenset()  # longer phrases that hold one of those and mean something else
+    own_words: frozenset[str] = frozenset()  # of its subject
+    other_words: frozenset[str] = frozenset()  # of other subjects
 
     def is_in(self, passages: Sequence[str], tone: np.ndarray) -> np.ndarray:
         said = map(self.is_said, phrases_in(passages), tone)
@@ -75,19 +81,31 @@ class Wording:
         """Of one passage."""
         if not self.least_tone <= tone <= self.most_tone:
             return False
-        others = [phrase for phrase in phrases if phrase.words in self.unless]
-        return any(
-            not any(other.start <= phrase.start and phrase.end <= other.end for other in others)
-            for phrase in phrases
-            if phrase.words in self.phrases
-        )
+        return any(self._is_meant(phrase, phrases) for phrase in phrases if phrase.words in self.phrases)
+
+    def _is_meant(self, phrase: Phrase, phrases: Sequence[Phrase]) -> bool:
+        def gap_to(wanted: frozenset[str]) -> float:
+            """In characters; below 0 if they overlap."""
+            found = (other for other in phrases if other.words in wanted)
+            return min(
+                (max(other.start - phrase.end, phrase.start - other.end) for other in found), default=np.inf
+            )
+
+        gap_to_other = gap_to(self.other_words)
+        is_said_of_another = 0 <= gap_to_other <= _REACH and gap_to_other < gap_to(self.own_words)
+        return gap_to(self.unless) >= 0 and not is_said_of_another
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            name: sorted(value) if isinstance(value, Set) else value for name, value in vars(self).items()
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(tuple(saved["phrases"]), tuple(saved["unless"]), saved["least_tone"], saved["most_tone"])
+        values: dict[str, Any] = {
+            name: frozenset(value) if isinstance(value, list) else value for name, value in saved.items()
+        }
+        return cls(**values)
 
 
 def said_in(
