@@ -100,8 +100,9 @@ class Carrier:
         by_name = {topic: named.pop(name) for topic, name in given.items() if name in named}
         columns = pd.Index(old.trained.terms).get_indexer(new.terms)
         before = old.trained.beta[:, columns] * (columns >= 0)
-        before /= before.sum(axis=1, keepdims=True).clip(1e-12)
-        alike = matching.similarity(before, new.beta, new.overall)
+        remaining = before.sum(axis=1, keepdims=True)
+        alike = matching.similarity(before / remaining.clip(1e-12), new.beta, new.overall)
+        alike *= remaining > 0.5  # with its words gone, what is left of a topic is like any other
         if self.same_texts:
             raised = self._old.store.scored.raised_as_trained()
             shared = matching.agreement(raised, self._new.scored.raised_as_trained())
@@ -290,24 +291,25 @@ class Carrier:
         for digest in filter(row_of.__contains__, rulings):
             details = self._ruling_details(rulings[digest], digest, row_of[digest], deciding)
             raised = tuple(new for new, members in self._groups.items() if rulings[digest].verdict(members))
-            self.edits.append(reviewing.ruling_edit(raised, topics.in_words(raised), details))
+            self._append(reviewing.ruling_edit(raised, topics.in_words(raised), details))
         if n_lost := len(rulings.keys() - row_of.keys()):
             self.lost.append(
                 f"{n_lost:,} of {len(rulings):,} rulings were on texts that are not in this study"
             )
 
     def _ruling_details(self, ruling: Ruling, digest: int, row: int, deciding: Deciding) -> dict[str, Any]:
-        """It teaches only the topics that it had corrected, and no kept one, which has learned from it."""
+        """It corrects the new topics that have its text wrong, but no kept one, which has learned from it."""
         old = self._old.curation
         withheld = {}
         for topic, kept in enumerate(self._curation.frame.kept_as):
             members = self._groups.get(kept)
             if not (members and ruling.offered.issuperset(members)):
                 withheld[topic] = members and ruling.final(members)
-        corrected = [
-            new
+        teachable = set(range(self._curation.frame.n_trained)) - self._curation.locked - withheld.keys()
+        pulls = [
+            deciding.pull(self._curation, new, row, bool(ruling.verdict(members)))
             for new, members in self._groups.items()
-            if digest in old.pulls.get(members[0], ()) and new < self._curation.frame.n_trained
+            if new in teachable and not ruling.random and self._new.scored.answered[row]
         ]
         return {
             "row": row,
@@ -317,8 +319,5 @@ class Carrier:
             "ruled_out": [topic for topic, final in withheld.items() if final is False],
             "random": ruling.random and self.same_texts,
             "saw_outcome": [digest] if digest in old.saw_outcome else [],
-            "pulls": [
-                deciding.pull(self._curation, new, row, bool(ruling.verdict(self._groups[new])))
-                for new in corrected
-            ],
+            "pulls": [pull for pull in pulls if pull[-1]],
         }

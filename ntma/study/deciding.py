@@ -13,7 +13,7 @@ from ntma.study.curation import Curation, Pulls
 from ntma.study.format_2 import Taught
 from ntma.study.outside import Codes, together
 from ntma.topics.sources import Answers, Coded, Corrected, Ruled, ScoredPassages, Source, Strict, without
-from ntma.topics.teaching import Detector, pull_of
+from ntma.topics.teaching import Detector, corrected, pull_of
 
 
 class Deciding:
@@ -57,19 +57,29 @@ class Deciding:
         digest = int(scored.digests[row])
         sign = 1 if raises else -1
         earlier_sign, earlier_passages = curation.pulls.get(topic, {}).get(digest, (0, ()))
-        first, last = scored.offsets[row : row + 2]
-        scores = scored.scores(self.detected(curation, topic))[first:last]
-        if (earlier_passages and earlier_sign != sign) or (scores.max() >= 1) == raises:
+        if earlier_passages and earlier_sign != sign:
             return [digest, topic, sign, []]
-        places = np.array([scores.argmax()]) if raises else np.flatnonzero(scores >= 1)
-        return [digest, topic, sign, (first + places).tolist()]
+        first, last = scored.offsets[row : row + 2]
+        scores = scored.scores(without(self._learned(curation, topic), Ruled, Coded))[first:last]
+        if signed := _signed(curation.pulls.get(topic, {})):  # on this row alone, as a retrain asks for many
+            scores = corrected(scores, self._pull(signed).scores(scored.features.take([row])))
+        counting = np.flatnonzero(scores >= curation.strictness.get(topic, 1))
+        if raises:
+            places = [] if len(counting) else [int(first + scores.argmax())]
+        else:
+            places = (first + counting).tolist()
+        return [digest, topic, sign, places]
 
-    def _taught(self, curation: Curation, topic: int) -> Source:
+    def _learned(self, curation: Curation, topic: int) -> Source:
         source = curation.frame.sources[topic]
         if topic in curation.learned:
-            source = curation.learned[topic]
-        elif lessons := curation.lessons.get(topic):
-            source = self.taught.source(source, lessons)
+            return curation.learned[topic]
+        if lessons := curation.lessons.get(topic):
+            return self.taught.source(source, lessons)
+        return source
+
+    def _taught(self, curation: Curation, topic: int) -> Source:
+        source = self._learned(curation, topic)
         if signed := _signed(curation.pulls.get(topic, {})):
             source = Corrected(source, self._pull(signed))
         return _strict(curation, topic, source)

@@ -54,7 +54,10 @@ class Detector:
         return scores * (scores >= 1)
 
     def to_json(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        if not self.context:  # format 2 finds what it taught a topic by a checksum of this
+            del saved["context"]
+        return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
