@@ -17,6 +17,7 @@ from app.parts.names import question_links
 from app.parts.text import draw, empty, icon, joined, link, mistakes_noted, note
 from app.views import (
     apply,
+    coders,
     documents,
     drivers,
     encoder,
@@ -24,6 +25,7 @@ from app.views import (
     explain,
     export,
     groups,
+    language_model,
     overview,
     quality,
     review,
@@ -74,6 +76,8 @@ STUDY_MENU = {
         Page("documents", "Documents", "article", documents.show),
         Page("map", "Map", "scatter_plot", topic_map.show),
         Page("review", "Review", "checklist", review.show),
+        Page("language-model", "Language model", "smart_toy", language_model.show),
+        Page("coders", "Other coders", "diversity_3", coders.show),
     ],
     "What stands out": [
         Page("drivers", "Drivers", "swap_vert", drivers.show),

@@ -16,6 +16,7 @@ from app.parts.figures import show_block
 from app.parts.filters import mean_score
 from app.parts.names import KIND_MEANINGS, KINDS, TONES, tone_key, topic_link, topic_name
 from app.parts.passages import quotes
+from app.parts.summaries import show_summary
 from app.parts.text import answer, draw, flag, joined, link, links, small
 from app.views import curate
 from ntma.report import charts, wording
@@ -61,7 +62,8 @@ def show(study: Study, row: pd.Series, filters: dict[str, Any]) -> None:
             link("Add a sub-code →", "topics", tab="add", topic=topic, within=True),
         ),
     )
-    # _specifics(study, topic, filters)
+    show_summary(study, topic)
+    _specifics(study, topic, filters)
     passages, words = st.columns([3, 2], gap="medium")
     with passages:
         show_block("quotes", "In their words", *_quotes(study, row, filters))
@@ -125,8 +127,10 @@ def _specifics(study: Study, topic: int, filters: dict[str, Any]) -> None:
 
 
 def _specific(study: Study, topic: int, specific: Any, key: str) -> None:
+    seen = study.revision
+
     def add() -> str:
-        added = study.add_specific(topic, specific.name, specific.tone)
+        added = study.add_specific(topic, specific.name, specific.tone, seen=seen)
         return f"{study.history[-1]}. " + link("Open it →", "topics", topic=added)
 
     line = Markup('<a class="n-specific" href="{}" title="{}"><bdi>{}</bdi><b class="{}">{:,}</b></a>')

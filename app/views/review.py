@@ -13,7 +13,7 @@ from app.parts.coding import Command, Ticks, can_be_taught, coder, measures_erro
 from app.parts.figures import download_table
 from app.parts.names import topic_links
 from app.parts.text import answer, bullets, draw, empty, flag, heading, link, links, small, table, tabs
-from app.views import curate, moved
+from app.views import coders, curate, moved
 from ntma.report.counts import check_in_words
 from ntma.study import Study
 from ntma.study.checks import PAYS_FROM
@@ -135,6 +135,7 @@ def _counts(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         draw(answer(f"{check_in_words(counts)} " + link(onward, "review", checking=True)))
         download_table("Download", lambda: counts, "checked-counts")
+    coders.against_you(study)
     rows = list(counts.itertuples())
     figures: dict[str, Sequence[object]] = {
         "Estimate": [_estimate(row) if counts["checked"].any() else "–" for row in rows],
