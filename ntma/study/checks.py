@@ -132,7 +132,7 @@ class Checks:
         return self._reviewable if among is None else self._reviewable & among
 
     def _by_wave(self, rows: np.ndarray) -> np.ndarray:
-        return np.bincount(self._wave_of[rows], minlength=len(self.waves))
+        return np.bincount(self._wave_of[rows], minlength=max(len(self.waves), 1))
 
     @cached_property
     def _head(self) -> np.ndarray:

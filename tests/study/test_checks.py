@@ -57,6 +57,7 @@ def test_a_small_check_corrects_nothing_and_says_how_many_more_to_review():
     assert not counts["checked"].any()
     assert counts["count"].equals(counts["mentions"])
     assert check_in_words(counts).endswith(f"Review {PAYS_FROM - 6} more.")
+    assert reviewed(ORDER[:0], skipped=ORDER[:20]).counts(TOPICS)["more_to_check"].eq(PAYS_FROM).all()
     assert [reviewed(ORDER[:n]).is_checked(0) for n in (PAYS_FROM - 1, PAYS_FROM)] == [False, True]
 
 
