@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import streamlit as st
 from markupsafe import Markup
 
@@ -23,6 +24,7 @@ from ntma.report.counts import by_tone, certainty_of_count, check_in_words, most
 from ntma.study import Filters, Query, Study
 
 TOPICS_SHOWN = 7
+SPECIFICS_SHOWN = 3
 QUOTE_LENGTH = 90
 VIEWS = [
     ("topics", "match_word", "Top words", "of each topic"),
@@ -134,9 +136,19 @@ def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
     lines = Markup('<q class="n-small" dir="auto">{}</q><span class="n-small n-tone">{}</span>').format(
         joined(found["quote"]), feelings
     )
+    if complaints := state.remember(study, _specific_complaints, study, row.Index, filters):
+        lines += Markup('<span class="n-small n-specifics">Complaints: {}</span>').format(complaints)
     if row.checked:
         lines += Markup('<span class="n-small n-checked">{}</span>').format(certainty_of_count(row))
     return lines
+
+
+def _specific_complaints(study: Study, topic: int, filters: Filters | None) -> Markup:
+    specifics = study.specifics(topic).query("tone == 'complaint'")
+    passing = study.find(Query(filters=filters))
+    sizes = [(np.isin(row.rows, passing).sum(), row.name) for row in specifics.itertuples()]
+    largest = sorted(sizes, key=lambda size: -size[0])[:SPECIFICS_SHOWN]
+    return joined((Markup("<bdi>{}</bdi> {:,}").format(name, n) for n, name in largest if n), " · ")
 
 
 def _notes(study: Study) -> None:
