@@ -12,6 +12,8 @@ def scripts(data: Path, peers: Path, scratch: Path) -> dict[str, list[object]]:
     return {
         "model": ["model", data, "--peers", peers, "--cache", scratch / "cache"],
         "tone": ["tone", data],
+        "teaching": ["teaching", data],
+        "language_model": ["language_model", data],
         "false_findings": ["false_findings", data, "--rows", 1_200, "--fits", 20],
         "features": ["features", data, "--keep", scratch],
         "pages": ["pages", scratch / "study-20000", "--upload", data / "lounge_reviews.parquet"],
@@ -29,7 +31,8 @@ def main() -> None:
     parser.add_argument(
         "--peers", type=Path, required=True, help="a Python with benchmarks/model/requirements.txt installed"
     )
-    arguments, failed = parser.parse_args(), []
+    arguments = parser.parse_args()
+    failed = []
     with tempfile.TemporaryDirectory() as scratch:
         for title, (module, *options) in scripts(arguments.data, arguments.peers, Path(scratch)).items():
             print(f"\n# {title}\n", flush=True)

@@ -65,7 +65,8 @@ def editing(folder: Path) -> dict[str, Callable[[], object]]:
 
 
 def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
-    file, study = folder / f"{n_rows}.csv", folder / f"study-{n_rows}"
+    file = folder / f"{n_rows}.csv"
+    study = folder / f"study-{n_rows}"
     spliced(data, n_rows).to_csv(file, index=False)
     roles = ["--text", "text", "--label", "label", "--date", "year"]
     seconds = {

@@ -13,7 +13,8 @@ def spliced(data: Path, n_rows: int, seed: int = 0) -> pd.DataFrame:
 
     The made-up words follow Zipf's law, so that the vocabulary keeps growing as a real one does.
     """
-    grants, rng = pd.read_parquet(data / "neh_grants.parquet"), np.random.default_rng(seed)
+    grants = pd.read_parquet(data / "neh_grants.parquet")
+    rng = np.random.default_rng(seed)
     grants["text"] = [
         [
             " ".join(words[start : start + _SNIPPET_WORDS])

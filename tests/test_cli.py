@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import shlex
 import shutil
@@ -8,7 +9,6 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -275,7 +275,8 @@ def test_an_interrupted_command_leaves_no_partial_file(run, monkeypatch, error, 
 
 
 def test_general_topics_are_marked_and_come_after_the_subjects(run, monkeypatch):
-    monkeypatch.setattr("ntma.study.naming.is_subject", lambda beta, *_: np.arange(len(beta)) > 0)
+    seen = itertools.count()
+    monkeypatch.setattr("ntma.topics.subjects.is_general", lambda *_: next(seen) == 0)
     trained = run("train", "reviews.csv", "--label", "Theme", "--out", "marked", *QUICK)
     for output in (trained, run("predict", "marked", "reviews.csv", "--out", "scored.csv")):
         topics = output.split(" raise")[1].splitlines()[1:5]

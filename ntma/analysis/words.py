@@ -21,6 +21,7 @@ def _ecdf(values: np.ndarray) -> np.ndarray:
 
 def log_odds_z(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """How surely each term is more frequent inside a selection than outside (Monroe et al., 2008)."""
-    inside, outside = inside + 0.5, outside + 0.5
+    inside = inside + 0.5
+    outside = outside + 0.5
     log_ratio = np.log(inside / inside.sum()) - np.log(outside / outside.sum())
     return log_ratio / np.sqrt(1 / inside + 1 / outside)

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 TEST_FRACTION = 0.2
 # With fewer held-out rows or units than this, findings need every row, so labels must not shape the topics.
-ROWS_FOR_FINDINGS, UNITS_FOR_FINDINGS = 1000, 30
-STOCK_WORDS, STOCK_COPIES = 3, 10
+ROWS_FOR_FINDINGS = 1000
+UNITS_FOR_FINDINGS = 30
+STOCK_WORDS = 3
+STOCK_COPIES = 10
 TEST_WORDS = ("test", "testing", "holdout", "hold-out", "held-out", "heldout", "held out")
 VALIDATION_WORDS = ("validation", "valid", "val", "dev", "eval")
 
@@ -86,7 +88,8 @@ def choose_split(
     together += f" and rows of one “{corpus.roles.unit}”" if units is not None else ""
     notes: list[str] = []
     if column:
-        test, description = _marked_test(corpus, column)[rows], f"as marked in the column “{column}”"
+        test = _marked_test(corpus, column)[rows]
+        description = f"as marked in the column “{column}”"
         notes = _leak_notes(test, texts, units, corpus.roles.unit)
     elif by_time:
         test, cutoff = _latest(corpus, rows, linked)
@@ -97,7 +100,8 @@ def choose_split(
         test = np.isin(linked, linked[labelled][held])
         description = f"at random, stratified, keeping {together} together"
     else:
-        test, description = np.zeros(len(rows), bool), "not at all, as there is no label to predict"
+        test = np.zeros(len(rows), bool)
+        description = "not at all, as there is no label to predict"
     if test.all() or (labelled.any() and test[labelled].all()):
         raise InputError(f"Splitting {description} leaves nothing to train on. Choose another split or unit.")
     if labelled.any() and not test[labelled].any():
@@ -109,7 +113,8 @@ def choose_split(
     enough = (clean_test & labelled).sum() >= ROWS_FOR_FINDINGS and n_units >= UNITS_FOR_FINDINGS
     # The latest rows alone could show no trend.
     shape_topics = bool(may_shape and enough and not by_time)
-    sides, weights = np.zeros(len(corpus), np.int8), np.zeros(len(corpus))
+    sides = np.zeros(len(corpus), np.int8)
+    weights = np.zeros(len(corpus))
     sides[rows] = np.select([test, labelled | (corpus.labels is None)], [1, 2], 3)
     names = np.array(["unused", "test", "train", "unlabelled"], dtype=object)[sides]
     weights[rows] = _held_out_weights(clean_test, test, labelled, linked) if shape_topics else 1

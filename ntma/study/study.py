@@ -1171,7 +1171,7 @@ class Study:
         return quality_checks.overall_quality(self._snapshot)
 
     def measure_stability(self, runs: int = 10, progress: Callback | None = None) -> pd.Series:
-        """For each trained topic, the fraction of refits on half of the documents in which it came back."""
+        """For each trained topic, from 0 to 1: how alike refits on half of the documents count it."""
         stability = quality_checks.measure_stability(self._store, runs, Reporter(progress))
         self._store.save(store.STABILITY, stability)
         return pd.Series(stability.came_back, name="stability").rename_axis("topic")
@@ -1237,7 +1237,9 @@ class Study:
 
     def uncovered(self, wave: str | None = None) -> pd.DataFrame:
         """Subjects that no topic covers, in one wave or in all, each with rows to give to `add_topic`."""
-        return waves.uncovered(self._snapshot, wave)
+        from ntma.study.uncovered import uncovered  # it loads scikit-learn, which opening a study does not
+
+        return uncovered(self._snapshot, wave)
 
 
 def _title(given: str | None, corpus: Corpus) -> str:

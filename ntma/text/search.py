@@ -47,7 +47,8 @@ class _Phrase:
 
     def places(self, tokens: Tokens) -> np.ndarray:
         """The first token of each occurrence."""
-        places, rows = np.arange(len(tokens.ids) - len(self.words) + 1), tokens.rows
+        places = np.arange(len(tokens.ids) - len(self.words) + 1)
+        rows = tokens.rows
         known = [word.replace("ı", "i") for word in tokens.words]
         for step, word in enumerate(word.replace("ı", "i") for word in self.words):
             if self.is_prefix and step == len(self.words) - 1:
@@ -66,13 +67,16 @@ class Search:
 
     def __init__(self, query: str) -> None:
         self._phrases = _phrases(quoted or bare for quoted, bare in _PIECE.findall(query))
-        self._blank, self._any_will_do = not query.strip(), False
+        self._blank = not query.strip()
+        self._any_will_do = False
 
     @classmethod
     def for_terms(cls, terms: Iterable[str]) -> Self:
         """Any of these words or phrases."""
         search = cls("")
-        search._phrases, search._blank, search._any_will_do = _phrases(terms), False, True
+        search._phrases = _phrases(terms)
+        search._blank = False
+        search._any_will_do = True
         return search
 
     def __bool__(self) -> bool:
@@ -82,7 +86,8 @@ class Search:
         """Whether each text matches. All match a blank query, and none matches one of punctuation alone."""
         if not self._phrases:
             return np.full(len(texts), self._blank)
-        column, combined = pa.array(texts, pa.large_string()), np.any if self._any_will_do else np.all
+        column = pa.array(texts, pa.large_string())
+        combined = np.any if self._any_will_do else np.all
 
         def holding(patterns: Iterable[str]) -> np.ndarray:
             found = (pc.match_substring_regex(column, pattern, ignore_case=True) for pattern in patterns)
@@ -91,7 +96,8 @@ class Search:
         matched = holding(phrase.proof() for phrase in self._phrases)
         unsure = ~matched & holding(f"{phrase.clue()}|{_ODDLY_WRITTEN}" for phrase in self._phrases)
         tokens = _parts(column.filter(unsure).to_pylist())
-        owners, rows = tokens.rows, np.arange(len(tokens))
+        owners = tokens.rows
+        rows = np.arange(len(tokens))
         matched[unsure] = combined(
             [np.isin(rows, owners[each.places(tokens)]) for each in self._phrases], axis=0
         )
@@ -107,7 +113,8 @@ class Search:
             for place in phrase.places(tokens)
         ):
             if spans and start < spans[-1][1]:
-                start, end = spans[-1][0], max(spans.pop()[1], end)
+                start = spans[-1][0]
+                end = max(spans.pop()[1], end)
             spans.append((start, end))
         return spans
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-TOWARD, AGAINST = "#0072b2", "#d55e00"
+TOWARD = "#0072b2"
+AGAINST = "#d55e00"
 STYLE = """
 .ntma-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.75; }
 .ntma-text { unicode-bidi: plaintext; text-align: start; }
@@ -16,7 +17,9 @@ STYLE = """
 .ntma-legend { font-size: 0.85em; margin: 0.4em 0; }
 .ntma-legend span { padding: 2px 6px; margin-inline-end: 8px; }
 """
-_DARKEST, _FAINTEST = 0.55, 0.1  # opacities; fainter words are left plain, or none would stand out
+# opacities; fainter words are left plain, or none would stand out
+_DARKEST = 0.55
+_FAINTEST = 0.1
 
 
 class Piece(NamedTuple):
@@ -77,10 +80,12 @@ def shaded_words(
     text: str, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, words: range | None = None
 ) -> list[Piece]:
     """What precedes the first word, then each word and what follows it. Any `words` share one scale."""
-    words, sizes = range(len(weights)) if words is None else words, np.abs(weights)
+    words = range(len(weights)) if words is None else words
+    sizes = np.abs(weights)
     # In a long text one outlying word would otherwise wash out all the others.
     scale = float(np.quantile(sizes, 0.99, method="higher") or sizes.max()) if len(sizes) else 0
-    shades, next_starts = np.clip(weights / (scale or 1), -1, 1), np.append(starts, len(text))
+    shades = np.clip(weights / (scale or 1), -1, 1)
+    next_starts = np.append(starts, len(text))
     pieces = [Piece("" if words.start else text[: next_starts[0]])]
     for i in words:
         pieces += [

@@ -55,14 +55,6 @@ class CodeFrame:
     def copy(self) -> "CodeFrame":
         return CodeFrame(**{name: copy(value) for name, value in vars(self).items()})
 
-    @property
-    def filler(self) -> set[int]:
-        return {topic for topic, kind in self.kinds.items() if kind != "subject"}
-
-    @filler.setter
-    def filler(self, topics: set[int]) -> None:
-        self.kinds = dict.fromkeys(topics, "general")
-
     def members(self, topic: int) -> list[int]:
         """The ids that were merged into a topic, its own first."""
         return [member for member, kept in enumerate(self.kept_as) if kept == topic]
