@@ -87,6 +87,24 @@ def tone_setting(label: str, saved: str, guessed: str, key: str) -> str:
     )
 
 
+def names_language_setting(saved: Options, given: Any, detected: Sequence[str], key: str) -> dict[str, Any]:
+    """Names are in the first of the languages. `given` is what the expert settings say of them."""
+    languages = as_languages(given) or list(detected)
+    if len(languages) < 2:
+        return {}
+    first = [*as_languages(saved.get("language", "auto")), *languages][0]
+    chosen = st.selectbox(
+        "Name the topics in",
+        languages,
+        languages.index(first) if first in languages else 0,
+        format_func=language_name,
+        help="A topic holds answers in every language. Its name is a phrase from those in this one.",
+        key=f"{key}-names-{'-'.join(sorted(languages))}",
+        width=320,
+    )
+    return {} if chosen == languages[0] else {"language": list(dict.fromkeys([chosen, *languages]))}
+
+
 def topic_settings(saved: Options, key: str) -> dict[str, Any]:
     def words_box(label: str, name: str, help: str) -> list[str]:
         words = ", ".join(split_words(saved.get(name)))

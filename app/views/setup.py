@@ -11,7 +11,13 @@ from app.address import Link, go, href
 from app.parts import clicks
 from app.parts.bars import Bar, bars
 from app.parts.code_frame import code_frame_box
-from app.parts.settings import expert_settings, preset_setting, tone_setting, topic_settings
+from app.parts.settings import (
+    expert_settings,
+    names_language_setting,
+    preset_setting,
+    tone_setting,
+    topic_settings,
+)
 from app.parts.text import bullets, draw, empty, heading, link, mistakes_noted, section, small, stats, table
 from app.parts.uploads import (
     change_roles,
@@ -268,6 +274,7 @@ def _model_settings(draft: Draft) -> InputError | None:
         with st.container(horizontal=True):
             if wanted_encoder(saved | options, detected):
                 _tone_boxes(draft)
+            options |= names_language_setting(saved, options["language"], detected, key)
     if frame and not others:
         options["n_topics"] = len(frame)
     draft.options = saved | options | {"code_frame": frame}

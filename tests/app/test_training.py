@@ -137,6 +137,7 @@ def test_columns_questions_split_and_code_frame_reach_the_jobs(visitor, server, 
     visitor.expand("Expert settings")
     visitor.choose("Rows to hold out", "As marked in “fold”")
     visitor.choose("Languages", "English", "French")
+    visitor.choose("Name the topics in", "French")
     visitor.choose("Date", "year")
     visitor.main.locator(".st-key-reading-Date").get_by_role("button", name="Clear").click()
     expect(visitor.box("Date")).to_have_value("")
@@ -160,7 +161,7 @@ def test_columns_questions_split_and_code_frame_reach_the_jobs(visitor, server, 
     assert first.options == second.options
     assert [first.options[name] for name in ("split_column", "language", "n_topics", "code_frame")] == [
         "fold",
-        ["en", "fr"],
+        ["fr", "en"],
         2,
         [["Late parcels", "courier", "Post"], ["Bills", "invoice", "Post"]],
     ]
