@@ -80,7 +80,7 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     features = scored.features_of(rows)
     strengths = scored.strengths[np.isin(scored.rows, rows)].tocsr()
 
-    names = [TopicName(name, name) for name in frame.names.values()]
+    names = [TopicName(name, (name,)) for name in frame.names.values()]
     found = slice(len(names), model.n_topics_)
     if len(names) < model.n_topics_:
         wording = wording_of(model, texts.iloc[rows], features)
@@ -100,5 +100,5 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     sizes = (summing(features.passages.offsets) @ strengths).getnnz(axis=0)
     for topics in groups.values():
         members = [names[topic] for topic in sorted(topics, key=lambda topic: -sizes[topic])]
-        frame.headings |= dict.fromkeys(topics, name_heading(members, model.languages_))
+        frame.headings |= dict.fromkeys(topics, name_heading(members, model.languages_[0]))
     return frame

@@ -62,12 +62,6 @@ class Phrases:
         self._nouns = nouns = self._nounness(content, empty)
         heads = self._lasts - ~words[self._lasts]
         self.nounness = np.maximum(self._mean(nouns[heads]), 0.6 * self._mean(nouns[self._firsts]))
-        # "waiting" is not whole where it is mostly the start of "waiting time".
-        cut_short = (
-            self._mean(self._after(content)[self._lasts]),
-            self._mean(self._before(content)[self._firsts]),
-        )
-        self.wholeness = 1 - np.mean(cut_short, axis=0)
 
     def holding(self, entries: Collection[str]) -> np.ndarray:
         """The phrases with one of these words in them."""

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from ntma.text.language import language_of_each
 from ntma.text.passages import Passages
 from ntma.text.tfidf import inverse_document_frequency, tfidf
+from ntma.text.tokens import spell
 from ntma.text.vocabulary import Encoded, Vocabulary, count_ids
 from ntma.topics.clusters import (
     find_themes,
@@ -73,8 +74,9 @@ def find_topics(
         space = fit_space(encoded, passages, vocabulary, ignored=ignored, seed=seed)
         features = space.features(encoded, passages, vocabulary.words)
         wording = Wording(texts, space, partial(read, space), languages, ignored)
-        named = wording.read(list(names)) if names else None
-        detectors = _detect(features, wording, n_topics, most_topics, labels, seed, named, seeds)
+        given = [*names, *(spell([vocabulary.terms[term] for term in terms]) for terms in seeds)]
+        named = wording.read(given) if given else None
+        detectors = _detect(features, wording, n_topics, most_topics, labels, seed, named)
         beta = topic_words(features, detectors.scores(features))
     for topic, terms in enumerate(seeds, len(names)):
         beta[topic] *= 1 - _SEED_SHARE
@@ -166,15 +168,13 @@ def _detect(
     labels: np.ndarray | None,
     seed: int,
     names: PassageFeatures | None = None,
-    seeds: Sequence[Sequence[int]] = (),
 ) -> Detectors:
     wanted = np.clip(_PASSAGES_A_TOPIC * (n_topics or 0), _SAMPLE_PASSAGES, _MOST_PASSAGES)
     sample = _sample(features, int(wanted), seed)
     vectors = features.exact_vectors[sample]
     terms = features.terms[sample]
     rows = features.passages.rows[sample]
-    closeness = _closeness(vectors, terms, names, seeds)
-    n_named = closeness.shape[1]
+    n_named = names.passages.n_texts if names else 0
 
     n_themes = min(most_topics, _most_themes(features.passages.n_texts, len(sample)))
     if n_topics:
@@ -190,8 +190,8 @@ def _detect(
     members = themes
     if wording and wording.can_judge:
         members = hold_to_names(wording, features, sample, themes, exactly=n_topics is not None)
-    if n_named:
-        named = gather(vectors, graph, closeness, themes)
+    if names:
+        named = gather(vectors, graph, names.closeness(vectors, terms), themes)
         left = members * ~named.any(axis=1, keepdims=True)
         is_new = left.sum(axis=0) > members.sum(axis=0) / 2
         order = np.lexsort((-left.sum(axis=0), ~is_new))
@@ -233,19 +233,3 @@ def _label_vectors(labels: np.ndarray | None, rows: np.ndarray) -> np.ndarray | 
         return None
     directions = unit(labels[labels.any(axis=1)]).mean(axis=0)
     return _LABEL_WEIGHT * (1 - directions @ directions) ** 2 * unit(labels[rows])
-
-
-def _closeness(
-    vectors: np.ndarray,
-    terms: sparse.csr_matrix,
-    names: PassageFeatures | None,
-    seeds: Sequence[Sequence[int]],
-) -> np.ndarray:
-    """(P, F): how near each passage is to each name, and then to each list of seed terms."""
-    columns = [np.zeros((len(vectors), 0), np.float32)]
-    if names is not None:
-        columns.append(names.closeness(vectors, terms))
-    for seeded in seeds:
-        holds = np.asarray(terms[:, list(seeded)].sum(axis=1)).ravel()
-        columns.append(((vectors @ unit(holds @ vectors) + (holds > 0)) / 2)[:, None])
-    return np.hstack(columns, dtype=np.float32)

@@ -65,7 +65,7 @@ def under_review(beta: np.ndarray, terms: Sequence[str], features: PassageFeatur
 def fills_its_texts(features: PassageFeatures, strengths: sparse.csr_matrix) -> np.ndarray:
     """By topic: whether it takes up most of the texts that raise it, and so is what they are about.
 
-    A brand does in answers to "Which brand do you use?", and a country does in news. In a review, neither.
+    A brand does in answers to "Which brand do you use?", and not in a review.
     """
     passages = features.passages
     tokens = summing(passages.offsets, passages.sizes)

@@ -15,26 +15,40 @@ from ntma.text.phrases import NOUN_FROM, USUAL_SHARE, Phrases
 from ntma.text.tokens import spell, split_words
 from ntma.topics.features import PassageFeatures, Space, unit
 
-_PASSAGES_A_TOPIC, _MOST_PASSAGES, _OTHER_PASSAGES = 250, 7_000, 1_000
-_SHORTLIST, _PAIRED = 14, 6
-_FEWEST_TO_NAME = 3  # passages in the names' language, or a topic is named in its own
-_HALF_SAID, _MOSTLY_SAID = 0.4, 0.7
+WORDS_IN_A_NAME = 3
+_WORDS_IN_A_HEADING = 5
+
+# The passages that are read for phrases.
+_PASSAGES_A_TOPIC = 250
+_MOST_PASSAGES = 7_000
+_OTHER_PASSAGES = 1_000
+_FEWEST_TO_NAME = 3  # in the names' language, or a topic is named in its own
+
+_SHORTLIST = 14
+_PAIRED = 6  # of the best phrases, which may join as "X and Y"
+_HALF_SAID = 0.4  # each word of a phrase must be this common, beside its commonest word
+_MOSTLY_SAID = 0.7  # and a word of praise or complaint must be in this share of the passages
 _SYNONYMS = 0.65  # the cosine from which a second phrase adds nothing
 _RELATED = 0.4  # and below which "X and Y" starts to read as two things
-_MOST_WORDS, _MOST_HEADING_WORDS, _HEADING_PARTS = 3, 5, 3  # a pair's words; a heading's, and its topics
 # A grab-bag: few of its passages hold its best name, and they are far less alike than a usual topic's.
-_FEW_HOLD, _SCATTERED = 0.15, 0.7
-# What counts for a name, beside the cosine of its meaning with the topic's.
-_COVERAGE, _NOUN, _PRECISION, _WHOLE, _PHRASE, _FREQUENCY = 0.7, 0.5, 0.25, 0.15, 0.08, 0.08
-# What counts against it: nearness to another topic, and being a pair, bare sentiment, rare or no noun.
-_RIVAL, _PAIR, _SENTIMENT, _RARE, _NO_NOUN = 0.5, 0.09, 0.6, 0.3, 0.1
-_UNRELATED, _LONG_PAIR, _VAGUE = 0.7, 0.05, 0.1
-_SURE_NOUN = 0.55
+_FEW_HOLD = 0.15
+_SCATTERED = 0.7
 
-WORDS_IN_A_NAME = 3
+# What counts for a name, beside the cosine of its meaning with the topic's, and what counts against it.
+_COVERAGE = 0.7
+_NOUN = 0.5
+_PRECISION = 0.25
+_PHRASE = 0.08
+_FREQUENCY = 0.08
+_SENTIMENT = 0.6
+_RARE = 0.3
+_PAIR = 0.09
+_UNRELATED = 0.7
+
 _SPELLED = 2_000  # texts, and characters of each, that show how words are written
 _ENDING = re.compile(r"(?<=..)(?:ings?|ie[ds]|ed|[ey]s?|s)$")
-_STEM_LENGTH, _SHORTEST_ROOT = 5, 4
+_STEM_LENGTH = 5
+_SHORTEST_ROOT = 4
 # Only after a small letter does a capital say something: not at a sentence's start, nor in a shouted line.
 _IN_A_SENTENCE = re.compile(r"(?<=[^\W\d_]),? (?=(\w+)(?: (\w+))?)")
 
@@ -51,155 +65,108 @@ class Wording:
     understood: Collection[str] = ()  # such as "hotel" in reviews of hotels: a name, but no part of one
 
     @property
+    def has_one_subject_a_text(self) -> bool:
+        """As articles do. The space then weighs a passage's text above its own words."""
+        return bool(self.space.context[0] >= 1)
+
+    @property
     def can_judge(self) -> bool:
-        """Whether a name can be checked against a passage.
-
-        That takes an encoder. And where each text keeps to one subject, few of its passages say which.
-        """
-        return self.space.kind == "meaning" and bool(self.space.context[0] < 1)
-
-
-@dataclass(frozen=True)
-class _Name:
-    text: str
-    words: frozenset[int]  # two names of the same words are one name
-    holders: np.ndarray  # for each of the topic's passages, the share of the name's words that it holds
-    merit: float  # all that counts but its meaning and its holders
-    nounness: float
-    can_pair: bool = False
-    is_vague: bool = False
-    uses: int = 0  # passages with this very phrase, if it is one or two content words
-    parts: tuple["_Name", ...] = ()
+        """Whether an encoder can check a name against a passage. Few of an article's say what it is about."""
+        return self.space.kind == "meaning" and not self.has_one_subject_a_text
 
 
 @dataclass(frozen=True)
 class TopicName:
     text: str
-    short: str  # as it stands in a heading: half of a pair, with no capital for coming first
-    words: frozenset[int] = frozenset()  # of `short`
-    is_mixed: bool = False  # the topic has no one subject, and the name only lists some of its words
-    phrases: tuple[str, ...] = ()  # the one, or the pair, that it is made of
-    listing: str = ""  # some of the topic's phrases, for where no one name fits
-
-    def as_mixed(self) -> "TopicName":
-        return replace(self, text=self.listing or self.text, is_mixed=True)
+    phrases: tuple[str, ...]  # that it is made of, with no capital for coming first
+    words: frozenset[int] = frozenset()  # two names of the same words are one name
+    score: float = -np.inf
+    is_mixed: bool = False  # the topic has no one subject, and the name only lists some of its phrases
 
     @classmethod
     def given(cls, text: str, language: str) -> "TopicName":
         """One that is not from the texts."""
-        short = re.split(rf" {_conjunction([language])} |[和と]", text)[0]
-        return cls(text, short if language == "de" else short[:1].lower() + short[1:])
+        first = re.split(rf" {_conjunction(language)} |[和と]", text)[0]
+        is_common_noun = first[1:].islower() and language != "de"
+        return cls(text, (first.lower() if is_common_noun else first,))
 
 
 def name_topics(
     wording: Wording, features: PassageFeatures, strengths: sparse.csr_matrix, taken: Collection[str] = ()
 ) -> list[TopicName]:
-    """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets".
+    """A distinct name for each column of `strengths`, such as "Waiting time" or "Showers and toilets"."""
+    return distinct_names(possible_names(wording, features, strengths), taken)
+
+
+def possible_names(
+    wording: Wording, features: PassageFeatures, strengths: sparse.csr_matrix
+) -> list[list[TopicName]]:
+    """For each column of `strengths`, from the best. The last says that the topic is mixed.
 
     A name is a noun phrase of the topic's passages that many of them hold, few others do, and whose meaning
     lies near the topic's.
     """
-    languages = wording.languages
-    passages = features.passages
+    language = wording.languages[0]
     counted = sparse.csc_matrix(strengths > 0)
     picked, places = sample_passages(features, counted)
-    position = pd.Index(places)
-    whole = pd.Series(wording.texts).iloc[passages.rows[places]]
-    in_first_language = places[language_of_each(whole, languages) == languages[0]]
-    spans = zip(whole, passages.starts[places], passages.ends[places], strict=True)
-    phrases = Phrases(
-        [text[start:end] for text, start, end in spans], languages, split_words(wording.ignored)
-    )
-
-    inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
-    everywhere = phrases.in_texts.getnnz(axis=0)
-    is_understood = phrases.holding(wording.understood)
-    shortlists = [
-        _shortlist(
-            phrases,
-            position.get_indexer(_preferring(own, in_first_language)),
-            inside[topic].toarray()[0] / (everywhere + 1),
-            is_understood,
-            languages[0],
-        )
-        for topic, own in enumerate(picked)
-    ]
-    distinct = sorted({name.text for names in shortlists for name in names})
+    shortlists = _shortlists(wording, features, counted, picked, places)
+    distinct = sorted({phrase.text for shortlist in shortlists for phrase in shortlist})
     meanings = dict(zip(distinct, wording.read(distinct).document_vectors(), strict=True)) if distinct else {}
     sums = np.array([features.vectors[own].sum(axis=0, dtype=np.float32) for own in picked])
-    directions, conjunction = unit(sums), _conjunction(languages)
-    scattered = _scattered(sums, np.array([*map(len, picked)]))
-
+    is_scattered = _scattered(sums, np.array([*map(len, picked)]))
     # Few clauses of a long text hold any one phrase, and a rare one such as "Italy" would name the war.
-    coverage_weight = 3 if wording.space.kind == "terms" else 1
+    coverage_weight = 3 * _COVERAGE if wording.space.kind == "terms" else _COVERAGE
 
-    def score(name: _Name, topic: int) -> float:
-        nearness = directions @ meanings[name.text]
-        lead = nearness[topic] - np.delete(nearness, topic).max(initial=0)
-        return (
-            nearness[topic]
-            + _RIVAL * min(lead - 0.1, 0)
-            + _COVERAGE * coverage_weight * np.sqrt(name.holders.mean())
-            + name.merit
-        )
+    def name(parts: Sequence[_Phrase], direction: np.ndarray) -> TopicName:
+        texts = tuple(part.text for part in parts)
+        holders = np.max([part.holders for part in parts], axis=0)
+        score = direction @ unit(np.sum([meanings[text] for text in texts], axis=0))
+        score += coverage_weight * np.sqrt(holders.mean()) + np.mean([part.merit for part in parts])
+        text = texts[0]
+        if len(parts) == 2:
+            score -= _PAIR + _UNRELATED * max(_RELATED - meanings[texts[0]] @ meanings[texts[1]], 0)
+            text = spell([texts[0], _conjunction(language), texts[1]])
+        return TopicName(_capitalised(text), texts, parts[0].words | parts[-1].words, float(score))
 
-    options, mixed, listings = [], {}, []
-    for topic, names in enumerate(shortlists):
-        names.sort(key=lambda name: -score(name, topic))
-        listings.append(_mixed(names, languages[0]).text if names else "")
-        if names and names[0].holders.mean() < _FEW_HOLD and (scattered[topic] or names[0].is_vague):
-            mixed[topic] = _mixed(names, languages[0])
-            continue
-        for first, second in combinations(names[:_PAIRED], 2):
-            likeness = float(meanings[first.text] @ meanings[second.text])
-            if pair := _paired(first, second, likeness, conjunction):
-                meanings[pair.text] = unit(meanings[first.text] + meanings[second.text])
-                names.append(pair)
-        options += [(score(name, topic), topic, name) for name in names]
-    options += [(-np.inf, topic, name) for topic, name in mixed.items()]
-    chosen = _distinct(options, len(picked), mixed, taken)
-    return [replace(name, listing=listing) for name, listing in zip(chosen, listings, strict=True)]
+    possible = []
+    for shortlist, direction, scattered in zip(shortlists, unit(sums), is_scattered, strict=True):
+        ranked = sorted(shortlist, key=lambda phrase: -name([phrase], direction).score)
+        names = []
+        if ranked and (ranked[0].holders.mean() >= _FEW_HOLD or not (scattered or ranked[0].is_vague)):
+            pairs = [pair for pair in combinations(ranked[:_PAIRED], 2) if _can_pair(*pair, meanings)]
+            names = [name(parts, direction) for parts in [*zip(ranked), *pairs]]
+        possible.append([*sorted(names, key=lambda name: -name.score), _mixed(ranked, language)])
+    return possible
 
 
-def name_heading(members: Sequence[TopicName], languages: Sequence[str] | str) -> str:
+def distinct_names(possible: Sequence[Sequence[TopicName]], taken: Collection[str] = ()) -> list[TopicName]:
+    """A name goes to the topic that it fits best. A topic with none left is numbered."""
+    options = [(topic, name) for topic, names in enumerate(possible) for name in names if name.phrases]
+    chosen: dict[int, TopicName] = {}
+    used: set[object] = {name.lower() for name in taken}
+    for topic, name in sorted(options, key=lambda option: -option[1].score):
+        marks = {name.text.lower(), name.words or name.text.lower()}
+        if topic not in chosen and used.isdisjoint(marks):
+            chosen[topic] = name
+            used |= marks
+    numbered = (f"Unnamed topic {number}" for number in range(1, len(possible) + len(used) + 1))
+    spare = (TopicName(text, (text.lower(),)) for text in numbered if text.lower() not in used)
+    return [chosen.get(topic) or next(spare) for topic in range(len(possible))]
+
+
+def name_heading(members: Sequence[TopicName], language: str) -> str:
     """Its first few topics, as in "Food, drinks and bar". Any one phrase would be a single member's."""
-    parts: list[TopicName] = []
+    parts: list[str] = []
     for member in members:
-        said = frozenset().union(*(part.words for part in parts))
-        fits = len(parts) < 2 or len(said | member.words) <= _MOST_HEADING_WORDS
-        repeats = said & member.words or any(_shared_words(part.short, member.short) for part in parts)
-        if len(parts) < _HEADING_PARTS and fits and not repeats:
-            parts.append(member)
+        part = member.phrases[0]
+        fits = len(parts) < 2 or len(" ".join([*parts, part]).split()) <= _WORDS_IN_A_HEADING
+        if len(parts) < WORDS_IN_A_NAME and fits and not any(_shared_words(part, old) for old in parts):
+            parts.append(part)
     if len(parts) == 1:
-        return parts[0].text
-    *firsts, second, last = (part.short for part in parts)
-    ending = spell([second, _conjunction(split_words(languages)), last])
-    return _capitalised((", " if " " in ending else "、").join([*firsts, ending]))
-
-
-def _conjunction(languages: Sequence[str]) -> str:
-    return next(iter(word_class("and", languages[0])), "/")
-
-
-def _scattered(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """From each topic's summed unit vectors, by the mean cosine of two of its passages."""
-    likeness = np.sqrt((((sums**2).sum(axis=1) - sizes) / (sizes * (sizes - 1)).clip(min=1)).clip(min=0))
-    return likeness < _SCATTERED * np.median(likeness)
-
-
-def _mixed(names: list[_Name], language: str) -> _Name:
-    listed: list[_Name] = []
-    for name in names:
-        if len(listed) < WORDS_IN_A_NAME and not any(_shared_words(name.text, old.text) for old in listed):
-            listed.append(name)
-    words = frozenset().union(*(name.words for name in listed))
-    opening = next(iter(word_class("mixed", language)), "mixed").capitalize()
-    return _Name(f"{opening}: {', '.join(name.text for name in listed)}", words, listed[0].holders, 0, 0)
-
-
-def _preferring(places: np.ndarray, preferred: np.ndarray) -> np.ndarray:
-    kept = places[np.isin(places, preferred)]
-    return kept if len(kept) >= _FEWEST_TO_NAME else places
+        return members[0].text
+    ending = spell([parts[-2], _conjunction(language), parts[-1]])
+    comma = ", " if " " in ending else "、"
+    return _capitalised(comma.join([*parts[:-2], ending]))
 
 
 def sample_passages(
@@ -221,129 +188,169 @@ def sample_passages(
     return picked, first(np.unique(np.concatenate([*picked, others])))
 
 
-def _shortlist(
-    phrases: Phrases, own: np.ndarray, precision: np.ndarray, is_understood: np.ndarray, language: str
-) -> list[_Name]:
-    """`own` are the topic's passages, and `precision` is the share of each phrase's uses that lie in them."""
-    holds, words = phrases.in_texts[own].tocsc(), phrases.words_in_texts[own].tocsc()
-    counts = holds.getnnz(axis=0)
-    if not counts.any():
-        return []
-    is_rare = counts < max(2, 0.025 * len(own))
-    typical = counts * precision * np.where(is_rare, 0.1, 1)
-    top = np.argsort(-typical * (phrases.sizes == 1), kind="stable")[:10]
-    emptiness = np.average(phrases.is_empty[top], weights=typical[top] + 1e-9)
-    sentiment = phrases.is_empty * np.clip((0.6 - emptiness) / 0.2, 0, 1)
-    sentiment = np.maximum(sentiment, phrases.is_one_character / 2)
-    rough = typical * (0.2 + phrases.nounness) * phrases.sizes**1.2 * (1 - 0.95 * sentiment)
-    rough[is_understood & (phrases.sizes > 1)] = 0
-    can_join = (
-        (phrases.nounness > NOUN_FROM)
-        & ~(phrases.is_empty | phrases.is_vague | is_understood)
-        & (sentiment == 0)
-    )
-    merits = (
-        _NOUN * phrases.nounness.clip(max=0.65) * (1 - emptiness)
-        + _WHOLE * phrases.wholeness
-        + _PRECISION * precision
-        + _PHRASE * (phrases.sizes > 1)
-        + _FREQUENCY * np.log(counts.clip(min=1) / counts.max())
-        - _SENTIMENT * sentiment
-        - _RARE * is_rare
-        - _VAGUE * phrases.is_vague
-        - _NO_NOUN * ((phrases.sizes == 1) & (phrases.nounness < NOUN_FROM))
-    )
+@dataclass(frozen=True)
+class _Phrase:
+    text: str
+    words: frozenset[int]
+    holders: np.ndarray  # for each of the topic's passages, the share of the phrase's words that it holds
+    merit: float  # all that counts but its meaning and its holders
+    can_pair: bool = False
+    is_vague: bool = False
 
-    def name(phrase: int) -> _Name:
-        holders = words[:, sorted(phrases.words[phrase])].toarray().mean(axis=1) ** 2
-        written = phrases.written(phrase, own, as_noun=not phrases.is_empty[phrase])
-        is_short = len(phrases.words[phrase]) == phrases.sizes[phrase] <= 2
-        return _Name(
-            written,
-            phrases.words[phrase],
-            holders,
-            merits[phrase],
-            phrases.nounness[phrase],
-            can_pair=can_join[phrase] and is_short and not is_rare[phrase] and counts[phrase] >= 3,
-            is_vague=phrases.is_vague[phrase],
-            uses=counts[phrase] * (is_short and not phrases.is_empty[phrase]),
+
+def _shortlists(
+    wording: Wording,
+    features: PassageFeatures,
+    counted: sparse.csc_matrix,
+    picked: list[np.ndarray],
+    places: np.ndarray,
+) -> list[list[_Phrase]]:
+    passages = features.passages
+    language = wording.languages[0]
+    texts = pd.Series(wording.texts).iloc[passages.rows[places]]
+    spans = zip(texts, passages.starts[places], passages.ends[places], strict=True)
+    clauses = [text[start:end] for text, start, end in spans]
+    phrases = Phrases(clauses, wording.languages, split_words(wording.ignored))
+    is_understood = phrases.holding(wording.understood)
+    is_in_language = language_of_each(texts, wording.languages) == language
+    inside = (counted.tocsr()[places].T.astype(np.float32) @ phrases.in_texts).tocsr()
+    everywhere = phrases.in_texts.getnnz(axis=0)
+
+    shortlists = []
+    for topic, own_places in enumerate(picked):
+        own = pd.Index(places).get_indexer(own_places)
+        if np.count_nonzero(is_in_language[own]) >= _FEWEST_TO_NAME:
+            own = own[is_in_language[own]]
+        if phrases.in_texts[own].nnz:
+            precision = inside[topic].toarray()[0] / (everywhere + 1)
+            shortlists.append(_TopicPhrases(phrases, own, precision, is_understood).shortlist(language))
+        else:
+            shortlists.append([])
+    return shortlists
+
+
+class _TopicPhrases:
+    """What speaks for each phrase as the name of one topic."""
+
+    def __init__(
+        self, phrases: Phrases, own: np.ndarray, precision: np.ndarray, is_understood: np.ndarray
+    ) -> None:
+        """`own` are the topic's passages, which hold `precision` of each phrase's uses."""
+        self.phrases = phrases
+        self.own = own
+        self.holds = phrases.in_texts[own].tocsc()
+        self.words = phrases.words_in_texts[own].tocsc()
+        self.counts = counts = self.holds.getnnz(axis=0)
+        self.is_rare = counts < max(2, 0.025 * len(own))
+        self.says_something = ~(phrases.is_empty | is_understood)
+
+        # Bare sentiment may name only a topic whose typical words are nothing else.
+        typical = counts * precision * np.where(self.is_rare, 0.1, 1)
+        top = np.argsort(-typical * (phrases.sizes == 1), kind="stable")[:10]
+        emptiness = np.average(phrases.is_empty[top], weights=typical[top] + 1e-9)
+        sentiment = phrases.is_empty * np.clip((0.6 - emptiness) / 0.2, 0, 1)
+        sentiment = np.maximum(sentiment, phrases.is_one_character / 2)
+
+        self.promise = typical * (0.2 + phrases.nounness) * phrases.sizes**1.2 * (1 - 0.95 * sentiment)
+        self.promise[is_understood & (phrases.sizes > 1)] = 0
+        self.is_noun = self.says_something & (phrases.nounness > NOUN_FROM) & ~phrases.is_vague
+        self.is_noun &= sentiment == 0
+        self.as_noun = _NOUN * phrases.nounness.clip(max=0.65) * (1 - emptiness)
+        self.merits = (
+            _PRECISION * precision
+            + _PHRASE * (phrases.sizes > 1)
+            + _FREQUENCY * np.log(counts.clip(min=1) / counts.max())
+            - _SENTIMENT * sentiment
+            - _RARE * self.is_rare
         )
 
-    def overstates(phrase: int) -> bool:
+    def shortlist(self, language: str) -> list[_Phrase]:
+        ranked = np.argsort(-self.promise, kind="stable")[: np.count_nonzero(self.promise > 0)]
+        best = [*islice(filterfalse(self._overstates, ranked), _SHORTLIST)]
+        completed = (self._with_its_noun(phrase, language) for phrase in best[:3])
+        return [*map(self._written, best), *filter(None, completed)]
+
+    def _overstates(self, phrase: int) -> bool:
         """As "comfortable seating" does, where most passages only say "seating"."""
-        shares = words[:, sorted(phrases.words[phrase])].getnnz(axis=0) / len(own)
-        if phrases.has_verdict[phrase] and phrases.sizes[phrase] > 1:
+        shares = self.words[:, sorted(self.phrases.words[phrase])].getnnz(axis=0) / len(self.own)
+        if self.phrases.has_verdict[phrase] and self.phrases.sizes[phrase] > 1:
             return shares.min() < _MOSTLY_SAID
         return shares.min() < _HALF_SAID * shares.max()
 
-    ranked = np.argsort(-rough, kind="stable")[: np.count_nonzero(rough > 0)]
-    best = [*islice(filterfalse(overstates, ranked), _SHORTLIST)]
-    names = [*map(name, best)]
-    nouns = can_join & (phrases.sizes == 1)
-    for phrase, quality in zip(best[:3], names[:3], strict=True):
-        says_something = not (phrases.is_empty[phrase] or is_understood[phrase])
-        if quality.nounness < NOUN_FROM and phrases.sizes[phrase] == 1 and says_something:
-            # "Declined" says less than "Declined card", though the texts say "my card was declined".
-            together = holds[holds[:, phrase].indices].getnnz(axis=0) * nouns
-            said = phrases.written(phrase, own, as_noun=False)
-            # Neither the unit in "20 pounds" nor the verb in "I asked the clerk" describes a noun.
-            is_active = said.endswith("ed") and not phrases.follows_copula[phrase]
-            misfits = language == "en" and (said.endswith("s") or is_active)
-            if together.max() >= max(3, 0.18 * counts[phrase]) and not misfits:
-                noun = name(together.argmax())
-                said = phrases.gerund(said) if phrases.takes_object[phrase] else said
-                text = spell([said, noun.text] if language == "en" else [noun.text, said])
-                both = quality.words | noun.words
-                written = (old for old in names if old.words == both and old.nounness > NOUN_FROM)
-                usual = max(written, key=lambda old: old.uses, default=None)
-                uses = usual.uses if usual else 0
-                text = usual.text if usual and uses >= together.max() / 4 else text
-                holders = quality.holders * (3 + noun.holders) / 4
-                merit = (
-                    quality.merit + _PHRASE + _NO_NOUN + _NOUN * (0.65 - quality.nounness) * (1 - emptiness)
-                )
-                names.append(_Name(text, both, holders, merit, noun.nounness, uses=uses))
-    return names
+    def _written(self, phrase: int) -> _Phrase:
+        phrases = self.phrases
+        words = phrases.words[phrase]
+        is_short = len(words) == phrases.sizes[phrase] <= 2
+        is_common = not self.is_rare[phrase] and self.counts[phrase] >= 3
+        return _Phrase(
+            phrases.written(phrase, self.own, as_noun=not phrases.is_empty[phrase]),
+            words,
+            self.words[:, sorted(words)].toarray().mean(axis=1) ** 2,
+            self.merits[phrase] + self.as_noun[phrase],
+            can_pair=self.is_noun[phrase] and is_short and is_common,
+            is_vague=phrases.is_vague[phrase],
+        )
+
+    def _with_its_noun(self, word: int, language: str) -> _Phrase | None:
+        """A word such as "declined" says less than "declined card", which the texts never write so."""
+        phrases = self.phrases
+        if phrases.sizes[word] > 1 or phrases.nounness[word] >= NOUN_FROM or not self.says_something[word]:
+            return None
+        if phrases.has_verdict[word] and self.counts[word] < _MOSTLY_SAID * len(self.own):
+            return None
+        together = self.holds[self.holds[:, word].indices].getnnz(axis=0)
+        together *= self.is_noun & (phrases.sizes == 1)
+        if together.max() < max(3, _HALF_SAID * self.counts[word]):
+            return None
+        said = phrases.written(word, self.own, as_noun=False)
+        # Neither the unit in "20 pounds" nor the verb in "I asked the clerk" describes a noun.
+        is_active = said.endswith("ed") and not phrases.follows_copula[word]
+        if language == "en" and (said.endswith("s") or is_active):
+            return None
+        if phrases.takes_object[word]:
+            said = phrases.gerund(said)
+
+        quality = self._written(word)
+        noun = self._written(together.argmax())
+        return replace(
+            quality,
+            text=spell([said, noun.text] if language == "en" else [noun.text, said]),
+            words=quality.words | noun.words,
+            holders=quality.holders * (3 + noun.holders) / 4,
+            merit=self.merits[word] + _PHRASE + self.as_noun[together.argmax()],
+        )
 
 
-def _paired(first: _Name, second: _Name, likeness: float, conjunction: str) -> _Name | None:
-    """Two noun phrases, each of which speaks for a fair part of the topic."""
-    words, holders = first.words | second.words, np.maximum(first.holders, second.holders)
-    if len(words) > _MOST_WORDS:
-        return None
-    merit = (first.merit + second.merit) / 2
+def _can_pair(first: _Phrase, second: _Phrase, meanings: dict[str, np.ndarray]) -> bool:
+    """Whether they are two different things, each of which speaks for a fair part of the topic."""
     smaller, larger = sorted((first.holders.sum(), second.holders.sum()))
-    if (
-        first.words & second.words
-        or not (first.can_pair and second.can_pair)
-        or likeness > _SYNONYMS
-        or min(first.nounness, second.nounness) < _SURE_NOUN
-        or smaller < larger / 4
-        or first.text[:5].replace("-", " ").startswith(second.text[:5].replace("-", " "))
-    ):
-        return None
-    merit -= _PAIR + _UNRELATED * max(_RELATED - likeness, 0) + _LONG_PAIR * (len(words) > 2)
-    text = spell([first.text, conjunction, second.text])
-    return _Name(text, words, holders, merit, first.nounness, parts=(first, second))
+    return (
+        first.can_pair
+        and second.can_pair
+        and len(first.words | second.words) <= WORDS_IN_A_NAME
+        and not (first.words & second.words or _shared_words(first.text, second.text))
+        and meanings[first.text] @ meanings[second.text] <= _SYNONYMS
+        and smaller >= larger / 4
+    )
 
 
-def _distinct(
-    options: list[tuple[float, int, _Name]], n_topics: int, mixed: Collection[int], taken: Collection[str]
-) -> list[TopicName]:
-    """A name goes to the topic that it fits best. A topic with no phrase left is numbered."""
-    chosen: dict[int, TopicName] = {}
-    used: set[object] = {name.lower() for name in taken}
-    for _, topic, name in sorted(options, key=lambda option: -option[0]):
-        if topic not in chosen and used.isdisjoint((name.words, name.text.lower())):
-            short = name.parts[0] if name.parts else name
-            phrases = tuple(part.text for part in name.parts or [name])
-            chosen[topic] = TopicName(
-                _capitalised(name.text), short.text, short.words, topic in mixed, phrases
-            )
-            used.update((name.words, name.text.lower()))
-    numbered = (f"Unnamed topic {number + 1}" for number in range(n_topics + len(taken)))
-    spare = (TopicName(text, text.lower()) for text in numbered if text.lower() not in used)
-    return [chosen.get(topic) or next(spare) for topic in range(n_topics)]
+def _scattered(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """From each topic's summed unit vectors, by the mean cosine of two of its passages."""
+    likeness = np.sqrt((((sums**2).sum(axis=1) - sizes) / (sizes * (sizes - 1)).clip(min=1)).clip(min=0))
+    return likeness < _SCATTERED * np.median(likeness)
+
+
+def _mixed(ranked: list[_Phrase], language: str) -> TopicName:
+    listed: list[str] = []
+    for phrase in ranked:
+        if len(listed) < WORDS_IN_A_NAME and not any(_shared_words(phrase.text, old) for old in listed):
+            listed.append(phrase.text)
+    opening = next(iter(word_class("mixed", language)), "mixed").capitalize()
+    return TopicName(f"{opening}: {', '.join(listed)}", tuple(listed), is_mixed=True)
+
+
+def _conjunction(language: str) -> str:
+    return next(iter(word_class("and", language)), "/")
 
 
 def _capitalised(name: str) -> str:

@@ -5,7 +5,7 @@ and the topic is then what that name fits: clusters of one name become one, and 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,14 @@ from scipy import sparse
 from ntma.topics.features import PassageFeatures, unit
 from ntma.topics.headwords import Meanings, headwords, of_kind
 from ntma.topics.kinds import common_terms, fills_its_texts, is_context, is_general, top_terms
-from ntma.topics.naming import TopicName, Wording, capitalised_words, name_topics, sample_passages
+from ntma.topics.naming import (
+    TopicName,
+    Wording,
+    capitalised_words,
+    distinct_names,
+    possible_names,
+    sample_passages,
+)
 
 # How near a passage is to a name that fits it. Fairly, it is also nearly as near as to any headword.
 _FAIRLY, _NEARLY = 0.25, 0.8
@@ -51,7 +58,7 @@ def hold_to_names(
     places, columns = np.nonzero(clusters)
     shape = len(features.vectors), clusters.shape[1]
     counted = sparse.csr_matrix((np.ones(len(places)), (sample[places], columns)), shape)
-    names = name_topics(wording, features, counted)
+    names = [possible[0] for possible in possible_names(wording, features, counted)]
     vectors = features.exact_vectors[sample]
     meanings = Meanings(wording, vectors, features.terms[sample])
     choices = _choose(meanings, clusters, names, *_OF_A_CLUSTER)
@@ -152,7 +159,8 @@ def _choose(
             headword = best
         elif own_share >= least and name.text in english:
             headword = english.index(name.text)
-        part_of = best if shares[best] >= _PART_OF and cosines[best] >= _APT else None
+        is_part = shares[best] >= _PART_OF or name.text.lower() in headwords()[best].cues
+        part_of = best if is_part and cosines[best] >= _APT else None
         choices.append(_Choice(headword, part_of, own_share >= least, plainly_own[:, topic]))
     return choices
 
@@ -166,28 +174,33 @@ def name_and_sort(
     taken: Collection[str] = (),
 ) -> tuple[list[TopicName], list[str]]:
     """A distinct name and a kind for each topic, judged by the passages that it counts."""
-    names = name_topics(wording, features, strengths, taken)
+    possible = possible_names(wording, features, strengths)
     tops = top_terms(beta, terms)
     words = sorted({term for top in tops for term in top})
     proper = capitalised_words(words, wording)
     reviewed = set(wording.understood)
-    known: dict[int, str] = {}  # the kinds that meaning settles
+    known: list[str | None] = [None] * len(possible)  # the kinds that meaning settles
     if wording.can_judge:
         picked, places = sample_passages(features, sparse.csc_matrix(strengths))
         meanings = Meanings(wording, features.exact_vectors[places], features.terms[places])
         members = np.column_stack([np.isin(places, own) for own in picked])
-        names, known = _renamed(meanings, members, names, wording.languages[0], taken)
+        choices = _choose(meanings, members, [names[0] for names in possible], *_OF_A_COUNT)
+        possible = [_fitting(*pair, wording.languages[0]) for pair in zip(choices, possible, strict=True)]
+        known = [None if choice.headword is None else headwords()[choice.headword].kind for choice in choices]
         proper |= meanings.proper_names(words)
         reviewed |= meanings.things_reviewed(common_terms(terms, features, _OFTEN))
 
-    is_the_point = fills_its_texts(features, strengths)
+    names = distinct_names(possible, taken)
+    is_the_point = fills_its_texts(features, strengths) | wording.has_one_subject_a_text
 
     def kind(topic: int) -> str:
-        if topic in known:
-            found = known[topic]
-        elif names[topic].is_mixed or is_general(names[topic].text, tops[topic], wording.languages):
+        if names[topic].is_mixed:
             found = "general"
-        elif is_context(names[topic].short, tops[topic], proper, reviewed):
+        elif settled := known[topic]:
+            found = settled
+        elif is_general(names[topic].text, tops[topic], wording.languages):
+            found = "general"
+        elif is_context(names[topic].phrases[0], tops[topic], proper, reviewed):
             found = "context"
         else:
             found = "subject"
@@ -196,21 +209,12 @@ def name_and_sort(
     return names, [kind(topic) for topic in range(len(names))]
 
 
-def _renamed(
-    meanings: Meanings, members: np.ndarray, own: list[TopicName], language: str, taken: Collection[str]
-) -> tuple[list[TopicName], dict[int, str]]:
-    """With headwords where they fit better, and the kinds of those topics and of any that no name fits."""
-    names, kinds = list(own), {}
-    for topic, choice in enumerate(_choose(meanings, members, own, *_OF_A_COUNT)):
-        in_use = {name.text.casefold() for name in names[:topic] + names[topic + 1 :]}
-        in_use.update(name.casefold() for name in taken)
-        headword = None if choice.headword is None else headwords()[choice.headword]
-        text = headword.names.get(language, "") if headword else ""
-        if headword:
-            kinds[topic] = headword.kind
-        if text and text.casefold() not in in_use:
-            names[topic] = TopicName.given(text, language)
-        elif not (choice.own_name_fits or (headword and not text)):
-            names[topic] = own[topic].as_mixed()
-            kinds[topic] = "general"
-    return names, kinds
+def _fitting(choice: _Choice, own: list[TopicName], language: str) -> list[TopicName]:
+    """A topic's possible names: with its headword first, and without phrases that are untrue of it."""
+    names = own if choice.own_name_fits else own[-1:]
+    if choice.headword is None:
+        return names
+    text = headwords()[choice.headword].names.get(language)
+    if text is None:  # its own phrase is then the only name in this language
+        return own
+    return [replace(TopicName.given(text, language), score=np.inf), *names]

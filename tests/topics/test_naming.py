@@ -97,7 +97,7 @@ def test_a_grab_bag_gets_no_confident_name():
 
 def test_a_heading_names_several_of_its_topics():
     def heading(*shorts):
-        members = [TopicName(s.title(), s, frozenset(map(hash, s.split()))) for s in shorts]
+        members = [TopicName(s.title(), (s,)) for s in shorts]
         return name_heading(members, "en")
 
     assert heading("wifi", "newspapers") == "Wifi and newspapers"
