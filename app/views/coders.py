@@ -203,7 +203,7 @@ def _agreement(study: Study) -> None:
         onward = link("Review →", "review", checking=True), link("Import codes →", "coders", tab="import")
         empty("Only the detectors have coded", why, *onward)
         return
-    pairs = dict(list(figures.groupby(["coder", "against"], sort=False)))
+    pairs = dict(sorted(figures.groupby(["coder", "against"]), key=_order_of_pair))
     titles = [f"{_called(coder)} against {_called(against)}" for coder, against in pairs]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         title = address.select(
@@ -232,6 +232,12 @@ def _agreement(study: Study) -> None:
         _differences(
             study, differences[(differences["coder"] == coder) & (differences["against"] == against)]
         )
+
+
+def _order_of_pair(item: tuple[tuple[str, str], pd.DataFrame]) -> tuple[bool, int]:
+    """The first must stay first while its differences are settled, which makes new pairs with the person."""
+    (coder, _), figures = item
+    return coder == "detector", -figures["rows"].max()
 
 
 def _called(coder: str) -> str:

@@ -23,6 +23,7 @@ SAMPLE_CHARACTERS = 24_000
 LONGEST_ANSWER = 400
 PASSAGES_FOR_A_NAME = 12
 LONGEST_PASSAGE = 160
+SHORTEST_ALONE = 16  # characters; a shorter passage, such as "and clean", is quoted with its sentence
 
 
 def writer(coder: object) -> LanguageModel:
@@ -51,13 +52,14 @@ def sampled_passages(snapshot: Snapshot, topic: int, n: int, length: int) -> pd.
         "end": store.passages.ends[passages],
     }
     table = pd.DataFrame(places)
-    return table.assign(quote=[quote_at(snapshot, *place, length) for place in table.to_numpy().tolist()])
-
-
-def quote_at(snapshot: Snapshot, row: int, start: int, end: int, length: int) -> str:
-    """Contacts are blanked before the text is cut, as half of one would no longer be recognised."""
-    text = mask_contacts(snapshot.store.texts.iloc[row], blank=True)
-    return quoting.quote(text, start, end, length)
+    quotes = []
+    for text, start, end in zip(store.texts.iloc[table["row"]], table["start"], table["end"], strict=True):
+        text = mask_contacts(text, blank=True)  # before it is cut, as half a contact would not be recognised
+        if end - start >= SHORTEST_ALONE:  # the rest of the answer is about other topics
+            quotes.append(quoting.quote(text[start:end], 0, end - start, length))
+        else:
+            quotes.append(quoting.quote(text, start, end, length))
+    return table.assign(quote=quotes)
 
 
 def suggest_frame(

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ntma.analysis import quoting
 from ntma.coders.server import Unusable
 from ntma.coders.summarising import summarise
 from ntma.errors import InputError
 from ntma.model.progress import Reporter
 from ntma.study.edits import tidy_description
 from ntma.study.feelings import counts_as
-from ntma.study.proposing import quote_at, sampled_passages, writer, writing
+from ntma.study.proposing import sampled_passages, writer, writing
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import SUMMARIES
+from ntma.text.contacts import mask_contacts
 
 COLUMNS = ["text", "facts", "sentences", "rows", "quotes", "model", "edited", "stale"]
 FEWEST_MENTIONS = 3
@@ -100,13 +102,18 @@ def table(snapshot: Snapshot) -> pd.DataFrame:
             "facts": _facts(snapshot, topic),
             "sentences": sentences,
             "rows": list(places),
-            "quotes": [quote_at(snapshot, *place, length=LONGEST_QUOTE) for place in places.values()],
+            "quotes": [_quote(snapshot, *place) for place in places.values()],
             "model": own["model"],
             "edited": bool(own["edited"]),
             "stale": len(places) < len(cited) or _has_changed(own["topic"], _state(snapshot, topic)),
         }
     summaries = pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="topic"), COLUMNS)
     return summaries.astype({"edited": bool, "stale": bool})
+
+
+def _quote(snapshot: Snapshot, row: int, start: int, end: int) -> str:
+    text = mask_contacts(snapshot.store.texts.iloc[row], blank=True)
+    return quoting.quote(text, start, end, LONGEST_QUOTE)
 
 
 def _facts(snapshot: Snapshot, topic: int) -> str:

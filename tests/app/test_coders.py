@@ -1,12 +1,12 @@
 """The pages for a language model, against a mock server, and for imported codes."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from app.parts import connection
 from ntma import InputError, LanguageModel
-from ntma.workspace import Workspace
 from tests.app.serving import wait_until
 from tests.app.survey import HOSTILE, survey
 from tests.coders.mock import MODEL, completion, mock_server
@@ -88,13 +88,15 @@ def test_importing_shows_the_changes_first_and_lists_the_differences(visitor, ad
     visitor.see("23 wait")
 
 
-def test_texts_go_off_this_computer_only_after_a_tick_beside_the_host(monkeypatch, tmp_path):
+def test_texts_go_off_this_computer_only_after_a_tick_beside_the_host(monkeypatch):
     """No job is started, so nothing connects to the made-up host."""
     started = []
-    monkeypatch.setattr(
-        Workspace, "start", lambda *asked: started.append(asked[3]) or type("", (), {"options": asked[3]})
-    )
-    monkeypatch.setattr("app.state.workspace", lambda: Workspace(tmp_path))
+
+    def start(kind, study_id, options, environment):
+        started.append(options)
+        return SimpleNamespace(options=options)
+
+    monkeypatch.setattr("app.state.workspace", lambda: SimpleNamespace(start=start))
     monkeypatch.setattr("app.state.study_id", lambda: "study")
     current = connection.Connection("https://models.invalid/v1", "large")
     monkeypatch.setattr(connection, "connection", lambda: current)
