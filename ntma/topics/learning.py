@@ -1,6 +1,6 @@
 """Learning a topic from hundreds of coded texts, so that the texts which nobody coded follow them.
 
-`teaching.teach` moves only the neighbours of a single ruling. Here the codes may redraw the whole topic.
+A person's ruling moves only its neighbours (`teaching.py`). Here the codes may redraw the whole topic.
 """
 
 import numpy as np
@@ -8,12 +8,13 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from ntma.topics.features import PassageFeatures
-from ntma.topics.teaching import Detector
+from ntma.topics.teaching import Detector, text_means
 
 COUNTS_FROM = 0.3  # the chance at which a text counts: a correlation peaks at about half of its own value
 _MOST_PASSAGES = 20_000
 _TERM_WEIGHT = 0.8  # of a passage's terms, beside its vector
-_PENALTY = 0.03
+_CONTEXT = 0.5  # of the whole text, beside the passage
+_PENALTY = 0.05
 _UNTAUGHT = (3.5, -4.0)  # the logit for having counted before, and the bias: with no codes, nothing moves
 _UNTAUGHT_PENALTIES = (0.3, 0.02)
 _SHARPNESS = 2  # of the soft maximum over a text's passages
@@ -31,17 +32,17 @@ def learn(
     if not len(kept):
         return None
     signs = np.where(raises[kept], 1, -1).astype(np.float32)
-    lengths = features.passages.lengths[rows[kept]]
-    firsts = np.cumsum(lengths) - lengths
-    owners = np.repeat(np.arange(len(kept)), lengths)
+    lessons = features.take(rows[kept])
+    firsts = lessons.passages.offsets[:-1]
+    owners = lessons.passages.rows
 
-    places = features.passages_of(rows[kept])
-    used = np.unique(features.terms[places].indices)
-    terms = _TERM_WEIGHT * features.terms[places][:, used]
-    dense = np.column_stack([features.vectors[places], base[places] > 0, np.ones(len(places), bool)]).astype(
-        np.float32
-    )
-    start = np.append(np.zeros(len(used) + features.vectors.shape[1]), _UNTAUGHT)
+    used = np.unique(lessons.terms.indices)
+    terms = _TERM_WEIGHT * lessons.terms[:, used]
+    terms += _CONTEXT * text_means(lessons, terms)
+    vectors = lessons.exact_vectors + _CONTEXT * text_means(lessons, lessons.exact_vectors)
+    counted = base[features.passages_of(rows[kept])] > 0
+    dense = np.column_stack([vectors, counted, np.ones_like(counted)])
+    start = np.append(np.zeros(len(used) + vectors.shape[1]), _UNTAUGHT)
     penalties = np.append(np.full(len(start) - 2, _PENALTY), _UNTAUGHT_PENALTIES)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -65,6 +66,7 @@ def learn(
         term_weights=_TERM_WEIGHT * fitted[: len(used)],
         bias=float(fitted[-1]),
         base_weight=float(fitted[-2]),
+        context=_CONTEXT,
     )
 
 
@@ -74,10 +76,8 @@ def chances(features: PassageFeatures, base: np.ndarray, rows: np.ndarray, raise
     if detector is None:
         logits = _UNTAUGHT[0] * (base > 0) + _UNTAUGHT[1]
     else:
-        strengths = features.exact_vectors @ detector.weights + detector.bias
-        strengths += features.terms[:, detector.terms] @ detector.term_weights
-        strengths += detector.base_weight * (base > 0)
-        logits = _LOGITS_A_STRENGTH * (strengths - 1) + logit(COUNTS_FROM)
+        logits = _LOGITS_A_STRENGTH * (detector.scores(features, base) - 1) + logit(COUNTS_FROM)
+        logits[~features.has_content] = _UNTAUGHT[1]
     return expit(np.maximum.reduceat(logits, features.passages.offsets[:-1]))
 
 
