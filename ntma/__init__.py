@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ntma.study import Study
     from ntma.workspace import Workspace
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Corpus",
     "InputError",

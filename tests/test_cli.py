@@ -129,7 +129,7 @@ def test_the_command_in_a_report_makes_the_same_study(run):
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
 def test_predict_returns_every_row_and_column_a_chunk_at_a_time(run, reviews, monkeypatch, source, suffix):
     reviews = reviews.copy()
-    reviews.loc[7, "Comment"] = "zzyzx qwerty"
+    reviews.loc[7, "Comment"] = "okapi marmalade"
     reviews.to_csv("reviews.csv", index=False)
     reviews.to_json("reviews.jsonl", orient="records", lines=True)
     reviews.to_parquet("reviews.parquet")

@@ -13,6 +13,7 @@ def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.setitem(PRESETS, "default", PRESETS["offline"] | {"max_steps": 40})
     monkeypatch.setattr(projection, "project", lambda shares, **_: shares[:, :2])  # UMAP has its own test
     survey(150).to_csv("survey.csv", index=False)
+    survey(150, seed=1).to_csv("autumn.csv", index=False)
     names = {}
     manual = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("python.md", "reports.md"))
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):

@@ -128,7 +128,7 @@ def test_the_stated_command_makes_the_same_study(tmp_path, monkeypatch, n_waves)
     study = Study.train(corpus, "first", n_topics=3, random_state=5, ignore_words=["van"], **QUICK)
     documents = study.documents
     for seed in range(n_waves):
-        study.add_wave(corpus_of(survey(120, seed + 1)))
+        study.add_wave(corpus_of(survey(120, seed + 1)), columns={"main theme": "theme"})
     main(shlex.split(study.methods()["command"])[1:])
     again = Study.open("study")
     assert again.corpus.roles == corpus.roles
