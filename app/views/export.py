@@ -1,44 +1,70 @@
 """What can be handed on?"""
 
+import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
 from app import state
+from app.parts import clicks
 from app.parts.figures import download, download_table
-from app.parts.filters import filter_menu, show_filters
+from app.parts.filters import adjust_menu, filter_menu, show_filters
+from app.parts.report_choices import bound, save, saved
+from app.parts.report_quotes import check_quotes, choose_quotes
 from app.parts.text import draw, heading, mistakes_noted, note, section, small
-from ntma.report import SECTIONS, ReportOptions, default_columns, methods_paragraph, render_report
-from ntma.report.highlight import excerpt
-from ntma.report.options import MOST_QUOTES, chosen_columns
-from ntma.report.wording import numbered, safe_stem, topic_titles
+from ntma.report import (
+    SECTIONS,
+    Report,
+    ReportOptions,
+    default_columns,
+    methods_paragraph,
+    render_coded_data,
+    render_report,
+)
+from ntma.report.content.data import document_table
+from ntma.report.content.material import Material
+from ntma.report.formats.template import Template
+from ntma.report.options import default_banner
+from ntma.report.wording import numbered, safe_stem
 from ntma.study import Filters, Query, Study
+from ntma.study.anonymity import SMALLEST_GROUP
 from ntma.workspace import STUDY_SUFFIX
 
 FORMATS = {"html": "Web page", "pptx": "Slides", "pdf": "PDF", "xlsx": "Excel", "zip": "CSV files"}
 FORMAT_NOTES = {
-    "pptx": "PowerPoint: a summary, then a slide for each main topic and finding. The charts can be edited.",
-    "pdf": "The report in print, with vector figures.",
+    "pptx": "PowerPoint: about 12 slides, from the summary to what to fix. The charts can be edited.",
+    "pdf": "The report in print, with vector figures and the banner tables.",
     "html": "One HTML file that works offline, with the interactive map.",
-    "xlsx": "Topics, findings and every document with a 0/1 column for each topic, a sheet each.",
+    "xlsx": "The summary, the counts, banners ready to print and each document's codes; then the details.",
     "zip": "The same tables, with all topic-word weights and the document-term matrix, for R.",
 }
-QUOTES_OFFERED = 12
+CODED_FORMATS = {"xlsx": "Excel", "csv": "CSV", "sav": "SPSS"}
+LONG_QUESTION = 24  # characters, from which a short label is offered for a column other than the text
 ICON = ":material/download:"
 
 
 def show(study: Study) -> None:
     heading("Export", "A report to hand in, or the data and model to work on elsewhere.")
-    filters = filter_menu(study)
-    show_filters(filters)
+    with st.container(horizontal=True):
+        filters = filter_menu(study)
+        controls, weighted = adjust_menu(study)
+    show_filters(filters, controls)
+    studies = [study]
+    if len(questions := study.questions) > 1 and st.toggle(
+        f"Cover all {len(questions)} questions", **saved(study, "all_questions", True)
+    ):
+        studies = [state.open_study(folder.name) for folder, _ in questions]
     report, files = st.columns([3, 2], gap="large")
     with report, st.container(border=True), mistakes_noted():
-        _report(study, filters)
+        _report(study, studies, {"filters": filters, "controls": controls, "weighted": weighted})
     with files:
+        with mistakes_noted():
+            _coded_data(study, studies, filters)
         _files(study, filters)
     draw(section("Methods paragraph", "Ready to paste into a paper or a client report."))
     methods = Markup(
@@ -47,93 +73,123 @@ def show(study: Study) -> None:
     draw(methods.format(state.remember(study, methods_paragraph, study)))
 
 
-def _bound(key: str, value: object, save: Callable[[Any], None]) -> dict[str, Any]:
-    """Keywords for a widget that shows what the study has saved, so every tab and reload agrees with it."""
-    key = f"{state.study_id()}/export/{key}"
-    st.session_state[key] = value
-    return {"key": key, "on_change": state.lent(key, lambda: save(st.session_state[key]))}
+def _slide_options(study: Study) -> dict[str, Any]:
+    appendix = st.toggle("Add an appendix with every finding", **saved(study, "appendix", False))
+    template = study.report_choices.get("template")
+    if template:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            draw(small(f"Template: {template['name']}"))
+            clicks.button("Remove the template", partial(save, study, "template", None), key="template")
+        return {"appendix": appendix, "template": base64.b64decode(template["data"])}
+    if file := st.file_uploader("Your own PowerPoint template", ["pptx", "potx"]):
+        with mistakes_noted():
+            data = Template(file.getvalue()).saved()  # without its slides
+            save(study, "template", {"name": file.name, "data": base64.b64encode(data).decode()})
+            st.rerun()
+    return {"appendix": appendix}
 
 
-def _saved(study: Study, name: str, default: object) -> dict[str, Any]:
-    def save(value: object) -> None:
-        study.save_report_choices(study.report_choices | {name: value})
+def _labels(study: Study, studies: Sequence[Study]) -> dict[str, str]:
+    labels = study.report_choices.get("labels", {})
 
-    return _bound(name, study.report_choices.get(name, default), save)
+    def keep(column: str, label: str) -> None:
+        save(study, "labels", study.report_choices.get("labels", {}) | {column: label.strip()})
+
+    others = [study.label_column or "", *study.corpus.roles.segments]
+    questions = {one.text_column: one.question for one in studies}
+    questions |= {name: name for name in others if len(name) > LONG_QUESTION}
+    for number, (column, question) in enumerate(questions.items(), 1):
+        box = bound(f"label/{column}", labels.get(column, ""), partial(keep, column))
+        st.text_input(f"Short label {number}", placeholder=question, max_chars=50, **box)
+    return labels
 
 
-def _options(study: Study, filters: Filters) -> ReportOptions | None:
+def _content_options(study: Study, studies: Sequence[Study]) -> dict[str, Any]:
+    title = st.text_input("Title", placeholder=study.title, **saved(study, "title", ""))
+    labels = _labels(study, studies)
+    sections = st.pills(
+        "Sections",
+        list(SECTIONS),
+        selection_mode="multi",
+        format_func=SECTIONS.__getitem__,
+        **saved(study, "sections", list(SECTIONS)),
+    )
+    columns = st.multiselect(
+        "Columns that the report may hold, besides the text and the label",
+        study.corpus.table.columns.drop([*study.corpus.roles.text, study.label_column], errors="ignore"),
+        placeholder="None",
+        **saved(study, "columns", default_columns(study)),
+    )
+    banner = st.multiselect(
+        "Across the top of the banner tables",
+        study.columns.index,
+        placeholder="No banner",
+        **saved(study, "banner", default_banner(study, columns)),
+    )
+    return {
+        "title": title.strip() or None,
+        "labels": labels,
+        "sections": tuple(sections),
+        "columns": tuple(columns),
+        "banner": tuple(banner),
+    }
+
+
+def _safeguards(study: Study) -> dict[str, Any]:
     include_text = st.toggle(
         "Include document text",
         help="Off: no quote, example, hover text or open answer is in the report or the documents table.",
-        **_saved(study, "include_text", True),
+        **saved(study, "include_text", True),
     )
     mask = st.toggle(
-        "Mask e-mail addresses and phone numbers", disabled=not include_text, **_saved(study, "mask", True)
+        "Mask e-mail addresses and phone numbers", disabled=not include_text, **saved(study, "mask", True)
     )
-    conclusion = st.text_area(
-        "Your conclusion",
-        placeholder="What should the reader do? It follows the summary.",
-        **_saved(study, "conclusion", ""),
+    mask_names = st.toggle(
+        "Mask people's names and postal addresses",
+        help="Turn it off where the people are public, as in news. It misses some, so read the quotes.",
+        disabled=include_text and not mask,
+        **saved(study, "mask_names", True),
     )
-    if include_text and st.toggle("Choose the quotes", **state.kept("choosing-quotes")):
-        _choose_quotes(study, filters)
-    with st.expander("Title, sections and columns"):
-        title = st.text_input("Title", placeholder=study.title, **_saved(study, "title", ""))
-        sections = st.pills(
-            "Sections",
-            list(SECTIONS),
-            selection_mode="multi",
-            format_func=SECTIONS.__getitem__,
-            **_saved(study, "sections", list(SECTIONS)),
-        )
-        columns = st.multiselect(
-            "Columns that the report may hold, besides the text and the label",
-            study.corpus.table.columns.drop([*study.corpus.roles.text, study.label_column], errors="ignore"),
-            placeholder="None",
-            **_saved(study, "columns", default_columns(study)),
-        )
-    if not sections:
-        return None
-    return ReportOptions(
-        sections=tuple(sections),
-        columns=tuple(columns),
-        include_text=include_text,
-        mask_contacts=mask,
-        title=title.strip() or None,
-        filters=filters,
-        conclusion=conclusion,
+    smallest = st.number_input(
+        "Hide groups with fewer answers than",
+        1,
+        step=1,
+        width=260,
+        **saved(study, "smallest_group", SMALLEST_GROUP),
     )
+    return {
+        "include_text": include_text,
+        "mask_contacts": mask,
+        "mask_names": mask_names,
+        "smallest_group": smallest,
+    }
 
 
-def _pick_quote(study: Study, topic: int, row: int, wanted: bool) -> None:
-    choices = study.report_choices
-    rows = [other for other in choices.get("quotes", {}).get(str(topic), []) if other != row]
-    rows = [*rows, row][-MOST_QUOTES:] if wanted else rows
-    study.save_report_choices(choices | {"quotes": choices.get("quotes", {}) | {str(topic): rows}})
+def _offer(name: str, wanted: object, make: Callable[..., Report], **button: Any) -> None:
+    """A file made under other choices must not be offered: it could hold what is now left out."""
+    made_for, report = st.session_state.get(name, (None, None))
+    slot = st.empty()
+    if made_for != wanted:
+        if not slot.button(f"Make the {name}", **button):
+            return
+        report = make(progress=lambda now: slot.progress(min(now.fraction, 1.0), now.stage))
+        st.session_state[name] = (wanted, report)
+    with slot:
+        label = f"Download the {name} ({max(len(report.data) / 1e6, 0.1):.1f} MB)"
+        download(label, lambda: report.data, report.file_name, mime=report.mime, icon=ICON, **button)
+    for warning in report.warnings:
+        note(warning, "warning")
 
 
-def _choose_quotes(study: Study, filters: Filters) -> None:
-    titles = topic_titles(study)
-    topic = st.selectbox("Topic", study.topics.index, format_func=titles.__getitem__, **state.kept("quoted"))
-    words = st.text_input("Search its documents", placeholder="Any", **state.kept("quote-search"))
-    chosen = study.report_choices.get("quotes", {}).get(str(topic), [])
-    if words.strip():
-        offered = study.find(Query(text=words, topic=topic, filters=filters))[:QUOTES_OFFERED].tolist()
-    else:
-        offered = state.remember(study, study.quotes, topic, QUOTES_OFFERED, filters=filters).index.tolist()
-    passages = state.remember(study, study.passages, topic).drop_duplicates("row").set_index("row")
-    draw(small(f"Tick up to {MOST_QUOTES}. With none ticked, the report takes typical ones."))
-    with st.container(height=330, border=False, gap="xsmall"):
-        for row in [*(row for row in chosen if row not in offered and row in passages.index), *offered]:
-            span = passages.at[row, "start"], passages.at[row, "end"]
-            lit = excerpt(study.documents["text"].iloc[row], [span], topic, dark=state.dark(), length=260)
-            with st.container(horizontal=True, wrap=False):
-                pick = _bound(f"quote/{topic}/{row}", row in chosen, partial(_pick_quote, study, topic, row))
-                st.checkbox(f"Quote document {row + 1}", label_visibility="collapsed", **pick)
-                draw(Markup(lit.html))
+def _states(studies: Sequence[Study]) -> list[object]:
+    """The results of jobs are no part of this, since making a report adds some."""
+    return [
+        (one.revision.study, one.revision.edits, *map(one.report_choices.get, ("quotes", "struck")))
+        for one in studies
+    ]
 
 
-def _report(study: Study, filters: Filters) -> None:
+def _report(study: Study, studies: Sequence[Study], choices: dict[str, Any]) -> None:
     draw(section("Report"))
     kind = st.segmented_control(
         "Format",
@@ -141,48 +197,77 @@ def _report(study: Study, filters: Filters) -> None:
         required=True,
         format_func=FORMATS.__getitem__,
         label_visibility="collapsed",
-        **_saved(study, "format", "html"),
+        **saved(study, "format", "html"),
     )
     st.caption(FORMAT_NOTES[kind])
-    studies = [study]
-    if len(questions := study.questions) > 1 and st.toggle(
-        f"Cover all {len(questions)} questions", **_saved(study, "all_questions", True)
-    ):
-        studies = [state.open_study(folder.name) for folder, _ in questions]
-    options = _options(study, filters)
-    # A report made under other choices must not be offered: it could hold what is now left out.
-    # The results of jobs are no part of this, since making a report adds some.
-    states = [(one.revision.study, one.revision.edits, one.report_choices.get("quotes")) for one in studies]
-    wanted = (states, kind, options)
-    made_for, report = st.session_state.get("report", (None, None))
-    slot = st.empty()
-    if made_for != wanted:
-        if not slot.button("Make the report", type="primary", disabled=options is None) or options is None:
-            return
-        report = render_report(
-            studies, kind, options, progress=lambda now: slot.progress(min(now.fraction, 1.0), now.stage)
+    if kind == "pptx":
+        choices |= _slide_options(study)
+    choices["conclusion"] = st.text_area(
+        "Your conclusion",
+        placeholder="What should the reader do? It follows the summary.",
+        **saved(study, "conclusion", ""),
+    )
+    with st.expander("Title, short labels, sections and columns"):
+        choices |= _content_options(study, studies)
+    draw(section("Safe to send"))
+    choices |= _safeguards(study)
+    options = ReportOptions(**choices)
+    if options.include_text and st.toggle("Choose the quotes", **state.kept("choosing-quotes")):
+        choose_quotes(study, choices["filters"])
+    if options.include_text and st.toggle("Read and strike the quotes", **state.kept("checking-quotes")):
+        with st.spinner("Finding the quotes"):
+            check_quotes(studies, kind, options)
+    make = partial(render_report, studies, kind, options)
+    _offer("report", (_states(studies), kind, options), make, type="primary")
+
+
+def _coded_data(study: Study, studies: Sequence[Study], filters: Filters) -> None:
+    draw(
+        section(
+            "Coded data",
+            "A row a respondent, with 0/1 for each code and heading, each mention's tone and passage, and "
+            "who coded it. These are your own data: nothing is masked, and no small group is hidden.",
         )
-        st.session_state["report"] = (wanted, report)
-    with slot:
-        label = f"Download the report ({len(report.data) / 1e6:.1f} MB)"
-        download(label, lambda: report.data, report.file_name, mime=report.mime, type="primary", icon=ICON)
-    for warning in report.warnings:
-        note(warning, "warning")
+    )
+    kind = st.segmented_control(
+        "Format of the coded data",
+        list(CODED_FORMATS),
+        required=True,
+        format_func=CODED_FORMATS.__getitem__,
+        label_visibility="collapsed",
+        **saved(study, "coded_format", "xlsx"),
+    )
+    columns = st.multiselect(
+        "Columns of your file to go with it",
+        study.corpus.table.columns,
+        placeholder="All",
+        **saved(study, "coded_columns", []),
+    )
+    options = ReportOptions(columns=tuple(columns) or None, filters=filters)
+    _offer(
+        "coded data", (_states(studies), kind, options), partial(render_coded_data, studies, kind, options)
+    )
+
+
+def _documents(study: Study, filters: Filters) -> pd.DataFrame:
+    choices = study.report_choices
+    if choices.get("include_text", True):
+        return numbered(study.table(study.find(Query(filters=filters))))
+    smallest = choices.get("smallest_group", SMALLEST_GROUP)
+    options = ReportOptions(
+        columns=choices.get("columns"), include_text=False, filters=filters, smallest_group=smallest
+    )
+    return document_table(Material(study, options))
 
 
 def _files(study: Study, filters: Filters) -> None:
-    stem, choices = safe_stem(study.title), study.report_choices
+    stem = safe_stem(study.title)
     rows = "The rows that pass the filter" if filters else "Every row"
-    columns, held = None, "all the columns of your file, unmasked"
-    if not choices.get("include_text", True):
-        columns = chosen_columns(study, ReportOptions(columns=choices.get("columns"), include_text=False))
+    held = "all the columns of your file, unmasked"
+    if not study.report_choices.get("include_text", True):
         held = "the report's columns and no text"
-    draw(section("Documents table", f"{rows}, with {held}, a 0/1 column for each topic and any prediction."))
-    download_table(
-        "Download the table",
-        lambda: numbered(study.table(study.find(Query(filters=filters)), columns)),
-        f"{stem}-documents",
-    )
+    draw(section("Documents table", f"{rows}, with {held}, each topic's share and any prediction."))
+    download_table("Download the table", partial(_documents, study, filters), f"{stem}-documents")
     draw(section("Code frame", "The topics' names, descriptions and headings, to start another study from."))
     download_table("Download the frame", lambda: study.code_frame, f"{stem}-code-frame")
     draw(

@@ -30,7 +30,7 @@
 
 #let paragraph(it) = {
   if it.style == "lead" { block(sticky: true, above: 20pt, text(11.5pt, it.text)) }
-  else if it.style == "note" { block(above: 9pt, par(leading: 0.55em, note(it.text))) }
+  else if it.style in ("note", "base") { block(above: 9pt, par(leading: 0.55em, note(it.text))) }
   else if it.style == "warning" {
     block(width: 100%, inset: 10pt, fill: rgb("#fdf3ec"), stroke: (left: 3pt + rgb("#d55e00")), it.text)
   }
@@ -50,7 +50,7 @@
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
     inset: (x: 6pt, y: 5pt),
     table.header(..it.header.map(strong)),
-    ..it.rows.flatten(),
+    ..it.rows.enumerate().map(((place, row)) => if place in it.strong { row.map(strong) } else { row }).flatten(),
   )
 })
 
@@ -74,9 +74,10 @@
   set par(leading: 0.55em)
   block(below: 7pt, grid(columns: (1fr, auto), gutter: 10pt, strong(it.title), strong(it.count)))
   block(spacing: 6pt, {
-    note((it.tone, ..it.facts).filter(fact => fact != "").join(" · "))
+    note((it.tone, ..it.facts, ..it.provenance).filter(fact => fact != "").join(" · "))
     for flag in it.flags [ #highlight(fill: rgb("#fbe3d1"), extent: 2pt, text(8.5pt, fill: rgb("#8a3d00"), flag)) #h(3pt)]
   })
+  for words in (it.summary, ..it.specifics).filter(words => words != "") { block(spacing: 6pt, text(9pt, words)) }
   for (pieces, source) in it.quotes {
     block(above: 6pt, below: 0pt, width: 100%, inset: (top: 6pt), stroke: (top: 0.4pt + rule),
       directed(pieces.map(piece => piece.text).join(), [#text(10pt, font: ("Libertinus Serif", ..report.han), pieces.map(shaded).join()) #h(2pt) #box(text(7pt, fill: muted, dir: ltr, source))]))
@@ -125,7 +126,7 @@
   }
   if place == appendix and place > 0 {
     pagebreak(weak: true)
-    text(18pt, weight: "bold")[Appendix: the model's checks and the methods]
+    text(18pt, weight: "bold")[Appendix: tables, the model's checks and the methods]
   }
   heading(level: 1, section.title)
   for part in section.blocks { renderers.at(part.kind)(part) }

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from ntma.errors import InputError
 from ntma.report.wording import listed
@@ -17,6 +18,7 @@ SECTIONS = {
     "trends": "Change over time",
     "map": "Map of the documents",
     "ldavis": "Topic explorer",
+    "banner": "Banner tables",
     "scores": "How well the model predicts",
     "examples": "Highlighted examples",
     "data": "The data",
@@ -25,6 +27,7 @@ SECTIONS = {
 }
 MOST_QUOTES = 3  # of one topic
 ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid)$)|[a-z](?:ID|Id)$")
+_MOST_GROUPS_PRINTED = 12
 _CODE = r"\S*[\d@]\S*"  # a number, an id or an address
 
 
@@ -40,6 +43,9 @@ class ReportOptions:
     filters: Filters | None = None
     controls: Sequence[str] = ()
     weighted: bool = True
+    banner: Sequence[str] | None = None  # the columns across its top; None means `default_banner`
+    appendix: bool = False  # of the slides
+    template: str | Path | bytes | None = field(default=None, repr=False)  # a .pptx or .potx, for the slides
     # For these, None means what was saved on the study's Export page.
     conclusion: str | None = None
     quotes: Mapping[int, Sequence[int]] | None = None  # for a topic, the rows to quote
@@ -62,6 +68,15 @@ def default_columns(study: Study) -> list[str]:
     roles = study.corpus.roles
     shown = {roles.date, *roles.segments} - {*roles.text, roles.label}
     return [name for name in study.corpus.table.columns if name in shown]
+
+
+def default_banner(study: Study, columns: Sequence[str]) -> list[str]:
+    """The segments among these columns that have few enough groups to print, and the waves."""
+    offered = study.columns
+    is_few = (offered["n_values"] <= _MOST_GROUPS_PRINTED) | (offered["kind"] != "category")
+    segments = offered.index[(offered["role"] == "segment") & is_few]
+    chosen = [name for name in segments if name in columns and name != study.wave_column]
+    return [*chosen, study.wave_column] if study.wave_column else chosen
 
 
 def holds_open_answers(study: Study, name: str) -> bool:

@@ -34,7 +34,7 @@ def _one_value(cell: object) -> object:
     return "|".join(map(str, cell)) if isinstance(cell, list | tuple | np.ndarray) else cell
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
     """One plain value in each cell, as a spreadsheet needs."""
     frame = frame.copy(deep=False)
     for place, dtype in enumerate(frame.dtypes):
@@ -77,7 +77,7 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
     def write(chunk: pd.DataFrame) -> None:
         nonlocal first
         columns = [
-            cells if cells.dtype.kind in "fiu" else _defused(cells) for _, cells in _flat(chunk).items()
+            cells if cells.dtype.kind in "fiu" else _defused(cells) for _, cells in flat(chunk).items()
         ]
         if len(columns) == 1 and columns[0].hasnans:  # readers skip an empty line
             columns = [columns[0].astype("str").fillna("")]
@@ -92,7 +92,7 @@ def _delimited(file: IO[bytes], separator: str = ",") -> Iterator[Write]:
 @contextmanager
 def _xlsx(file: IO[bytes]) -> Iterator[Write]:
     with workbook(file, Reporter()) as book:
-        yield _same_columns(lambda chunk: book.append("Table", _flat(chunk)))
+        yield _same_columns(lambda chunk: book.append("Table", flat(chunk)))
 
 
 @contextmanager
@@ -158,5 +158,5 @@ def xlsx_bytes(sheets: Mapping[str, pd.DataFrame], progress: Callback | None = N
     file = io.BytesIO()
     with workbook(file, Reporter(progress)) as book:
         for name, frame in sheets.items():
-            book.append(name, _flat(with_named_index(frame)), wrap=frame.shape[1] <= 2)
+            book.append(name, flat(with_named_index(frame)), wrap=frame.shape[1] <= 2)
     return file.getvalue()

@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -71,7 +72,33 @@ def test_one_report_covers_the_linked_questions(visitor, server):
         Study.train(corpus, studies / f"asked-{column}", link="upload", n_topics=4, preset="offline")
     visitor.open("export", study="asked-more")
     visitor.toggle("Slides")
-    visitor.see(re.compile("PowerPoint.*Cover all 2 questions", re.S))
+    visitor.see(re.compile("Cover all 2 questions.*PowerPoint", re.S))
     visitor.press("Make the report")
     words = slide_words(visitor.download("Download the report"))
-    assert words.index("Summary: comment") < words.index("Summary: more") < words.index("The topics: comment")
+    assert words.index("Summary: comment") < words.index("Summary: more") < words.index("What people raise")
+    visitor.toggle("CSV")
+    visitor.press("Make the coded data")
+    coded = visitor.download_table("Download the coded data")
+    assert {"comment", "more", "q1_other", "q2_other"} <= set(coded)
+
+
+def test_a_struck_quote_leaves_slides_made_on_the_users_template(visitor, add_study):
+    study = add_study()
+    visitor.open("export", study=study.folder.name)
+    visitor.toggle("Slides")
+    visitor.see("Your own PowerPoint template")
+    visitor.upload(("broken.pptx", b"plain"))
+    visitor.see("no PowerPoint file")
+    Presentation().save(template := io.BytesIO())
+    visitor.upload(("house.pptx", template.getvalue()))
+    visitor.see("Template: house.pptx")
+    visitor.toggle("Read and strike the quotes")
+    visitor.see("A struck quote gives way")
+    visitor.main.get_by_role("button", name="Strike").first.dblclick()
+    visitor.see("Struck · Document")
+    (row,) = study.report_choices["struck"]
+    visitor.press("Make the report")
+    path = visitor.download("Download the report")
+    assert not re.search(rf"Document {row + 1}\b", slide_words(path))
+    with path.open("rb") as file:
+        assert Presentation(file).slide_width == Presentation().slide_width

@@ -6,6 +6,7 @@ import pytest
 
 from ntma import Study, read_corpus
 from ntma.analysis import projection
+from tests.toned import SUBJECTS, reviews, word_tone
 
 THEMES = [
     ["parcel", "courier", "late", "driver", "doorstep", "tracking"],
@@ -71,6 +72,24 @@ def tagged(tmp_path_factory):
 @pytest.fixture(scope="session")
 def unlabelled(tmp_path_factory):
     return train(tmp_path_factory.mktemp("unlabelled"), survey(), label=None)
+
+
+@pytest.fixture(scope="session")
+def toned(tmp_path_factory):
+    """Two weighted waves with tone and headings, and with a name, a group of one and three non-answers."""
+    table = reviews(520).drop(columns=list(SUBJECTS))
+    table["weight"] = np.random.default_rng(0).uniform(0.5, 2, len(table)).round(2)
+    table.loc[0, "review"] += " Ask Priya Raghunathan."
+    table.loc[1, "region"] = "Legal"
+    table.loc[2:4, "review"] = ["", "n/a", ""]
+    roles = {"text": "review", "label": "rating", "date": "year", "segments": ["region"], "weight": "weight"}
+    folder = tmp_path_factory.mktemp("toned") / "study"
+    with word_tone():
+        study = Study.train(read_corpus(table[:400], **roles), folder, n_topics=4, preset="offline")
+        study.add_wave(read_corpus(table[400:], **roles), "Wave 2")
+    study.set_heading(study.topic_ids, "Service")
+    study.set_heading(study.topic_ids[:2], "Facilities")
+    return study
 
 
 @pytest.fixture

@@ -74,12 +74,14 @@ def test_a_column_of_open_answers_goes_with_the_text_and_ids_stay(classified):
 def test_the_workbook_holds_the_studys_numbers_under_plain_headings(classified):
     found = sheets(render_report(classified, "xlsx").data)
     documents, topics = found["Documents"], found["Topics"].set_index("Topic number")
-    assert not [name for table in found.values() for name in table.columns if "_" in name]
+    assert [name for table in found.values() for name in table.columns if "_" in name] == ["ntma_key"]
     assert list(documents["Status"][-2:]) == ["blank", "non-answer"]
     for topic, name in classified.topics["name"].items():
         shares = documents[f"Share of text: {name}"].replace("", np.nan).to_numpy(float)
         np.testing.assert_allclose(shares, classified.shares[topic], atol=1e-5)
-        assert list(documents[f"Raises: {name}"][:-2]) == list(classified.mentioned[topic][:-2].astype(int))
+        assert list(documents[f"Raises: {name} (#{topic})"][:-2]) == list(
+            classified.mentioned[topic][:-2].astype(int)
+        )
     assert topics["Raised by"].to_dict() == classified.mentioned.sum().to_dict()
     assert list(found["Drivers"]["Estimate"]) == pytest.approx(list(classified.drivers().table["estimate"]))
     highs = list(classified.compare("region").table["high"])
@@ -129,12 +131,12 @@ def test_people_come_first_and_the_models_checks_last(scored, classified):
     page = contents(scored, "html", conclusion="Fix the parcels.\n\nThen the bills.")
     assert re.findall(r'<section id="(\w+)"', page) == [
         *("summary", "conclusion", "topics", "drivers", "groups", "trends", "map", "ldavis"),
-        *("scores", "examples", "data", "methods"),
+        *("banner", "scores", "examples", "data", "methods"),
     ]
     assert 'Fix the parcels.</p> <p class="plain">Then the bills.' in page
     summaries = [contents(study, "html", sections=["summary"]) for study in (scored, classified)]
     assert ["This study predicts" in summary for summary in summaries] == [False, True]
-    assert "no person has checked the counts" in summaries[0]
+    assert "No person has checked the counts" in summaries[0]
 
 
 def quoted_under(page, title):
@@ -343,18 +345,21 @@ def test_the_map_gives_a_hidden_topics_documents_to_no_other(editable):
 
 def test_the_analysts_own_coding_reaches_every_format(editable):
     added = editable.add_topic("Tracking", examples=["tracking doorstep"])
-    rows = editable.to_review(120)
-    for row in rows[4::5]:
+    rows = editable.to_review(100, checking=True)
+    for row in rows:
         editable.review(row, editable.mentioned.columns[editable.mentioned.loc[row]])
     count, checked = editable.mentioned[added].sum(), editable.checked_counts().dropna(subset="estimate")
     found = sheets(render_report(editable, "xlsx").data)
-    assert found["Documents"]["Raises: Tracking"].replace("", 0).sum() == count > 0
-    assert list(np.flatnonzero(found["Documents"]["Reviewed"])) == sorted(rows[4::5])
+    assert found["Documents"][f"Raises: Tracking (#{added})"].replace("", 0).sum() == count > 0
+    assert list(np.flatnonzero(found["Documents"]["Reviewed"])) == sorted(rows)
     assert "Tracking" in list(found["Code frame"]["Name"])
     written = found["Checked counts"].set_index("Topic number")["Estimate"]
     assert written.to_dict() == pytest.approx(checked["estimate"].to_dict())
     for format in ("html", "pptx"):
-        text = contents(editable, format, sections=["summary", "topics", "methods"])
-        for words in ("We added “Tracking”", "reviewed the topics of 24 documents", "Corrected estimate"):
+        text = contents(editable, format, sections=["summary", "topics", "methods"], appendix=True)
+        for words in ("We added “Tracking”", "reviewed the topics of 100 documents", "Corrected estimate"):
             assert words in text
-        assert "A person checked 24 random answers" in text
+        assert "Counts are corrected from 100 random answers" in text
+        best = checked.loc[checked["estimate"].idxmax()]
+        assert f"Of 238 answers, about {best['estimate']:.0f} (" in text
+        assert f"raised by about {best['estimate']:.0f} of 238" in text or format == "html"

@@ -44,9 +44,9 @@ def test_the_deck_opens_with_the_counts_and_gives_each_topic_a_slide(scored):
     titles = [slide.shapes.title.text for slide in deck.slides]
     assert titles[0] == scored.title
     assert titles[1].startswith("Of 238 answers")
-    assert titles[2:4] == ["Main findings", "Conclusion"]
-    assert deck.slides[3].placeholders[1].text == "Fix the parcels."
-    (chart,) = charts_on(deck.slides[1])
+    assert titles[2] == "Conclusion"
+    assert deck.slides[2].placeholders[1].text == "Fix the parcels."
+    (chart,) = charts_on(deck.slides[3])
     counts = scored.mentioned.sum().rename(scored.topic_names)
     shown = dict(zip(chart.plots[0].categories, chart.series[0].values, strict=True))
     assert shown == pytest.approx((counts / 238).to_dict())
@@ -56,7 +56,7 @@ def test_the_deck_opens_with_the_counts_and_gives_each_topic_a_slide(scored):
 
 @pytest.mark.parametrize("kind", ["classified", "scored", "tagged", "unlabelled", "hostile"])
 def test_every_chart_can_be_edited_and_nothing_leaves_its_slide(kind, request):
-    deck = deck_of(request.getfixturevalue(kind))
+    deck = deck_of(request.getfixturevalue(kind), appendix=True)
     for slide in deck.slides:
         for shape in slide.shapes:
             assert not hasattr(shape, "image")

@@ -1,15 +1,17 @@
 """What a report is made of. All text is plain; a format escapes it, and skips what it cannot show.
 
-On slides, a "lead" paragraph titles the chart or table after it, and "note" paragraphs are its footer.
+On slides, a "lead" paragraph titles the chart or table after it, and its footer is the "base"
+paragraph and then the "note" paragraphs.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from ntma.report.drawing import Chart
+from ntma.report.workbook import Layout
 from ntma.text.shading import Highlight
 
 
@@ -27,12 +29,19 @@ class Heading(Block):
 @dataclass(frozen=True)
 class Paragraph(Block):
     text: str
-    style: Literal["plain", "lead", "note", "warning", "code"] = "plain"
+    style: Literal["plain", "strong", "lead", "base", "note", "warning", "code"] = "plain"
 
 
 @dataclass(frozen=True)
 class Bullets(Block):
     items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Digest(Block):
+    """For slides: each label, and the sentences that stand beside it."""
+
+    points: Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Table(Block):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     worded: int = 1
+    strong: Collection[int] = ()  # the rows that head others
 
     @classmethod
     def of(cls, columns: dict[str, Iterable[object]], worded: int = 1) -> "Table":
@@ -80,7 +90,10 @@ class Card:
     count: str
     words: str
     tone: str  # in words, for a format that leaves out the chart
+    specifics: Sequence[str]  # likewise
+    summary: str  # model-written, and marked as such
     facts: Sequence[str]
+    provenance: Sequence[str]  # where the topic came from, and how steady it is
     flags: Sequence[str]
     quotes: Sequence[Quote]
     chart: Callable[[], Chart]  # for a format that gives the topic a page of its own
@@ -92,7 +105,6 @@ class Cards(Block):
 
     topics: Sequence[int]
     card: Callable[[int], Card]
-    main: Sequence[int]  # those that earn a slide
     guide: str  # how to read a card
 
 
@@ -117,7 +129,19 @@ class Data(Block):
     description: str
     frame: Callable[[], pd.DataFrame]
     zip_only: bool = False
+    leads: bool = False  # one of the few sheets that people read
+    layout: Layout | None = None  # sets the sheet for print, in place of the plain table
     own_columns: Sequence[str] = ()  # the user's, whose headings stay as typed
+
+
+class Plan(NamedTuple):
+    """A section whose blocks have yet to be worked out. If there are none, it is left out."""
+
+    key: str
+    title: str
+    blocks: Iterator[Block]
+    question: str = ""
+    appendix: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,3 +165,4 @@ class Contents:
     language: str  # of the documents
     sections: Sequence[Section]
     warnings: list[str]  # for whoever makes the report; a format may add its own
+    template: bytes | None = None  # the user's, for slides

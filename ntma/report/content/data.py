@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ntma.corpus.wording import quoted as cited
+from ntma.report.coded import code_columns
 from ntma.report.content.blocks import Block, Bullets, Data, Heading, Paragraph, Table
 from ntma.report.content.material import Material
 from ntma.report.options import ID_NAME, holds_open_answers
@@ -110,6 +111,14 @@ def _is_open(study: Study, name: str) -> bool:
     return name in roles.text or (name not in roles.segments and holds_open_answers(study, name))
 
 
+def _further_codes(material: Material, table: pd.DataFrame) -> pd.DataFrame:
+    """What rebuilds the counts of headings and tones, and lets a corrected sheet come back in."""
+    study = material.study
+    outcome_shown = study.label_column in table or "prediction" in table
+    codes = code_columns(study, {}, passages=False, outcome_shown=outcome_shown)
+    return codes.drop(columns=table.columns, errors="ignore").iloc[material.rows].set_axis(table.index)
+
+
 def document_table(material: Material) -> pd.DataFrame:
     study = material.study
     table = _anonymous(material, study.table(material.rows, columns=material.columns))
@@ -118,6 +127,7 @@ def document_table(material: Material) -> pd.DataFrame:
             table[name] = material.censored(table[name])
         elif material.options.mask_contacts and name not in (study.label_column, study.corpus.roles.date):
             table[name] = table[name].map(partial(_masked_cell, is_id=bool(ID_NAME.search(name))))
+    table = table.join(_further_codes(material, table))
     computed = [name for name in table.select_dtypes("floating") if name not in material.columns]
     return numbered(table.astype(dict.fromkeys(computed, float)).round(dict.fromkeys(computed, 5)))
 
@@ -131,13 +141,16 @@ def _term_counts(material: Material) -> pd.DataFrame:
 
 def documents(material: Material) -> Iterator[Block]:
     description = (
-        "Each row of the data, counted from 1, with a 1 for each topic that it raises and its shares."
+        "Each row of the data, counted from 1, with a 1 for each topic that it raises. Correct the 1s and "
+        "the tones, keep the column ntma_key, and import the sheet to bring the changes back."
     )
     if (smallest := material.options.smallest_group) > 1:
         description += f" A group or a date is blank where it would narrow a row to fewer than {smallest}."
     if (scores := material.study.best_scores) and scores.verdict != "better":
         description += f" Of the predictions: {scores.verdict_text}"
-    yield Data("Documents", description, partial(document_table, material), own_columns=material.columns)
+    yield Data(
+        "Documents", description, partial(document_table, material), own_columns=material.columns, leads=True
+    )
     if material.options.include_text:  # a short text can be read from its word counts
         description = (
             "The document-term matrix, one line for each count above zero. term_id is as in beta.csv."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import filterfalse
 from typing import Any, Literal
 
@@ -15,11 +15,12 @@ from ntma.model.progress import Callback
 from ntma.report.charts.topics import topic_counts
 from ntma.report.masking import Masker
 from ntma.report.options import ReportOptions, chosen_columns, default_columns
-from ntma.report.sentences import is_score
+from ntma.report.sentences import filters_in_words, is_score
 from ntma.report.wording import counted, listed, quoted, topic_titles
 from ntma.study import Findings, Query, Study
 
 MOST_TOPICS_REFITTED = 100  # with more, ten refits would take longer than the rest of the report
+_TOP_WORDS = 30
 
 
 def _without_small_groups(found: Findings, smallest: int) -> Findings | str:
@@ -45,7 +46,9 @@ class Material:
     In place of a finding that the study cannot give stands the reason, as a string.
     """
 
-    def __init__(self, study: Study, options: ReportOptions) -> None:
+    def __init__(self, study: Study, options: ReportOptions, subject_slides: int = 0) -> None:
+        self.subject_slides = subject_slides  # in the short deck; 0 in any other format
+        self.subjects_only = subject_slides > 0
         self.masker = Masker(study, options)
         self.study = self._with_names_masked(study)
         self.options = options
@@ -53,25 +56,33 @@ class Material:
         self.columns = chosen_columns(study, options)
         self.titles = topic_titles(self.study)
         self.rows: np.ndarray = study.find(Query(filters=self.filters))
+        self._all_specifics = cache(study.specifics)
         self.warnings: list[str] = []
         self._by_tone: dict[tuple[object, ...], Findings | str] = {}
+        self.labels: Mapping[str, str] = {
+            name: label for name, label in self.choice("labels", {}).items() if label
+        }
+        self.name = self.labels.get(study.text_column) or study.question  # what tells it from other questions
+        self.n_answers = int(study.answers.iloc[self.rows].sum())
         self._check_filter()
         asked = default_columns(study) if options.columns is None else options.columns
         if withheld := [name for name in asked if name not in (*self.columns, *study.corpus.roles.text)]:
             self.warnings.append(f"Left out with the text, as open answers: {listed(map(quoted, withheld))}.")
 
     def _with_names_masked(self, study: Study) -> Study:
-        """A topic that ntma named may bear a person's name. One that the user named stays as typed."""
-        automatic = study.topics["name"][~study.topics["named"]]
-        hidden = automatic.map(self.masker.terms)
-        changed = hidden[hidden != automatic]
-        return study.renamed(changed.to_dict()) if len(changed) else study
+        """A topic or a heading that ntma named may bear a person's name. The user's own names stay."""
+        automatic = study.topics[~study.topics["named"]]
+        changes = []
+        for written in (automatic["name"], study.topics["heading"].dropna()):
+            hidden = written.map(self.masker.terms)
+            changes.append(hidden[hidden != written].to_dict())
+        return study.renamed(*changes) if any(changes) else study
 
     def _check_filter(self) -> None:
         if not len(self.rows):
             raise InputError("No row passes the filter. Loosen it.")
         smallest = self.options.smallest_group
-        if self.filters and self.study.answers.iloc[self.rows].sum() < smallest:
+        if self.filters and self.n_answers < smallest:
             raise InputError(
                 f"Fewer than {counted(smallest, 'answer')} pass the filter, so the report would show who "
                 "said what. Loosen the filter."
@@ -92,13 +103,17 @@ class Material:
         shown = texts.map(lambda text: self.masker.text(str(text)), na_action="ignore")
         return shown.mask(shown.index.isin(self.struck), "[struck]")
 
-    @cached_property
-    def labels(self) -> Mapping[str, str]:
-        return {column: label for column, label in self.choice("labels", {}).items() if label}
-
     @property
-    def question(self) -> str:
-        return self.labels.get(self.study.text_column) or self.study.question
+    def scope(self) -> str:
+        """The filter and the adjustments, in words."""
+        words = []
+        if rules := filters_in_words(self.filters):
+            words.append(f"Only rows with {rules}.")
+        if self.options.controls:
+            words.append(f"Comparisons are adjusted for {listed(map(quoted, self.options.controls))}.")
+        if self.study.corpus.roles.weight and not self.options.weighted:
+            words.append("Comparisons do not use the survey weights.")
+        return " ".join(words)
 
     @property
     def lacks_stability(self) -> bool:
@@ -122,6 +137,31 @@ class Material:
             counts["description"].map(self.masker.text) if self.options.include_text else ""
         )
         return counts
+
+    @cached_property
+    def assessed(self) -> pd.DataFrame:
+        """`largest`, with each topic's quality."""
+        quality = self.study.topic_quality()
+        return self.largest.join(quality.drop(columns=self.largest.columns, errors="ignore"))
+
+    def top_words(self, topic: int, ranking: str) -> pd.DataFrame:
+        words = self.study.topic_words(topic, _TOP_WORDS, by=ranking)
+        is_name = words["term"].map(self.masker.is_name).astype(bool)
+        return words[~is_name].reset_index(drop=True)
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """Those of `largest` that may lead."""
+        return self.largest[self.largest["may_lead"] & (self.largest["count"] > 0)]
+
+    def specifics(self, topic: int) -> pd.DataFrame:
+        """A subject's specific complaints and praises, counted in the rows that pass the filters."""
+        points = self._all_specifics(topic)
+        points = points.assign(
+            name=points["name"].map(self.masker.terms),
+            mentions=[int(np.isin(rows, self.rows).sum()) for rows in points["rows"]],
+        )
+        return points[points["mentions"] > 0].sort_values(["tone", "mentions"], ascending=[True, False])
 
     def _ask(self, question: Callable[..., Findings], about: str | None) -> Findings | str:
         """Nothing is adjusted for the column that it is about."""
@@ -164,6 +204,15 @@ class Material:
         if self.study.wave_column is None or "trends" not in self.options.sections:
             return None
         return self._ask(self.study.compare_waves, self.study.wave_column)
+
+    def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Of a finding's rows, those that a chart or a table may show."""
+        if not self.subjects_only or self.subjects.empty:
+            return rows
+        return rows[~rows["topic"].isin(self.study.never_lead)]
+
+    def charted(self, found: Findings) -> Findings:
+        return replace(found, table=self.shown(found.table))
 
     def by_tone(
         self, found: Findings | str | None, measure: Literal["complaints", "praise"]

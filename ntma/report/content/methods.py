@@ -1,24 +1,43 @@
 """A methods paragraph, ready to paste."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from ntma.report.content.blocks import Block, Paragraph
 from ntma.report.content.material import Material
+from ntma.report.content.summary import cautions
 from ntma.report.wording import counted, listed, quoted
 from ntma.study import Study
-from ntma.study.training import SPLIT_OPTIONS
+from ntma.study.training import STUDY_OPTIONS
 
-_STARTS = {
-    "meaning": "The topics came from clustering passages, as vectors from {encoder}.",
-    "characters": "The topics came from clustering passages, as character n-grams.",
-    "words": "The topics came from factorising word counts, and the network refined them.",
-    "random": "The network learned the topics from a random start.",
+_CLUSTERED = (
+    "Texts were cut into clauses, and the clauses were clustered by {likeness}. Each cluster became a linear "
+    "detector, fitted by ridge regression, and the detectors give the counts. The topic attention model "
+    "(TAM) took no part in the topics or the counts."
+)
+_FACTORISED = (
+    "Topics were found from the words that occur together in whole documents, by non-negative matrix "
+    "factorisation and EM. Each became a linear detector on clauses, and the detectors give the counts."
+)
+_TRAINED = (
+    "Topics of whole documents were trained by the ELBO of the topic attention model (TAM), from {start}."
+)
+_STARTS = {"words": "a factorisation of word counts", "random": "a random start"}
+_PLAINLY = {
+    "meaning": "The topics were found by grouping clauses that mean the same.",
+    "characters": "The topics were found by grouping clauses that are worded alike.",
 }
 # An entry of the code frame in the command, quoted for a shell: its name, description and closing mark.
 _CODE_OPTION = re.compile(r"""(--code (["'])[^|]*?\| )(.*?)(\2)(?= --|$)""")
+_DECIDERS = {
+    "person": "a person",
+    "imported": "imported codes",
+    "language model": "a language model",
+    "detector": "ntma's detectors",
+}
 _STATED_ELSEWHERE = {
     "n_topics",
     "preset",
@@ -27,7 +46,7 @@ _STATED_ELSEWHERE = {
     "language",
     "settings",
     "code_frame",
-    *SPLIT_OPTIONS,
+    *STUDY_OPTIONS,
 }
 
 
@@ -46,8 +65,18 @@ def _data(facts: dict[str, Any]) -> Iterator[str]:
     )
 
 
+def _how_topics_were_made(method: dict[str, Any]) -> str:
+    if method["start"] == "meaning":
+        return _CLUSTERED.format(likeness=f"meaning, with the encoder {method['encoder']}")
+    if method["start"] == "characters":
+        return _CLUSTERED.format(likeness="spelling and shared terms")
+    if not method.get("trained_by_elbo", True):
+        return _FACTORISED
+    return _TRAINED.format(start=_STARTS[method["start"]])
+
+
 def _topics(study: Study, facts: dict[str, Any]) -> Iterator[str]:
-    options, method = facts["options"] | (facts["options"].get("settings") or {}), facts["method"]
+    options = facts["options"] | (facts["options"].get("settings") or {})
     settings = [
         f"{name} = {value}"
         for name, value in options.items()
@@ -56,38 +85,40 @@ def _topics(study: Study, facts: dict[str, Any]) -> Iterator[str]:
     details = [f"preset {quoted(facts['preset'])}", f"seed {facts['seed']}", f"device {facts['device']}"]
     topics = counted(facts["n_topics"], "topic")
     opening = f"We fitted {topics}" if facts["command"] else f"We applied a saved model of {topics}, fitted"
-    yield (
-        f"{opening} with ntma's version of the topic attention model of Wang and Yang (2020) "
-        f"({'; '.join([*details, *settings])})."
-    )
-    yield _STARTS[method["start"]].format(encoder=method["encoder"])
+    yield f"{opening} with ntma ({'; '.join([*details, *settings])})."
+    yield _how_topics_were_made(facts["method"])
     if frame := options.get("code_frame"):
         yield f"The first {len(frame)} of them started from our own names."
     if study.outcome:
         yield f"Labels {'also shaped' if facts['labels_shaped_topics'] else 'did not shape'} the topics."
     yield study.mention_rule
     if study.has_tone:
-        yield "Tone is a passage's place between example sentences of praise and complaint. It uses no label."
+        yield "Tone is read from each passage, never from a label. A mixed mention is complaint and praise."
 
 
 def _prediction(study: Study, facts: dict[str, Any]) -> Iterator[str]:
     if study.outcome is None:
         return
-    column, method = study.outcome.column or facts["label_column"], facts["method"]
+    column = study.outcome.column or facts["label_column"]
+    method = facts["method"]
     outcome = f"{study.outcome.noun} in {quoted(column) if column else 'its training data'}"
     reads_vectors = method["start"] == "meaning" and not method.get("fine_tuned")
     features = ["words", "word pairs", "character n-grams", *["the encoder's vector"] * reads_vectors]
     parts = {
-        "attention": "topic attention",
+        "attention": "the topic attention of Wang and Yang (2020)",
         "evidence": f"{study.outcome.linear_model} on {listed(features)}",
     }
-    if not method["has_word_evidence"]:
-        yield f"Topic attention predicts {outcome}."
+    if not method.get("has_attention", True):
+        yield f"The model predicts {outcome} by {parts['evidence']}."
+    elif not method["has_word_evidence"]:
+        yield f"The model predicts {outcome} by {parts['attention']}."
     elif weights := method["weights"]:
         shares = (f"{name} (weight {weights[part]:.2f})" for part, name in parts.items())
         yield f"The model predicts {outcome} by blending {listed(shares)}."
     else:
         yield f"The model predicts {outcome} by blending {listed(parts.values())}."
+    if method.get("attention") == "detectors":
+        yield "The attention's topic vectors are the detectors' weights, held fixed."
     if facts["n_test"] and not facts["command"]:
         yield "It was declared never to have trained on these rows."
     elif facts["n_test"]:
@@ -129,6 +160,7 @@ def _paragraphs(study: Study, facts: dict[str, Any]) -> list[str]:
         _data(facts),
         _topics(study, facts),
         _edits(study, facts),
+        _coders(study),
         _prediction(study, facts),
         _inference(facts),
     )
@@ -153,6 +185,48 @@ def safeguards(material: Material) -> str:
     if options.smallest_group > 1:
         sentences.append(f"No group of fewer than {options.smallest_group} answers is shown.")
     return " ".join(sentences)
+
+
+def _coders(study: Study) -> Iterator[str]:
+    """Who settled each answer's topics, unless it was the detectors throughout."""
+    for coder in study.coders:
+        rows = counted(coder["rows"], "answer")
+        if coder["kind"] == "imported":
+            yield f"Codes for {rows} were imported from {quoted(coder['name'])}."
+        else:
+            failed = f", and failed on {coder['failed']:,}" if coder["failed"] else ""
+            yield f"The language model {quoted(coder['name'])} coded {rows}{failed}."
+    sizes = study.coded_by[study.answers].value_counts()
+    if sizes.get("detector", 0) < study.n_answers:
+        shares = (f"{words} for {sizes[kind]:,}" for kind, words in _DECIDERS.items() if sizes.get(kind, 0))
+        yield f"Of the {counted(study.n_answers, 'answer')}, the last word lay with {listed(shares)}."
+    summaries = study.summaries
+    if len(models := summaries["model"][~summaries["stale"]].unique()):
+        yield f"The summaries of subjects were written by {listed(map(quoted, models))}, and are marked so."
+
+
+def _brief(material: Material) -> Iterator[str]:
+    study = material.study
+    facts = study.methods()
+    waves = f", in {len(facts['waves'])} waves" if facts["waves"] else ""
+    yield (
+        f"{counted(material.n_answers, 'answer')} to {quoted(study.question)}{waves}. Blanks and non-answers "
+        "are left out of every base."
+    )
+    yield _PLAINLY.get(facts["method"]["start"], "The topics were found from words that occur together.")
+    yield "An answer can raise several topics. Context, such as places, and general remarks lead no slide."
+    if study.has_tone:
+        yield "Tone is read from the words, never from a rating. A mixed answer is both complaint and praise."
+    yield " ".join(_coders(study))
+    yield " ".join(cautions(material))
+
+
+def in_brief(materials: Sequence[Material]) -> list[str]:
+    """The methods in what one slide holds. What is true of every question is said once."""
+    points = [point for same_kind in zip_longest(*map(_brief, materials)) for point in same_kind]
+    points.append("Differences are tested at 95%, allowing for the number of tests. They do not show causes.")
+    points.append(safeguards(materials[0]))
+    return list(dict.fromkeys(filter(None, points)))
 
 
 def _disclosed_code(material: Material, entry: re.Match[str]) -> str:

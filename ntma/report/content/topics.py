@@ -1,4 +1,4 @@
-"""How many raise each topic, a card for each, and the tables behind the cards."""
+"""How many raise each topic, and the tables behind their cards."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,69 +6,16 @@ from functools import partial
 import pandas as pd
 
 from ntma.report import charts
-from ntma.report.charts.rows import bar_rows
-from ntma.report.colours import of_topic, topic_colour
-from ntma.report.content.blocks import Block, Card, Cards, Data, Figure, Heading, Paragraph, Table
+from ntma.report.content.blocks import Block, Data, Figure, Heading, Paragraph, Table
+from ntma.report.content.cards import cards, main_topics, summary_of
 from ntma.report.content.material import Material
-from ntma.report.content.quotes import chosen_rows, quotes
-from ntma.report.drawing import Axis, Chart
-from ntma.report.sentences import out_of
-from ntma.report.wording import counted, listed, number, percent, quoted, with_share
-from ntma.study import FLAG_MEANINGS, Query, Study
+from ntma.report.counts import out_of
+from ntma.report.wording import counted, percent, with_share
+from ntma.study import Query
 
-_SLIDES = 8
+_SLIDES = 12  # with the appendix
 _CHARTED = 20
 _CARDS = 60
-_WORDS_EXPORTED = 30
-_WORDS_CHARTED = 8
-_ORIGINS = {"added": "Added by the analyst", "split": "Split from another topic"}
-
-
-def _facts(material: Material, row: pd.Series) -> Iterator[str]:
-    study = material.study
-    if row.get("out_of_units", row["out_of"]) != row["out_of"]:
-        yield f"By {quoted(study.corpus.roles.unit)}: {out_of(row['units'], row['out_of_units'])}"
-    if "estimate" in row:
-        yield f"Estimate ({row['estimate_basis']}): {row['estimate']:.0%}"
-    if pd.notna(row.get("mean_score")):
-        yield f"Mean {quoted(study.label_column)} {number(row['mean_score'])} (n = {row['n_scored']:,})"
-    if row["heading"] and row["heading"] != row["name"]:
-        yield f"Under {quoted(row['heading'])}"
-    if pd.notna(row["stability"]):
-        yield f"Stability {row['stability']:.0%}"
-    if row["origin"] in _ORIGINS:
-        yield _ORIGINS[row["origin"]]
-    if len(row["members"]) > 1:
-        yield f"Merges topics {listed(row['members'])}"
-
-
-def _word_chart(material: Material, topic: int) -> Chart:
-    words = _top_words(material, topic, "relevance").head(_WORDS_CHARTED)
-    shares = words["probability"]
-    colours = [of_topic(topic)] * len(words)
-    axis = Axis("Share of the topic's words", percent=True)
-    plot = bar_rows(list(words["term"]), shares, list(map(percent, shares)), colours, axis)
-    return Chart("Its typical words", "", words, plot)
-
-
-def _card(material: Material, table: pd.DataFrame, topic: int) -> Card:
-    study = material.study
-    row = table.loc[topic]
-    flags = [
-        f"duplicate of {quoted(material.titles[row['duplicate_of']])}" if flag == "duplicate" else flag
-        for flag in row["flags"]
-    ]
-    return Card(
-        material.titles[topic],
-        topic_colour(topic),
-        out_of(row["mentions"], row["out_of"]),
-        ", ".join(study.spellings.get(word, word) for word in row["words"]),
-        f"{row['complaint']:,} complain, {row['praise']:,} praise" if study.has_tone else "",
-        list(_facts(material, row)),
-        flags,
-        quotes(material, topic),
-        partial(charts.topic_tone, row) if study.has_tone else partial(_word_chart, material, topic),
-    )
 
 
 def _headings(material: Material) -> Iterator[Block]:
@@ -79,11 +26,11 @@ def _headings(material: Material) -> Iterator[Block]:
     sizes = [len(material.study.find(Query(heading=name, filters=material.filters))) for name in names.index]
     table = pd.DataFrame({"mentions": sizes, "topics": names})
     table["subject"] = counts.groupby("heading")["is_subject"].any()
-    table = table.sort_values(["subject", "mentions"], ascending=False).drop(columns="subject")
-    shown = table.head(_CHARTED)
-    n_answers = counts["out_of"].iloc[0]
+    table = table.sort_values(["subject", "mentions"], ascending=False)
+    is_subject = table.pop("subject")
+    shown = (table[is_subject] if material.subjects_only else table).head(_CHARTED)
     under = [[*names[:5], f"{len(names) - 5} more"] if names[6:] else names for names in shown["topics"]]
-    answers = [with_share(n, n_answers) for n in shown["mentions"]]
+    answers = [with_share(n, material.n_answers) for n in shown["mentions"]]
     yield Heading("The topics under their headings")
     yield Table.of({"Heading": shown.index, "Topics": map("; ".join, under), "Answers": answers}, worded=2)
     note = "A heading counts an answer once, however many of its topics the answer raises."
@@ -97,7 +44,9 @@ def _checked(material: Material) -> Iterator[Block]:
     if not material.largest["checked"].any():
         return
     table = material.study.checked_counts().dropna(subset="estimate")
-    table = table.sort_values("mentions", ascending=False).rename_axis("topic")
+    table = table.sort_values("estimate", ascending=False).rename_axis("topic")
+    if material.subjects_only:
+        table = table[table.index.isin(material.subjects.index)]
     whole = {name: table[name].map("{:,.0f}".format) for name in ("mentions", "estimate", "low", "high")}
     yield Heading("Counts checked on a random sample")
     yield Table.of(
@@ -119,15 +68,9 @@ def _checked(material: Material) -> Iterator[Block]:
     yield Data("Checked counts", meaning, lambda: table.assign(name=table.index.map(material.titles)))
 
 
-def _top_words(material: Material, topic: int, ranking: str) -> pd.DataFrame:
-    words = material.study.topic_words(topic, _WORDS_EXPORTED, by=ranking)
-    is_name = words["term"].map(material.masker.is_name).astype(bool)
-    return words[~is_name].reset_index(drop=True)
-
-
 def _words(material: Material) -> pd.DataFrame:
     lists = {
-        (topic, name, ranking): _top_words(material, topic, ranking)
+        (topic, name, ranking): material.top_words(topic, ranking)
         for topic, name in material.study.topics["name"].items()
         for ranking in ("probability", "frex")
     }
@@ -141,49 +84,69 @@ def _beta(material: Material) -> pd.DataFrame:
     return table.set_axis((table.index + 1).rename("term_id"))
 
 
-def _guide(study: Study, table: pd.DataFrame) -> Iterator[str]:
-    quality = study.quality()
-    n_topics = len(table)
-    if n_topics > _CARDS:
-        yield f"These are the {_CARDS} most raised of {n_topics} topics. The spreadsheet lists them all."
-    yield "Each card ends with the topic's top words. In a quote, shading marks the passage that was counted."
-    if quality.stability is not None:
-        yield f"Stability is how often it came back in {quality.stability_runs} refits to half the rows."
-    raised = set(table["flags"].explode())
-    yield from (
-        f"{flag.capitalize()}: {meaning}" for flag, meaning in FLAG_MEANINGS.items() if flag in raised
-    )
+def _topic_table(material: Material) -> pd.DataFrame:
+    """What people read comes first, and the model's checks last."""
+    table = material.assessed.drop(columns=["named", "may_lead", "estimate_basis"], errors="ignore")
+    table = table.sort_values("is_subject", ascending=False, kind="stable")
+    checked = ["count", "count_low", "count_high"]
+    if not table["checked"].any():
+        table = table.drop(columns=checked)
+    if "estimate" in table:
+        table = table.rename(columns={"estimate": "estimated_rate"})
+    first = ["name", "heading", "kind", *checked, "mentions", "out_of", "rate", "estimated_rate"]
+    first += ["complaint", "praise", "mixed", "neutral", "mean_score", "words", "description"]
+    first = [name for name in first if name in table]
+    return table[[*first, *table.columns.drop(first)]].rename_axis("topic")
+
+
+def _specifics(material: Material) -> Iterator[Block]:
+    tables = {topic: material.specifics(topic) for topic in material.subjects.index}
+    if tables := {topic: table for topic, table in tables.items() if len(table)}:
+        table = pd.concat(tables, names=["topic"])[["tone", "name", "mentions"]].droplevel(1)
+        table.insert(0, "subject", table.index.map(material.titles))
+        yield Data(
+            "Specifics",
+            "What exactly each subject's complaints and praise are about.",
+            table.copy,
+            leads=True,
+        )
+
+
+def _summaries(material: Material) -> Iterator[Block]:
+    written = {topic: summary_of(material, topic) for topic in material.largest.index}
+    if written := {topic: text for topic, text in written.items() if text}:
+        table = pd.DataFrame({"name": pd.Series(material.titles), "summary": pd.Series(written)}).dropna()
+        yield Data(
+            "Summaries", "What a language model wrote of each subject.", table.rename_axis("topic").copy
+        )
 
 
 def topics(material: Material) -> Iterator[Block]:
     study = material.study
     counts = material.largest
-    table = counts.join(study.topic_quality().drop(columns=counts.columns, errors="ignore"))
-    n_answers = counts["out_of"].iloc[0]
     n_other = len(study.find(Query(other=True, filters=material.filters)))
-    rest = f", and {out_of(n_other, n_answers)} raise none" if n_other else ""
+    rest = f", and {out_of(n_other, material.n_answers)} raise none" if n_other else ""
     yield Paragraph(f"The answers raise {counted(len(counts), 'topic')}{rest}.", "lead")
-    yield Figure(charts.topic_sizes(study, _CHARTED, filters=material.filters))
+    yield Figure(
+        charts.topic_sizes(study, _CHARTED, filters=material.filters, subjects_only=material.subjects_only)
+    )
     yield Paragraph(study.mention_rule, "note")
+    description = f"How many raise each topic, and in what tone. Other, with none: {n_other:,}."
+    yield Data("Topics", description, partial(_topic_table, material), leads=True)
     yield from _headings(material)
     yield from _checked(material)
-    leading = counts.index[counts["may_lead"] & (counts["mentions"] > 0)][:_SLIDES]
-    main = [topic for topic in counts.index if topic in leading or chosen_rows(material, topic)]
-    subjects_first = counts.head(_CARDS).sort_values("is_subject", ascending=False, kind="stable")
-    yield Cards(
-        list(subjects_first.index), partial(_card, material, table), main, " ".join(_guide(study, table))
-    )
+    if material.subjects_only:
+        told = main_topics(material, material.subject_slides)
+        yield cards(material, [topic for topic in main_topics(material, _SLIDES) if topic not in told])
+    else:
+        shown = {*counts.index[:_CARDS], *main_topics(material, 0)}
+        subjects_first = counts.sort_values("is_subject", ascending=False, kind="stable")
+        yield cards(material, [topic for topic in subjects_first.index if topic in shown])
 
-    description = (
-        f"How many raise each topic, its share of text and its quality. Other, with none: {n_other:,}."
-    )
-    yield Data(
-        "Topics",
-        description,
-        lambda: table.drop(columns=["named", "may_lead"], errors="ignore").rename_axis("topic"),
-    )
+    yield from _specifics(material)
+    yield from _summaries(material)
     description = "Top words by probability, and by FREX, which favours words both frequent and exclusive."
     yield Data("Topic words", description, partial(_words, material))
-    frame = table.sort_index()[study.code_frame.columns].fillna("")
-    yield Data("Code frame", "The topics' names, descriptions and headings, to reuse.", lambda: frame)
+    frame = counts.sort_index()[study.code_frame.columns].fillna("")
+    yield Data("Code frame", "The topics' names, descriptions and headings, to reuse.", frame.copy)
     yield Data("Beta", "Each term's probability in each topic.", partial(_beta, material), zip_only=True)

@@ -15,18 +15,20 @@ from pptx.enum.chart import (
     XL_TICK_LABEL_POSITION,
     XL_TICK_MARK,
 )
+from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 from xlsxwriter.utility import xl_range_abs
 
-from ntma.report.colours import GRID, INK, MUTED, NEUTRAL, PAPER, Colour, mix
+from ntma.report.colours import ACCENT, GRID, INK, MUTED, NEUTRAL, PAPER, WASH, Colour, mix
 from ntma.report.drawing.lettering import FONT_SIZE, printable, text_width
 from ntma.report.drawing.marks import Axis, Band, Bars, Labels, Line, Plot, Points
 from ntma.report.tables import xlsx_bytes
 
 _SIDES = {"left": XL_LABEL_POSITION.LEFT, "centre": XL_LABEL_POSITION.ABOVE, "right": XL_LABEL_POSITION.RIGHT}
 _SHEET = "Sheet1"  # as python-pptx names it in its references
+_OPACITIES = {NEUTRAL: 38, GRID: 12, WASH: 5}  # in per cent
 
 
 # python-pptx's own workbooks would run a name that starts with "=" as a formula.
@@ -56,6 +58,18 @@ def rgb(colour: str) -> RGBColor:
     return RGBColor.from_string(colour[1:])
 
 
+def set_theme_colour(target: Any, colour: Colour) -> None:
+    """The template's accent, or a shade of its text colour, so that it reads on any background."""
+    if colour == ACCENT:
+        target.theme_color = MSO_THEME_COLOR.ACCENT_1
+        return
+    target.theme_color = MSO_THEME_COLOR.TEXT_1
+    if colour == MUTED:  # lettering, which LibreOffice clips if it is translucent
+        target.brightness = 0.3
+    elif colour != INK:
+        target._color._xClr[:] = [parse_xml(f'<a:alpha {nsdecls("a")} val="{1000 * _OPACITIES[colour]}"/>')]
+
+
 def paint(fill: Any, colour: str) -> None:
     fill.solid()
     fill.fore_color.rgb = rgb(colour)
@@ -70,40 +84,54 @@ def is_drawable(plot: Plot) -> bool:
 
 def add_chart(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     """Returns the shape. `size` is that of the lettering, in points."""
-    add = _rows if plot.y.ticks else _periods if plot.x.periods else _scatter
-    shape = add(shapes, plot, box, size)
+    if plot.y.ticks:
+        shape = _rows(shapes, plot, box, size)
+    elif plot.x.periods:
+        shape = _periods(shapes, plot, box, size)
+    else:
+        shape = _scatter(shapes, plot, box, size)
     chart = shape.chart
     chart.has_title = False
-    chart.font.size, chart.font.color.rgb = Pt(size), rgb(INK.light)
+    chart.font.size = Pt(size)
+    set_theme_colour(chart.font.color, INK)
     chart.has_legend = len(chart.series) > 1
     if chart.has_legend:
-        chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.TOP, False
+        chart.legend.position = XL_LEGEND_POSITION.TOP
+        chart.legend.include_in_layout = False
     return shape
 
 
-def _style(native: Any, axis: Axis, size: float, span: tuple[float, float] | None = None) -> None:
+def _style(
+    native: Any, axis: Axis, size: float, span: tuple[float, float] | None = None, most_ticks: int = 7
+) -> None:
     """An axis with a `span` holds numbers, and one without holds names."""
-    native.major_tick_mark, native.tick_label_position = XL_TICK_MARK.NONE, XL_TICK_LABEL_POSITION.LOW
-    native.format.line.color.rgb = rgb((GRID if span else NEUTRAL).light)
+    native.major_tick_mark = XL_TICK_MARK.NONE
+    native.tick_label_position = XL_TICK_LABEL_POSITION.LOW
+    set_theme_colour(native.format.line.color, GRID if span else NEUTRAL)
     if axis.title:
         _write(native.axis_title.text_frame, axis.title, size)
     if span:
-        ticks = list(axis.round_ticks(span, 7))
+        ticks = list(axis.round_ticks(span, most_ticks))
         step = ticks[1] - ticks[0]
         # PowerPoint counts its ticks from the minimum, so that must be a round number.
-        native.minimum_scale, native.maximum_scale = np.floor(span[0] / step + 1e-9) * step, span[1]
-        native.major_unit, native.has_major_gridlines = step, True
-        native.major_gridlines.format.line.color.rgb = rgb(GRID.light)
+        native.minimum_scale = np.floor(span[0] / step + 1e-9) * step
+        native.maximum_scale = span[1]
+        native.major_unit = step
+        native.has_major_gridlines = True
+        set_theme_colour(native.major_gridlines.format.line.color, GRID)
         # "General" would show the error that builds up along the axis, as in 4.59999999999999.
         decimals = f"{step:.9f}".rstrip("0").partition(".")[2]
         plain = f"0.{'0' * len(decimals)}" if decimals else "0"
-        native.tick_labels.number_format = ("0%" if step > 0.009 else "0.0%") if axis.percent else plain
+        in_per_cent = "0%" if step > 0.009 else "0.0%"
+        native.tick_labels.number_format = in_per_cent if axis.percent else plain
 
 
 def _write(frame: Any, text: str, size: float, colour: Colour = MUTED) -> None:
     run = frame.paragraphs[0].add_run()
     run.text = printable(text)
-    run.font.size, run.font.bold, run.font.color.rgb = Pt(size), False, rgb(colour.light)
+    run.font.size = Pt(size)
+    run.font.bold = False
+    set_theme_colour(run.font.color, colour)
 
 
 def _add_categories(shapes: Any, kind: XL_CHART_TYPE, values: pd.DataFrame, box: tuple[int, ...]) -> Any:
@@ -155,7 +183,8 @@ def _dots(plot: Plot) -> pd.DataFrame:
 
 def _rows(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     """Bars, which also stand in for points with intervals."""
-    names, dots = list((plot.y.ticks or {}).values()), _dots(plot)
+    names = list((plot.y.ticks or {}).values())
+    dots = _dots(plot)
     dots = dots.assign(row=dots["y"].round().astype(int)).replace({"series": {"": plot.x.title or "Value"}})
     texts = {
         round(y): text for mark in plot.of_kind(Labels) for y, text in zip(mark.y, mark.texts, strict=True)
@@ -168,21 +197,22 @@ def _rows(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     }
     stacked = any(np.any(mark.start) for mark in plot.of_kind(Bars))
     if intervals or stacked:  # there is no room at the end of such a bar
-        names, texts = [f"{name}   {texts.get(row, '')}" for row, name in enumerate(names)], {}
+        names = [f"{name}   {texts.get(row, '')}" for row, name in enumerate(names)]
+        texts = {}
     values = dots.pivot_table("x", "row", "series", sort=False).reindex(range(len(names))).set_axis(names)
     kind = XL_CHART_TYPE.BAR_STACKED if stacked else XL_CHART_TYPE.BAR_CLUSTERED
     shape = _add_categories(shapes, kind, values, box)
     chart = shape.chart
-    chart.plots[0].gap_width, chart.plots[0].vary_by_categories = 45, False
+    chart.plots[0].gap_width = 45
+    chart.plots[0].vary_by_categories = False
     for series, name in zip(chart.series, values, strict=True):
         own = dots[dots["series"] == name]
         series.invert_if_negative = False
         paint(series.format.fill, own["colour"].iloc[0])
         for dot in own.itertuples():
             bar = series.points[dot.row].format
-            paint(
-                bar.fill, PAPER.light if dot.hollow else mix(dot.colour, PAPER.light, 0.3 if intervals else 0)
-            )
+            paleness = 0.3 if intervals else 0
+            paint(bar.fill, mix(dot.colour, PAPER.light, 1 if dot.hollow else paleness))
             bar.line.color.rgb = rgb(dot.colour)
             # Or PowerPoint would paint a negative bar white, whatever its series says.
             bar._element.idx.addnext(parse_xml(f'<c:invertIfNegative {nsdecls("c")} val="0"/>'))
@@ -196,7 +226,7 @@ def _rows(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
         low, high = np.array([intervals.get(row, (np.nan, np.nan)) for row in range(len(names))]).T
         _add_intervals(first, low, high, INK.light, 1.25)
     low, high = plot.span("x")
-    _style(chart.value_axis, plot.x, size, (min(low, 0), max(high, 0)))
+    _style(chart.value_axis, plot.x, size, (min(low, 0), max(high, 0)), 7 if box[2] > Pt(500) else 4)
     _style(chart.category_axis, plot.y, size)
     chart.category_axis.reverse_order = True
     chart.value_axis.tick_label_position = XL_TICK_LABEL_POSITION.HIGH  # below, as the names run downward
@@ -206,13 +236,14 @@ def _rows(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
 
 def _show_every_name(chart: Any, widest: float, box: tuple[int, ...], size: float) -> None:
     """Left to themselves, office programs wrap long names and then drop every other one."""
-    width, height = box[2] / Pt(1), box[3] / Pt(1)
+    width = box[2] / Pt(1)
+    height = box[3] / Pt(1)
     left = min((1.12 * widest + 16) / width, 0.6)
-    top, bottom = (2.4 * size if len(chart.series) > 1 else 4) / height, 4.2 * size / height
+    top = (2.4 * size if len(chart.series) > 1 else 4) / height
+    bottom = 4.2 * size / height
     edges = {"x": left, "y": top, "w": 0.97 - left, "h": 1 - top - bottom}
     layout = "".join(f'<c:{name} val="{value:.4f}"/>' for name, value in edges.items())
-    axis, area = chart.category_axis._element, chart._chartSpace.chart.plotArea
-    area.insert(
+    chart._chartSpace.chart.plotArea.insert(
         0,
         parse_xml(
             f'<c:layout {nsdecls("c")}><c:manualLayout><c:layoutTarget val="inner"/><c:xMode val="edge"/>'
@@ -221,11 +252,12 @@ def _show_every_name(chart: Any, widest: float, box: tuple[int, ...], size: floa
     )
     _turn_names(chart.category_axis, 0, size)
     chart.category_axis.tick_labels.offset = 60
-    axis.lblOffset.addnext(parse_xml(f'<c:tickLblSkip {nsdecls("c")} val="1"/>'))
+    chart.category_axis._element.lblOffset.addnext(parse_xml(f'<c:tickLblSkip {nsdecls("c")} val="1"/>'))
 
 
 def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    periods, dots = plot.x.periods or {}, _dots(plot)
+    periods = plot.x.periods or {}
+    dots = _dots(plot)
 
     def by_period(x: Any, y: Any) -> pd.Series:
         return pd.Series(np.asarray(y, dtype=float), np.asarray(x, dtype=float)).reindex(list(periods))
@@ -235,15 +267,19 @@ def _periods(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
     names = [named.get(line.colour, plot.y.title or "Value") for line in lines]
     values = pd.concat([by_period(line.x, line.y) for line in lines], axis=1, keys=names)
     shape = _add_categories(shapes, XL_CHART_TYPE.LINE_MARKERS, values.set_axis(list(periods.values())), box)
-    chart, bands = shape.chart, {band.colour: band for band in plot.of_kind(Band)}
+    chart = shape.chart
+    bands = {band.colour: band for band in plot.of_kind(Band)}
     for series, line in zip(chart.series, lines, strict=True):
         colour = line.colour.light
-        series.smooth, series.format.line.width, series.format.line.color.rgb = False, Pt(2), rgb(colour)
+        series.smooth = False
+        series.format.line.width = Pt(2)
+        series.format.line.color.rgb = rgb(colour)
         _mark(series.marker, colour, 6, hollow=False)
         for day in dots["x"][dots["hollow"] & (dots["colour"] == colour)]:
             _mark(series.points[list(periods).index(day)].marker, colour, 6, hollow=True)
         if band := bands.get(line.colour):
-            (days, _), (low, high) = np.split(np.asarray(band.x), 2), np.split(np.asarray(band.y), 2)
+            days, _ = np.split(np.asarray(band.x), 2)
+            low, high = np.split(np.asarray(band.y), 2)
             ends = by_period(days, low).to_numpy(), by_period(days, high[::-1]).to_numpy()
             _add_intervals(series, *ends, mix(colour, PAPER.light, 0.55), 1.5)
     _style(chart.value_axis, plot.y, size, plot.span("y"))
@@ -259,7 +295,8 @@ def _turn_names(axis: Any, degrees: int, size: float) -> None:
 
 
 def _mark(marker: Any, colour: str, size: int, *, hollow: bool) -> None:
-    marker.style, marker.size = XL_MARKER_STYLE.CIRCLE, size
+    marker.style = XL_MARKER_STYLE.CIRCLE
+    marker.size = size
     # Not quite white, since LibreOffice draws no outline.
     paint(marker.format.fill, mix(colour, PAPER.light, 0.7 if hollow else 0))
     marker.format.line.color.rgb = rgb(colour)
@@ -267,7 +304,8 @@ def _mark(marker: Any, colour: str, size: int, *, hollow: bool) -> None:
 
 def _labels_of(dots: pd.DataFrame, plot: Plot) -> pd.DataFrame:
     """Each label goes to the nearest point that has none."""
-    extent, labels = np.ptp([plot.span("x"), plot.span("y")], axis=1), dict[int, tuple[str, str]]()
+    extent = np.ptp([plot.span("x"), plot.span("y")], axis=1)
+    labels: dict[int, tuple[str, str]] = {}
     for mark in plot.of_kind(Labels):
         for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
             distances = (((dots[["x", "y"]] - np.array([x, y])) / extent) ** 2).sum(axis=1)
@@ -276,9 +314,11 @@ def _labels_of(dots: pd.DataFrame, plot: Plot) -> pd.DataFrame:
 
 
 def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
-    dots, data = _dots(plot).reset_index(drop=True), _XyData()
+    data = _XyData()
+    dots = _dots(plot).reset_index(drop=True)
     dots = dots.join(_labels_of(dots, plot))
-    named, parts = dots.groupby("colour")["series"].max(), dict(list(dots.groupby(["colour", "hollow"])))
+    named = dots.groupby("colour")["series"].max()
+    parts = dict(list(dots.groupby(["colour", "hollow"])))
     table = [dots["x"].rename(plot.x.title)]
     for (colour, hollow), part in parts.items():
         name = printable(named[colour] or "Topics") + (", unclear" if hollow else "")
@@ -296,5 +336,5 @@ def _scatter(shapes: Any, plot: Plot, box: tuple[int, ...], size: float) -> Any:
             label.position = _SIDES[dot.side]
     _style(shape.chart.category_axis, plot.x, size, plot.span("x"))
     _style(shape.chart.value_axis, plot.y, size, plot.span("y"))
-    shape.chart.category_axis.format.line.color.rgb = rgb(MUTED.light)  # it lies at zero
+    set_theme_colour(shape.chart.category_axis.format.line.color, MUTED)  # it lies at zero
     return shape

@@ -45,7 +45,7 @@ def _plain(block: Block) -> dict[str, Any]:
     match block:
         case Figure(chart):
             return {"title": chart.title, "caption": chart.caption, "svg": chart.svg(titled=False)}
-        case Cards(topics, card, _, guide):
+        case Cards(topics, card, guide):
             return {"cards": [_card(card(topic)) for topic in topics], "guide": guide}
         case Panels(charts, width):
             return {"panels": [{"title": c.title, "svg": c.svg(width, titled=False)} for c in charts]}
