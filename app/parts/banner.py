@@ -13,7 +13,7 @@ from app.parts.figures import download_table
 from app.parts.filters import banner_options, show_filters
 from app.parts.names import topic_link
 from app.parts.text import answer, draw, joined, small
-from ntma.report.wording import MISSING, whole_percent
+from ntma.report.wording import MISSING
 from ntma.study import Study
 from ntma.study.banners import Banner
 
@@ -94,5 +94,7 @@ def _name(row: Any) -> Markup:
 
 
 def _cell(rate: float, count: int, letters: str) -> Markup:
-    share = MISSING if pd.isna(rate) else whole_percent(rate)
+    if pd.isna(rate):
+        return Markup(MISSING)
+    share = "<1%" if 0 < rate < 0.005 else f"{rate:.0%}"
     return Markup('<span title="{:,} counted">{}</span><b>{}</b>').format(count, share, letters)

@@ -21,8 +21,8 @@ _CLEAR = "“Clear” goes by the adjusted p-value, so it is stricter than an in
 _PAGES = {"drivers": "drivers", "groups": "groups", "waves": "trends", "trend": "trends"}
 
 
-def main_findings(study: Study, filters: Filters | None) -> list[Markup]:
-    """The sentences of the report's summary, each leading to its page."""
+def main_findings(study: Study, filters: Filters | None) -> tuple[list[Markup], str]:
+    """The sentences of the report's summary, each leading to its page, and what they must be read with."""
     roles = study.columns["role"].drop([study.wave_column], errors="ignore")
     segments = roles.index[roles == "segment"][: sentences.SEGMENTS_SUMMARISED]
     questions: list[tuple[Callable[..., Findings], tuple[str, ...]]] = [
@@ -36,10 +36,15 @@ def main_findings(study: Study, filters: Filters | None) -> list[Markup]:
     for ask, arguments in questions:
         with suppress(InputError):  # no outcome or no dates, say; the question's own page explains
             answered.append(state.remember(study, ask, *arguments, **options))
-    return [
-        joined([_title(sentence), _onward(found)], " ")
-        for found, sentence in sentences.main_findings(answered)
-    ]
+    chosen = sentences.main_findings(answered)
+    cautions = [
+        f"Over time there is also a change in {found.shifting}, which can move topics."
+        for found, sentence in chosen
+        if found.shifting and sentence.topic
+    ][:1]
+    if chosen:
+        cautions.append("These are associations, not causes.")
+    return [joined([_title(sentence), _onward(found)], " ") for found, sentence in chosen], " ".join(cautions)
 
 
 def show_headlines(found: Findings, label: str | None = None, tone: str | None = None) -> None:

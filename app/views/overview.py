@@ -41,7 +41,7 @@ def show(study: Study) -> None:
         heading(study.title)
         show_filters(filters)
         raise
-    heading(study.title, most_raised(counts), _facts(study))
+    heading(study.title, most_raised(counts), _facts(study, filters))
     show_filters(filters)
     if questions := question_links(study, "overview"):
         draw(Markup('<nav class="n-tabs" aria-label="Questions">{}</nav>').format(questions))
@@ -56,17 +56,21 @@ def show(study: Study) -> None:
         views = joined(view.format(href(page), icon(picture), *words) for page, picture, *words in VIEWS)
         draw(Markup('<div class="n-views">{}</div>').format(views))
     with right:
-        _findings(study, [*by_tone(counts), *main_findings(study, filters)])
+        findings, cautions = main_findings(study, filters)
+        _findings(study, [*by_tone(counts), *findings], cautions)
     if study.best_scores and not came_to_predict:
         draw(section(f"How well does the text predict “{study.label_column}”?"))
         _scores(study, filters)
     _notes(study)
 
 
-def _facts(study: Study) -> str:
+def _facts(study: Study, filters: Filters | None) -> str:
     facts = [wording.counted(study.n_answers, "answer"), wording.counted(len(study.topics), "topic")]
     if study.outcome:
         facts.append(f"outcome “{study.label_column}”")
+    totals = state.remember(study, study.score_totals, filters=filters)
+    if totals is not None and totals.at["Everyone", "n"]:
+        facts.append(f"mean {wording.number(totals.at['Everyone', 'mean_score'])}")
     return " · ".join(facts)
 
 
@@ -78,7 +82,7 @@ def _scores(study: Study, filters: Filters | None) -> None:
             draw(small("These scores are of the whole study, whatever the filter."))
 
 
-def _findings(study: Study, findings: list[object]) -> None:
+def _findings(study: Study, findings: list[object], cautions: str) -> None:
     if findings:
         items = joined(Markup("<li>{}</li>").format(finding) for finding in findings)
         body = Markup('<ul class="n-findings">{}</ul>').format(items)
@@ -86,7 +90,7 @@ def _findings(study: Study, findings: list[object]) -> None:
         body = small("Nothing stands out from chance.")
     else:
         body = small("With a score, a date or groups beside the texts, this would say what goes with them.")
-    show_block("findings", "What stands out", body)
+    show_block("findings", "What stands out", body, small(cautions))
 
 
 def _topics(study: Study, filters: Filters | None) -> None:
@@ -97,7 +101,8 @@ def _topics(study: Study, filters: Filters | None) -> None:
     n_answers = counts["out_of"].iloc[0]
 
     def written(count: int, checked: bool = False) -> Markup:
-        return Markup("<b>{}{:,}</b> {:.0%}").format("≈" if checked else "", count, count / n_answers)
+        share = wording.whole_percent(count / n_answers)
+        return Markup("<b>{}{:,}</b> {}").format("≈" if checked else "", count, share)
 
     rows = []
     for row in counts.loc[chart.data.index].itertuples():
@@ -105,7 +110,7 @@ def _topics(study: Study, filters: Filters | None) -> None:
         rows.append(topic_bar(row.Index, row.name, row.count, written(row.count, row.checked), **style))
     if other := len(state.remember(study, study.find, Query(other=True, filters=filters))):
         to = href("topics", topic=OTHER)
-        rows.append(Bar(dotted("Other", NEUTRAL), other, written(other), NEUTRAL, to, "Raise no topic"))
+        rows.append(Bar(dotted("Other (no topic)", NEUTRAL), other, written(other), NEUTRAL, to))
     onward = links(
         link(f"All {wording.counted(len(study.topics), 'topic')} →", "topics"),
         tone_key(TONES.items()) if study.has_tone else "",
@@ -137,7 +142,7 @@ def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
         joined(found["quote"]), feelings
     )
     if complaints := state.remember(study, _specific_complaints, study, row.Index, filters):
-        lines += Markup('<span class="n-small n-specifics">Complaints: {}</span>').format(complaints)
+        lines += Markup('<span class="n-small n-specifics">Complaints include: {}</span>').format(complaints)
     if row.checked:
         lines += Markup('<span class="n-small n-checked">{}</span>').format(certainty_of_count(row))
     return lines

@@ -78,7 +78,8 @@ def period_changes(
 def end_stretches(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last run of periods that have enough rows to read, given the rows in each period."""
     periods = np.arange(len(sizes))
-    wanted = np.clip(sizes.sum() / STRETCHES, SMALL_BASE, ENOUGH)
+    share = sizes.sum() / STRETCHES
+    wanted = np.clip(ENOUGH, share / 2, share).clip(SMALL_BASE)
     n_first = np.searchsorted(sizes.cumsum(), wanted) + 1
     n_last = np.searchsorted(sizes[::-1].cumsum(), wanted) + 1
     if len(sizes) > 1 and n_first + n_last > len(sizes):  # then the most even cut in two

@@ -320,20 +320,25 @@ def _tone_matters(found: Findings, clear: pd.DataFrame, plain: pd.DataFrame) -> 
 
 def _gap(found: Findings, row: Any) -> Sentence:
     outcome = quoted(found.column)
-    higher = "higher" if row.estimate > 0 else "lower"
     detail = _certainty(found, row.low, row.high)
     if found.measure == "share":
-        after = f" go with a {outcome} that is {signed(abs(row.estimate), found)[1:]} {higher}."
+        after = f" go with a {outcome} that is {_score_gap(found, row.estimate)}."
         return Sentence("Ten points more of the text on ", _topic(row), after, detail, row.p_adjusted)
     alike = "" if found.by_tone is None else ", other remarks being equal"
     verb = _VERBS.get(getattr(row, "tone", ""), "raise")
     before = f"{answers_in_words(found, row).capitalize()} {verb} "
     if is_score(found):
-        after = f", and their {outcome} is {signed(abs(row.estimate), found)[1:]} {higher}{alike}."
+        if alike:
+            alike += f" ({_score_gap(found, row.plain_gap)} overall)"
+        after = f", and their {outcome} is {_score_gap(found, row.estimate)}{alike}."
     else:
         more = "more" if row.estimate > 0 else "less"
         after = f", and are {_points(row.estimate)} {more} likely to be {quoted(row.label)}{alike}."
     return Sentence(before, _topic(row), after, detail, row.p_adjusted)
+
+
+def _score_gap(found: Findings, gap: float) -> str:
+    return f"{signed(abs(gap), found)[1:]} {'higher' if gap > 0 else 'lower'}"
 
 
 def _typical_of_label(found: Findings, row: Any) -> Sentence:

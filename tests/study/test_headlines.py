@@ -111,6 +111,9 @@ def test_complaints_and_praise_are_ranked_apart_and_anger_is_no_driver(rng):
     complaints = (fields["feelings"][0] == "complaint").sum()
     assert said(found)[0].startswith(f"{complaints} of 2,400")
     assert "complain about “Food”, and their “rating” is 0." in said(found)[0]
+    seen = rating[~raised[:, 0]].mean() - rating[fields["feelings"][0] == "complaint"].mean()
+    assert gaps["plain_gap"]["Food", "complaint"] == pytest.approx(-seen)
+    assert said(found)[0].endswith(" lower overall).")
     assert mentions.count(data).table.loc[0, "complaint"] == complaints
 
 
@@ -141,7 +144,7 @@ def test_complaints_lead_also_where_the_outcome_is_a_class_or_runs_backwards(rng
     ):
         first = said(drivers(observed(raised, {"y": outcome}, fields=fields, label="y")))[0]
         assert "complain about “Food”" in first
-        assert first.endswith(f"{ending}, other remarks being equal.")
+        assert f"{ending}, other remarks being equal" in first
 
 
 def test_barred_topics_and_rows_coded_with_the_outcome_in_view_make_no_headline(rng):
@@ -219,7 +222,7 @@ DATES = pd.Timestamp("2024-01-01") + pd.to_timedelta(MONTH * 30.5 + 1 + np.arang
 @pytest.mark.parametrize(
     ("rate", "words"),
     [
-        (0.1 + 0.3 * MONTH / 11, "of answers in January 2024 to"),
+        (0.1 + 0.3 * MONTH / 11, "of answers in January–February 2024 to"),
         (0.1 + 0.01 * MONTH + 0.3 * (MONTH == 11), "of answers in December 2024, from"),
         (0.1 + 0.3 * (MONTH == 4), "of answers in May 2024, from"),
         (0.1 + 0.3 * (MONTH == 10), "spiked to"),
@@ -272,8 +275,8 @@ def test_a_trend_is_given_as_the_rates_seen_at_its_ends(rng):
     found = trend(observed(raised, {"date": DATES}, date="date"))
     assert found.tests.loc[0, "estimate"] > 0.8
     assert said(found) == [
-        f"Mentions of “Food” rose from {raised[:200].mean():.0%} of answers in January 2024 "
-        f"to {raised[-200:].mean():.0%} in December 2024."
+        f"Mentions of “Food” rose from {raised[:400].mean():.0%} of answers in January–February 2024 "
+        f"to {raised[-400:].mean():.0%} in November–December 2024."
     ]
     few = trend(observed(raised[::5], {"date": DATES[::5]}, date="date"))
     assert f"{raised[:600:5].mean():.0%} of answers in January–March 2024" in said(few)[0]
@@ -285,7 +288,7 @@ def test_the_summary_says_when_the_outcome_itself_has_moved(rng):
     columns = {"date": DATES, "rating": score, "wave": np.where(MONTH < 6, "one", "two")}
     data = observed(raised, columns, date="date", label="rating", fields={"wave_column": "wave"})
     for found, early, late, n in (
-        (trend(data), "January 2024", "December 2024", 200),
+        (trend(data), "January–February 2024", "November–December 2024", 400),
         (compare_waves(data), "“one”", "“two”", N // 2),
     ):
         assert main_findings([found])[0][1].title == (
@@ -297,7 +300,7 @@ def test_the_summary_says_when_the_outcome_itself_has_moved(rng):
     peaked = columns | {"rating": rng.normal(3 - abs(MONTH - 5.5) / 5)}
     turned = outcome_moved(trend(observed(raised, peaked, date="date", label="rating")))
     assert re.fullmatch(
-        r"The mean “rating” fell from 2\.\d\d in .* to 1\.\d\d in December 2024\.", str(turned)
+        r"The mean “rating” fell from 2\.\d\d in .* to [12]\.\d\d in November–December 2024\.", str(turned)
     )
 
 

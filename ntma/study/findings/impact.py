@@ -202,12 +202,25 @@ def _gaps(base: Base, outcomes: _Outcomes, tones: Sequence[np.ndarray], mentions
     kinds = zip(mentions.kinds, controls, strict=True)
     table = effects.outcome_gaps(kinds, mentions.ways, outcomes.values, base.sample)
     n = outcomes.sizes[table["outcome"]]
+    if outcomes.kind == "number":
+        table["plain_gap"] = _plain_gaps(base, outcomes, mentions)[table["way"], table["topic"]]
     return table.assign(
         mentions=mentions.counts[table["way"], table["topic"]],
         out_of=int(base.counted.sum()),
         n=n,
         small_base=np.minimum(n, table["n_raising"]) < effects.SMALL_BASE,
     )
+
+
+def _plain_gaps(base: Base, outcomes: _Outcomes, mentions: _Mentions) -> np.ndarray:
+    """(ways, K): the gaps in a score with nothing allowed for, as a reader of the file would find them."""
+    weights = base.sample.weights
+    n_kinds = mentions.ways.shape[1]
+    scores = weights * outcomes.values.toarray()[:, 0]
+    mass = np.column_stack([np.bincount(kinds, weights, n_kinds) for kinds in mentions.kinds])
+    sums = np.column_stack([np.bincount(kinds, scores, n_kinds) for kinds in mentions.kinds])
+    with np.errstate(invalid="ignore"):
+        return (mentions.ways @ sums) / (mentions.ways @ mass) - sums[0] / mass[0]
 
 
 def _direction_of_praise(base: Base, outcomes: _Outcomes) -> np.ndarray:
