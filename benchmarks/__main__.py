@@ -14,6 +14,7 @@ def scripts(data: Path, peers: Path, scratch: Path) -> dict[str, list[object]]:
         "tone": ["tone", data],
         "teaching": ["teaching", data],
         "language_model": ["language_model", data],
+        "checks": ["checks", data],
         "false_findings": ["false_findings", data, "--rows", 1_200, "--fits", 20],
         "features": ["features", data, "--keep", scratch],
         "pages": ["pages", scratch / "study-20000", "--upload", data / "lounge_reviews.parquet"],

@@ -734,7 +734,10 @@ class Study:
                 raise InputError(
                     "These topics have changed since you saw them, so nothing was done. Look again."
                 )
-            save(before.log.after(make(before)))
+            edit = make(before)
+            if self._store.manifest.light:  # an edit that could not be shown without the encoder is refused
+                _ = before.after(edit).all_topics
+            save(before.log.after(edit))
             return before, self._snapshot
 
     def _rewind(self, step: Callable[[Log], Log], seen: Revision | None) -> Log:

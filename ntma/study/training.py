@@ -44,8 +44,7 @@ FITTED_AT = 0.86
 COMPARED_AT = 0.95
 COUNTED_AT = 0.97
 SPELLING_SAMPLE = 150_000  # words
-SPLIT_OPTIONS = ("split_column", "split_by_time")
-STUDY_OPTIONS = (*SPLIT_OPTIONS, "tone")  # the others are the model's
+STUDY_OPTIONS = ("split_column", "split_by_time", "tone")  # the others are the model's
 
 
 def new_model(corpus: Corpus, options: dict[str, Any], **overrides: Any) -> "TopicModel":
