@@ -34,9 +34,13 @@ def document_table(
     *,
     search: str = "",
     topics: Sequence[int] = (),
+    tone: str | None = None,
     outcome: bool = True,
 ) -> Markup:
-    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`."""
+    """`rows` come from `Study.documents`. The words of `search` are lit, or else the passages of `topics`.
+
+    With a `tone`, only the passages that have it are lit, where there are any.
+    """
     words = Search(search)
     outcome = outcome and study.outcome is not None
 
@@ -46,7 +50,10 @@ def document_table(
         if not topics:
             return lit(text, [])
         passages = study.passages_of(row).sort_values("strength", ascending=False)
-        spans = passages.loc[passages["topic"].isin(topics), ["start", "end"]].to_numpy().tolist()
+        passages = passages[passages["topic"].isin(topics)]
+        if (in_tone := passages["feeling"] == tone).any():
+            passages = passages[in_tone]
+        spans = passages[["start", "end"]].to_numpy().tolist()
         return lit(text, spans, topics[0] if len(topics) == 1 else None)
 
     columns: dict[str, Iterable[object]] = {

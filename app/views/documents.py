@@ -53,7 +53,10 @@ def show(study: Study) -> None:
     if query.heading is not None:
         topics = list(study.headings.at[query.heading, "topics"])
     paged_documents(
-        study, rows, "documents", draw_table=partial(document_table, search=query.text, topics=topics)
+        study,
+        rows,
+        "documents",
+        draw_table=partial(document_table, search=query.text, topics=topics, tone=query.tone),
     )
 
 
