@@ -201,7 +201,7 @@ def with_a_complaint(observed: Observations, rows: np.ndarray) -> Observations:
         topics=pd.concat([observed.topics, pd.DataFrame({"name": "Irrelevant"}, [ADDED])]),
         mentioned=observed.mentioned.assign(added=rows),
         checks=None,
-        feelings=pd.DataFrame(observed.feelings).assign(added=np.where(rows, "complaint", None)),
+        feelings=pd.DataFrame(observed.feelings).assign(added=pd.Series("complaint", np.flatnonzero(rows))),
         passages=PassageTones(np.r_[old.rows, new], np.r_[old.tone, np.full(len(new), -0.8)], topics),
     )
 

@@ -1,6 +1,7 @@
 """The banner table on Groups: headings and codes down the side, and the chosen groups across."""
 
 import json
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -9,10 +10,11 @@ import streamlit as st
 from markupsafe import Markup
 
 from app import address, state
-from app.parts.figures import download_table
+from app.parts.figures import download, download_table
 from app.parts.filters import banner_options, show_filters
 from app.parts.names import topic_link
 from app.parts.text import answer, draw, joined, small
+from ntma.report.banners import banner_workbook
 from ntma.report.wording import MISSING
 from ntma.study import Study
 from ntma.study.banners import Banner
@@ -32,6 +34,8 @@ def show_banner(study: Study, columns: list[str]) -> None:
     banner = state.remember(study, study.crosstab, across, **options)
     draw(_table(banner), small(f"{banner.description}. {banner.basis} {banner.note}"))
     with st.container(horizontal=True):
+        workbook = partial(banner_workbook, study, across, **options)
+        download("Download for printing", workbook, "banner.xlsx", icon=":material/download:", key="banner")
         download_table("Download the table", lambda: banner.table, "banner")
 
 

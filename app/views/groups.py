@@ -1,6 +1,7 @@
 """Who says what?"""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -30,7 +31,9 @@ def show(study: Study) -> None:
         why = "To compare groups, the file needs a column such as region, age band or wave beside the text."
         empty("No column to group by", why, link("Browse the topics", "topics"))
         return
-    kept = {name: st.query_params.get(name) for name in ("by", "reference", "measure", "across", "topic")}
+    kept: dict[str, Any] = {
+        name: st.query_params.get(name) for name in ("by", "reference", "measure", "across", "topic")
+    }
     tab = tabs(TABS, **kept)
     if tab == "banner":
         show_banner(study, columns)

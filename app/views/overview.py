@@ -132,6 +132,11 @@ def _topics(study: Study, filters: Filters | None) -> None:
 
 def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
     """A quote, which is a complaint or praise if that is the commoner, and what stands behind the count."""
+    certainty = Markup()
+    if row.checked:
+        certainty = Markup('<span class="n-small n-checked">{}</span>').format(certainty_of_count(row))
+    if row.refuted:  # its quotes and tones are of the listed answers, which are the wrong ones
+        return certainty
     tone = None
     feelings = ""
     if study.has_tone and (row.complaint or row.praise):
@@ -143,9 +148,7 @@ def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
     )
     if complaints := state.remember(study, _specific_complaints, study, row.Index, filters):
         lines += Markup('<span class="n-small n-specifics">Complaints include: {}</span>').format(complaints)
-    if row.checked:
-        lines += Markup('<span class="n-small n-checked">{}</span>').format(certainty_of_count(row))
-    return lines
+    return lines + certainty
 
 
 def _specific_complaints(study: Study, topic: int, filters: Filters | None) -> Markup:

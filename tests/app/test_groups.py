@@ -1,5 +1,7 @@
 """Banners, the order of groups, a chosen wave, and page one under a filter."""
 
+from zipfile import ZipFile
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -23,6 +25,8 @@ def test_a_banner_shows_the_studys_letters_in_the_order_that_the_user_set(visito
     north = study.mentioned[delivery][study.answers & (study.values("region") == "North")]
     row = banner.locator("tr", has_text=study.topic_names[delivery])
     expect(row.locator("td").last).to_have_text(f"{north.mean():.0%}A")
+    with ZipFile(visitor.download("Download for printing")) as printed:
+        assert any(b"South" in printed.read(part) for part in printed.namelist())
 
 
 def test_the_wave_box_changes_the_comparison(visitor, add_study):

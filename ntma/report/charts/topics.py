@@ -1,5 +1,6 @@
 """What the topics are."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from ntma.report.sentences import scope_in_words
 from ntma.report.wording import counted, decimal, listed, percent, points, quoted, topic_titles, with_share
 from ntma.study import Filters, Query, Study
 
+_ROOM_FOR_INTERVALS = 1.7  # times the longest bar
 _TONES = {
     "complaint": ("Complaint", AGAINST),
     "mixed": ("Mixed", Colour("#9a6fb0", "#bf9bd1")),
@@ -50,6 +52,7 @@ def topic_sizes(
 
     if counts["checked"].any():
         columns += ["count", "count_low", "count_high"]
+        axis = replace(axis, span=(0, _ROOM_FOR_INTERVALS * max([0.01, *rates])))
         caption += " Checked counts are estimates, given with their 95% interval and the number listed."
     if study.has_tone:
         columns += list(_TONES)
