@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.model import coded, quality, speed
+from benchmarks.model import coded, highlights, paper, quality, sizes, speed
 from benchmarks.model.bench import Bench
 
 USUAL = (
@@ -16,13 +16,18 @@ USUAL = (
     coded.one_model,
     coded.code_frames,
     quality.prediction,
-    quality.masking,
+    quality.what_attention_adds,
+    highlights.masking,
+    highlights.brightest_tokens,
     quality.topics,
+    quality.topics_of_articles,
+    sizes.agreement_by_size,
+    paper.paper,
     speed.speed_by_meaning,
     speed.cost_of_meaning,
     speed.speed_offline,
 )
-ON_REQUEST = (quality.small, quality.ablations, quality.paper, quality.fine_tuning)
+ON_REQUEST = (quality.small, quality.ablations, paper.paper_on_few_rows, quality.fine_tuning)
 SECTIONS = {section.__name__: section for section in (*USUAL, *ON_REQUEST)}
 
 

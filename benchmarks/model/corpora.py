@@ -20,6 +20,8 @@ from ntma.outcomes import Outcome
 
 PATTERN = r"\b[a-z]{3,}\b"
 OPENINGS = "neh_grants openings"  # the first 30 words of each, which stand for summaries
+SHORT_NEWS = "20ng_clean openings"  # the first 40 words of posts, under four broad subjects
+ARTICLES = "reuters articles"  # 1,700 news articles of 100 words or more, and the rest of them to test on
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,15 @@ class Reference:
         table = pd.read_parquet(folder / f"{name.split()[0]}.parquet")
         if name == OPENINGS:
             table["text"] = table["text"].str.split().str[:30].str.join(" ")
+        elif name == SHORT_NEWS:
+            words = table["text"].str.split()
+            table = table.assign(
+                text=words.str[:40].str.join(" "), label=table["label"].str.split(".").str[0]
+            )
+            table = table[(words.str.len() >= 40) & table["label"].isin(["comp", "rec", "sci", "talk"])]
+        elif name == ARTICLES:
+            table = table[table["text"].str.split().str.len() >= 100].sample(frac=1, random_state=0)
+            table["split"] = np.where(np.arange(len(table)) < 1_700, "train", "test")
         column = next(column for column in ("target", "labels", "era", "label") if column in table)
         labels = table[column].str.split("|") if column == "labels" else table[column]
         sides = [table["split"] == side for side in ("train", "test")]

@@ -1,12 +1,14 @@
 """The sections that judge predictions and topics. None of them is timed."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.model.bench import PEERS, Bench, fit
-from benchmarks.model.corpora import OPENINGS, Reference
+from benchmarks.model.corpora import ARTICLES, OPENINGS, Reference
 from ntma import TopicModel, TrainingError
 from ntma.topics.documents import infer_shares
 
@@ -23,8 +25,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "No extra head on t": {"share_head_weight": 0},
     "No passages": {"passages": False},
 }
-ENCODED = ("banking77",)  # the rest are too large to encode whole, so the default predicts as `offline` does
-_MASKED_TEXTS = 300
+ENCODED = ("banking77",)  # the rest are long texts past the encoder's cap, or too slow to encode here
+_N_TRAINED = 1_200
 
 
 def _scores(model: TopicModel, corpus: Reference) -> dict[str, float]:
@@ -45,29 +47,7 @@ def _from_shares(model: TopicModel, corpus: Reference) -> float:
 
 def predicting_fit(bench: Bench, name: str, preset: str, seed: int) -> dict[str, float]:
     corpus = bench.corpus(name)
-    model = fit(corpus, seed, preset=preset)
-    return _scores(model, corpus) | (_masking(model, corpus) if name == "20ng_clean" else {})
-
-
-def _masking(model: TopicModel, corpus: Reference) -> dict[str, float]:
-    """How often the prediction changes once a tenth of the tokens are replaced by an unknown word."""
-    rng = np.random.default_rng(0)
-    texts = [corpus.test[row] for row in rng.permutation(len(corpus.test))[:_MASKED_TEXTS]]
-    explained = [explanation for explanation in map(model.explain, texts) if len(explanation.tokens)]
-    changed = {}
-    for ranking in ("contribution", "attention", "random"):
-        masked = []
-        for explanation in explained:
-            tokens, letters = explanation.tokens, list(explanation.text)
-            ranks = rng.random(len(tokens)) if ranking == "random" else tokens[ranking].to_numpy()
-            for start, end in tokens[["start", "end"]].to_numpy()[
-                np.argsort(-ranks)[: -(-len(tokens) // 10)]
-            ]:
-                letters[start:end] = [" ǃǃ "] + [""] * (end - start - 1)
-            masked.append("".join(letters))
-        before = [explanation.prediction for explanation in explained]
-        changed[f"masked by {ranking}"] = float(np.mean(model.predict(masked) != before))
-    return changed
+    return _scores(fit(corpus, seed, preset=preset), corpus)
 
 
 def baseline(bench: Bench, name: str) -> dict[str, float]:
@@ -90,10 +70,29 @@ def prediction(bench: Bench) -> Iterator[Row]:
         }
 
 
-def masking(bench: Bench) -> Iterator[Row]:
-    found = bench.mean(predicting_fit, "20ng_clean", "offline")
-    for ranking in ("contribution", "attention", "random"):
-        yield {"Tokens ranked by": ranking, "Predictions changed": found[f"masked by {ranking}"]}
+def parts_fit(bench: Bench, path: str, column: str, seed: int) -> dict[str, float]:
+    table = pd.read_parquet(bench.data / path).dropna(subset=[column]).sample(frac=1, random_state=0)
+    labels = table[column].tolist() if column == "label" else table[column].astype(float).tolist()
+    texts = table["text"].tolist()
+    tested = slice(_N_TRAINED, _N_TRAINED + 1_800)
+    corpus = Reference(path, texts[:_N_TRAINED], labels[:_N_TRAINED], texts[tested], labels[tested])
+    return _scores(fit(corpus, seed, preset="default", n_topics=None), corpus)
+
+
+def what_attention_adds(bench: Bench) -> Iterator[Row]:
+    """To word evidence, in the default preset."""
+    for path, column in (
+        ("coded/nhs_feedback.parquet", "tone"),
+        ("lounge_reviews.parquet", "rating"),
+        ("banking77.parquet", "label"),
+    ):
+        found = bench.mean(parts_fit, path, column)
+        yield {
+            "Outcome": f"`{Path(path).stem}`, {column}",
+            "Attention alone": found["attention"],
+            "Word evidence alone": found["evidence"],
+            "Both": found["score"],
+        }
 
 
 def topic_fit(
@@ -134,6 +133,26 @@ def topics(bench: Bench) -> Iterator[Row]:
             yield {"Corpus": name, "System": system} | _topic_columns(bench.mean(peer_fit, name, system))
 
 
+def articles_fit(bench: Bench, system: str, seed: int) -> dict[str, float]:
+    corpus = bench.corpus(ARTICLES)
+    if system in PEERS:
+        method, *arguments = PEERS[system]
+        return corpus.judge_topics(bench.peer(corpus, method, *arguments, seed=seed)["beta"])
+    model = fit(corpus, seed, labelled=False, preset=system, vocabulary=corpus.terms)
+    return corpus.judge_topics(model.components_)
+
+
+def topics_of_articles(bench: Bench) -> Iterator[Row]:
+    for system in ("default", "offline", "tam", "tomotopy LDA, 1,000 iterations"):
+        found = bench.mean(articles_fit, system)
+        yield {
+            "System": system,
+            "NPMI": found["npmi"],
+            "Diversity": found["diversity"],
+            "Perplexity": found["perplexity"],
+        }
+
+
 def ablations(bench: Bench) -> Iterator[Row]:
     for name in TOPIC_CORPORA:
         for title, settings in ABLATIONS.items():
@@ -163,28 +182,6 @@ def small(bench: Bench) -> Iterator[Row]:
         found = {size: bench.mean(small_fit, name, size) for size in (100, 300, 1_000)}
         yield {"Corpus": name} | {
             f"{size:,} rows": f"{f['ntma']:.3f} / {f['tfidf']:.3f}" for size, f in found.items()
-        }
-
-
-def paper_fit(bench: Bench, name: str) -> dict[str, float]:
-    corpus = bench.corpus(name)
-    model = fit(corpus, preset="paper")
-    counts, inference = model.count_terms(corpus.test), model.infer(corpus.test)
-    cells, lengths = counts.tocoo(), np.asarray(counts.sum(1)).ravel()
-    logs = np.log(np.einsum("ik,ik->i", inference.shares[cells.row], model.components_.T[cells.col]))
-    per_word = np.bincount(cells.row, logs * cells.data, len(lengths))[lengths > 0] / lengths[lengths > 0]
-    return _scores(model, corpus) | {"perplexity": float(np.exp(-per_word.mean()))}
-
-
-def paper(bench: Bench) -> Iterator[Row]:
-    for name, score, perplexity in (("20ng", 0.760, 833.0), ("moviescale", 0.602, None)):
-        found = bench.remembered(paper_fit, name)
-        yield {
-            "Corpus": name,
-            "Score": found["score"],
-            "Published": score,
-            "Paper-style perplexity": found["perplexity"],
-            "Published perplexity": perplexity,
         }
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from benchmarks.model.bench import PEERS, Bench, fit
 from benchmarks.model.quality import Row
 from ntma import TopicModel
-from ntma.model.hub import ENGLISH
 
 _SHORT_CORPORA = ("banking77", "coded/nhs_feedback", "coded/restaurant_sentences")
 _N_TOPICS = 30
@@ -33,7 +32,11 @@ def _row(job: str, own: float, peer: str, theirs: float) -> Row:
 
 
 def speed_by_meaning(bench: Bench) -> Iterator[Row]:
-    """Imports, loading the encoder and one-off compilation are left out for every system."""
+    """Imports, loading the encoder and one-off compilation are left out for every system.
+
+    For a laptop without bfloat16, run it with these in the environment, which the peers inherit:
+    ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2_VNNI MKL_ENABLE_INSTRUCTIONS=AVX2
+    """
     tables = (pd.read_parquet(bench.data / f"{name}.parquet") for name in _SHORT_CORPORA)
     banking, *others = (table["text"].drop_duplicates().sample(frac=1, random_state=0) for table in tables)
     corpora = [banking[:4_000].tolist(), pd.concat([banking, *others])[:20_000].tolist()]
@@ -47,10 +50,10 @@ def speed_by_meaning(bench: Bench) -> Iterator[Row]:
 
 
 def cost_of_meaning(bench: Bench) -> Iterator[Row]:
-    """A fit with labels at the most words that the encoder reads whole, and past that. No text repeats."""
+    """A fit with labels of about 5,000 and 10,000 reviews. No text repeats."""
     table = pd.read_parquet(bench.data / "lounge_reviews.parquet").dropna(subset="rating")
     rng, words = np.random.default_rng(0), table["text"].str.split()
-    for n_words in (0.95 * ENGLISH.most_words, 2 * ENGLISH.most_words):
+    for n_words in (760_000, 1_600_000):
         rows = rng.integers(len(table), size=int(n_words / words.str.len().mean()))
         texts = [" ".join(word for word in text if rng.random() > 0.1) for text in words.iloc[rows]]
         ratings = table["rating"].iloc[rows].astype(float).tolist()

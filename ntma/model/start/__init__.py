@@ -1,1 +1,0 @@
-"""Where training starts from: first topics, and first word embeddings."""
