@@ -125,3 +125,19 @@ def test_findings_that_the_check_refutes_do_not_lead():
         assert "“Food”" in said(ask(replace(data, checks=None)))[0]
         assert not any("“Food”" in sentence for sentence in said(ask(data)))
     assert said(drivers(data))[0].startswith("About ")
+
+
+def test_a_difference_that_both_groups_own_checks_do_not_bear_out_does_not_lead():
+    """The model finds the topic in one group only, although both raise it alike and the total is right."""
+    side = np.arange(N) % 2 == 0
+    lopsided = np.column_stack(
+        [
+            TRUTH[:, 0],
+            np.where(side, TRUTH[:, 1] | (np.arange(N) % 10 == 0), TRUTH[:, 1] & (np.arange(N) % 4 == 1)),
+        ]
+    )
+    masks = dict.fromkeys(["listed", "proposed", "untaught"], lambda topic: lopsided[:, topic])
+    data = study_with(replace(reviewed(ORDER[:400]), **masks), {"side": side})
+    assert data.refuted == []
+    assert "“Staff”" in said(compare(replace(data, checks=None), "side"))[0]
+    assert said(compare(data, "side"))[0].startswith("No topic differs")

@@ -128,9 +128,13 @@ def _with_checks(
     own = []
     others = []
     for group in range(members.shape[1]):
-        rest = base.counted & known & ~answers(group) if reference is None else answers(reference)
         own.append(_checked_rates(base, answers(group)))
-        others.append(_checked_rates(base, rest))
+        if not own[-1]["checked"].any():  # there will be no difference, so spare the work on the other side
+            others.append(own[-1])
+        elif reference is None:
+            others.append(_checked_rates(base, base.counted & known & ~answers(group)))
+        else:
+            others.append(_checked_rates(base, answers(reference)))
     inside = pd.concat(own, ignore_index=True)
     outside = pd.concat(others, ignore_index=True)
 
