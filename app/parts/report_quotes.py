@@ -74,7 +74,7 @@ def _restore(study: Study, row: int) -> None:
     save(study, "struck", [other for other in _struck(study) if other != row])
 
 
-def _line(text: str, source: str, label: str, action: clicks.Action, key: str) -> None:
+def _line(text: str | Markup, source: str, label: str, action: clicks.Action, key: str) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         draw(_QUOTE.format(text), small(source))
         clicks.button(label, action, key=key, type="tertiary")
@@ -93,6 +93,7 @@ def check_quotes(studies: Sequence[Study], format: str, options: ReportOptions) 
             for row in _struck(study):
                 restore = partial(_restore, study, row)
                 opening = excerpt(study.documents["text"].iloc[row], [], length=90).text
+                opening = Markup("<s>{}</s>").format(opening)
                 _line(
                     opening, f"Struck · Document {row + 1:,}", "Restore", restore, f"restore-{number}-{row}"
                 )

@@ -14,9 +14,9 @@ from app import state
 from app.parts import clicks
 from app.parts.figures import download, download_table
 from app.parts.filters import adjust_menu, filter_menu, show_filters
-from app.parts.report_choices import bound, save, saved
+from app.parts.report_choices import bound, save, saved, saved_among
 from app.parts.report_quotes import check_quotes, choose_quotes
-from app.parts.text import draw, heading, mistakes_noted, note, section, small
+from app.parts.text import draw, encoder_offer, heading, joined, mistakes_noted, note, section, small
 from ntma.report import (
     SECTIONS,
     Report,
@@ -81,7 +81,7 @@ def _slide_options(study: Study) -> dict[str, Any]:
             draw(small(f"Template: {template['name']}"))
             clicks.button("Remove the template", partial(save, study, "template", None), key="template")
         return {"appendix": appendix, "template": base64.b64decode(template["data"])}
-    if file := st.file_uploader("Your own PowerPoint template", ["pptx", "potx"]):
+    if file := st.file_uploader("Your own PowerPoint template", ["pptx", "potx"], max_upload_size=50):
         with mistakes_noted():
             data = Template(file.getvalue()).saved()  # without its slides
             save(study, "template", {"name": file.name, "data": base64.b64encode(data).decode()})
@@ -98,9 +98,12 @@ def _labels(study: Study, studies: Sequence[Study]) -> dict[str, str]:
     others = [study.label_column or "", *study.corpus.roles.segments]
     questions = {one.text_column: one.question for one in studies}
     questions |= {name: name for name in others if len(name) > LONG_QUESTION}
-    for number, (column, question) in enumerate(questions.items(), 1):
+    for column, question in questions.items():
+        draw(Markup("Short label for <b>{}</b>").format(question))
         box = bound(f"label/{column}", labels.get(column, ""), partial(keep, column))
-        st.text_input(f"Short label {number}", placeholder=question, max_chars=50, **box)
+        st.text_input(
+            "Short label", placeholder="As it is", max_chars=50, label_visibility="collapsed", **box
+        )
     return labels
 
 
@@ -114,17 +117,16 @@ def _content_options(study: Study, studies: Sequence[Study]) -> dict[str, Any]:
         format_func=SECTIONS.__getitem__,
         **saved(study, "sections", list(SECTIONS)),
     )
+    others = study.corpus.table.columns.drop([*study.corpus.roles.text, study.label_column], errors="ignore")
     columns = st.multiselect(
         "Columns that the report may hold, besides the text and the label",
-        study.corpus.table.columns.drop([*study.corpus.roles.text, study.label_column], errors="ignore"),
         placeholder="None",
-        **saved(study, "columns", default_columns(study)),
+        **saved_among(study, "columns", default_columns(study), others),
     )
     banner = st.multiselect(
         "Across the top of the banner tables",
-        study.columns.index,
         placeholder="No banner",
-        **saved(study, "banner", default_banner(study, columns)),
+        **saved_among(study, "banner", default_banner(study, columns), study.columns.index),
     )
     return {
         "title": title.strip() or None,
@@ -200,6 +202,7 @@ def _report(study: Study, studies: Sequence[Study], choices: dict[str, Any]) -> 
         **saved(study, "format", "html"),
     )
     st.caption(FORMAT_NOTES[kind])
+    button = st.container()  # in view without scrolling, though it needs the choices below it
     if kind == "pptx":
         choices |= _slide_options(study)
     choices["conclusion"] = st.text_area(
@@ -212,13 +215,14 @@ def _report(study: Study, studies: Sequence[Study], choices: dict[str, Any]) -> 
     draw(section("Safe to send"))
     choices |= _safeguards(study)
     options = ReportOptions(**choices)
+    with button, mistakes_noted():
+        make = partial(render_report, studies, kind, options)
+        _offer("report", (_states(studies), kind, options), make, type="primary")
     if options.include_text and st.toggle("Choose the quotes", **state.kept("choosing-quotes")):
         choose_quotes(study, choices["filters"])
     if options.include_text and st.toggle("Read and strike the quotes", **state.kept("checking-quotes")):
         with st.spinner("Finding the quotes"):
             check_quotes(studies, kind, options)
-    make = partial(render_report, studies, kind, options)
-    _offer("report", (_states(studies), kind, options), make, type="primary")
 
 
 def _coded_data(study: Study, studies: Sequence[Study], filters: Filters) -> None:
@@ -239,9 +243,8 @@ def _coded_data(study: Study, studies: Sequence[Study], filters: Filters) -> Non
     )
     columns = st.multiselect(
         "Columns of your file to go with it",
-        study.corpus.table.columns,
         placeholder="All",
-        **saved(study, "coded_columns", []),
+        **saved_among(study, "coded_columns", [], study.corpus.table.columns),
     )
     options = ReportOptions(columns=tuple(columns) or None, filters=filters)
     _offer(
@@ -277,7 +280,10 @@ def _files(study: Study, filters: Filters) -> None:
             "but it lists the words of the training texts, names included.",
         )
     )
-    download("Download the model", study.model_file, f"{stem}.ntma", icon=ICON)
+    if study.wanted_encoder:
+        draw(small(joined(encoder_offer("The model"), " ")))
+    else:
+        download("Download the model", study.model_file, f"{stem}.ntma", icon=ICON)
     draw(section("Whole study", "All the documents, the model and the edits, to open in another ntma."))
     study_download(state.study_id(), study.title, "Download the study")
 

@@ -41,14 +41,16 @@
 }
 
 #let listing(it) = block(above: 12pt, below: 12pt, breakable: it.rows.len() > 14, {
-  set text(9pt)
+  // Many columns of figures would leave no room for the names, so they share what is left.
+  let wide = it.header.len() > 6
+  set text(if wide { 7.5pt } else { 9pt })
   // Labels such as card_payment_fee_charged must wrap within their column.
   show regex("[\w.]{18,}"): it => it.text.matches(regex("[^_.]{1,16}[_.]*|[_.]+")).map(part => box(part.text)).join()
   table(
-    columns: range(it.header.len()).map(i => if i < it.worded { (i + 1) * 1fr } else { auto }),
+    columns: range(it.header.len()).map(i => if i < it.worded { (i + 1) * 2.6fr } else if wide { 1fr } else { auto }),
     align: (x, y) => (if x < it.worded { left } else { right }) + (if y == 0 { bottom } else { top }),
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
-    inset: (x: 6pt, y: 5pt),
+    inset: (x: if wide { 2pt } else { 6pt }, y: 5pt),
     table.header(..it.header.map(strong)),
     ..it.rows.enumerate().map(((place, row)) => if place in it.strong { row.map(strong) } else { row }).flatten(),
   )
@@ -126,7 +128,7 @@
   }
   if place == appendix and place > 0 {
     pagebreak(weak: true)
-    text(18pt, weight: "bold")[Appendix: tables, the model's checks and the methods]
+    text(18pt, weight: "bold")[Appendix: tables, checks and methods]
   }
   heading(level: 1, section.title)
   for part in section.blocks { renderers.at(part.kind)(part) }

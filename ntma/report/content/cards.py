@@ -11,20 +11,26 @@ from ntma.report.colours import ACCENT, AGAINST, of_topic, topic_colour
 from ntma.report.content.blocks import Card, Cards
 from ntma.report.content.material import Material
 from ntma.report.content.quotes import chosen_rows, quotes
-from ntma.report.counts import count_in_words, out_of
+from ntma.report.counts import FEWEST_FELT, count_in_words, out_of
 from ntma.report.drawing import Axis, Chart
 from ntma.report.wording import counted, listed, number, percent, quoted
 from ntma.study import FLAG_MEANINGS
 
 _WORDS_CHARTED = 8
 _SPECIFICS_CHARTED = 4  # of each tone
+_TELLING_SHARE = 0.15  # of a subject's mentions; specifics that cover fewer would misrepresent it
 _ORIGINS = {"added": "Added by the analyst", "split": "Split from another topic"}
 _TONES = {"complaint": ("Complaints", AGAINST), "praise": ("Praise", ACCENT)}
 
 
 def main_topics(material: Material, n: int) -> list[int]:
-    """The largest subjects, and any topic for which the user chose quotes."""
-    leading = material.subjects.index[:n]
+    """The most criticised subjects and the largest, and any topic for which the user chose quotes."""
+    subjects = material.subjects
+    criticised = []
+    if material.study.has_tone:
+        complaints = subjects["complaint"][~subjects["refuted"] & (subjects["complaint"] >= FEWEST_FELT)]
+        criticised = list(complaints.nlargest(n // 2).index)
+    leading = list(dict.fromkeys([*criticised, *subjects.index]))[:n]
     return [topic for topic in material.largest.index if topic in leading or chosen_rows(material, topic)]
 
 
@@ -91,7 +97,9 @@ def _chart(material: Material, row: pd.Series) -> Chart:
     if not material.study.has_tone:
         return _word_chart(material, row.name)
     points = material.specifics(row.name)
-    return _specifics_chart(points, row["mentions"]) if len(points) > 1 else charts.topic_tone(row)
+    if len(points) > 1 and points["mentions"].sum() >= _TELLING_SHARE * row["mentions"]:
+        return _specifics_chart(points, row["mentions"])
+    return charts.topic_tone(row)
 
 
 def _specifics_in_words(material: Material, topic: int) -> Iterator[str]:

@@ -49,6 +49,8 @@ def _summary(material: Material) -> Iterator[Block]:
         "Who differs": best("groups", 1),
         "What changed": best("waves" if isinstance(material.waves, Findings) else "trend", 2),
     }
+    if points["What changed"]:
+        points["What changed"][-1] = " ".join([points["What changed"][-1], *summary.shift(material)])
     yield Paragraph(most_raised(material.largest), "lead")
     if points := {label: said for label, said in points.items() if said}:
         yield Digest(points)
@@ -164,7 +166,8 @@ def _what_changed(material: Material) -> Iterator[Block]:
     moved = list(dict.fromkeys(topic for sentence in said for topic in sentence.topics))
     yield Paragraph(said[0].title, "lead")
     others = [sentences.outcome_moved(found), *said[1:3]]
-    yield Bullets([sentence.title for sentence in others if sentence and not sentence.doubtful])
+    points = [sentence.title for sentence in others if sentence and not sentence.doubtful]
+    yield Bullets([*points, *summary.shift(material)] if moved else points)
     if found.question == "waves":
         yield _in_one_colour(charts.waves(material.study, material.charted(found), _ROWS_CHARTED), ACCENT)
     else:

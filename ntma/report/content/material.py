@@ -157,6 +157,8 @@ class Material:
     def specifics(self, topic: int) -> pd.DataFrame:
         """A subject's specific complaints and praises, counted in the rows that pass the filters."""
         points = self._all_specifics(topic)
+        if not self.largest.at[topic, "is_subject"]:
+            return points.head(0)
         points = points.assign(
             name=points["name"].map(self.masker.terms),
             mentions=[int(np.isin(rows, self.rows).sum()) for rows in points["rows"]],

@@ -43,12 +43,19 @@ def cautions(material: Material) -> Iterator[str]:
         yield f"Counts are not weighted; the comparisons are weighted by {quoted(weight)}."
 
 
+def shift(material: Material) -> Iterator[str]:
+    """A change in who answered can pass for a change in what people think."""
+    for found in (material.waves, material.trend):
+        if isinstance(found, Findings) and found.shifting:
+            yield f"Over time there is also a change in {found.shifting}."
+            return
+
+
 def _context(material: Material) -> Iterator[str]:
     """What the main findings would be misread without."""
     if material.drivers and (totals := material.score_totals) is not None:
         yield f"The mean {quoted(material.study.label_column)} is {number(totals['mean_score'].iloc[0])}."
-    if isinstance(material.trend, Findings) and material.trend.shifting:
-        yield f"Over time there is also a change in {material.trend.shifting}."
+    yield from shift(material)
     yield "These are associations, not causes. Their own sections give the intervals."
 
 

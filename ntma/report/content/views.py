@@ -115,6 +115,9 @@ def examples(material: Material) -> Iterator[Block]:
     study = material.study
     if not material.options.include_text or study.outcome is None:
         return
+    if study.wanted_encoder:
+        material.warnings.append("Highlighted examples are left out, as the encoder is not on this computer.")
+        return
     yield Paragraph("Shading shows how hard each word pushed the prediction: the darker, the harder.", "lead")
     if (scores := study.best_scores) and scores.verdict != "better":
         yield Paragraph(scores.verdict_text, "warning")
