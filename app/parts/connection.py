@@ -137,7 +137,7 @@ def _server_form(current: Connection) -> None:
 
 def _model_form(current: Connection) -> None:
     names = current.listed or list(filter(None, [current.model]))
-    draw(section("2. The model", "It is tried on three made-up answers. Under 7B, most code badly."))
+    draw(section("2. The model", "It is tried on three made-up answers."))
     if not names:
         return
     form = Form("model", current.address, names, current.model)

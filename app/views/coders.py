@@ -70,10 +70,11 @@ def show(study: Study) -> None:
 
 def who_coded(study: Study) -> str:
     counts = study.coded_by[study.answers].value_counts()
-    parts = [f"{counts[kind]:,} by {words}" for kind, words in CODERS.items() if kind in counts]
-    words = f"Of {study.n_answers:,} answers, {parts[0].replace(' by ', ' are coded by ', 1)}"
-    if parts[1:]:
-        words = ", ".join([words, *parts[1:-1]]) + f" and {parts[-1]}"
+    *others, last = [f"{counts[kind]:,} by {who}" for kind, who in CODERS.items() if kind in counts]
+    words = f"All {study.n_answers:,} answers are coded by {CODERS[counts.index[0]]}"
+    if others:
+        words = f"Of {study.n_answers:,} answers, {', '.join(others)} and {last}"
+        words = words.replace(" by ", " are coded by ", 1)
     if n_failed := sum(coder["failed"] for coder in study.coders):
         return f"{words}. The model failed on {n_failed:,}, which stay with the detectors."
     return f"{words}."

@@ -85,7 +85,7 @@ def _ask_for_proposal(study: Study) -> None:
     def ask(task: str, *fields: str) -> None:
         start(task, **{field: st.session_state[key(field)] for field in ("language", "wishes", *fields)})
 
-    with st.form("proposal", border=False, width=720):
+    with st.form("proposal", border=False, width=720, enter_to_submit=False):
         with st.container(horizontal=True):
             n_now = min(max(len(study.topic_ids), 2), MOST_TOPICS)
             st.number_input("About how many topics", 2, MOST_TOPICS, n_now, key=key("n_topics"))
@@ -109,6 +109,7 @@ def _proposal(study: Study, job: Job) -> None:
     is_frame = job.options["task"] == "suggest_frame"
     key = f"proposal-{job.id}"
     if is_frame:
+        proposed = proposed.reset_index(drop=True)  # the editor hides only a plain range
         words = (
             f"It proposes {counted(len(proposed), 'topic')}. Click a cell to edit it, or add and delete rows."
         )

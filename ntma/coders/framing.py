@@ -25,7 +25,8 @@ _FRAME = """\
 You draw up a code frame for a survey analyst.{question}
 You get a random sample of the answers, and rough topics that a program found in all of them.
 Propose about {n_topics} topics that together cover what people said. Each is about one thing, is raised
-by several answers, and does not overlap another. Leave out "Other" and "No answer".
+by several answers, and does not overlap another. Leave out "Other" and "No answer". The rough topics
+are only hints: go by the answers, and word the topics yourself.
 {writing}
 
 Reply with JSON alone:

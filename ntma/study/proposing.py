@@ -73,9 +73,10 @@ def suggest_frame(
     model = writer(coder)
     scored = snapshot.store.scored
     scored.check_teachable()
-    found = snapshot.visible_topics.sort_values("mentions", ascending=False)["name"].tolist()[:MOST_TOPICS]
+    topics = snapshot.visible_topics.sort_values("mentions", ascending=False).head(MOST_TOPICS)
+    found = topics["name"][topics["is_subject"]].tolist()
     if n_topics is None:
-        n_topics = max(len(found), 2)
+        n_topics = max(len(topics), 2)
     if not isinstance(n_topics, int | np.integer) or not 2 <= n_topics <= MOST_TOPICS:
         raise InputError(f"Ask for 2 to {MOST_TOPICS} topics, not {n_topics!r}.")
     texts = snapshot.store.texts.iloc[lottery(codable(scored))[::-1][:SAMPLE_ANSWERS]]  # not those to check

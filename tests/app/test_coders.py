@@ -46,7 +46,7 @@ def test_connect_edit_a_frame_cancel_and_continue_coding(visitor, server, add_st
     visitor.see("beside the 20 that it has read")
     released.set()
     visitor.press("Continue")
-    visitor.see("238 are coded by a language model")
+    visitor.see("All 238 answers are coded by a language model")
     assert len(mock.requests) - n_before == 238 + 1
     assert study.mentioned[4].equals(survey()["comment"].str.contains("refund"))
     assert {headers["authorization"] for headers in mock.headers} == {"Bearer sesame"}
