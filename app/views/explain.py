@@ -15,6 +15,7 @@ from app.parts.names import label_name, raised_links, topic_bar, topic_link, top
 from app.parts.passages import coded_text, correct_link
 from app.parts.scores import warn_if_failed
 from app.parts.text import answer, chips, draw, empty, heading, link, note, section, small, table, tabs
+from ntma.errors import EncoderNeeded
 from ntma.report import charts, wording
 from ntma.report.colours import NEUTRAL, of_label
 from ntma.report.highlight import Mode, highlight
@@ -88,7 +89,12 @@ def _document(study: Study) -> None:
         draw(Markup('<p class="n-text" dir="auto">{}</p>').format(text))
         _raised(study, row)
         return
-    _explanation(study, summary, text, row)
+    try:
+        _explanation(study, summary, text, row)
+    except EncoderNeeded:  # the document can be read without the model, above the offer to download it
+        draw(coded_text(study, document["text"], study.passages_of(row)))
+        _raised(study, row)
+        raise
     if study.outcome:
         with summary:
             draw(small(SPLIT_NOTES[document["split"]]), _cross_validated(study, row))

@@ -86,9 +86,6 @@ class Ragged:
 
     offsets: np.ndarray
 
-    def __len__(self) -> int:
-        return self.n_texts
-
     @property
     def n_texts(self) -> int:
         return len(self.offsets) - 1
@@ -162,6 +159,9 @@ class WordIds(Ragged):
     in_markup: np.ndarray  # no part of the writer's prose: the predictor reads it, but no topic holds it
     after_stop: np.ndarray  # punctuation or the document's start comes before it
     version: int
+
+    def __len__(self) -> int:
+        return self.n_texts
 
     @property
     def phrase_breaks(self) -> np.ndarray:

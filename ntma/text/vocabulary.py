@@ -26,6 +26,9 @@ class Encoded(Ragged):
     new_words: list[str]
     states: TokenVectors | None = None  # from a pretrained encoder
 
+    def __len__(self) -> int:
+        return self.n_texts
+
     def count_frequent(self, least: int) -> int:
         """How many known words are used at least this often."""
         return int(np.count_nonzero(count_uses(self.words, self.n_words)[: self.n_words] >= least))

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from ntma.analysis.quality import coherence, completion_perplexity, diversity, top_terms
-from ntma.analysis.stability import came_back_by_documents, likeness_by_chance, likeness_by_words
+from ntma.analysis.stability import agreement_with_refit, likeness_by_chance, likeness_by_words
 from ntma.analysis.sweep import default_values
 from ntma.topics.documents import fit_topics
 
@@ -42,7 +42,7 @@ def stability(counts, n_topics):
 def test_a_topic_comes_back_only_if_a_refit_counts_the_same_documents():
     raised, unrelated = np.random.default_rng(0).random((2, 500, 3)) < 0.2
     refitted = np.column_stack([unrelated[:, 0], raised[:, 2], raised[:, 0] & ~unrelated[:, 1]])
-    assert came_back_by_documents(raised, refitted).tolist() == [True, False, True]
+    assert (agreement_with_refit(raised, refitted) >= 0.5).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("length", [10, 80])

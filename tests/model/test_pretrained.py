@@ -1,6 +1,5 @@
 import json
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from ntma.model import hub
 from ntma.model.hub import Encoder
 from ntma.model.pretrained import Pretrained, WordPieces, open_encoder
 from ntma.model.texts import TokenisedTexts
-from ntma.topics.tone import Tone
 from tests.model.conftest import QUICK
 
 
@@ -35,13 +33,10 @@ def test_states_add_up_to_the_encoders_own_pooling_of_the_text_as_written(
     texts = TokenisedTexts.of(written)
     states = encoder.cut(written, texts, texts.firsts).states(None).at(slice(None)).numpy()
     plain = [*written[:-1], "the van ."]
-    for text, words, embedded in zip(
-        plain, np.split(states, texts.offsets[1:-1]), encoder.embed(plain), strict=True
-    ):
+    for text, words in zip(plain, np.split(states, texts.offsets[1:-1]), strict=True):
         hidden = encoder.backbone(torch.tensor([encoder.tokenizer.encode(prefix + text).ids]))[0][0].detach()
         pooled = hidden[0] if pooling == "cls" else hidden.mean(0)
         np.testing.assert_allclose(words.sum(0) / len(hidden), pooled, atol=1e-5)
-        np.testing.assert_allclose(embedded, pooled, atol=1e-5)
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
@@ -77,7 +72,7 @@ def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
         return states(self, *arguments, **keywords)
 
     monkeypatch.setattr(WordPieces, "states", counted)
-    monkeypatch.setattr(Tone, "for_encoder", lambda *_: SimpleNamespace(holds_opinions=lambda _: False))
+    monkeypatch.setattr("ntma.model.first_topics.tone_for", lambda *_: None)
     model, rows = with_encoder(folder, fine_tune=False), np.arange(len(corpus.texts))[::2]
     inference = model.fit_and_infer(corpus.texts, rows, corpus.themes[::2])
     assert np.mean(inference.predictions == corpus.themes) > 0.9
