@@ -38,7 +38,9 @@ def measured(*arguments: object) -> Run:
     command = [sys.executable, "-m", "ntma", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal)
     os.close(terminal)
-    shown, drawn, changes = None, b"", []
+    shown = None
+    drawn = b""
+    changes = []
     with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # which is how a terminal ends
         while drawn := output.read(1 << 16):
             if (states := re.findall(rb"[^\r]*?\d%", drawn)) and states[-1] != shown:
@@ -63,7 +65,8 @@ def _write(data: Path, n_rows: int, path: Path) -> None:
 def on_cpu(data: Path, sizes: list[int], folder: Path) -> None:
     runs = {}
     for n_rows in sizes:
-        corpus, study = folder / f"{n_rows}.parquet", folder / f"study-{n_rows}"
+        corpus = folder / f"{n_rows}.parquet"
+        study = folder / f"study-{n_rows}"
         write_corpus(data, n_rows, corpus)
         roles = ["--text", "text", "--label", "label", "--topics", 50]
         runs[study] = measured("train", corpus, *roles, "--device", "cpu", "--out", study, "--overwrite")
@@ -84,7 +87,8 @@ def on_cpu(data: Path, sizes: list[int], folder: Path) -> None:
         started = time.perf_counter()
         opened = Study.open(study)
         _ = opened.topics, opened.mentions()
-        seconds, scores = time.perf_counter() - started, opened.scores
+        seconds = time.perf_counter() - started
+        scores = opened.scores
         assert scores is not None
         print(
             f"| {n_rows:,} | {run.seconds:.0f} | {run.gigabytes:.1f} | {run.longest_pause:.0f} "
@@ -120,7 +124,8 @@ def on_gpu(data: Path) -> None:
         for device in devices:
             started = time.perf_counter()
             model = TopicModel(50, preset=preset, device=device).fit(train["text"], train["label"])
-            seconds, score = time.perf_counter() - started, model.score(test["text"], test["label"])
+            seconds = time.perf_counter() - started
+            score = model.score(test["text"], test["label"])
             print(f"| {name} | {preset} | {device} | {seconds:.1f} | {score:.3f} |", flush=True)
 
 

@@ -23,7 +23,8 @@ MOST_CLASSES = 1_000
 TAG_SEPARATOR = "|"
 _CALIBRATION_BINS = 15
 _FEW_CODES = 20
-_MOST_SENTIMENTS, _LONGEST_SCALE = 3, 11
+_MOST_SENTIMENTS = 3
+_LONGEST_SCALE = 11
 _MOSTLY_STEPS = 0.6  # of a scale's classes; the rest are "Don't know" or words that are not familiar
 _CODE_NAME = re.compile(
     r"(label|class|category|categorie|intent|topic|cluster|code|type|id|target|kategorie|klasse)(e?s)?"
@@ -49,7 +50,8 @@ def guess_task(counts: Mapping[Any, int], name: str = "", *, typed_as_integers: 
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
     if not (typed_as_integers or words[:1] == ["y"] or any(map(_CODE_NAME.fullmatch, words[-1:]))):
         return Number.task
-    n_rows, span = sum(counts.values()), max(counts) - min(counts)
+    n_rows = sum(counts.values())
+    span = max(counts) - min(counts)
     if len(counts) <= _FEW_CODES:
         return Classes.task if len(counts) <= max(5, n_rows / 2) else Number.task
     like_ages = min(counts) > 1 and 2 * len(counts) > span
@@ -116,7 +118,8 @@ class Outcome:
 
     def encode(self, y: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Targets, and which rows have a label. A name that training never saw sets no column."""
-        labels, outputs = list(y), {name: output for output, name in enumerate(self.names)}
+        labels = list(y)
+        outputs = {name: output for output, name in enumerate(self.names)}
         labelled = np.array([not is_missing(label) for label in labels], dtype=bool)
         marks = [
             (row, outputs[name])
@@ -217,8 +220,10 @@ class Outcome:
 
     def mistakes(self, labels: Sequence[Any], scores: np.ndarray) -> dict[str, np.ndarray]:
         """`error`, and `doubt`: how surely the model disagrees with the label. Every row must have one."""
-        targets, decided = self.encode(labels)[0], self.decide(scores)
-        both, either = (targets * decided).sum(1), np.maximum(targets, decided).sum(1)
+        targets = self.encode(labels)[0]
+        decided = self.decide(scores)
+        both = (targets * decided).sum(1)
+        either = np.maximum(targets, decided).sum(1)
         return {"error": (either - both) / either.clip(1), "doubt": self._doubt(targets, decided, scores)}
 
     def _doubt(self, targets: np.ndarray, decided: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -245,9 +250,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Classes(Outcome):
-    task, metric, exclusive = "classification", "accuracy", True
-    title, description, noun = "Categories", "one class a document", "the class"
-    metric_name, constant_guess = "Accuracy", "the commonest class"
+    task = "classification"
+    metric = "accuracy"
+    exclusive = True
+    title = "Categories"
+    description = "one class a document"
+    noun = "the class"
+    metric_name = "Accuracy"
+    constant_guess = "the commonest class"
 
     @property
     def names_subjects(self) -> bool:
@@ -279,7 +289,8 @@ class Classes(Outcome):
         return total(targets * decided) / total(np.ones((len(targets), 1)))
 
     def metrics(self, targets: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-        right, confidence = (targets * self.decide(scores)).sum(1), self.confidence(scores)
+        right = (targets * self.decide(scores)).sum(1)
+        confidence = self.confidence(scores)
         bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
         error = np.abs(np.bincount(bins, weights=confidence - right)).sum() / len(right)
         return super().metrics(targets, scores) | {"ece": float(error)}
@@ -293,9 +304,14 @@ class Classes(Outcome):
 
 @dataclass(frozen=True)
 class Tags(Outcome):
-    task, metric = "multilabel", "micro_f1"
-    title, description, noun = "Several tags", "any number of tags", "the tags"
-    metric_name, constant_guess, label_lead = "Micro-F1", "the commonest tags", "It is tagged"
+    task = "multilabel"
+    metric = "micro_f1"
+    title = "Several tags"
+    description = "any number of tags"
+    noun = "the tags"
+    metric_name = "Micro-F1"
+    constant_guess = "the commonest tags"
+    label_lead = "It is tagged"
 
     threshold: float = 0.0  # on every tag's score: most are too rare to tune their own
     at_least_one: bool = False  # every training row had a tag
@@ -357,9 +373,15 @@ class Tags(Outcome):
 
 @dataclass(frozen=True)
 class Number(Outcome):
-    task, metric, has_classes = "regression", "r2", False
-    title, description, noun = "A number", "a number", "the number"
-    metric_name, constant_guess, linear_model = "R²", "the mean", "a ridge regression"
+    task = "regression"
+    metric = "r2"
+    has_classes = False
+    title = "A number"
+    description = "a number"
+    noun = "the number"
+    metric_name = "R²"
+    constant_guess = "the mean"
+    linear_model = "a ridge regression"
 
     names: list[Any] = field(default_factory=lambda: ["value"])
     centre: float = 0.0
@@ -416,7 +438,8 @@ class Number(Outcome):
 
     def metrics(self, targets: np.ndarray, scores: np.ndarray) -> dict[str, float]:
         errors = (self.decide(scores) - targets).astype(np.float64)
-        mae, rmse = float(np.abs(errors).mean()), float(np.mean(errors**2) ** 0.5)
+        mae = float(np.abs(errors).mean())
+        rmse = float(np.mean(errors**2) ** 0.5)
         return {"r2": self.score(targets, scores), "mae": mae, "rmse": rmse}
 
     def mistakes(self, labels: Sequence[Any], scores: np.ndarray) -> dict[str, np.ndarray]:

@@ -183,7 +183,8 @@ def _trained_shares(study: Study, explanation: "Explanation") -> pd.Series:
 
 
 def _mix(study: Study, explanation: "Explanation") -> None:
-    shares, names = _trained_shares(study, explanation).head(ROWS_SHOWN), study.topic_names
+    shares = _trained_shares(study, explanation).head(ROWS_SHOWN)
+    names = study.topic_names
     rows = (topic_bar(topic, names[topic], share, wording.percent(share)) for topic, share in shares.items())
     show_block("its-topics", "Shares of its text", bars(rows, full=1))
 
@@ -239,7 +240,8 @@ def _modes(study: Study, explanation: "Explanation") -> list[str]:
 
 def _highlights(study: Study, explanation: "Explanation", row: int | None) -> "Explanation":
     """Returns the explanation for the label that the user asks about."""
-    modes, topic = _modes(study, explanation), None
+    modes = _modes(study, explanation)
+    topic = None
     if not modes:
         return explanation
     # A link from a topic's quote asks where in the text that topic is.

@@ -112,7 +112,8 @@ class Reference:
         for longest in (1, 2):
             chinese = {"analyzer": "char"} if self.name.startswith("zh") else {}
             weigher = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, longest), min_df=longest, **chinese)
-            train, test = weigher.fit_transform(self.train), weigher.transform(self.test)
+            train = weigher.fit_transform(self.train)
+            test = weigher.transform(self.test)
             if self.outcome.task == "multilabel":
                 margins = OneVsRestClassifier(LinearSVC()).fit(train, self.targets[0]).decision_function(test)
                 scores.append(replace(self.outcome, at_least_one=False).score(self.targets[1], margins))  # type: ignore[call-arg]

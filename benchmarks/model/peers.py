@@ -22,7 +22,9 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 class Peer:
     def __init__(self, job: dict[str, Any]) -> None:
         self.job = job
-        self.k, self.train, self.seed = job.get("n_topics", 0), job.get("train", []), job.get("seed", 0)
+        self.k = job.get("n_topics", 0)
+        self.train = job.get("train", [])
+        self.seed = job.get("seed", 0)
         self.counter = CountVectorizer(token_pattern=job.get("pattern"), vocabulary=job.get("terms"))
         self.result: dict[str, Any] = {}
 
@@ -33,7 +35,8 @@ class Peer:
         self.result[name] = time.perf_counter() - started
 
     def words(self, texts: list[str]) -> list[list[str]]:
-        analyse, known = self.counter.build_analyzer(), set(self.job["terms"])
+        analyse = self.counter.build_analyzer()
+        known = set(self.job["terms"])
         return [[word for word in analyse(text) if word in known] for text in texts]
 
     def keep_beta(self, weights: np.ndarray, terms: list[str]) -> None:
@@ -80,7 +83,8 @@ class Peer:
         from bertopic import BERTopic
 
         _compile_umap()
-        analyse, places = self.counter.build_analyzer(), {term: n for n, term in enumerate(self.job["terms"])}
+        analyse = self.counter.build_analyzer()
+        places = {term: n for n, term in enumerate(self.job["terms"])}
         counter = CountVectorizer(analyzer=lambda text: [word for word in analyse(text) if word in places])
         with self.timed():
             weigher = TfidfVectorizer(sublinear_tf=True, min_df=5, stop_words="english")
@@ -116,8 +120,10 @@ class Peer:
 
         encoder = _encoder()
         for name, corpus in corpora.items():
-            texts, k = corpus["texts"], corpus["n_topics"]
-            vectors, topics = encoder.encode(texts), np.arange(k)
+            texts = corpus["texts"]
+            k = corpus["n_topics"]
+            vectors = encoder.encode(texts)
+            topics = np.arange(k)
             for seed in range(n_seeds):
                 reducer = UMAP(n_components=5, min_dist=0.0, metric="cosine", random_state=seed)
                 clusters = {

@@ -30,7 +30,8 @@ _N_TRAINED = 1_200
 
 
 def _scores(model: TopicModel, corpus: Reference) -> dict[str, float]:
-    outcome, inference = model.outcome_, model.infer(corpus.test)
+    outcome = model.outcome_
+    inference = model.infer(corpus.test)
     assert outcome is not None
     targets = outcome.encode(corpus.test_labels)[0]
     parts = {name: outcome.score(targets, scores) for name, scores in inference.parts.items()}
@@ -105,7 +106,8 @@ def topic_fit(
 
 
 def peer_fit(bench: Bench, name: str, system: str, seed: int) -> dict[str, float]:
-    corpus, (method, *arguments) = bench.corpus(name), PEERS[system]
+    corpus = bench.corpus(name)
+    (method, *arguments) = PEERS[system]
     result = bench.peer(corpus, method, *arguments, seed=seed)
     found = corpus.judge_topics(result.get("beta"), result.get("top"))
     if "beta" in result:

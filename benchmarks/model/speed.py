@@ -52,7 +52,8 @@ def speed_by_meaning(bench: Bench) -> Iterator[Row]:
 def cost_of_meaning(bench: Bench) -> Iterator[Row]:
     """A fit with labels of about 5,000 and 10,000 reviews. No text repeats."""
     table = pd.read_parquet(bench.data / "lounge_reviews.parquet").dropna(subset="rating")
-    rng, words = np.random.default_rng(0), table["text"].str.split()
+    rng = np.random.default_rng(0)
+    words = table["text"].str.split()
     for n_words in (760_000, 1_600_000):
         rows = rng.integers(len(table), size=int(n_words / words.str.len().mean()))
         texts = [" ".join(word for word in text if rng.random() > 0.1) for text in words.iloc[rows]]

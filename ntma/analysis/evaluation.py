@@ -10,7 +10,8 @@ from ntma.outcomes import OUTCOMES, Outcome, Total
 
 RESAMPLES = 2000
 MOST_BLOCKS = 2000
-FEWEST_ROWS, FEWEST_UNITS = 20, 5
+FEWEST_ROWS = 20
+FEWEST_UNITS = 5
 SYSTEM_NAMES = {
     "model": "This model",
     "attention": "Topic attention alone",
@@ -67,7 +68,8 @@ def evaluate(
     """
     if "constant" not in systems:
         systems = systems | {"constant": np.tile(outcome.prior(targets), (len(targets), 1))}
-    n, n_units = len(targets), len(np.unique(units))
+    n = len(targets)
+    n_units = len(np.unique(units))
     decided = {name: outcome.decide(scores) for name, scores in systems.items()}
     draws = bootstrap(outcome, targets, decided, units)
     names = SYSTEM_NAMES | {"constant": f"Always guessing {outcome.constant_guess}"}

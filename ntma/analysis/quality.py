@@ -28,7 +28,8 @@ def coherence(top: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
         return np.full(len(top), np.nan)
     joint = _cooccurrence(top, counts) / counts.shape[0]
     first, second = np.triu_indices(top.shape[1], 1)
-    both, apart = joint[:, first, second], joint[:, first, first] * joint[:, second, second]
+    both = joint[:, first, second]
+    apart = joint[:, first, first] * joint[:, second, second]
     with np.errstate(divide="ignore", invalid="ignore"):
         npmi = np.log(both / apart) / -np.log(both)
     return np.select([both == 0, both == 1], [-1.0, 1.0], npmi).mean(axis=1)

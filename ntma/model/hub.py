@@ -16,7 +16,8 @@ from filelock import FileLock
 from ntma.model.progress import Callback, Reporter
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
-POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"  # where an encoder has them
+POOLING = "1_Pooling/config.json"  # this and the next, where an encoder has them
+PROMPTS = "config_sentence_transformers.json"
 CONTACT_SECONDS = 30.0  # to wait for the hub's first answer
 _RETRY_SECONDS = 60.0  # after a failure, so that one job does not wait twice
 _failures: dict[str, tuple[float, str]] = {}  # by encoder: when its download failed, and why

@@ -48,7 +48,8 @@ def as_labels(y: Any, n_texts: int, task: str) -> list[Any]:
 
 def _tags_in_table(y: Any, columns: list[Any]) -> list[list[Any] | None]:
     table = pd.DataFrame(y.toarray() if sparse.issparse(y) else y)
-    marks, missing = table.eq(1).fillna(False).to_numpy(bool), table.isna().to_numpy()
+    marks = table.eq(1).fillna(False).to_numpy(bool)
+    missing = table.isna().to_numpy()
     if not (marks | missing | table.eq(0).fillna(False).to_numpy(bool)).all():
         raise InputError(
             f"The labels are a table of {len(columns)} columns. Pass one column, lists of tags, "
@@ -122,7 +123,9 @@ def _number(given: list[Any], sigma: float | None, column: str | None) -> Number
         raise InputError(
             f"Every label is {values[0]:g}, so there is nothing to predict. Choose another label."
         )
-    spread, low, high = float(values.std()), float(values[0]), float(values[-1])
+    spread = float(values.std())
+    low = float(values[0])
+    high = float(values[-1])
     standard_sigma = 1.0 if sigma is None else sigma * (high - low) / spread
     return Number(
         column=column, centre=float(values.mean()), spread=spread, sigma=standard_sigma, low=low, high=high

@@ -46,18 +46,21 @@ def hold_out(
     """A mask of about `fraction` of the rows, in whole `linked` groups. Each class keeps a row outside."""
     members, sizes, strata = _line_up(linked, labels, seed)
     leads = np.diff(strata, prepend=-1) > 0
-    chosen, owed = np.zeros(len(sizes), dtype=bool), 0.0
+    chosen = np.zeros(len(sizes), dtype=bool)
+    owed = 0.0
     for group, (size, lead) in enumerate(zip(sizes.tolist(), leads.tolist(), strict=True)):
         owed += fraction * size
         if owed >= size / 2 and not lead:
-            chosen[group], owed = True, owed - size
+            chosen[group] = True
+            owed = owed - size
     return chosen[members]
 
 
 def folds(linked: np.ndarray, labels: Sequence[Any] | None, *, n_folds: int = 5, seed: int = 0) -> np.ndarray:
     """Each row's fold. Groups go in turn to the fold with the fewest rows."""
     members, sizes, _ = _line_up(linked, labels, seed)
-    filled, dealt = [0] * n_folds, []
+    filled = [0] * n_folds
+    dealt = []
     for size in sizes.tolist():
         dealt.append(filled.index(min(filled)))
         filled[dealt[-1]] += size

@@ -41,7 +41,8 @@ from ntma.topics.tone_format_2 import stored_tone
 T = TypeVar("T")
 FORMAT = 3
 _KIND = "ntma model"
-_DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
+_DESCRIPTION = "model.json"
+_ARRAYS = "arrays.safetensors"
 _DAMAGE = (zipfile.BadZipFile, SafetensorError, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 
 

@@ -51,8 +51,10 @@ class TokenisedTexts(Tokens):
 
     def in_sections(self, most_tokens: int) -> tuple[Self, np.ndarray]:
         """With each longer text cut between stretches into about equal ones. Also gives their rows."""
-        passages, counts = self.passages, (-(-self.lengths // most_tokens)).clip(min=1)
-        rows, ranks = np.repeat(np.arange(len(self)), counts), np.concatenate([*map(np.arange, counts)])
+        passages = self.passages
+        counts = (-(-self.lengths // most_tokens)).clip(min=1)
+        rows = np.repeat(np.arange(len(self)), counts)
+        ranks = np.concatenate([*map(np.arange, counts)])
         opens = np.flatnonzero(passages.opens)
         wanted = self.offsets[rows] + ranks * self.lengths[rows] // counts[rows]
         nearest = opens[np.searchsorted(passages.token_offsets[opens], wanted, "right") - 1]

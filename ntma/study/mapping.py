@@ -11,7 +11,8 @@ from ntma.model.progress import Callback
 from ntma.study.coding import Coding
 
 MAP_LIMIT = 20_000
-STRAYS, STRAYS_MARGIN = 0.01, 0.08  # of the points on each side, and of the width of the rest
+STRAYS = 0.01  # of the points on each side
+STRAYS_MARGIN = 0.08  # of the width of the rest
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class DocumentMap:
     def named(cls, points: pd.DataFrame, coding: Coding) -> "DocumentMap":
         """With each topic's name where its documents lie thickest."""
         largest = coding.main["topic"].iloc[points.index].to_numpy(int, na_value=-1)
-        shown, coordinates = np.unique(largest[largest >= 0]), points.to_numpy()
+        shown = np.unique(largest[largest >= 0])
+        coordinates = points.to_numpy()
         places = [projection.densest_point(coordinates[largest == topic]) for topic in shown]
         x, y = np.reshape(places, (-1, 2)).T
         return cls(
@@ -57,8 +59,10 @@ def lay_out(shares: np.ndarray, ready: pd.DataFrame | None, progress: Callback |
 
 def _drawn_in(values: pd.Series) -> np.ndarray:
     """UMAP flings tiny islands far out, by distances that mean nothing, which shrinks the rest to a blot."""
-    ordered, strays = np.sort(values), int(STRAYS * len(values))
-    low, high = ordered[strays], ordered[-1 - strays]
+    ordered = np.sort(values)
+    strays = int(STRAYS * len(values))
+    low = ordered[strays]
+    high = ordered[-1 - strays]
     margin = STRAYS_MARGIN * (high - low) or np.inf
     knots = np.unique(np.clip([-np.inf, low - margin, high + margin, np.inf], ordered[0], ordered[-1]))
     return np.interp(values, knots, knots.clip(low - 2 * margin, high + 2 * margin)).astype(values.dtype)

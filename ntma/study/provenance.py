@@ -84,7 +84,8 @@ def findings_basis(split: Split, supervised: bool) -> str:
 def methods(
     manifest: Manifest, corpus: Corpus, rows: pd.DataFrame, topics: Topics, rulings: Collection[Ruling]
 ) -> dict[str, Any]:
-    roles, splits = corpus.roles, rows["split"].value_counts()
+    roles = corpus.roles
+    splits = rows["split"].value_counts()
     return manifest.provenance | {
         "rows": len(rows),
         "row_counts": manifest.row_counts,
@@ -117,7 +118,9 @@ def methods(
 
 def _command(corpus: Corpus, manifest: Manifest) -> str:
     """It trains on the first wave's file, which lacks the column that names the waves."""
-    roles, options, waves = corpus.roles, manifest.options, manifest.waves
+    roles = corpus.roles
+    options = manifest.options
+    waves = manifest.waves
     segments = [name for name in roles.segments if not waves or name != waves.column]
     file_name = manifest.provenance.get("first_file", corpus.file_name)
     parts: list[list[Any]] = [["ntma", "train", file_name or "FILE", "--out", "study"]]

@@ -155,7 +155,8 @@ def _apply(rules: list[tuple[str, re.Pattern[str]]], text: str) -> str:
 
 def _blank_blocks(text: str) -> str:
     if (headers := _HEADERS.match(text)) and _MAIL_HEADER.search(headers[0]):
-        blanks, subject = _blank(headers), _SUBJECT.search(headers[0])
+        blanks = _blank(headers)
+        subject = _SUBJECT.search(headers[0])
         start, end = subject.span(1) if subject else (0, 0)
         text = blanks[:start] + text[start:end] + blanks[end:] + text[headers.end() :]
     text = _apply(_BLOCKS, text)

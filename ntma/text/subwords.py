@@ -15,12 +15,11 @@ def character_grams(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     text = "".join(f"\1{word[:_LONGEST]}\2" for word in words)
     codes = np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32).astype(np.uint64)
     owners = np.cumsum(codes == 1) - 1
-    padded_codes, padded_owners = (
-        np.pad(codes, (0, max(_SIZES))),
-        np.pad(owners, (0, max(_SIZES)), constant_values=-1),
-    )
+    padded_codes = np.pad(codes, (0, max(_SIZES)))
+    padded_owners = np.pad(owners, (0, max(_SIZES)), constant_values=-1)
     running = codes
-    hashes, present = [codes], [(codes >= _IDEOGRAPHS[0]) & (codes < _IDEOGRAPHS[1])]
+    hashes = [codes]
+    present = [(codes >= _IDEOGRAPHS[0]) & (codes < _IDEOGRAPHS[1])]
     for step in range(1, max(_SIZES)):
         running = running * _MIXER + padded_codes[step : step + len(codes)]
         if step + 1 in _SIZES:

@@ -245,7 +245,9 @@ def spell(words: Sequence[str]) -> str:
 
 def split_words(typed: str | Iterable[str] | None) -> list[str]:
     """The entries of a typed list, parted by commas, semicolons or lines. Spaces make a phrase."""
-    lines = [typed] if isinstance(typed, str) else as_strings([] if typed is None else typed)
+    if typed is None:
+        return []
+    lines = [typed] if isinstance(typed, str) else as_strings(typed)
     entries = (entry.strip().strip('"“”') for line in lines for entry in _LIST_SEPARATORS.split(line))
     return list(dict.fromkeys(filter(None, entries)))
 
@@ -273,7 +275,9 @@ def _tokenize(
     documents: list[str], version: int, *, for_model: bool, report: Callable[[float], object] | None = None
 ) -> Tokens:
     sizes = np.fromiter(map(len, documents), dtype=np.int64, count=len(documents)) + 1
-    counts, ids_by_form, numbers = [], dict[bytes, int](), dict[str, int]()
+    counts = []
+    ids_by_form = dict[bytes, int]()
+    numbers = dict[str, int]()
     contacts = [np.zeros((2, 0), np.int64)]  # their places, and whether each is of a number
     # These grow in place. Joined at the end, the blocks' arrays would take twice the memory.
     columns = [(bytearray(), dtype) for dtype in (np.int32, np.int32, np.int32, bool, bool)]
@@ -300,7 +304,8 @@ def _tokenize(
             report(last / max(len(documents), 1))
 
     ids, starts, ends, in_markup, after_stop = (np.frombuffer(column, dtype) for column, dtype in columns)
-    words, (places, in_number) = list(numbers), np.hstack(contacts)
+    words = list(numbers)
+    (places, in_number) = np.hstack(contacts)
     pieces, members = np.unique(np.where(in_number, -1, ids[places]), return_inverse=True)
     codes = [_STAND_INS if piece < 0 else zlib.crc32(words[piece].encode()) % _STAND_INS for piece in pieces]
     stand_ins = [numbers.setdefault(f"{STAND_IN}{code}]", len(numbers)) for code in codes]
@@ -336,7 +341,8 @@ def _find_spans(text: str, version: int) -> tuple[np.ndarray, np.ndarray, np.nda
     edges = np.flatnonzero(cuts)
     run_kinds = kinds[edges[:-1]]
     runs = np.flatnonzero(run_kinds >= LETTER)
-    starts, ends = edges[runs], edges[runs + 1]
+    starts = edges[runs]
+    ends = edges[runs + 1]
     after_stop = np.diff(np.cumsum(run_kinds == STOP, dtype=np.int32)[runs], prepend=-1) > 0
     bounds = np.concatenate([[0], np.cumsum(ends - starts)]) * codes.itemsize
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(codes[kinds >= LETTER])]
@@ -371,10 +377,15 @@ def _classify(codes: np.ndarray) -> np.ndarray:
 def _join_compounds(codes: np.ndarray, kinds: np.ndarray) -> None:
     """Keep whole what means nothing in pieces: e-mail, A&E, credit_card, C++ and C#."""
     signs = np.flatnonzero(_IS_COMPOUND_SIGN.take(codes, mode="clip"))
-    letters, padded = np.pad(kinds == LETTER, _SHORT_PART + 1), np.pad(codes, _SHORT_PART + 1)
-    places, steps = signs + _SHORT_PART + 1, np.arange(1, _SHORT_PART + 2)[:, None]
-    before, after = letters[places - steps], letters[places + steps]
-    previous, sign, following = padded[places - 1], codes[signs], padded[places + 1]
+    letters = np.pad(kinds == LETTER, _SHORT_PART + 1)
+    padded = np.pad(codes, _SHORT_PART + 1)
+    places = signs + _SHORT_PART + 1
+    steps = np.arange(1, _SHORT_PART + 2)[:, None]
+    before = letters[places - steps]
+    after = letters[places + steps]
+    previous = padded[places - 1]
+    sign = codes[signs]
+    following = padded[places + 1]
     inner = before[0] & after[0] & (np.maximum(previous, following) > ord("9"))  # not 1933-1945
     has_short_part = ~before.all(axis=0) | ~after.all(axis=0)
     joins = inner & ((sign == ord("_")) | (np.isin(sign, (ord("-"), ord("&"))) & has_short_part))

@@ -87,7 +87,8 @@ class Vocabulary:
             run_starts = np.maximum.accumulate(np.where(np.diff(seconds, prepend=-2) > 1, seconds, 0))
             seconds = seconds[(seconds - run_starts) % 2 == 0]
             terms[seconds] = terms[seconds - 1] = self.phrase_terms[phrases[seconds]]
-            counted[seconds], counted[seconds - 1] = False, terms[seconds] != NONE
+            counted[seconds] = False
+            counted[seconds - 1] = terms[seconds] != NONE
         return words, terms, counted
 
 

@@ -20,7 +20,8 @@ MOST_WORDS = 200_000
 _CANDIDATES = 30_000  # the commonest words are judged; the rest could never make the cut
 _SAMPLE_TOKENS = 5_000_000
 _MOST_EVERYWHERE = 200
-_PHRASE_COUNT, _PHRASE_NPMI = 6, 0.5
+_PHRASE_COUNT = 6
+_PHRASE_NPMI = 0.5
 _EVERYWHERE = 0.6  # of long documents; such words would head every topic
 _LONG_DOCUMENT = 40  # distinct terms
 _OPENING_WORDS = 40
@@ -160,9 +161,12 @@ def _phrase_table(terms_by_key: dict[int, int]) -> tuple[np.ndarray, np.ndarray]
 
 class _Chooser:
     def __init__(self, words: list[str], choices: WordChoices, stops: set[str], n_terms: int) -> None:
-        self.words, self.stops, self.n_terms = words, stops, n_terms
+        self.words = words
+        self.stops = stops
+        self.n_terms = n_terms
         self.n_judged = max(_CANDIDATES, 2 * n_terms)
-        ignored, as_typed = word_lists(choices.ignore_words), word_lists(choices.keep_words)
+        ignored = word_lists(choices.ignore_words)
+        as_typed = word_lists(choices.keep_words)
         kept = as_typed + word_lists(seed for seeds in choices.seed_words for seed in seeds)
         judged = standard_forms(words[: self.n_judged], choices.languages, {*stops, *map(spell, as_typed)})
         self.forms = judged + words[self.n_judged :]
@@ -225,7 +229,8 @@ class _Chooser:
     def _with_phrases(self, draft: Vocabulary, sample: Tokens, find: bool) -> Vocabulary:
         """A phrase in all its forms is one term, which is spelled as it most often is."""
         terms = {term: number for number, term in enumerate(draft.terms)}
-        spelled, phrase_terms = list(terms), {}
+        spelled = list(terms)
+        phrase_terms = {}
         for key in [*(_collocations(draft, sample).tolist() if find else ()), *self.typed_pairs]:
             pair = [self.words[word] for word in divmod(key, 1 << 32)]
             standard = self._standard(pair)
@@ -270,9 +275,11 @@ def _collocations(draft: Vocabulary, tokens: Tokens) -> np.ndarray:
     particles = [number for number, word in enumerate(draft.words[:2_000]) if word in PARTICLES]
     can_follow = (is_term | np.isin(encoded.words, particles)) & np.roll(is_term, 1) & ~tokens.phrase_breaks
     keys, together = np.unique(pair_keys(encoded.words, encoded.firsts)[can_follow], return_counts=True)
-    keys, together = keys[together >= _PHRASE_COUNT], together[together >= _PHRASE_COUNT]
+    keys = keys[together >= _PHRASE_COUNT]
+    together = together[together >= _PHRASE_COUNT]
     firsts, seconds = split_keys(keys)
-    uses, total = np.bincount(encoded.words[~tokens.in_markup]), np.count_nonzero(~tokens.in_markup)
+    uses = np.bincount(encoded.words[~tokens.in_markup])
+    total = np.count_nonzero(~tokens.in_markup)
     npmi = np.log(together * total / (uses[firsts] * uses[seconds])) / np.log(total / together)
     strong = (npmi >= _PHRASE_NPMI) & (firsts != seconds)
     return keys[strong][np.argsort(-together[strong], kind="stable")]
@@ -282,7 +289,8 @@ def _absent(typed: Sequence[str], tokens: Tokens, words: list[str]) -> list[str]
     """The entries that are neither a word of the texts nor two that stand side by side in them."""
     if not typed:
         return []
-    entries, known = word_lists(typed), {*words, *standard_forms(words, ())}
+    entries = word_lists(typed)
+    known = {*words, *standard_forms(words, ())}
     keys = _pair_keys_of(entries, tokens.words)
     used: set[int] = set()
     for block in tokens.blocks() if keys else ():

@@ -34,14 +34,16 @@ def baseline_scores(
     "tfidf" is `LinearSVC()` or `Ridge(0.3)` on sublinear TF-IDF. It is fitted on words, and on words and
     pairs, and the two are averaged: which is better depends on the corpus, and the mean is about as good.
     """
-    outcome, vocabulary = model.outcome_, model.fitted_.vocabulary
+    outcome = model.outcome_
+    vocabulary = model.fitted_.vocabulary
     assert outcome is not None
     train, test = (as_word_ids(side, vocabulary.tokeniser_version) for side in (train, test))
     rows = fair_order(train.digests)
     rows = rows[: most_linear_rows(train.lengths[rows], len(outcome.names))]
     targets = outcome.standardise(outcome.encode([labels[row] for row in rows.tolist()])[0])
     train = train.take(rows)
-    counts, n_tested = _counts(vocabulary, train, test, table_size(len(outcome.names))), len(test)
+    counts = _counts(vocabulary, train, test, table_size(len(outcome.names)))
+    n_tested = len(test)
     del train, test  # on a large corpus, the fits need their room
     return_free_memory()
     mean = np.zeros((n_tested, targets.shape[1]))

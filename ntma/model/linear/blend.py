@@ -12,7 +12,8 @@ from ntma.outcomes import Outcome
 _MOST_CELLS = 500_000
 _HALF_TRUSTED = 80  # validation rows, at which half of attention's seeming merit is believed
 _MERIT_POWER = 4  # attention that gains a tenth less than word evidence merits a third of the blend
-_NEUTRAL_LOGIT, _NEUTRAL_NUMBER = 3.0, 1.0
+_NEUTRAL_LOGIT = 3.0
+_NEUTRAL_NUMBER = 1.0
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class WordEvidence:
     def scores_of(
         self, words: sparse.csr_matrix, pairs: sparse.csr_matrix, vectors: np.ndarray, new_words: list[str]
     ) -> np.ndarray:
-        values, known = tfidf(words, self._scales(new_words)), len(self.word_weights)
+        values = tfidf(words, self._scales(new_words))
+        known = len(self.word_weights)
         scores = (
             values[:, :known] @ self.word_weights
             + weigh_pairs(pairs, self.pair_scales, words) @ self.pair_weights
@@ -73,8 +74,10 @@ class WordEvidence:
     def contributions(self, encoded: Encoded, columns: np.ndarray) -> np.ndarray:
         """What each token adds to its document's score in that document's entry of `columns`."""
         words, pairs = count_features(encoded, self.pairs)
-        rows, known = encoded.rows, len(self.word_weights)
-        is_new, columns = encoded.words >= known, columns[rows]
+        rows = encoded.rows
+        known = len(self.word_weights)
+        is_new = encoded.words >= known
+        columns = columns[rows]
         weights = self.word_weights[encoded.words.clip(max=known - 1), columns]
         weights[is_new] = self._new_word_weights(encoded.new_words)[
             encoded.words[is_new] - known, columns[is_new]
@@ -129,7 +132,8 @@ def fit_evidence(
     device: torch.device,
 ) -> CrossFitted:
     """Rows are scored fold by fold; those of a negative fold are only ever trained on."""
-    settings, held = _for_length(settings, encoded.lengths.mean()), folds >= 0
+    settings = _for_length(settings, encoded.lengths.mean())
+    held = folds >= 0
     fitter = _Fitter(encoded, words, targets, outcome, settings, device)
 
     def cross_fit(candidate: EvidenceSettings) -> _Trial:
@@ -189,7 +193,9 @@ class _Fitter:
         settings: EvidenceSettings,
         device: torch.device,
     ) -> None:
-        self.targets, self.outcome, self.device = targets, outcome, device
+        self.targets = targets
+        self.outcome = outcome
+        self.device = device
         most = table_size(targets.shape[1])
         self.pairs = choose_pairs(encoded, most if settings.pair_weight else 0)
         self.grams = common_keys(character_grams(words)[0], most // 3 if settings.spelling_weight else 0)
@@ -207,7 +213,8 @@ class _Fitter:
 
     def fit(self, rows: np.ndarray, settings: EvidenceSettings) -> WordEvidence:
         """An SVM or a ridge regression; for classes, the columns of complement naive Bayes follow it."""
-        targets, outcome = self.targets[rows], self.outcome
+        targets = self.targets[rows]
+        outcome = self.outcome
         scales, matrices = self._weighted(rows)
         words, pairs = matrices
         vectors = torch.as_tensor(self.vectors[rows], device=self.device)
@@ -217,7 +224,8 @@ class _Fitter:
             dual = dual / (1 + settings.pair_weight + settings.spelling_weight + vector_weight)
             own = words.T @ dual
             by_gram = self.ngrams.T @ own * settings.spelling_weight
-            by_pair, by_vector = pairs.T @ (dual * settings.pair_weight), vectors.T @ (dual * vector_weight)
+            by_pair = pairs.T @ (dual * settings.pair_weight)
+            by_vector = vectors.T @ (dual * vector_weight)
             return [own.add_(self.ngrams @ by_gram), by_pair, by_gram, by_vector]
 
         def kernel(dual: Tensor) -> Tensor:

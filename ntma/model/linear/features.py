@@ -10,13 +10,16 @@ from ntma.text.vocabulary import NONE, Encoded, count_ids, look_up, pair_keys
 
 _SAMPLE_TOKENS = 8_000_000  # pairs are chosen from this many
 _RELEVANCE_POWER = 0.4
-_MOST_CELLS, _MOST_TOKENS, _LEAST_ROWS = 10_000_000, 12_000_000, 10_000
+_MOST_CELLS = 10_000_000
+_MOST_TOKENS = 12_000_000
+_LEAST_ROWS = 10_000
 
 
 def common_keys(keys: np.ndarray, most: int) -> np.ndarray:
     """Up to `most` of the commonest keys that occur twice or more, sorted."""
     distinct, counts = np.unique(keys[keys != NONE], return_counts=True)
-    distinct, counts = distinct[counts > 1], counts[counts > 1]
+    distinct = distinct[counts > 1]
+    counts = counts[counts > 1]
     return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
 
 

@@ -25,7 +25,8 @@ def fit_dual(
     intercept = targets.mean(0)
     fitted = intercept.expand_as(targets).clone()
     dual, direction, moved, last = (torch.zeros_like(targets) for _ in range(4))
-    drift, moved_drift = torch.zeros_like(intercept), torch.zeros_like(intercept)
+    drift = torch.zeros_like(intercept)
+    moved_drift = torch.zeros_like(intercept)
     last_size = torch.full_like(intercept, torch.inf)
     for _ in range(steps):
         gradient = residuals(fitted) - penalty * dual
@@ -35,15 +36,15 @@ def fit_dual(
         product -= drift
         size = dot(gradient, product)
         momentum = ((size - dot(last, product)) / last_size.clamp(min=1e-12)).clamp(min=0)
-        last, last_size = gradient, size
-        direction, moved = gradient + momentum * direction, product + momentum * moved
+        last = gradient
+        last_size = size
+        direction = gradient + momentum * direction
+        moved = product + momentum * moved
         moved_drift = drift + momentum * moved_drift
 
-        length, curvature, slope = (
-            torch.zeros_like(size),
-            penalty * dot(direction, moved),
-            penalty * dot(dual, moved),
-        )
+        length = torch.zeros_like(size)
+        curvature = penalty * dot(direction, moved)
+        slope = penalty * dot(dual, moved)
         for _ in range(3 if hinge else 1):  # Newton's method along the line
             gaps = residuals(fitted + length * moved)
             second_derivative = dot(moved * gaps.sign().abs() if hinge else moved, moved) + curvature
