@@ -10,7 +10,7 @@ import ntma
 from ntma import InputError, TopicModel
 from ntma.model import hub
 from ntma.model.hub import Encoder
-from ntma.model.pretrained import Pretrained, WordPieces, open_encoder
+from ntma.model.pretrained import Pretrained, open_encoder
 from ntma.model.texts import TokenisedTexts
 from tests.model.conftest import QUICK
 
@@ -65,19 +65,17 @@ def test_the_model_is_exact_and_opens_without_its_encoder(folder, corpus, unseen
 
 
 def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
-    states, n_encoded = WordPieces.states, []
-
-    def counted(self, *arguments, **keywords):
-        n_encoded.append(len(self.sources))
-        return states(self, *arguments, **keywords)
-
-    monkeypatch.setattr(WordPieces, "states", counted)
+    read = []
+    cut = Pretrained.cut
+    monkeypatch.setattr(
+        Pretrained, "cut", lambda own, texts, *rest: read.extend(texts) or cut(own, texts, *rest)
+    )
     monkeypatch.setattr("ntma.model.first_topics.tone_for", lambda *_: None)
     model, rows = with_encoder(folder, fine_tune=False), np.arange(len(corpus.texts))[::2]
     inference = model.fit_and_infer(corpus.texts, rows, corpus.themes[::2])
     assert np.mean(inference.predictions == corpus.themes) > 0.9
     model.fit_transform(corpus.texts)
-    assert n_encoded == [inference.n_tokens.sum()] * 2
+    assert sorted(text for text in read if text in corpus.texts) == sorted(corpus.texts * 2)
 
 
 def test_cross_validation_after_training_encodes_nothing_and_agrees_with_a_later_one(
