@@ -70,10 +70,6 @@ def text_status(
     return status
 
 
-def is_listed(text: str) -> bool:
-    return _bare(text) in map(_bare, NON_ANSWERS)
-
-
 def _bare(text: str) -> str:
     return _IGNORED.sub("", text.casefold())
 

@@ -30,8 +30,8 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
 }
 _TIME = re.compile(
-    r"(?:t|\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)?"
-    r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]t\b|cet)? ?(?:[-+]\d\d?:?(?:\d\d)?)?"
+    r"(?:t|\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap]|vor|nach)\.? ?m\b\.?)?"
+    r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]t\b|[cew]et|[mo]es?z)? ?(?:[-+]\d\d?:?(?:\d\d)?)?"
 )
 _FILLER = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:de|of|at|uhr)\b"
@@ -64,7 +64,7 @@ def parse_date(text: str, *, day_first: bool) -> datetime | None:
     if clock := _TIME.search(text):
         hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
         if clock[4]:
-            hour = hour % 12 + 12 * (clock[4] == "p")
+            hour = hour % 12 + 12 * (clock[4] in ("p", "nach"))
         text = f"{text[: clock.start()]} {text[clock.end() :]}"
     calendar_day = _calendar_day(_FILLER.sub(" ", text.strip()).strip(" ,"), day_first)
     try:

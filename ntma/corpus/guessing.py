@@ -110,7 +110,7 @@ class Guesser:
         if codes is None:
             return self._single_label(taken)
         single = self._single_label({*taken, *codes.columns})
-        return single if single and _label_rank(self._columns[single]) else codes.name
+        return single if single and self._rank(self._columns[single]) else codes.name
 
     def _single_label(self, taken: Collection[str]) -> str | None:
         candidates = [
@@ -118,8 +118,8 @@ class Guesser:
             for column in self._free(taken)
             if column.filled and not _is_split(column) and not names.has_word(column.name, names.NOT_LABEL)
         ]
-        named = [column for column in candidates if _label_rank(column) and _could_be_label(column)]
-        for column in sorted(named, key=_label_rank):
+        named = [column for column in candidates if self._rank(column) and _could_be_label(column)]
+        for column in sorted(named, key=self._rank):
             rows = round(_filled_share(column) * len(self._frame))
             if _is_nearly_empty(column) and (rows < _ENOUGH_LABELS or len(named) > 1):
                 self.doubts.append(f"{quoted(column.name)} is nearly empty, so it was not made the label.")
@@ -139,13 +139,24 @@ class Guesser:
         has_rivals = (_is_sparse(only) and len(free) > 1) or (only.holds_numbers and len(free) > 2)
         return None if has_rivals or _numbers_something(only) or _names_speakers(only) else only.name
 
+    def _rank(self, column: Column) -> tuple[int, ...]:
+        """By its name, or by the question behind a name such as Q1."""
+        question = self._table.descriptions.get(column.name, "")
+        return _label_rank(column) or _question_rank(column, names.words_of(question))
+
     def _code_columns(self, taken: Collection[str]) -> CodeColumns | None:
         """Code 1 to Code n, or else 0/1 columns if they are all that the table has besides its texts."""
         sample = self._sample.drop(columns=list(taken), errors="ignore")
         for found in find_code_columns(sample):
-            others = [column for column in self._free(taken) if column.name not in found.columns]
-            are_all = len(found.columns) > 2 and not any(_is_categorical(other, 100) for other in others)
-            if found.layout == "numbered" or (found.layout == "ticks" and are_all):
+            columns = [self._columns[name] for name in found.columns]
+            if found.layout == "numbered":  # rows differ in how many codes they have, unlike "Zip code 2"
+                counts = {len(codes) for codes in found.read(sample) if codes}
+                are_codes = len(counts) > 1 and not any(amount % 1 for amount in columns[0].amounts())
+            else:
+                others = self._free({*taken, *found.columns})
+                are_all = len(columns) > 2 and not any(_is_categorical(other, 100) for other in others)
+                are_codes = are_all and not any(map(_asks_yes_or_no, columns))
+            if are_codes:
                 return code_columns_named(self._frame, found.name)
         return None
 
@@ -274,6 +285,10 @@ def _holds_ids(column: Column) -> bool:
     return is_named_so and not any(" " in value.strip() for value in column.filled)
 
 
+def _asks_yes_or_no(column: Column) -> bool:
+    return "?" in column.name or any(fold(value) in ("yes", "y") for value in column.filled)
+
+
 def _could_be_prose(column: Column) -> bool:
     if names.has_word(column.name, (*names.TEXT, *names.OTHER_FIELDS)):
         return True
@@ -312,14 +327,18 @@ def _label_rank(column: Column) -> tuple[int, ...]:
     """Lower for a more telling name, and empty for a name that says nothing."""
     words = names.words_of(column.name)
     if len(words) > 3:
-        asked = [place for place, word in enumerate(names.VERDICT) if word in words]
-        is_short = asked and len(column.filled) <= _MAX_RATING_POINTS + 1  # one may be a missing code
-        return (2, asked[0]) if is_short and _is_score(column) else ()
+        return _question_rank(column, words)
     if not words or words[-1] not in names.LABEL:
         return ()
     if words[-1] == "tag":  # help desks export a few tags beside the real outcome
         return () if _is_sparse(column) else (3,)
     return len(words) > 1, names.LABEL.index(words[-1]), column.holds_numbers
+
+
+def _question_rank(column: Column, words: Collection[str]) -> tuple[int, ...]:
+    asked = [place for place, word in enumerate(names.VERDICT) if word in words]
+    is_short = asked and len(column.filled) <= _MAX_RATING_POINTS + 1  # one may be a missing code
+    return (2, asked[0]) if is_short and _is_score(column) else ()
 
 
 def _could_be_label(column: Column) -> bool:

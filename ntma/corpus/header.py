@@ -130,6 +130,8 @@ def _is_title(row: Row, body: Sequence[Row], after_gap: Sequence[bool]) -> bool:
         return bool(headers_below) or (max(width, _filled(body[0])) > 1 and not is_heading)
     if len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":"):
         return True
+    if headers_below[:1] == [0] and len(cells) >= width > 3:
+        return False  # the variables' names, and under them their labels
     if any(after_gap[position] for position in headers_below):
         return True
     if len(cells) < width:
@@ -248,14 +250,19 @@ def _extra_header_rows(header: Row, body: Sequence[Row]) -> int:
 
 
 def _are_label_rows(header: Row, rows: Sequence[Row], data: Sequence[Row]) -> bool:
-    """Questions and variable labels, in columns where every respondent has a number or a date."""
+    """Questions and variable labels, where the survey tool gave every respondent a number or a date."""
     if len(data) < _FEWEST_JUDGED_ROWS:
         return False
     columns = list(islice(zip_longest(*data[:30], fillvalue=""), _JUDGED_COLUMNS))
-    numeric = [place for place, cells in enumerate(columns) if all(map(is_quantity, cells))]
-    if not numeric or any(_looks_like_data(header, row, columns) for row in rows):
+    stamped = [place for place, cells in enumerate(columns) if _are_stamps(cells)]
+    if not stamped or any(_looks_like_data(header, row, columns) for row in rows):
         return False
-    return _has_labels(header, rows[-1], columns, numeric)
+    return _has_labels(header, rows[-1], columns, stamped)
+
+
+def _are_stamps(cells: Row) -> bool:
+    """Dates or ids. People may write words for their age or a rating, but those numbers repeat."""
+    return all(map(is_date, cells)) or (all(map(is_number, cells)) and len(set(cells)) == len(cells))
 
 
 def _looks_like_data(header: Row, row: Row, columns: Sequence[Row]) -> bool:
@@ -266,14 +273,16 @@ def _looks_like_data(header: Row, row: Row, columns: Sequence[Row]) -> bool:
     return any(is_quantity(cell) or (cell in below and len(set(below)) > 1) for cell, below in pairs)
 
 
-def _has_labels(header: Row, row: Row, columns: Sequence[Row], numeric: Sequence[int]) -> bool:
+def _has_labels(header: Row, row: Row, columns: Sequence[Row], stamped: Sequence[int]) -> bool:
     cells = {place: cell for place, cell in enumerate(row[: len(columns)]) if not is_no_value(cell)}
-    questions = sum(_is_prompt(cell, columns[place]) for place, cell in cells.items())
-    over_numbers = len(cells.keys() & set(numeric))
-    if not over_numbers:  # only the questions have wording; one alone may be somebody's comment
-        return questions > 1 or (questions == len(cells) and len(numeric) > 1)
+    asking = [place for place, cell in cells.items() if _is_prompt(cell, columns[place])]
+    # Under "comment", a question is somebody's comment. Under "v_2" it is the wording.
+    questions = sum(not is_field_name(name) for place, name in enumerate(header) if place in asking)
+    over_stamps = len(cells.keys() & set(stamped))
+    if not over_stamps:  # only the questions have wording
+        return questions > 1 or questions == len(cells)
     echoes = sum(fold(cell.replace(" ", "_")) in map(fold, header) for cell in cells.values())
-    return over_numbers + questions + echoes > 1
+    return over_stamps + questions + echoes > 1
 
 
 def _are_orange_rows(rows: Sequence[Row]) -> bool:

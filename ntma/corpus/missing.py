@@ -72,8 +72,8 @@ def number_codes(column: Column) -> list[str]:
         if (is_scale and (abs(code) > 4 * reach or (code < 0 < low + 1 and len(real) <= _LONGEST_SCALE)))
         or abs(code) > max(990, 10 * reach)
     ]
-    if real == {1, 2, 3, 4, 5, 9} and rows.total() >= 30:
-        codes.append(9)
+    if real - {8} == {1, 2, 3, 4, 5, 9} and rows.total() >= 30:
+        codes += sorted(real & {8, 9})
     if -1 in rows and is_scale and low >= 0 and _minus_one_is_apart(rows, real, column.name):
         codes.append(-1)
     return list(map(cell_text, codes))

@@ -23,7 +23,9 @@ from ntma.study.splitting import unit_codes
 from ntma.study.store import Contents, Manifest, Store, Waves
 
 Chosen: TypeAlias = Mapping[str, str | None]  # for a column of the study, the new file's, or None for none
-FEWEST_TELLING_ANSWERS = 20  # that occur once: so many are not all written again by chance
+FEWEST_TELLING_ANSWERS = 20
+# Of the answers that occur once in a sample, chance puts at most 1/e exactly once into another.
+MOST_REPEATED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def joined(old: Store, wave: Corpus, name: str | None = None, columns: Chosen | 
 
 
 def _check_new(corpus: Corpus, earlier: Waves) -> None:
-    """Short answers recur, so only a file that repeats a whole wave, outcome and dates too, is refused."""
+    """Short answers recur, so a file is refused only if it mostly repeats a wave, outcome and dates too."""
     n_old = sum(earlier.sizes.values())
     cells = pd.DataFrame({"text": corpus.text_series})
     for role, values in (("label", corpus.labels), ("date", corpus.dates)):
@@ -62,14 +64,14 @@ def _check_new(corpus: Corpus, earlier: Waves) -> None:
     new = rows.loc[n_old:].value_counts()
     for name, own in rows.loc[: n_old - 1].groupby(wave_of_rows(earlier), observed=True):
         counts = own.value_counts()
-        if (new.reindex(counts.index, fill_value=0) < counts).any():
-            continue
-        if new.sum() == len(own):
+        if counts.to_dict() == new.to_dict():
             raise InputError(f"These answers are in the study already, as “{name}”. Choose the next file.")
-        if (counts == 1).sum() >= FEWEST_TELLING_ANSWERS:
+        once = [tally.index[tally == 1] for tally in (counts, new)]
+        repeated = len(once[0].intersection(once[1]))
+        if repeated >= max(FEWEST_TELLING_ANSWERS, MOST_REPEATED_SHARE * min(map(len, once))):
             raise InputError(
-                f"This file holds all {len(own):,} answers of “{name}” again, which would count twice. "
-                "Export only the new rows, or train a new study on the whole file."
+                f"This file holds {own.isin(new.index).sum():,} answers of “{name}” again, which would count "
+                "twice. Export only the new rows, or train a new study on the whole file."
             )
 
 

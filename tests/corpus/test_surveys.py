@@ -100,6 +100,71 @@ def test_a_step_that_nobody_chose_keeps_its_place(unused):
 
 
 @pytest.mark.parametrize(
+    "steps",
+    [
+        "(Poor)|Fair|Good|Very good|Excellent",
+        "(Malo)|Regular|Bueno|Muy bueno|Excelente",
+        "(Not at all easy)|Not so easy|Somewhat easy|Very easy|Extremely easy",
+        "Poor|Fair|Good|Very good",
+        "Poor|Fair|Average|Good|Excellent",
+        "Nada satisfecho|Poco satisfecho|Satisfecho|Bastante satisfecho|Muy satisfecho",
+    ],
+)
+def test_a_scale_gains_its_missing_foot_and_no_other_step(steps):
+    chosen = [step for step in steps.split("|") if "(" not in step]
+    corpus = read_corpus(pd.DataFrame({"text": "some words", "rating": sorted(chosen) * 3}))
+    assert corpus.roles.scale == tuple(step.strip("()") for step in steps.split("|"))
+
+
+def test_value_labels_keep_every_step_and_gain_none(spss):
+    points = {
+        "None|Mild|Moderate|Severe": [1, 2, 3, 4],
+        "Never|Occasional|Regular": [1, 2, 3],
+        "Bad|Okay|Good|Very good": [1, 2, 3, 4],
+        "Definitely not|Probably not|Not sure|Probably|Definitely|Refused": [1, 2, 3, 4, 5, 0],
+        "Very satisfied|Satisfied|So-so|Dissatisfied": [4, 3, 2, 1],
+        "Плохо|Средне|Хорошо|Затрудняюсь ответить": [1, 2, 3, 0],
+        "Worst||||Best|Don't know": [1, 2, 3, 4, 5, 0],
+        "10|20|30|Don't know": [10, 20, 30, 0],
+    }
+    labels = {f"q{n}": dict(enumerate(words.split("|"), start=1)) for n, words in enumerate(points)}
+    path = spss(
+        {"comment": "some words", **{name: pd.Series(list(codes)) for name, codes in labels.items()}},
+        variable_value_labels=labels,
+        variable_measure=dict.fromkeys(labels, "ordinal"),
+    )
+    corpus = read_corpus(path, text="comment")
+    for name, expected in zip(labels, points.values(), strict=True):
+        scores = pd.Series(corpus.with_roles(label=name).labels).fillna(0)
+        assert scores[: len(expected)].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Found it?": ["Yes", "No", "No"], "Member?": ["No", "Yes", "No"], "Consent": ["Yes"] * 3},
+        {"Zip code 1": ["1010", "1020", "1030"], "Zip code 2": ["2010", "2020", "2030"]},
+        {"topic_1": [0.5, 0.2, 0.9], "topic_2": [0.5, 0.8, 0.1]},
+    ],
+)
+def test_other_runs_of_columns_are_no_codes(columns):
+    frame = pd.DataFrame({"text": "some more words", **{name: cells * 4 for name, cells in columns.items()}})
+    assert read_corpus(frame).roles.task != "multilabel"
+
+
+def test_the_question_behind_a_name_shows_the_outcome(spss):
+    frame = {"Q1": [1, 2] * 6, "Q2": [1, 2, 4, 5] * 3, "Q3": "some more words"}
+    path = spss(frame, column_labels={"Q1": "Your gender", "Q2": "How satisfied are you?"})
+    assert read_corpus(path).roles.label == "Q2"
+
+
+@pytest.mark.parametrize("clock", ["1:08:56 p. m. GMT-5", "1:08:56 nachm. MESZ", "1:08:56\u202fPM EET"])
+def test_the_time_stamps_of_google_forms(clock):
+    frame = pd.DataFrame({"when": [f"2021/08/{day} {clock}" for day in (10, 11)], "text": "some words"})
+    assert read_corpus(frame).dates[0] == pd.Timestamp("2021-08-10 13:08:56")
+
+
+@pytest.mark.parametrize(
     ("name", "values", "role"),
     [
         ("Council District", range(1, 11), "segments"),
@@ -172,6 +237,7 @@ def test_code_columns_are_the_outcome_unless_there_is_a_rating(columns, tmp_path
         [",Which branch do you use?,What should we do better?,", "number,Branch,#v_2#,date of last access"],
         [",Which branch do you use?,What should we do better?,"],
         [",Your branch,What should we do better?,", "number,Branch,#v_2#,date of last access"],
+        [",,,", "number,Branch,What should we do better?,date of last access"],
         ["Serial number of the interview,,What should we do better?,Time of last access"],
     ],
 )
@@ -181,9 +247,10 @@ def test_rows_of_questions_and_labels_are_no_respondents(read, above):
     assert (len(corpus), corpus.descriptions["v_2"]) == (8, "What should we do better?")
 
 
-def test_a_first_respondent_who_asks_something_stays(read):
-    rows = [f"{n},Store,It was slow on day {n}" for n in range(8)]
-    assert len(read("\n".join(["rating,channel,comment", ",Online,Why is it so slow?", *rows]))) == 9
+@pytest.mark.parametrize("first", [",,Why is it so slow?", "refused,don't know,It was all far too slow"])
+def test_a_first_respondent_who_gives_no_numbers_stays(read, first):
+    rows = [f"{30 + n % 6},{1 + n % 5},It was slow on day {n}" for n in range(8)]
+    assert len(read("\n".join(["age,rating,comment", first, *rows]))) == 9
 
 
 def test_unquoted_commas_go_back_where_they_were(read):

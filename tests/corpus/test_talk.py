@@ -36,12 +36,35 @@ def word_file(paragraphs):
         "2024-03-14 10:00:04 {}: {}\n",
         "3/13/16, 09:00:10: {}: {}\n",
         "[3/13/2567 BE, 09:00:10] {}: {}\n",
+        "10:00:04 발신자 {} 수신자 모두에게:\n\t{}\n",
+        "21:04, 13/03/2024 - {}: {}\n",
+        "2024-03-13 21 h 04 - {}: {}\n",
+        "[13.03.24 г., 21:04:00 ч.] {}: {}\n",
     ],
 )
 def test_names_and_times_leave_the_text(read, form):
     corpus = read("".join(form.format(*turn) for turn in TURNS), "saved.txt")
     assert list(zip(corpus.table["speaker"], corpus.texts, strict=True)) == TURNS
     assert (corpus.roles.label, corpus.roles.segments) == (None, ())
+
+
+def test_long_messages_in_a_zoom_chat(read):
+    chat = "".join(f"10:00:04 From {name} to Everyone:\n" + f"\t{text}\n" * 15 for name, text in TURNS)
+    assert len(read(chat, "chat.txt")) == len(TURNS)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.csv", "{}"), ("a.csv", '"{}"'), ("a.csv", "{},,"), ("a.xls", "<tr><td>{}<td>")]
+)
+def test_a_chat_that_was_saved_as_a_table(read, name, form):
+    lines = [form.format(f"13/03/2024, 09:00 - {speaker}: {text}") for speaker, text in TURNS]
+    corpus = read("<table>" * (name == "a.xls") + "\n".join(lines), name)
+    assert list(zip(corpus.table["speaker"], corpus.texts, strict=True)) == TURNS
+
+
+@pytest.mark.parametrize("line", ["Open until 18:00", "Wi-Fi: too slow", "PROS:kind staff"])
+def test_answers_that_resemble_stamps_or_headers_are_read(read, line):
+    assert read(f"{line}\n" * 9, "a.txt").texts == [line] * 9
 
 
 def test_transcripts_in_word(read):

@@ -3,6 +3,7 @@
 To add a format, write a function from a `File` to a `Table` in this folder, and enter it in `_READERS`.
 """
 
+import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from functools import partial
 
 import pandas as pd
 
-from ntma.corpus.formats.chats import is_slack_export, is_whatsapp, read_slack, read_whatsapp
+from ntma.corpus.formats.chats import holds_chat, is_slack_export, is_whatsapp, read_slack, read_whatsapp
 from ntma.corpus.formats.delimited import DELIMITED, DelimitedFile
 from ntma.corpus.formats.documents import document_text, html_table
 from ntma.corpus.formats.frames import parquet_chunks, read_parquet, stack
@@ -187,6 +188,8 @@ def _reader(file: File) -> Reader:
     unknown_and_binary = file.suffix not in SUFFIXES and b"\0" in file.read(1024) and not has_wide_mark
     if unknown_and_binary or len(_CONTROL_CHARACTER.findall(opening)) > 2 + len(opening) / 100:
         raise file.not_text()
+    if file.suffix in DELIMITED and holds_chat(list(csv.reader(opening.split("\n")))):
+        return _read_resaved_chat
     if file.suffix in (*DELIMITED, ".md", ".markdown"):  # a README may well cite something in BibTeX
         return _read_delimited
     if is_mail(opening):  # only by itself: a folder of posts with headers is read a document a file
@@ -200,6 +203,11 @@ def _record_reader(opening: str) -> Reader | None:
 
 def _read_delimited(file: File) -> Table:
     return name_tagged_columns(DelimitedFile(file).read())
+
+
+def _read_resaved_chat(file: File) -> Table:
+    with file.open_text(newline="") as stream:
+        return read_grid(list(csv.reader(stream)))
 
 
 def _read_document(file: File) -> Table:

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -15,12 +15,14 @@ from ntma.corpus.table import Table, cell_text
 from ntma.corpus.wording import counted
 from ntma.errors import InputError
 
-_DAY = r"(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4})\.?(?: BE| พ\.ศ\.)?"
-_HALF = r"[^\d\]\[,-]{0,14}?"  # AM, p. m., 下午, or a word for "at"
-_CLOCK = rf"(?P<before>{_HALF})(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?P<after>{_HALF})"
+_DAY = r"(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4})\.?(?: BE| พ\.ศ\.| г\.)?"
+_HALF = r"[^\d\]\[,-]{0,18}?"  # AM, p. m., 下午, or a word for "at"
+_DIGITS = r"(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
+_CLOCK = rf"(?P<before>{_HALF}){_DIGITS}(?P<after>{_HALF})"
 _STAMPS = (
     rf"\[{_DAY}[,،]? {_CLOCK}\] ",  # iOS
-    rf"\[{_CLOCK}, {_DAY}\] ",  # the web
+    rf"\[{_CLOCK},? {_DAY}\] ",  # the web, and locales that put the time first
+    rf"{_CLOCK},? {_DAY} [-–] ",
     rf"{_DAY}[,،]? {_CLOCK} [-–] ",  # Android
     rf"{_DAY},? (?=[^:]*:\d\d:\d\d(?: [AaPp]\.? ?[Mm]\.?| \w+m\.)?:){_CLOCK}: ",  # iOS until 2017
 )
@@ -29,7 +31,9 @@ _SENDER = r"(?P<speaker>(?:[^:\"“«„]|[\"“«„][^:\"“”»]{0,30}[\"“
 _MESSAGE = regex.compile(f"(?:{'|'.join(_STAMPS)})(?:{_SENDER})?")
 _BUDDHIST_YEAR = re.compile(r"\b2[56]\d\d\b")
 _BUDDHIST_ERA = 543
-_AFTERNOON = re.compile(r"\bp\.? ?m|nachm|abends|tarde|noche|下午|晚上|傍晚|中午|午後|오후|ös|م", re.I)
+_AFTERNOON = re.compile(
+    r"\bp\.? ?m|afternoon|evening|nachm|abends|tarde|noche|下午|晚上|傍晚|中午|午後|오후|ös|م", re.I
+)
 _MORNING = re.compile(r"\ba\.? ?m|vorm|morgens|madrugada|上午|凌晨|午前|오전|öö|ص", re.I)
 _DIRECTION_MARKS = re.compile("[\ufeff\u200e\u200f\u202a-\u202e]")
 # What the app wrote in place of a message or after it. iOS opens that with a left-to-right mark.
@@ -39,6 +43,8 @@ _PLACEHOLDER = re.compile(
     r"|^\u200f(لم يتم (إدراج|تضمين)|تم استبعاد)( \S+){1,3}$"
     r"|^\u200f?((تم حذف|لقد حذفت) هذه الرسالة|הודעה זו נמחקה)\W*$"
     r"|^\u200f.{1,20} הושמטה?$"
+    # Copying a chat loses the marks.
+    r"|^(image|video|audio|sticker|GIF) omitted$|^Messages and calls are end-to-end encrypted\..*"
     r"|^\S+\.(jpg|webp|mp4|opus|pdf|vcf) \([^()\n]{5,30}\)$"
     r"|^(This message was deleted|You deleted this message|Se eliminó este mensaje|Mensagem apagada"
     r"|Diese Nachricht wurde gelöscht|Ce message a été supprimé|Dit bericht is verwijderd)\.?$",
@@ -57,10 +63,25 @@ def is_whatsapp(opening: str) -> bool:
     return (bool(stamps[0]) and has_sender) or (are_most and any(stamps[:3]))
 
 
+def holds_chat(rows: Sequence[Sequence[Any]]) -> bool:
+    """Under a header, the messages have other columns beside them, which must be kept."""
+    opening = resaved_chat(rows)
+    return bool(_stamp(opening)) and is_whatsapp(opening)
+
+
+def resaved_chat(rows: Iterable[Sequence[Any]]) -> str:
+    """The lines of a chat that a spreadsheet program cut at its commas and saved as a table."""
+    return "\n".join(",".join(map(cell_text, row)).rstrip(",;\t") for row in rows)
+
+
 def read_whatsapp(file: File) -> Table:
+    return whatsapp_table(file.text())
+
+
+def whatsapp_table(text: str) -> Table:
     titles: list[str] = []
     messages: list[tuple[regex.Match[str], list[str]]] = []
-    for line in map(str.rstrip, file.text().strip().split("\n")):
+    for line in map(str.rstrip, text.strip().split("\n")):
         if stamp := _stamp(line):
             messages.append((stamp, [_after(stamp, line)]))
         else:

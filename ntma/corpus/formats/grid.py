@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ntma.corpus.formats.chats import holds_chat, resaved_chat, whatsapp_table
 from ntma.corpus.header import HEAD_ROWS, Layout, Row, find_layout
 from ntma.corpus.names import TAG_SET, words_of
 from ntma.corpus.table import Table, as_text, cell_text, check_size, typed_column, unique_names
@@ -24,6 +25,8 @@ _MAX_FOOTER_ROWS = 10
 def read_grid(rows: Sequence[Sequence[Any]]) -> Table:
     """A sheet, an HTML table or a JSON list of lists."""
     check_size(len(rows), max(map(len, rows), default=0))
+    if holds_chat(rows[:HEAD_ROWS]):
+        return whatsapp_table(resaved_chat(rows))
     layout = find_layout([[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
     return laid_out(layout, [typed_column(cells) for cells in zip_longest(*rows[layout.first_row :])])
 

@@ -11,15 +11,18 @@ from ntma.errors import InputError
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
 _DAY = r"(?:\d{1,4}[-/.] ?\w{1,3}[-/.] ?\d{1,4}|[A-Z][a-z]{2,8}\.? +\d\d?(?:, \d{4})?)"
+_STAMPS = (
+    rf"\W?{_DAY}[,T ]+(?:at )?{_CLOCK}|\W?\d\d?:\d\d:\d\d|[(\[]{_CLOCK}[)\]]",
+    r"\W?(?=.{0,20}\d[:.]\d\d)\d.{8,34}?(?:\]| [-–]) [^:]{1,40}: ",  # a chat, however its locale writes a day
+    # "Ann Lee 10:02", but not "Open until 18:00"
+    rf"(?:(?:\S+ +){{0,3}}[^\sa-z]\S* +|\S+ +)?(?:[-–—] .{{0,20}})?[(\[]?{_CLOCK}[)\]]?:?$",
+)
 _NOT_ANSWERS = {
-    "time stamps": re.compile(
-        rf"\W?{_DAY}[,T ]+(?:at )?{_CLOCK}|\W?\d\d?:\d\d:\d\d|[(\[]{_CLOCK}[)\]]"
-        rf"|(?:\S{{1,30}} +){{0,4}}(?:[-–—] .{{0,20}})?[(\[]?{_CLOCK}[)\]]?:?$"
-    ),
+    "time stamps": re.compile("|".join(_STAMPS)),
     "encoded data": re.compile(r"[A-Za-z0-9+/=]{60,}$"),
     "headers": re.compile(
-        r"(?:From|To|Cc|Subject|Date|Sent|Received|[A-Z][A-Za-z]*(?:-[A-Z][A-Za-z]+)+): "
-        r"|[A-Z][A-Z-]+(?:;[A-Z]+=[^:]+)*:\S"
+        r"(?:From|To|Cc|Subject|Date|Sent|Received|(?:X|Content|Message|MIME|Reply|Return)-[\w-]+): "
+        r"|[A-Z][A-Z-]+(?:;[A-Z]+=[^:]+)*:\S+$"
     ),
     "markup or code": re.compile(
         r"</?[A-Za-z?!][^<>]*>$|<(\w+)[^<>]*>.*</\1>$|[\[\]{}(),;]+$|\"\w+\": |\{?\\\w"

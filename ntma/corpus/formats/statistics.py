@@ -11,7 +11,7 @@ import chardet
 import pandas as pd
 
 from ntma.corpus.names import RATING, VERDICT, has_word
-from ntma.corpus.ratings import labelled_scale
+from ntma.corpus.ratings import is_off_scale, labelled_scale
 from ntma.corpus.sources import File, encoding_notes
 from ntma.corpus.table import MAX_CELLS, Table, cell_text, check_size, typed_column, unique_names
 from ntma.corpus.values import is_number
@@ -75,16 +75,20 @@ def _column(name: str, variable: dict[str, Any], table: Table) -> pd.Series:
     values = set(filter(cell_text, set(cells))) if variable["missing"] or variable["value_labels"] else set()
     declared = {value for value in values if _is_missing(value, variable)}
     words = {code: label.strip() for code, label in variable["value_labels"] if label.strip()}
-    answers = values - declared
-    # Where only its ends have words, a scale keeps its numbers.
-    if not answers <= words.keys() or any(is_number(words[code]) for code in answers):
+    off_scale = {code for code in values & words.keys() if is_off_scale(words[code])}
+    answers = values - declared - off_scale
+    are_numbers = {code not in words or is_number(words[code]) for code in answers}
+    if any(are_numbers):
+        declared |= {code for code in off_scale if not min(answers) < code < max(answers)}
+    # Where only its ends have words, a scale keeps its codes. Labels such as 0 to 10 outrank theirs.
+    if len(are_numbers) > 1 or not answers <= words.keys():
         words = {}
     if declared:
         table.missing_codes[name] = [words.get(code) or cell_text(code) for code in sorted(declared)]
     numbered = {code: word for code, word in words.items() if not isinstance(code, str)}
     labels = {code: word for code, word in numbered.items() if not _is_missing(code, variable)}
     is_ordered = variable["is_ordinal"] or has_word(f"{name} {question}", (*RATING, *VERDICT))
-    if steps := labelled_scale(labels, is_ordered=is_ordered):
+    if not any(are_numbers) and (steps := labelled_scale(labels, is_ordered=is_ordered)):
         table.scales[name] = steps
     return typed_column([words.get(cell, cell) for cell in cells])
 

@@ -24,8 +24,8 @@ _MARKUP = re.compile(r"</?(?:[ibucv]|font|lang|ruby|rt|span)(?:[. ][^<>]*)?>|<\d
 
 _TIME = r"(?P<time>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4},? )?\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?)"
 _NAME = r"(?P<speaker>[^\s:\[\]][^:\t\n\[\]]{0,59}?)"
-_FROM = r"(?:From|Von|De|Da|Van) +"
-_TO = r"(?: +(?:[Tt]o|an|à|a|para|naar) +[^:\n]{1,80}?)?"
+_FROM = r"(?:From|Von|De|Da|Van|Od|От|開始|발신자) +"
+_TO = r"(?: +(?:[Tt]o|an|à|a|para|naar|do|[Кк]ому|終了|수신자) +[^:\n]{1,80}?)?"
 # The line that opens a turn, and whether the turns are spoken. A speaker's captions in a row are one turn.
 _OPENINGS = [
     (re.compile(rf"^{opening}", re.M), is_spoken)
@@ -86,7 +86,8 @@ def _openings(text: str) -> tuple[list[re.Match[str]], bool] | None:
         if len(openings) < _FEWEST_TURNS or len(_lines_in(text[: openings[0].start()])) > _MOST_TITLE_LINES:
             continue
         speakers = {opening["speaker"] for opening in openings}
-        is_most_of_it = len(openings) >= len(_lines_in(text)) / 10
+        unindented = re.findall(r"^\S", text, re.M)  # Zoom indents a message's lines, however many
+        is_most_of_it = len(openings) >= len(unindented) / 10
         if is_most_of_it and (len(speakers) < len(openings) or not is_spoken):
             return openings, is_spoken
     return None
