@@ -379,9 +379,9 @@ class Store:
         return features_at(self.features, rows)
 
     def restore_features(self, report: Reporter) -> None:
-        if not hub.download(self.encoder, report.part(0, 0.3)):
+        if not hub.download(self.encoder, report.callback):
             raise InputError(f"{hub.why_missing(self.encoder)} Check the connection, and try again.")
-        advance = report.counting("Reading the texts by their meaning", 0.3, 1)
+        advance = report.counting("Reading the texts by their meaning", 0, 1)
         parts = []
         for first in range(0, len(self.texts), _READ_AT_ONCE):
             parts.append(read_rows(self.model, self.texts.iloc[first : first + _READ_AT_ONCE], None))
