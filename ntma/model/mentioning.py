@@ -9,7 +9,6 @@ from ntma.text.vocabulary import Encoded, Vocabulary
 from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures, Space
 from ntma.topics.finding import FoundTopics
-from ntma.topics.tone import Tone
 from ntma.topics.tone_format_2 import AnyTone
 
 
@@ -19,25 +18,20 @@ class MentionModel:
     detectors: Detectors
     headings: list[int]  # the heading of each topic, from 0
     guides_network: bool  # t and attention follow the detectors; otherwise the detectors follow from β
-    tone: AnyTone | Tone | None = None
+    tone: AnyTone | None = None
 
     @classmethod
-    def of(
-        cls, found: FoundTopics, *, guides_network: bool, tone: AnyTone | Tone | None = None
-    ) -> "MentionModel":
+    def of(cls, found: FoundTopics, *, guides_network: bool, tone: AnyTone | None = None) -> "MentionModel":
         return cls(found.space, found.detectors, found.headings.tolist(), guides_network, tone)
 
     @property
     def holds_opinions(self) -> bool:
         """Whether the texts that it was trained on do."""
-        return self.tone is not None and bool(self.tone.holds_opinions)
+        return self.tone is not None and self.tone.holds_opinions
 
     def tone_of(self, texts: TokenisedTexts, features: PassageFeatures) -> np.ndarray | None:
         if self.tone is None:
             return None
-        if isinstance(self.tone, Tone):
-            vectors = passage_vectors(texts) * features.has_content[:, None]
-            return self.tone.of(vectors, texts, texts.passages.token_offsets).astype(np.float32)
         assert texts.states is not None
         tone = self.tone.of(texts.strings(), texts, texts.passages, texts.states)
         return (tone * features.has_content).astype(np.float32)
@@ -49,9 +43,3 @@ def features_in(
     """`texts` carry the frozen encoder's states, if the space reads them."""
     encoded = replace(vocabulary.encode(texts) if encoded is None else encoded, states=texts.states)
     return space.features(encoded, texts.passages, vocabulary.words)
-
-
-def passage_vectors(texts: TokenisedTexts) -> np.ndarray:
-    """The encoder's own, without the corpus's centring."""
-    assert texts.states is not None
-    return texts.states.sums(texts.passages.token_offsets)

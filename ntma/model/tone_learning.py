@@ -19,6 +19,7 @@ from ntma.topics.tone_examples import FACTUAL, NEUTRAL
 from ntma.topics.tone_reader import N_CUES, Layers, ToneReader, cues_of, inputs_of, roles_of
 
 SHIPPED = Path(tone_examples.__file__).with_name("tone_layers.safetensors")
+SHIPPED_REPEATS = 5  # of the examples. Another encoder reads them once, since its user waits
 _HIDDEN, _BATCH, _EPOCHS = 64, 128, 16
 # Of a state's entries, and of a clause's cues as a whole, since no word list is complete. With more, less is
 # learned of the examples' own words, which must not count for much if the lesson is to serve other languages.
@@ -53,7 +54,7 @@ def tone_for(
 def learn_layers(encoder: Pretrained, pool: Executor, repeats: int) -> Layers:
     multilingual = _is_multilingual(encoder)
     strings, clauses = tone_examples.examples(repeats, multilingual)
-    texts = with_states(TokenisedTexts.of(strings), encoder, pool)
+    texts = with_states(TokenisedTexts.of(strings), encoder, pool, rough=True)
     assert texts.states is not None
     rows, starts, kinds = np.array(clauses).T
     firsts = np.searchsorted(texts.rows.astype(np.int64) << 32 | texts.starts, rows << 32 | starts)

@@ -13,8 +13,7 @@ from ntma.topics.sources import ScoredPassages
 FEELINGS: Final = ("neutral", "complaint", "praise", "mixed")
 NONE, NEUTRAL, COMPLAINT, PRAISE, MIXED = range(-1, 4)
 
-_CLEAR = 0.8  # a passage this far from 0 gives its mention that feeling, whatever the other passages say
-LEANING = 0.25  # so does a mean this far from 0
+LEANING = 0.3  # a mention has a feeling if its passages' mean tone is this far from 0
 _AGAINST_THE_QUESTION = 0.5  # or this far, on the side that the question did not ask for
 _FORMAT_2_CUT = 0.35
 # A passage follows a corrected one if their vectors have this cosine, and their tones are this close.
@@ -28,6 +27,8 @@ class Cuts(NamedTuple):
     plain: int = NEUTRAL  # the feeling of what lies between
 
 
+# Or if one passage is this clear, whatever the others say. Plain praise is read more mildly than a complaint.
+_CLEAR: Final = Cuts(-0.8, 0.65)
 _CUTS: Final = {
     "complaints": Cuts(-LEANING, _AGAINST_THE_QUESTION, COMPLAINT),
     "praise": Cuts(-_AGAINST_THE_QUESTION, LEANING, PRAISE),
@@ -114,7 +115,7 @@ class Feelings:
             means = np.bincount(rows, tone, n_rows) / np.bincount(rows, minlength=n_rows)
         codes = _cut(means.astype(np.float32), self.cuts)
         if self.setting is not None:
-            _add(codes, rows, _cut(tone, Cuts(-_CLEAR, _CLEAR)))
+            _add(codes, rows, _cut(tone, _CLEAR))
         is_plain = codes == NEUTRAL
         _add(codes, self.scored.rows[passages], taught)
         codes[is_plain & (codes == NEUTRAL)] = self.cuts.plain

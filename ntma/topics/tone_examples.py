@@ -11,9 +11,8 @@ from ntma.topics.tone_reader import Role
 NEUTRAL, COMPLAINT, PRAISE, FACTUAL = range(4)
 
 _WITH_TWO_SUBJECTS, _WITH_AN_ASIDE = 0.15, 0.25  # shares of the clauses
-_LIKE_ITS_NEIGHBOUR = 4  # times as likely as another tone
-_CONTRASTS = (" but ", ", but ", ", although ", ", however ", ". ")
-_LINKS = (" and ", " and ", ", ", ". ")
+_CONTRASTS = (" but ", ", but ", ", although ", ", however ", ". ", ". ", " and ")
+_LINKS = (" and ", ", ", ". ", ". ")
 
 
 class Clause(NamedTuple):
@@ -23,7 +22,7 @@ class Clause(NamedTuple):
 
 
 def examples(repeats: int, multilingual: bool) -> tuple[list[str], list[Clause]]:
-    """Texts of one to three clauses, so that a clause is learned apart from the tone of its neighbours.
+    """Texts of one to four clauses, so that a clause is learned apart from the tone of its neighbours.
 
     Each of the `repeats` fills the templates anew.
     """
@@ -40,11 +39,8 @@ def examples(repeats: int, multilingual: bool) -> tuple[list[str], list[Clause]]
     while any(unused):
         text = ""
         before = None
-        for _ in range(min(chance.choice([1, 1, 2, 2, 3]), sum(map(len, unused)))):
-            odds = [
-                len(pile) * (_LIKE_ITS_NEIGHBOUR if kind == before else 1) for kind, pile in enumerate(unused)
-            ]
-            kind = chance.choices(range(4), odds)[0]
+        for _ in range(min(chance.choice([1, 2, 2, 3, 4]), sum(map(len, unused)))):
+            kind = chance.choices(range(4), [len(pile) for pile in unused])[0]
             clauses.append(Clause(len(texts), len(text), kind))
             links = _CONTRASTS if {before, kind} == {COMPLAINT, PRAISE} else _LINKS
             text = _continued(text, chance.choice(links), unused[kind].pop())
@@ -77,7 +73,7 @@ def _templates(chance: random.Random, multilingual: bool) -> tuple[list[str], ..
         return [chance.choice(lists[frames]).replace("{it}", quality) for quality in chosen]
 
     praised, faulted = zip(*(pair.split(" / ") for pair in lists["contrasts"]), strict=True)
-    neutral = 8 * lists["neutral"] + 2 * lists["remarks"]
+    neutral = 7 * lists["neutral"] + 2 * lists["remarks"]
     complaints = [*lists["complaints"], *faulted, *faulted, *framed("bad", "frames")]
     complaints += framed("good", "negating_frames", 0.4) + framed("good", "wishing_frames", 0.3)
     praise = [*lists["praise"], *praised, *praised, *framed("good", "frames"), *framed("good", "frames", 0.3)]

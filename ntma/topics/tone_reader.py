@@ -106,7 +106,8 @@ def cues_of(roles: np.ndarray, tokens: Tokens, offsets: np.ndarray) -> np.ndarra
     praises = roles == Role.PRAISING
     complains = roles == Role.COMPLAINING
     negated = follows(roles == Role.NEGATION, tokens, offsets, _NEGATION_REACH)
-    wished = follows(roles == Role.WISH, tokens, offsets) & ~negated
+    # "Could be more helpful" is a wish, and "could not have been more helpful" is none.
+    wished = follows(roles == Role.WISH, tokens, offsets) & ~follows(roles == Role.NEGATION, tokens, offsets)
     plain = ~negated & ~wished
     cues = [praises & plain, praises & negated, praises & wished, complains & ~negated, complains & negated]
     return np.column_stack([*cues, roles == Role.NEGATION, roles == Role.WISH])
