@@ -20,10 +20,13 @@ from ntma.topics.tone_reader import N_CUES, Layers, ToneReader, cues_of, inputs_
 
 SHIPPED = Path(tone_examples.__file__).with_name("tone_layers.safetensors")
 SHIPPED_REPEATS = 5  # of the examples. Another encoder reads them once, since its user waits
-_HIDDEN, _BATCH, _EPOCHS = 64, 128, 16
+_HIDDEN = 64
+_BATCH = 128
+_EPOCHS = 16
 # Of a state's entries, and of a clause's cues as a whole, since no word list is complete. With more, less is
 # learned of the examples' own words, which must not count for much if the lesson is to serve other languages.
-_DROPOUT, _MULTILINGUAL_DROPOUT = 0.3, 0.5
+_DROPOUT = 0.3
+_MULTILINGUAL_DROPOUT = 0.5
 _OPINION_SHARE = 0.55
 
 # Those that the default multilingual encoder learned, which others of its kind are taken to share.

@@ -17,7 +17,8 @@ LEANING = 0.3  # a mention has a feeling if its passages' mean tone is this far 
 _AGAINST_THE_QUESTION = 0.5  # or this far, on the side that the question did not ask for
 _FORMAT_2_CUT = 0.35
 # A passage follows a corrected one if their vectors have this cosine, and their tones are this close.
-_LIKE_MEANING, _LIKE_TONE = 0.75, 0.3
+_LIKE_MEANING = 0.75
+_LIKE_TONE = 0.3
 _BLOCK = 50_000
 
 

@@ -27,7 +27,8 @@ from ntma.topics.wording import NOT, Phrase, Wording, phrases_in, plain_form, sa
 COLUMNS = ["name", "tone", "mentions", "rows", "quote"]
 MOST_OF_A_TONE = 5
 _TONES = {"complaint": (-1.0, -LEANING), "praise": (LEANING, 1.0)}  # between which a passage has each
-_LEAST_MENTIONS, _LEAST_SHARE = 4, 0.03  # of those who raise the subject in that tone
+_LEAST_MENTIONS = 4
+_LEAST_SHARE = 0.03  # of those who raise the subject in that tone
 _MOST_SHARED = 0.5  # of a specific's passages with those listed before it
 _MOST_SHARE = 0.8  # of the subject's mentions: one that nearly all make is the subject itself
 _OPENINGS = (f"{NOT} ", "only ", "too ")  # of the complaints that need no list

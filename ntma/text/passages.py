@@ -36,10 +36,6 @@ class Passages(Ragged):
     opens: np.ndarray  # a stretch that an encoder reads at once starts here
 
     @property
-    def n_texts(self) -> int:
-        return len(self.offsets) - 1
-
-    @property
     def stretch_offsets(self) -> np.ndarray:
         """Where each stretch starts among the passages, and where the last one ends."""
         return np.append(np.flatnonzero(self.opens), len(self.opens))
@@ -58,9 +54,8 @@ class Passages(Ragged):
 def cut_passages(texts: Sequence[str], tokens: Tokens) -> Passages:
     """`tokens` are those of `texts`. A text is cut the same way whatever other texts come with it."""
     sizes = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts)) + 1
-    is_word, is_conjunction = map(
-        tokens.by_word, (lambda word: word[:1].isalnum(), _CONJUNCTIONS.__contains__)
-    )
+    is_word = tokens.by_word(lambda word: word[:1].isalnum())
+    is_conjunction = tokens.by_word(_CONJUNCTIONS.__contains__)
     blocks = []
     for first, last in block_bounds(sizes, _BLOCK_CHARACTERS):
         block = tokens.take(np.arange(first, last))
@@ -87,7 +82,9 @@ def _punctuated(text: str, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # `regex` would let go of the interpreter at every match, and on many cores queue to get it back.
     text = _WRAPPED_LINE.sub(" ", text, concurrent=False)
     ends = np.cumsum([len(sentence) for sentence in SentenceBreaker(text, "und")], dtype=np.int64)
-    return following([*ends.tolist(), *ends_of(_SENTENCE_END)]), following(ends_of(_CLAUSE_END))
+    sentences = following([*ends.tolist(), *ends_of(_SENTENCE_END)])
+    clauses = following(ends_of(_CLAUSE_END))
+    return sentences, clauses
 
 
 def _cut(
@@ -129,5 +126,6 @@ def _forced_cuts(cuts: np.ndarray) -> np.ndarray:
     firsts = np.flatnonzero(cuts)
     sizes = np.diff(firsts, append=len(cuts))
     ranks = np.arange(len(cuts)) - np.repeat(firsts, sizes)
-    parts = ranks * np.repeat(-(-sizes // _MOST_TOKENS), sizes) // np.repeat(sizes, sizes)
+    n_parts = -(-sizes // _MOST_TOKENS)
+    parts = ranks * np.repeat(n_parts, sizes) // np.repeat(sizes, sizes)
     return np.diff(parts, prepend=0) > 0

@@ -10,7 +10,8 @@ from ntma.topics.tone_reader import Role
 
 NEUTRAL, COMPLAINT, PRAISE, FACTUAL = range(4)
 
-_WITH_TWO_SUBJECTS, _WITH_AN_ASIDE = 0.15, 0.25  # shares of the clauses
+_WITH_TWO_SUBJECTS = 0.15  # of the clauses
+_WITH_AN_ASIDE = 0.25
 _CONTRASTS = (" but ", ", but ", ", although ", ", however ", ". ", ". ", " and ")
 _LINKS = (" and ", ", ", ". ", ". ")
 

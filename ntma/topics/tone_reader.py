@@ -20,7 +20,8 @@ from ntma.topics.features import summing, unit
 
 CUE_SIGNS = np.array([1, -1, -1, -1, 1, -1, -1])  # the side that each of `cues_of` is usually on
 N_CUES = len(CUE_SIGNS)
-_STATE_LENGTH, _CUE_WEIGHT = 20, 15  # so that a state's entries are near 1, and a cue is as loud as a state
+_STATE_LENGTH = 20  # so that its entries are near 1
+_CUE_WEIGHT = 15  # nearly as loud as a whole state
 _NEGATION_REACH = 3  # tokens
 _EMOJI_ODDS = 3.0  # in logits. The English encoder has no emoji among its pieces
 _BLOCK_TOKENS = 20_000
