@@ -12,7 +12,7 @@ TOPIC = 7
 
 
 def felt(mentions, setting="varied", rulings=None, coded=None, vectors=None):
-    """The feelings of mentions, each a list of its passages' tones, and of the passages. A row is its digest."""
+    """The feelings of mentions, each a list of its passages' tones, and of the passages."""
     tone = np.concatenate(mentions).astype(np.float32)
     scored = SimpleNamespace(
         n_rows=len(mentions),
