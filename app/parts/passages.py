@@ -53,7 +53,7 @@ def quotes(study: Study, topic: int | None, found: pd.DataFrame, length: int = E
             joined(
                 [
                     link(f"Document {row + 1}", "explain", document=row + 1, topic=topic),
-                    "" if topic is None else correct_link(study, row, outcome_seen=False),
+                    correct_link(study, row, outcome_seen=False),
                 ],
                 " · ",
             ),

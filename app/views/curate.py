@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from app import address, state
 from app.address import Link, href
-from app.parts import clicks
+from app.parts import clicks, settings
 from app.parts.coding import can_be_taught
 from app.parts.figures import download_table
 from app.parts.forms import Form
@@ -22,12 +22,6 @@ from ntma.study import Study
 
 EDITS_LISTED = 12
 LONGEST_NAME = 100
-TONE_SETTINGS = {
-    "complaints": "Complaints, unless they praise",
-    "praise": "Praise, unless they complain",
-    "varied": "Some of each",
-    "off": "Give no tone",
-}
 PARTS = [None, 2, 3, 4, 5, 6]
 
 
@@ -284,9 +278,9 @@ def _tone(study: Study) -> None:
     with st.form(form.id, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "The answers are",
-            TONE_SETTINGS,
-            list(TONE_SETTINGS).index(study.tone_setting),
-            format_func=TONE_SETTINGS.__getitem__,
+            settings.TONES,
+            list(settings.TONES).index(study.tone_setting),
+            format_func=settings.TONES.__getitem__,
             key=form.key("setting"),
         )
         form.submit_button(

@@ -14,7 +14,7 @@ from app.parts.bars import Bar, bars
 from app.parts.filters import current_filters, filter_menu, show_filters
 from app.parts.listing import document_table, paged_documents
 from app.parts.names import KIND_MEANINGS, KINDS, OTHER, dotted, topic_bar, topic_in_address
-from app.parts.text import answer, chips, draw, flag, heading, link, mistakes_noted, note, small, tabs
+from app.parts.text import answer, chips, draw, flag, heading, joined, link, mistakes_noted, note, small, tabs
 from app.views import add_topic, curate, one_topic, retrain, strictness
 from ntma.report.colours import NEUTRAL
 from ntma.report.counts import count_in_words, out_of
@@ -105,7 +105,7 @@ def _menu(study: Study, counts: pd.DataFrame, current: int | None, filters: Filt
             written = f"≈ {row.count:,.0f}" if row.checked else f"{row.mentions:,}"
             bar = topic_bar(row.Index, row.name, 0, written, current=row.Index == current)
             indent = Markup('<i class="n-indent"></i>') * depth
-            yield replace(bar, name=indent + bar.name, hint=f"{row.name}: {count_in_words(row)}")
+            yield replace(bar, name=joined([indent, bar.name]), hint=f"{row.name}: {count_in_words(row)}")
             yield from entries(counts[counts["within"].isin([row.Index])], depth + 1)
 
     def n_found(**conditions: Any) -> int:

@@ -41,7 +41,7 @@ def test_a_tone_is_shown_corrected_and_turned_off(visitor, add_toned):
     assert len(study.history) == 1
 
     visitor.open("topics", study=study.folder.name, tab="curate")
-    visitor.choose("The answers are", "Give no tone")
+    visitor.choose("The answers are", "Not to be given a tone")
     visitor.press("Set the tone")
     visitor.follow("Browse")
     visitor.see("In their words")
