@@ -11,7 +11,7 @@ from benchmarks.model.quality import Row
 from ntma import TopicModel
 
 CORPORA = ("nhs_feedback", "airline_complaints", "banking26")
-_N_LARGE = 100_000  # comments of `nhs_feedback`, which hold more words than a fit does
+_N_LARGE = 150_000  # comments of `nhs_feedback`, which hold more words than a fit does
 _DROPPED = 0.15
 
 
