@@ -13,9 +13,7 @@ from ntma.topics.sources import ScoredPassages
 FEELINGS: Final = ("neutral", "complaint", "praise", "mixed")
 NONE, NEUTRAL, COMPLAINT, PRAISE, MIXED = range(-1, 4)
 
-LEANING = 0.3  # a mention has a feeling if its passages' mean tone is this far from 0
-_AGAINST_THE_QUESTION = 0.5  # or this far, on the side that the question did not ask for
-_FORMAT_2_CUT = 0.35
+LEANING = 0.3
 # A passage follows a corrected one if their vectors have this cosine, and their tones are this close.
 _LIKE_MEANING = 0.75
 _LIKE_TONE = 0.3
@@ -25,16 +23,20 @@ _BLOCK = 50_000
 class Cuts(NamedTuple):
     complaint_up_to: float
     praise_from: float
-    plain: int = NEUTRAL  # the feeling of what lies between
 
 
-# Or if one passage is this clear, whatever the others say. Plain praise is read more mildly than a complaint.
-_CLEAR: Final = Cuts(-0.8, 0.65)
-_CUTS: Final = {
-    "complaints": Cuts(-LEANING, _AGAINST_THE_QUESTION, COMPLAINT),
-    "praise": Cuts(-_AGAINST_THE_QUESTION, LEANING, PRAISE),
-    "varied": Cuts(-LEANING, LEANING),
-    None: Cuts(-_FORMAT_2_CUT, _FORMAT_2_CUT),
+class Rule(NamedTuple):
+    mean: Cuts  # of the tones of a mention's passages
+    clear: Cuts  # one such passage gives the mention its feeling, whatever the others say
+    plain: int  # the feeling of a mention that has none by either
+
+
+# By setting. What goes against the question must be said more clearly. Studies of format 2 had only the mean.
+_RULES: Final = {
+    "varied": Rule(Cuts(-LEANING, LEANING), Cuts(-0.8, 0.65), NEUTRAL),
+    "complaints": Rule(Cuts(-LEANING, 0.5), Cuts(-0.8, 0.8), COMPLAINT),
+    "praise": Rule(Cuts(-0.5, LEANING), Cuts(-0.8, 0.65), PRAISE),
+    None: Rule(Cuts(-0.35, 0.35), Cuts(-np.inf, np.inf), NEUTRAL),
 }
 
 ToneRulings = Mapping[tuple[int, int], str]  # a feeling by the text's digest and the topic, the latest last
@@ -78,7 +80,7 @@ class Feelings:
         self.scored = scored
         self.tone = tone
         self.setting = setting
-        self.cuts = _CUTS[setting]
+        self.rule = _RULES[setting]
         self.rulings = rulings or {}
         self.coded = coded or {}
 
@@ -102,8 +104,8 @@ class Feelings:
         return np.where(is_overruled, given, codes)
 
     def _alone(self, passages: np.ndarray) -> np.ndarray:
-        codes = _cut(self.tone[passages], self.cuts)
-        codes[codes == NEUTRAL] = self.cuts.plain
+        codes = _cut(self.tone[passages], self.rule.mean)
+        codes[codes == NEUTRAL] = self.rule.plain
         return codes
 
     def _mentions(self, passages: np.ndarray, taught: np.ndarray) -> np.ndarray:
@@ -114,12 +116,11 @@ class Feelings:
         n_rows = self.scored.n_rows
         with np.errstate(invalid="ignore"):
             means = np.bincount(rows, tone, n_rows) / np.bincount(rows, minlength=n_rows)
-        codes = _cut(means.astype(np.float32), self.cuts)
-        if self.setting is not None:
-            _add(codes, rows, _cut(tone, _CLEAR))
+        codes = _cut(means.astype(np.float32), self.rule.mean)
+        _add(codes, rows, _cut(tone, self.rule.clear))
         is_plain = codes == NEUTRAL
         _add(codes, self.scored.rows[passages], taught)
-        codes[is_plain & (codes == NEUTRAL)] = self.cuts.plain
+        codes[is_plain & (codes == NEUTRAL)] = self.rule.plain
         return codes
 
     def _taught(self, passages: np.ndarray, members: Collection[int]) -> np.ndarray:
@@ -145,7 +146,7 @@ class Feelings:
         """
         rows = self.scored.rows[passages]
         said = _looked_up(rulings, self.scored.digests[rows])
-        read = _cut(self.tone[passages], self.cuts)
+        read = _cut(self.tone[passages], self.rule.mean)
         is_alone = np.bincount(rows)[rows] == 1
         is_misread = (read > NEUTRAL) & (read != said)
         tells = (said != NONE) & (said != MIXED) & (is_alone | is_misread)

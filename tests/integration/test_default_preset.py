@@ -10,6 +10,9 @@ import pytest
 import torch
 
 from ntma import TopicModel, Workspace
+from ntma.model.encoding import with_states
+from ntma.model.texts import TokenisedTexts
+from ntma.topics.features import unit
 from tests.app.driving import Visitor
 from tests.app.serving import serving
 from tests.app.survey import survey
@@ -71,4 +74,6 @@ def test_a_real_e5_gets_its_prefix_and_its_own_pooling():
     encoder, text = model.fitted_.pretrained, "The parcel never came."
     pieces = torch.tensor([encoder.tokenizer.encode(f"query: {text}").ids], device=encoder.device)
     expected = encoder.backbone(pieces)[0][0].mean(0).detach().cpu()
-    np.testing.assert_allclose(encoder.embed([text])[0], expected, atol=1e-4)
+    texts = TokenisedTexts.of([text])
+    pooled = with_states(texts, encoder, None).states.sums(texts.offsets)
+    np.testing.assert_allclose(unit(pooled)[0], unit(expected.numpy()), atol=1e-4)
