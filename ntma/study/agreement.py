@@ -128,7 +128,7 @@ def agreement(snapshot: Snapshot) -> pd.DataFrame:
             counts = _counts(said, truth).sum()
             both, only_said, only_truth, _ = counts
             with np.errstate(invalid="ignore"):
-                rates = np.float64(both) / [both + only_said, both + only_truth]
+                rates = both / np.array([both + only_said, both + only_truth])
             figures = len(said), only_said + only_truth, kappa(counts.to_numpy()), *rates
             found.append((topic, snapshot.topics.names[topic], coder, against, *figures))
     return pd.DataFrame(found, columns=["topic", "name", "coder", "against", *_FIGURES])

@@ -43,8 +43,8 @@ def read(
 
     rows, on = _matched(snapshot, cells, on)
     notes = []
-    if n_unmatched := np.count_nonzero(rows < 0):
-        notes.append(f"{counted(n_unmatched, 'row')} of the file left out, as the study has no such “{on}”.")
+    if n_unmatched := int((rows < 0).sum()):
+        notes.append(f"Left out: {counted(n_unmatched, 'row')} whose “{on}” is not in the study.")
     if exported and columns is None:
         found = exported_codes(snapshot, cells[rows >= 0], rows[rows >= 0], exported)
     else:
@@ -138,10 +138,10 @@ def _any_codes(
         else:
             is_uncoded = is_blank & (blanks == "uncoded")
         ticks.loc[is_uncoded] = pd.NA
-        if n_none := np.count_nonzero(is_blank & ~is_uncoded):
-            notes.append(f"{counted(n_none, 'row')} without a code taken to raise no topic.")
+        if n_none := int((is_blank & ~is_uncoded).sum()):
+            notes.append(f"Taken to raise no topic: {counted(n_none, 'row')} without a code.")
         if is_uncoded.any():
-            notes.append(f"{counted(int(is_uncoded.sum()), 'row')} without a code left to the detectors.")
+            notes.append(f"Left to the detectors: {counted(int(is_uncoded.sum()), 'row')} without a code.")
     others = [each.name for each in sets if each.name != chosen.name]
     ticks = ticks.rename(columns=tidy_name)
     return Found(ticks, columns=chosen.name, other_columns=others, blanks=blanks, notes=notes)

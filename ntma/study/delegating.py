@@ -151,8 +151,8 @@ class Run:
             if wording in codes:
                 self.known[text, place] = codes[wording] is not None
                 self.is_new[text, place] = True
-                if codes[wording] is not None:
-                    self.codes[text, place] = codes[wording]
+                if (code := codes[wording]) is not None:
+                    self.codes[text, place] = code
 
     # Choosing
 
@@ -390,7 +390,7 @@ def _checked(reply: Any, offered: dict[int, str], known: pd.Index) -> dict[str, 
             code = {"quote": given["quote"]} if isinstance(given.get("quote"), str) else {}
             if given.get("tone") in TONES:
                 code["tone"] = given["tone"]
-            codes[offered[topic]] = code
+            codes[offered[int(topic)]] = code
     return codes
 
 

@@ -84,7 +84,7 @@ class Import:
         )
         if overruled:
             notes.append(
-                f"{counted(overruled, 'code')} not taken, as a person has ruled otherwise in Review."
+                f"Not taken: {counted(int(overruled), 'code')} on which a person has ruled otherwise."
             )
         if self.outcome_seen and self.edit:
             notes.append(
@@ -128,7 +128,7 @@ def planned(snapshot: Snapshot, found: Found, coder: str, outcome_seen: bool | N
     outcome_seen = outcome_seen and snapshot.store.manifest.outcome is not None
     is_codable = codable(snapshot.store.scored)[found.ticks.index]
     if n_blank := int(found.ticks[~is_codable].any(axis=1).sum()):
-        note = f"{counted(n_blank, 'coded row')} left out, as the answer is blank or a non-answer."
+        note = f"Left out: {counted(n_blank, 'coded row')} whose answer is blank or a non-answer."
         found = replace(found, notes=[*found.notes, note])
     ticks = found.ticks[is_codable].dropna(axis=1, how="all")
     if ticks.empty and not found.are_changes:
@@ -156,8 +156,11 @@ def planned(snapshot: Snapshot, found: Found, coder: str, outcome_seen: bool | N
     coded = {topic: own for topic, own in said.items() if topic not in corrected}
     for part in filter(None, (coded, corrected)):
         now = snapshot.after(Edit.several("", edits))
-        options = {"outcome_seen": outcome_seen, "are_corrections": part is corrected}
-        edits.append(coding_edit(now, coder, IMPORTED, part, "", **options))
+        edits.append(
+            coding_edit(
+                now, coder, IMPORTED, part, outcome_seen=outcome_seen, are_corrections=part is corrected
+            )
+        )
     n_rows = int(ticks.notna().any(axis=1).sum())
     summary = f"Imported the codes of “{coder}” for {counted(n_rows, 'row')}"
     return Import(found, snapshot, Edit.several(summary, edits), said, outcome_seen)

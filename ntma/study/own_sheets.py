@@ -46,15 +46,12 @@ def changes_since_export(
     snapshot: Snapshot, cells: pd.DataFrame, stamps: sheet.Stamps, exported: list[sheet.CodeColumn]
 ) -> Found:
     keys = stamps.table
-    is_known = (keys["study"] == study_key(snapshot)) & (
-        keys["row"].map(_text_keys(snapshot)) == keys["text"]
-    )
+    has_its_text = keys["row"].map(_text_keys(snapshot)) == keys["text"]
+    is_known = has_its_text & (keys["study"] == study_key(snapshot))
     stamps = replace(stamps, table=keys[is_known].drop_duplicates("row", keep="last"))
     notes = []
     if n_lost := len(cells) - len(stamps.table):
-        notes.append(
-            f"{counted(n_lost, 'row')} left out, as the {sheet.KEY_COLUMN} is missing, repeated or changed."
-        )
+        notes.append(f"Left out: {counted(n_lost, 'row')} whose ntma_key is missing, repeated or changed.")
     is_shown = shows_outcome(snapshot, cells) or (stamps.table["outcome"] == "1").any()
     own = [column for column in exported if column.question == stamps.question]
     own += sheet.added_columns(cells, stamps)
@@ -72,46 +69,40 @@ def _changes(
     columns: list[sheet.CodeColumn],
     then: pd.DataFrame,
 ) -> Found:
-    """`then` is by the sheet's row and the topic, as `_feelings` is. A cell that was emptied is a 0."""
+    """`then` is by the sheet's row and the topic, as `_feelings` is."""
     frame = snapshot.curation.frame
-    ticks = {}
+    added = [column for column in columns if column.topic is None and not column.is_tone]
+    ticks = {tidy_name(column.name): _whole_column(sheet.ticks(cells[column.header])) for column in added}
     tones = {}
     ids = {}
     notes = []
-    for column in sorted(columns, key=lambda column: column.is_tone):
-        if column.topic is None:
-            if not column.is_tone:
-                ticks[tidy_name(column.name)] = _whole_column(sheet.ticks(cells[column.header]))
-            continue
-        name = (
-            f"{column.name} (#{column.topic})"
-            if column.topic not in ids.values()
-            else _name_of(ids, column.topic)
-        )
-        was = then[column.topic]
-        if column.is_tone:
-            typed = sheet.tones(cells[column.header])
-            changed = ticks.get(name, pd.Series(None, cells.index, "boolean"))
-            tones[name] = typed.where(changed.fillna(was.notna()) & typed.notna() & (typed != was))
-            ticks[name] = changed.mask(tones[name].notna(), True)
-        else:
-            typed = sheet.ticks(cells[column.header]).fillna(False)
-            ticks[name] = typed.where(typed != was.notna())
-        ids[name] = column.topic
-    for name, topic in list(ids.items()):
+    for topic, was in then.items():
+        own = [column for column in columns if column.topic == topic]
+        name = f"{own[0].name} (#{topic})"
+        changed, toned = _changed_cells(cells, own, was)
         if topic < len(frame.kept_as) and frame.kept_as[topic] not in frame.retired:
             ids[name] = frame.kept_as[topic]
-            continue
-        del ids[name]
-        if n_changed := int(ticks.pop(name).count()):
-            notes.append(
-                f"{counted(n_changed, 'change')} under “{name}” left out, as that topic is gone or split."
-            )
+            ticks[name] = changed
+            tones[name] = toned
+        elif n_lost := changed.count():
+            notes.append(f"Left out: {counted(n_lost, 'change')} to “{name}”, which is split or gone.")
     return Found(_by_row(ticks, cells, rows), _by_row(tones, cells, rows), ids, are_changes=True, notes=notes)
 
 
-def _name_of(ids: dict[str, int], topic: int) -> str:
-    return next(name for name, known in ids.items() if known == topic)
+def _changed_cells(
+    cells: pd.DataFrame, columns: list[sheet.CodeColumn], was: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """One topic's ticks and tones, missing where they are as they were. A tick that was emptied is a 0."""
+    was_raised = was.notna()
+    raises = was_raised.astype("boolean")
+    tones = was
+    for column in columns:
+        if column.is_tone:
+            tones = sheet.tones(cells[column.header])
+        else:
+            raises = sheet.ticks(cells[column.header]).fillna(False)
+    has_new_tone = raises & tones.notna() & (tones != was)
+    return raises.where((raises != was_raised) | has_new_tone), tones.where(has_new_tone)
 
 
 def _whole_column(ticks: pd.Series) -> pd.Series:
@@ -133,9 +124,11 @@ def exported_codes(
             "Delete the columns of the other questions, then import it again."
         )
     has_keys = any(header.endswith(sheet.KEY_COLUMN) for header in cells)
-    is_own = all(column.topic in snapshot.topics.named(column.name) for column in exported)
-    if is_own and not has_keys and {column.topic for column in exported} <= set(snapshot.topics.ids):
-        return _changes(snapshot, cells, rows, exported, _feelings(snapshot).iloc[rows].set_axis(cells.index))
+    same_names = [column.topic in snapshot.topics.named(column.name) for column in exported]
+    topics = list(dict.fromkeys(column.topic for column in exported))
+    if not has_keys and np.mean(same_names) > 0.5 and set(topics) <= set(snapshot.topics.ids):
+        now = _feelings(snapshot)[topics].iloc[rows].set_axis(cells.index)
+        return _changes(snapshot, cells, rows, exported, now)
     ticks = {tidy_name(each.name): sheet.ticks(cells[each.header]) for each in exported if not each.is_tone}
     tones = {tidy_name(each.name): sheet.tones(cells[each.header]) for each in exported if each.is_tone}
     return Found(_by_row(ticks, cells, rows), _by_row(tones, cells, rows))

@@ -38,7 +38,7 @@ def as_codes(snapshot: Snapshot, coder: str, kind: str, said: Mapping[int, Said]
     """Good for counting by row: each mention lies in its row's first passage, and nothing is learned."""
     scored = snapshot.store.scored
     answers = {}
-    feelings = {}
+    feelings: dict[tuple[int, int], str] = {}
     for topic, own in said.items():
         raises = own.raises.sort_index()
         rows = raises.index.to_numpy(int)
@@ -52,7 +52,7 @@ def coding_edit(
     coder: str,
     kind: str,
     said: Mapping[int, Said],
-    summary: str,
+    summary: str = "",
     *,
     about: dict[str, Any] | None = None,
     outcome_seen: bool = False,
