@@ -40,7 +40,7 @@ def wave_form(study: Study, draft: Draft) -> None:
     with st.form("wave", border=False, width=760):
         name_key = f"{draft.id}-name"
         st.text_input("Name of the wave", placeholder="Optional, such as Spring", max_chars=60, key=name_key)
-        draw(section("Match the columns", "The study's are on the left, and this file's on the right."))
+        draw(section("Match the columns", "For each of the study's, choose this file's."))
         text_keys = {study: _column_box(draft, "Text", study.question, file.roles.text[0])}
         for other in others:
             found = same_text(file, other.corpus.roles.text, questions_of(other.corpus))

@@ -250,19 +250,13 @@ def _extra_header_rows(header: Row, body: Sequence[Row]) -> int:
 
 
 def _are_label_rows(header: Row, rows: Sequence[Row], data: Sequence[Row]) -> bool:
-    """Questions and variable labels, where the survey tool gave every respondent a number or a date."""
+    """Questions and variable labels, which stand where no respondent could have written them."""
     if len(data) < _FEWEST_JUDGED_ROWS:
         return False
     columns = list(islice(zip_longest(*data[:30], fillvalue=""), _JUDGED_COLUMNS))
-    stamped = [place for place, cells in enumerate(columns) if _are_stamps(cells)]
-    if not stamped or any(_looks_like_data(header, row, columns) for row in rows):
+    if any(_looks_like_data(header, row, columns) for row in rows):
         return False
-    return _has_labels(header, rows[-1], columns, stamped)
-
-
-def _are_stamps(cells: Row) -> bool:
-    """Dates or ids. People may write words for their age or a rating, but those numbers repeat."""
-    return all(map(is_date, cells)) or (all(map(is_number, cells)) and len(set(cells)) == len(cells))
+    return _has_labels(header, rows[-1], columns)
 
 
 def _looks_like_data(header: Row, row: Row, columns: Sequence[Row]) -> bool:
@@ -273,16 +267,31 @@ def _looks_like_data(header: Row, row: Row, columns: Sequence[Row]) -> bool:
     return any(is_quantity(cell) or (cell in below and len(set(below)) > 1) for cell, below in pairs)
 
 
-def _has_labels(header: Row, row: Row, columns: Sequence[Row], stamped: Sequence[int]) -> bool:
+def _has_labels(header: Row, row: Row, columns: Sequence[Row]) -> bool:
     cells = {place: cell for place, cell in enumerate(row[: len(columns)]) if not is_no_value(cell)}
     asking = [place for place, cell in cells.items() if _is_prompt(cell, columns[place])]
     # Under "comment", a question is somebody's comment. Under "v_2" it is the wording.
     questions = sum(not is_field_name(name) for place, name in enumerate(header) if place in asking)
-    over_stamps = len(cells.keys() & set(stamped))
-    if not over_stamps:  # only the questions have wording
-        return questions > 1 or questions == len(cells)
+    # People write "refused" for their age, but no sentence, and nothing at all for their id.
+    misplaced = sum(
+        _are_stamps(columns[place]) or _is_wording(cell, columns[place]) for place, cell in cells.items()
+    )
+    if not misplaced:
+        return (questions > 1 or questions == len(cells)) and any(map(_are_stamps, columns))
     echoes = sum(fold(cell.replace(" ", "_")) in map(fold, header) for cell in cells.values())
-    return over_stamps + questions + echoes > 1
+    return misplaced + questions + echoes > 1
+
+
+def _are_stamps(cells: Row) -> bool:
+    """The dates or ids that a survey tool gives to every respondent."""
+    return all(map(is_date, cells)) or (all(map(is_number, cells)) and len(set(cells)) == len(cells))
+
+
+def _is_wording(cell: str, below: Row) -> bool:
+    """A sentence over numbers, or a question over a few options. A sentence there may specify "Other"."""
+    if all(map(is_number, below)):
+        return _is_prose(cell) or _is_prompt(cell, below)
+    return all(below) and 3 * len(set(below)) <= len(below) and _is_prompt(cell, below)
 
 
 def _are_orange_rows(rows: Sequence[Row]) -> bool:

@@ -83,6 +83,8 @@ def _columns_by_field(cells: pd.DataFrame) -> dict[str, Hashable]:
     is_category = "heading" in columns and _header_word(columns["heading"]) != "heading"
     if "name" not in columns and is_category and not (free and _groups_rows(cells[columns["heading"]])):
         columns["name"] = columns.pop("heading")  # as in `Category,Description`
+    if "name" not in columns and "description" in columns and not free:
+        columns["name"] = columns.pop("description")  # as in `Code,Description`, where the codes are numbers
     if "name" not in columns:  # then the columns come in the order of the fields
         return columns | dict(zip([field for field in HEADERS if field not in columns], free, strict=False))
     grouping = [

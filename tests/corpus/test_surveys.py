@@ -247,6 +247,11 @@ def test_rows_of_questions_and_labels_are_no_respondents(read, above):
     assert (len(corpus), corpus.descriptions["v_2"]) == (8, "What should we do better?")
 
 
+def test_questions_over_a_table_with_no_ids_are_no_respondent(read):
+    rows = [f"{1 + n % 5},It was slow on day {n}" for n in range(8)]
+    assert len(read("\n".join(["Q1,Q2", "Please rate the service from 1 to 5,Tell us why", *rows]))) == 8
+
+
 @pytest.mark.parametrize("first", [",,Why is it so slow?", "refused,don't know,It was all far too slow"])
 def test_a_first_respondent_who_gives_no_numbers_stays(read, first):
     rows = [f"{30 + n % 6},{1 + n % 5},It was slow on day {n}" for n in range(8)]

@@ -22,6 +22,7 @@ HEADED = [Code("Waiting time", "", "Access"), Code("Parking", "", "Access"), Cod
         ("Waiting time\nParking\nStaff\n", NAMES),
         ("Topics\nWaiting time\n\nParking\nStaff\n", NAMES),
         ("Code,Label\n1,Waiting time\n2,Parking\n3,Staff\n", NAMES),
+        ("Code,Description\n1,Waiting time\n2,Parking\n3,Staff\n", NAMES),
         ("Waiting time,Too long\nParking,Spaces\nStaff,\n", DESCRIBED),
         ("Code description;Code name\nToo long;Waiting time\nSpaces;Parking\n;Staff\n", DESCRIBED),
         ("Thema;Beschreibung\nWaiting time;Too long\nParking;Spaces\nStaff;\n", DESCRIBED),
