@@ -51,6 +51,7 @@ def study_of(table: pd.DataFrame, seed: int) -> Iterator[ntma.Study]:
 
 def mentions(study: ntma.Study, topic: int, rating: pd.Series) -> pd.DataFrame:
     """Of the odd rows. The cuts and the examples were chosen on the even ones."""
+    assert study.tone is not None
     table = pd.DataFrame({"feeling": study.feelings[topic], "tone": study.tone[topic], "rating": rating})
     return table.iloc[1::2].dropna().assign(topic=topic, setting=study.tone_setting)
 

@@ -36,22 +36,30 @@ pl pt ro ru sk sl sq sr sv th tr uk ur vi zh
 """
 _MOST_ENGLISH_PIECES = 100_000
 
+_learned: dict[object, Layers] = {}  # by encoder, since cross-validation and sweeps fit many times
+
 
 def tone_for(
     encoder: Pretrained, sample: TokenisedTexts, languages: Sequence[str], pool: Executor
 ) -> ToneReader:
     """`sample` is a fair one of the corpus, with the encoder's states."""
     assert sample.states is not None
-    shipped = load_file(SHIPPED)
-    if f"{encoder.name}/hidden" in shipped:
-        layers = Layers(*(shipped[f"{encoder.name}/{name}"].astype(np.float32) for name in Layers._fields))
-    else:
-        layers = learn_layers(encoder, pool, repeats=1)
     multilingual = _is_multilingual(encoder)
     learned_languages = _MANY_LANGUAGES.split() if multilingual else ["en"]
-    tone = ToneReader(layers, tone_examples.roles(multilingual), learned_languages, list(languages))
+    tone = ToneReader(
+        _layers_of(encoder, pool), tone_examples.roles(multilingual), learned_languages, list(languages)
+    )
     opinion_share = tone.opinion_share(sample, sample.passages, sample.states)
     return replace(tone, holds_opinions=opinion_share >= _OPINION_SHARE)
+
+
+def _layers_of(encoder: Pretrained, pool: Executor) -> Layers:
+    shipped = load_file(SHIPPED)
+    if f"{encoder.name}/hidden" in shipped:
+        return Layers(*(shipped[f"{encoder.name}/{name}"].astype(np.float32) for name in Layers._fields))
+    if encoder.fingerprint not in _learned:
+        _learned[encoder.fingerprint] = learn_layers(encoder, pool, repeats=1)
+    return _learned[encoder.fingerprint]
 
 
 def learn_layers(encoder: Pretrained, pool: Executor, repeats: int) -> Layers:
