@@ -21,7 +21,7 @@ from app.parts.text import (
     tabs,
 )
 from app.parts.uploads import file_box, keep_unseen, paste_box, uploads_of
-from ntma.corpus import Upload, demo
+from ntma.corpus import Upload
 from ntma.workspace import Draft, is_study_file
 
 TABS = {"files": "Upload files", "paste": "Paste text", "model": "Use a saved model"}
@@ -74,7 +74,10 @@ def _own_texts() -> None:
             _set_up(uploads_of(files), model.getvalue())
     else:
         files = file_box("drop")
-        draw(small(FORMATS), small("Your texts are not sent to any outside service."))
+        draw(
+            small(FORMATS),
+            small("Your texts stay on this computer, unless you send them to a language model."),
+        )
         if files and all(is_study_file(file.name, file) for file in files):
             open_study_files(files)
         elif any(file.name.lower().endswith(".ntma") for file in files):
@@ -97,19 +100,15 @@ def _demo() -> None:
         draw(
             section("No file at hand?"),
             small(
-                "Try passages from US State of the Union addresses, 1934 to 2021. "
-                "See what presidents spoke about, how that changed, and which words give away the era."
+                "Try 2,140 reviews of airport lounges, with a rating, an airline and a date. "
+                "See what travellers praise, what they complain of, and what to fix first."
             ),
         )
         clicks.button("Open the demo", _open_demo, key="demo", type="primary", icon=":material/play_arrow:")
 
 
 def _open_demo() -> Link:
-    corpus = demo()
-    for info in state.workspace().studies():
-        if (info.title, info.rows, info.problem) == (corpus.name, len(corpus), None):
-            return Link(href("overview", study=info.id))
-    return Link(href("training", study=None, job=state.workspace().train_demo().id))
+    return Link(href("overview", study=state.workspace().open_demo()))
 
 
 def _recent() -> None:

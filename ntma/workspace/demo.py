@@ -1,32 +1,27 @@
-"""The demo's settings, and its map, which ships ready drawn."""
+"""The demo ships trained, so that it opens at once."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-import pandas as pd
 
 from ntma.corpus import demo
+from ntma.errors import TrainingError
 from ntma.files import ASSETS
 from ntma.study import Study
+from ntma.study.store import ENCODERS
+from ntma.workspace import archive
 
-OPTIONS: dict[str, Any] = {"preset": "offline"}
-MAP = ASSETS / "demo" / "sotu_map.parquet"
-SAME_FIT = 0.9  # of the passages have the main topic that they had when the map was drawn
-
-
-def adopt_shipped_map(study: Study) -> None:
-    """Unless this computer's arithmetic has led to other topics, which need a map of their own."""
-    shipped = pd.read_parquet(MAP)
-    if (_main_topics(study)[shipped.index] == shipped["topic"]).mean() >= SAME_FIT:
-        study.build_map(shipped)
+FILE = ASSETS / "demo" / f"lounge_reviews{archive.STUDY_SUFFIX}"
 
 
-def _main_topics(study: Study) -> pd.Series:
-    return study.shares.fillna(0).idxmax(axis=1).rename("topic")
-
-
-def redraw_shipped_map() -> None:
-    with TemporaryDirectory() as folder:
-        trained = Study.train(demo(), Path(folder, "demo"), **OPTIONS)
-        trained.build_map().points.join(_main_topics(trained)).to_parquet(MAP)
+def build(destination: Path = FILE) -> None:
+    """With the default settings, and with everything that the app would work out in the background."""
+    with TemporaryDirectory() as studies:
+        Path(studies, ENCODERS).mkdir()  # which keeps the encoder out of the model's file
+        study = Study.train(demo(), Path(studies, "demo"), device="cpu")
+        if study.encoder_file is None:
+            raise TrainingError(f"The demo must be read by meaning. {study.by_words_only}")
+        study.measure_stability()
+        study.build_map()
+        study.drop_features()
+        study.encoder_file.unlink()
+        archive.pack(Study.open(study.folder), destination)

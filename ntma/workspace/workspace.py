@@ -14,18 +14,18 @@ from typing import IO, Any
 from filelock import FileLock
 
 from ntma.analysis import projection
-from ntma.corpus import Corpus, demo
+from ntma.corpus import Corpus
 from ntma.errors import InputError
 from ntma.files import SCRATCH, creating, discard_abandoned, patiently, replacing, write_json
 from ntma.study import Study
 from ntma.study.store import ENCODERS, MODEL
-from ntma.workspace import archive
-from ntma.workspace.demo import OPTIONS as DEMO_OPTIONS
+from ntma.workspace import archive, demo
 from ntma.workspace.drafts import GONE, Draft, read_choices
 from ntma.workspace.jobs import EXPECT_ENCODER, INPUT, REQUEST, STANDBY, STUDY_KINDS, Job
 from ntma.workspace.spawning import reap, spawn
 
 ID = re.compile(r"\w[\w. -]{0,99}")
+DEMO_ID = "demo"
 DRAFT_SECONDS = 24 * 3600  # a draft holds documents, so one that is left alone does not stay
 ColumnMatch = Mapping[str, str | None]  # as `Study.add_wave` takes it
 
@@ -90,6 +90,13 @@ class Workspace:
         archive.unpack(source, self._studies / study_id)
         return study_id
 
+    def open_demo(self) -> str:
+        """The id of the demo, which is unpacked the first time. It needs no training and no connection."""
+        with self._starting():
+            if not (self._studies / DEMO_ID).exists():
+                archive.unpack(demo.FILE, self._studies / DEMO_ID)
+        return DEMO_ID
+
     # Jobs
 
     def prepare(self, *, encoder: bool = False) -> None:
@@ -101,13 +108,6 @@ class Workspace:
 
     def train(self, corpus: Corpus, *, title: str | None = None, **options: Any) -> Job:
         return self._submit("train", title or corpus.name, _new_study_id(), options, corpus)
-
-    def train_demo(self) -> Job:
-        """Without an encoder, so that it needs no connection, and with a map that is already laid out."""
-        corpus = demo()
-        with self._starting():
-            running = next((job for job in self.jobs(kind="demo") if job.status().active), None)
-            return running or self._submit("demo", corpus.name, _new_study_id(), DEMO_OPTIONS, corpus)
 
     def apply_model(
         self, model: bytes | str | Path, corpus: Corpus, *, unseen: bool = False, title: str | None = None
