@@ -23,7 +23,7 @@ from ntma.study.splitting import unit_codes
 from ntma.study.store import Contents, Manifest, Store, Waves
 
 Chosen: TypeAlias = Mapping[str, str | None]  # for a column of the study, the new file's, or None for none
-FEWEST_TELLING_ANSWERS = 20
+FEWEST_TELLING_ANSWERS = 20  # that occur once: so many are not all written again by chance
 # Of the answers that occur once in a sample, chance puts at most 1/e exactly once into another.
 MOST_REPEATED_SHARE = 0.6
 
@@ -54,7 +54,7 @@ def joined(old: Store, wave: Corpus, name: str | None = None, columns: Chosen | 
 
 
 def _check_new(corpus: Corpus, earlier: Waves) -> None:
-    """Short answers recur, so a file is refused only if it mostly repeats a wave, outcome and dates too."""
+    """Short answers recur, so only a file that repeats most of a wave, outcome and dates too, is refused."""
     n_old = sum(earlier.sizes.values())
     cells = pd.DataFrame({"text": corpus.text_series})
     for role, values in (("label", corpus.labels), ("date", corpus.dates)):
@@ -64,14 +64,17 @@ def _check_new(corpus: Corpus, earlier: Waves) -> None:
     new = rows.loc[n_old:].value_counts()
     for name, own in rows.loc[: n_old - 1].groupby(wave_of_rows(earlier), observed=True):
         counts = own.value_counts()
-        if counts.to_dict() == new.to_dict():
+        again = new.reindex(counts.index, fill_value=0)
+        holds_all = (again >= counts).all()
+        if holds_all and new.sum() == len(own):
             raise InputError(f"These answers are in the study already, as “{name}”. Choose the next file.")
-        once = [tally.index[tally == 1] for tally in (counts, new)]
-        repeated = len(once[0].intersection(once[1]))
-        if repeated >= max(FEWEST_TELLING_ANSWERS, MOST_REPEATED_SHARE * min(map(len, once))):
+        telling = again[counts == 1]
+        holds_most = holds_all or (telling == 1).mean() >= MOST_REPEATED_SHARE
+        if holds_most and len(telling) >= FEWEST_TELLING_ANSWERS:
+            n_repeated = again.clip(upper=counts).sum()
             raise InputError(
-                f"This file holds {own.isin(new.index).sum():,} answers of “{name}” again, which would count "
-                "twice. Export only the new rows, or train a new study on the whole file."
+                f"This file holds {n_repeated:,} answers of “{name}” again, which would count twice. "
+                "Export only the new rows, or train a new study on the whole file."
             )
 
 

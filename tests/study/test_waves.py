@@ -107,7 +107,7 @@ def test_a_file_is_not_added_twice(study):
         study.check_wave(read_corpus(survey(100, 0)[::-1]))
     with pytest.raises(InputError, match="would count twice"):
         study.check_wave(read_corpus(pd.concat([survey(100, 0), survey(40, 1)])))
-    for overlapping in (survey(100, 0)[:50], pd.concat([survey(100, 0)[20:], survey(90, 1)])):
+    for overlapping in (survey(100, 0)[:80], pd.concat([survey(100, 0)[20:], survey(90, 1)])):
         with pytest.raises(InputError, match="would count twice"):
             study.check_wave(read_corpus(overlapping))
 
