@@ -41,7 +41,8 @@ def show(study: Study) -> None:
 
 
 def _topics(study: Study) -> None:
-    overall, topics = state.remember(study, study.quality), state.remember(study, study.topic_quality)
+    overall = state.remember(study, study.quality)
+    topics = state.remember(study, study.topic_quality)
     flagged = sum(map(bool, topics["flags"]))
     looks = f"{flagged} of {len(topics)} topics may need a look: they are flagged below."
     draw(answer(looks if flagged else "No topic is a duplicate, tiny or boilerplate."))
@@ -137,7 +138,8 @@ def _scores(study: Study) -> None:
 
 
 def _blend(study: Study, scores: Scores) -> None:
-    weights, parts = study.blend_weights, scores.table
+    weights = study.blend_weights
+    parts = scores.table
     if not weights or study.outcome is None:
         return
     columns = {

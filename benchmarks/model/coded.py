@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 from scipy.stats import beta
 
 from benchmarks.model.bench import Bench
@@ -26,8 +27,13 @@ CODED = (
     "restaurant_sentences",
     "restaurant_reviews",
 )
+SURVEYS = ("climate_en", "poverty", "concerns_de")  # no default was chosen on the last two
+N_LEADING = 8
 NAMED = ("nhs_feedback", "airline_complaints", "restaurant_sentences", "banking26")  # their codes have names
-N_ROWS, N_FEW_ROWS, N_REVIEWED, N_SIMULATIONS = 1_200, 300, 100, 200
+N_ROWS = 1_200
+N_FEW_ROWS = 300
+N_REVIEWED = 100
+N_SIMULATIONS = 200
 # As reviewers word each subject of a lounge.
 SUBJECTS = {
     "food": r"\bfoods?\b|\bmeals?\b|\bsnacks?\b",
@@ -63,6 +69,12 @@ class Coded:
 
     def agreement(self, mentioned: np.ndarray) -> float:
         return float(matthews(self.truth, mentioned).max(axis=1).mean())
+
+    def leading_agreement(self, subjects: np.ndarray) -> float:
+        """Of the largest subjects, each paired with a code of its own. Junk and repeats find none."""
+        leading = np.argsort(-subjects.sum(axis=0), kind="stable")[: min(N_LEADING, len(self.codes))]
+        correlations = matthews(self.truth, subjects[:, leading])
+        return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
 
 
 def matthews(truth: np.ndarray, mentioned: np.ndarray) -> np.ndarray:
@@ -119,6 +131,42 @@ def _trained(texts: list[str], folder: str, **options: Any) -> Study:
     return Study.train(corpus, Path(folder) / "study", **options)
 
 
+def page_one_fit(bench: Bench, name: str, seed: int) -> dict[str, float]:
+    """With default settings. The same texts are also read with the next seed."""
+    coded = Coded.read(bench, name)
+
+    def subjects(seed: int) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as folder:
+            study = _trained(coded.texts, folder, random_state=seed)
+            return study.mentioned.loc[:, study.topics["is_subject"]].to_numpy()
+
+    first = subjects(seed)
+    return {
+        "Leading subjects, one to one": coded.leading_agreement(first),
+        "Subjects a text, against the coders'": float(first.sum() / coded.truth.sum()),
+        "Leading counts that another seed moves": _moved(first, subjects(seed + 1)),
+    }
+
+
+def _moved(first: np.ndarray, second: np.ndarray) -> float:
+    """The share of the leading counts whose best match differs by more than their sampling error."""
+    leading = first[:, np.argsort(-first.sum(axis=0), kind="stable")[:N_LEADING]]
+    counts = leading.sum(axis=0)
+    others = second.sum(axis=0)[matthews(leading, second).argmax(axis=1)]
+    return float(np.mean(np.abs(counts - others) > 1.96 * np.sqrt(counts * (1 - counts / len(first)))))
+
+
+def page_one(bench: Bench) -> Iterator[Row]:
+    found = {name: bench.mean(page_one_fit, name) for name in CODED}
+    for measure in found[CODED[0]]:
+        yield {"Measure": measure} | _with_mean({name: figures[measure] for name, figures in found.items()})
+
+
+def surveys(bench: Bench) -> Iterator[Row]:
+    found = {name: bench.mean(own_agreement, name, N_ROWS, "default", True) for name in SURVEYS}
+    yield {"System": "ntma"} | _with_mean({name: figures["agreement"] for name, figures in found.items()})
+
+
 def reviewed_frame(bench: Bench, name: str, seed: int) -> dict[str, float]:
     """The coders' answers stand in for a reviewer's. Then the reviewed rows are left out of the score."""
     coded = Coded.read(bench, name)
@@ -130,7 +178,8 @@ def reviewed_frame(bench: Bench, name: str, seed: int) -> dict[str, float]:
         for _ in range(N_REVIEWED // 20):
             for row in study.to_review(20).tolist():
                 study.review(row, np.flatnonzero(coded.truth[row]).tolist())
-        rest, taught = ~study.reviewed.to_numpy(), study.mentioned.to_numpy()
+        rest = ~study.reviewed.to_numpy()
+        taught = study.mentioned.to_numpy()
     return {
         "Names alone": float(np.diag(matthews(coded.truth, proposed)).mean()),
         "After 100 rows": float(np.diag(matthews(coded.truth[rest], taught[rest])).mean()),
@@ -139,9 +188,12 @@ def reviewed_frame(bench: Bench, name: str, seed: int) -> dict[str, float]:
 
 def _simulated_checks(truth: np.ndarray, proposed: np.ndarray, seed: int) -> dict[str, float]:
     """The sample alone gets Jeffreys' interval too, for the same unreviewed rows."""
-    rng, found = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    found = {}
     for n in (20, 100):
-        covered, widths, plain = [], [], []
+        covered = []
+        widths = []
+        plain = []
         for code in np.resize(np.arange(truth.shape[1]), N_SIMULATIONS):
             sample = rng.choice(len(truth), n, replace=False)
             hits = truth[sample, code]
@@ -166,7 +218,8 @@ def planted_fit(bench: Bench, preset: str, seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         corpus = read_corpus(table.drop(columns="theme"), text="comment", label="score")
         study = Study.train(corpus, Path(folder) / "study", preset=preset, random_state=seed)
-        mentioned, answers = study.mentioned.to_numpy(), study.answers.to_numpy()
+        mentioned = study.mentioned.to_numpy()
+        answers = study.answers.to_numpy()
     truth = pd.get_dummies(table["theme"][answers]).to_numpy()
     counts = mentioned.sum(axis=0)[matthews(truth, mentioned[answers]).argmax(axis=1)]
     return {
@@ -200,7 +253,8 @@ def one_model_fit(bench: Bench, path: str, column: str, seed: int) -> dict[str, 
     )
     model = TopicModel(task="regression", random_state=seed).fit(train, y)
     read = model.read(test)
-    mentioned, largest = model.mentions(read), model.transform(read).argmax(axis=1)
+    mentioned = model.mentions(read)
+    largest = model.transform(read).argmax(axis=1)
     return {
         "R²": model.score(read, test_y),
         "Largest share is mentioned": float(
@@ -213,7 +267,8 @@ def one_model_fit(bench: Bench, path: str, column: str, seed: int) -> dict[str, 
 def _attention_inside(model: TopicModel, texts: list[str]) -> float:
     inside = []
     for text in texts:
-        read, explanation = model.infer([text]), model.explain(text)
+        read = model.infer([text])
+        explanation = model.explain(text)
         assert read.passages is not None and read.strengths is not None
         counted = np.repeat(read.strengths.toarray() > 0, read.passages.sizes, axis=0)
         inside += (explanation.topic_attention * counted).sum(axis=0)[counted.any(axis=0)].tolist()

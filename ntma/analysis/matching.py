@@ -5,7 +5,8 @@ import numpy as np
 from ntma.analysis.quality import top_terms
 from ntma.topics.features import unit
 
-COMPARED_TERMS, LEADING_TERMS = 20, 3
+COMPARED_TERMS = 20
+LEADING_TERMS = 3
 SAME_TOPIC_FROM = 0.4
 MOST_DOCUMENTS = 50_000
 
@@ -21,7 +22,8 @@ def similarity(first: np.ndarray, second: np.ndarray, overall: np.ndarray) -> np
 def _signature(beta: np.ndarray, overall: np.ndarray) -> np.ndarray:
     excess = (np.sqrt(beta) - np.sqrt(overall)).clip(0)
     top = top_terms(excess, COMPARED_TERMS)
-    signature, weights = np.zeros_like(excess), np.take_along_axis(excess, top, axis=1)
+    signature = np.zeros_like(excess)
+    weights = np.take_along_axis(excess, top, axis=1)
     # Even in noise a frequent word gets a topic of its own, so the leading terms count alike.
     last_leading = np.where(weights > 0, weights, np.inf)[:, :LEADING_TERMS].min(axis=1, keepdims=True)
     np.put_along_axis(signature, top, np.minimum(weights, last_leading), axis=1)

@@ -11,7 +11,8 @@ from scipy import sparse
 from ntma.analysis.matching import SAME_TOPIC_FROM, agreement, match, similarity
 
 NOISE_QUANTILE = 0.9
-NOISE_TOPICS, MOST_NOISE_REFITS = 40, 5
+NOISE_TOPICS = 40
+MOST_NOISE_REFITS = 5
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ import pandas as pd
 
 from ntma.outcomes import Outcome
 
-N_VALUES, MOST_TOPICS = 10, 80
+N_VALUES = 10
+MOST_TOPICS = 80
 ENOUGH_GAIN = 0.8
-LABEL_WEIGHT, LEAST_LABEL_GAIN = 0.25, 0.1
+LABEL_WEIGHT = 0.25
+LEAST_LABEL_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,12 @@ def default_values(n_documents: int, n_terms: int, current: int) -> list[int]:
 def label_score(outcome: Outcome, shares: np.ndarray, labels: list[Any], validation: np.ndarray) -> float:
     """How well least squares on the square roots of the shares predicts the validation rows' labels."""
     targets, labelled = outcome.encode(labels)
-    train, test = labelled & ~validation, labelled & validation
+    train = labelled & ~validation
+    test = labelled & validation
     if min(train.sum(), test.sum()) < 2:
         return np.nan
-    roots, wanted = np.sqrt(shares) - np.sqrt(shares[train]).mean(axis=0), outcome.standardise(targets)[train]
+    roots = np.sqrt(shares) - np.sqrt(shares[train]).mean(axis=0)
+    wanted = outcome.standardise(targets)[train]
     ridge = roots[train].T @ roots[train] + 0.1 * np.eye(roots.shape[1])
     guess = roots[test] @ np.linalg.solve(ridge, roots[train].T @ wanted) + wanted.mean(axis=0)
     return outcome.score(targets[test], outcome.from_margins(guess - 0.5 if outcome.has_classes else guess))

@@ -42,7 +42,8 @@ class Quality:
 
 def topic_stability(snapshot: Snapshot) -> np.ndarray:
     """Of the visible topics: a merged one's is its parts' mean. NaN if not measured, or not trained."""
-    topics, measured = snapshot.topics, snapshot.store.stability
+    topics = snapshot.topics
+    measured = snapshot.store.stability
     if measured is None:
         return np.full(len(topics.ids), np.nan)
     sizes = topics.trained.sizes + 1e-12
@@ -59,7 +60,9 @@ def never_lead(snapshot: Snapshot) -> frozenset[int]:
 
 def similarities(snapshot: Snapshot) -> np.ndarray:
     """Between the visible topics, from 0 to 1: high if they mean the same or count the same documents."""
-    store, topics, coding = snapshot.store, snapshot.topics, snapshot.coding
+    store = snapshot.store
+    topics = snapshot.topics
+    coding = snapshot.coding
     if not store.manifest.by_passage:
         beta = topics.beta.to_numpy()
         return matching.similarity(beta, beta, topics.trained.overall).clip(max=1)
@@ -69,27 +72,26 @@ def similarities(snapshot: Snapshot) -> np.ndarray:
             return store.scored.direction(coding.counted(topic).passages)
         return unit(topics.trained.sizes[members] @ store.directions[members])
 
-    directions, raised = (
-        np.array([direction(topic) for topic in topics.ids]),
-        coding.mentioned.to_numpy()[store.scored.answered],
-    )
+    directions = np.array([direction(topic) for topic in topics.ids])
+    raised = coding.mentioned.to_numpy()[store.scored.answered]
     return np.maximum(directions @ directions.T, matching.agreement(raised, raised)).clip(0, 1)
 
 
 def merge_suggestions(snapshot: Snapshot, n: int) -> pd.DataFrame:
-    table, alike, raised = snapshot.visible_topics, similarities(snapshot), snapshot.coding.mentioned
+    table = snapshot.visible_topics
+    alike = similarities(snapshot)
+    raised = snapshot.coding.mentioned
     first, second = np.nonzero(np.triu(alike, 1) >= SUGGESTED_FROM)
     rows: list[tuple[object, ...]] = []
     parents = snapshot.curation.frame.parents
     for pair in np.argsort(-alike[first, second]):
-        a, b = table.iloc[first[pair]], table.iloc[second[pair]]
+        a = table.iloc[first[pair]]
+        b = table.iloc[second[pair]]
         if len(rows) < n and not (
             a.name in parents and parents[a.name] == parents.get(b.name)
         ):  # parted on purpose
-            words, documents = (
-                [word for word in a["words"] if word in b["words"]],
-                (raised[a.name] & raised[b.name]).sum(),
-            )
+            words = [word for word in a["words"] if word in b["words"]]
+            documents = (raised[a.name] & raised[b.name]).sum()
             rows.append(
                 (
                     a.name,
@@ -114,9 +116,12 @@ def merge_suggestions(snapshot: Snapshot, n: int) -> pd.DataFrame:
 
 
 def _measure(snapshot: Snapshot) -> pd.DataFrame:
-    store, topics = snapshot.store, snapshot.topics
-    rows, top = _reference_rows(store)[0], top_terms(topics.beta.to_numpy())
-    counts, shares = store.counts[rows], snapshot.coding.shares.to_numpy()[rows]
+    store = snapshot.store
+    topics = snapshot.topics
+    rows = _reference_rows(store)[0]
+    top = top_terms(topics.beta.to_numpy())
+    counts = store.counts[rows]
+    shares = snapshot.coding.shares.to_numpy()[rows]
     measures = {
         "coherence": coherence(top, counts),
         "exclusivity": [
@@ -131,7 +136,9 @@ def _measure(snapshot: Snapshot) -> pd.DataFrame:
 def topic_quality(snapshot: Snapshot) -> pd.DataFrame:
     if snapshot not in _MEASURED:  # only the stability can change without an edit
         _MEASURED[snapshot] = _measure(snapshot)
-    measured, table, steadiness = _MEASURED[snapshot], snapshot.visible_topics, topic_stability(snapshot)
+    measured = _MEASURED[snapshot]
+    table = snapshot.visible_topics
+    steadiness = topic_stability(snapshot)
     repeated = measured["repeated"].to_numpy()
     raised = {
         "duplicate": repeated >= 0,
@@ -150,7 +157,8 @@ def topic_quality(snapshot: Snapshot) -> pd.DataFrame:
 
 
 def overall_quality(snapshot: Snapshot) -> Quality:
-    table, measured = topic_quality(snapshot), snapshot.store.stability
+    table = topic_quality(snapshot)
+    measured = snapshot.store.stability
     return Quality(
         coherence=float(table["coherence"].mean()),
         diversity=diversity(top_terms(snapshot.topics.beta.to_numpy())),
@@ -178,14 +186,18 @@ def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> s
     from ntma.model.splits import hold_out, linked_rows
     from ntma.topics.documents import infer_shares
 
-    refits, units, manifest = _Refits(store), store.corpus.units, store.manifest
-    rows, counts = refits.rows, refits.counts
+    refits = _Refits(store)
+    units = store.corpus.units
+    manifest = store.manifest
+    rows = refits.rows
+    counts = refits.counts
     digests = tokenize(store.texts.iloc[rows]).digests
     validation = hold_out(linked_rows(digests, None if units is None else units[rows]), None)
     if not validation.any():
         raise InputError("These rows are all of one unit or one text, so none can be set aside to judge by.")
     values = sorted(set(values or sweep.default_values(len(rows), len(manifest.terms), manifest.n_topics)))
-    outcome, labels = manifest.outcome if manifest.label_column else None, labels_at(store.corpus, rows)
+    outcome = manifest.outcome if manifest.label_column else None
+    labels = labels_at(store.corpus, rows)
     measured: list[dict[str, float]] = []
     for n_topics in values:
         report(f"Trying {n_topics} topics", sum(values[: len(measured)]) / sum(values))

@@ -16,7 +16,8 @@ _FOLLOWS_CONSONANT = {particle: kind for kind, listed in _PARTICLES.items() for 
 KOREAN_PARTICLES = tuple(_FOLLOWS_CONSONANT)
 _WITH_PARTICLE = regex.compile(rf"(.*?[\p{{Hangul}}a-z])({'|'.join(KOREAN_PARTICLES)})")
 _IN_SIMPLEMMA = {"no": "nb", "hr": "hbs", "bs": "hbs", "sr": "hbs"}
-_FIRST_SYLLABLE, _FINALS = 0xAC00, 28
+_FIRST_SYLLABLE = 0xAC00
+_FINALS = 28
 
 
 def standard_forms(words: Sequence[str], languages: Sequence[str], apart: Collection[str] = ()) -> list[str]:

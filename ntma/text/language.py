@@ -24,9 +24,11 @@ _OPENING = 160  # characters of a text are enough to tell its language
 _SHORTEST_VOTE = 40  # characters
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}'’]+")
 # Log-likelihoods. A few Latin letters look like many languages, so the likelier one has a head start.
-_HEAD_START, _CLEAR_MARGIN = 8.0, 16.0
+_HEAD_START = 8.0
+_CLEAR_MARGIN = 16.0
 _EXPECTED = 12.0  # the head start of a corpus's own languages over any other
-_LEAST_SHARE, _LEAST_TEXTS = 0.03, 3
+_LEAST_SHARE = 0.03
+_LEAST_TEXTS = 3
 _WRITTEN_AS = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "nn": "no", "nb": "no"}
 
 

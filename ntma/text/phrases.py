@@ -12,13 +12,19 @@ from ntma.text.tokens import spell, tokenize, word_lists
 from ntma.text.vocabulary import NONE, count_ids, pair_keys
 from ntma.text.word_choices import PARTICLES, is_term
 
-NOUN_FROM, _NO_NOUN_BELOW = 0.45, 0.3  # of `Phrases.nounness`
+# of `Phrases.nounness`
+NOUN_FROM = 0.45
+_NO_NOUN_BELOW = 0.3
 _LONGEST = 4  # words
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_PLURAL_IN_S, _COUNTED_SHARE = {"en", "es", "fr", "pt", "ca"}, 0.15
+_PLURAL_IN_S = {"en", "es", "fr", "pt", "ca"}
+_COUNTED_SHARE = 0.15
 _SET_FROM = 5  # uses of a phrase, all in one form
-_SOME_USES, _MANY_USES = 0.15, 0.3
-_SHORTEST_QUALITY, _LONGEST_ENDING = 6, 4  # letters
+_SOME_USES = 0.15
+_MANY_USES = 0.3
+# letters
+_SHORTEST_QUALITY = 6
+_LONGEST_ENDING = 4
 USUAL_SHARE = 0.6  # of a word's uses within a sentence, for its capitals to be kept
 
 
@@ -29,21 +35,28 @@ class Phrases:
     """
 
     def __init__(self, texts: Sequence[str], languages: Sequence[str], ignored: Collection[str] = ()) -> None:
-        self._texts, self._languages, self._tokens = texts, languages, (tokens := tokenize(texts))
-        self._rows, self._breaks, stops = tokens.rows, tokens.phrase_breaks, stop_words(languages)
+        self._texts = texts
+        self._languages = languages
+        self._tokens = (tokens := tokenize(texts))
+        self._rows = tokens.rows
+        self._breaks = tokens.phrase_breaks
+        stops = stop_words(languages)
         self._breaks[tokens.firsts] = True
         self._word_forms = np.unique(standard_forms(tokens.words, languages, stops), return_inverse=True)[1]
         self._forms = self._word_forms[tokens.ids]
 
         usable = self._where(is_term) & ~tokens.in_markup & ~self._within(ignored)
-        words, empty = usable & ~self._where(stops.__contains__), self._of_class("empty")
+        words = usable & ~self._where(stops.__contains__)
+        empty = self._of_class("empty")
         content = words & ~empty
         # An answer such as "Nothing" or "Don't know" is all that its topic can be called.
         bare = usable & np.repeat((tokens.total(words) == 0) & (tokens.lengths <= 3), tokens.lengths)
-        words, empty = words | bare, empty | bare
+        words = words | bare
+        empty = empty | bare
         self._firsts, self._lasts, keys = self._runs(words)
         _, examples, self._phrase_of = np.unique(keys, return_index=True, return_inverse=True)
-        firsts, lasts = self._firsts[examples], self._lasts[examples]
+        firsts = self._firsts[examples]
+        lasts = self._lasts[examples]
 
         uses = np.ones(len(keys), dtype=bool), (self._rows[self._firsts], self._phrase_of)
         self.in_texts = sparse.csr_matrix(uses, shape=(len(texts), len(examples)))
@@ -90,8 +103,10 @@ class Phrases:
 
     def _as_noun(self, word: int, texts: np.ndarray) -> int:
         """Such as "listening" for "listened", or "efficiency" for "efficient", if these texts have it."""
-        ids, words = self._tokens.ids, self._tokens.words
-        plain, endings = words[word], tuple(word_class("noun_endings", self._languages))
+        ids = self._tokens.ids
+        words = self._tokens.words
+        plain = words[word]
+        endings = tuple(word_class("noun_endings", self._languages))
         is_quality = len(plain) >= _SHORTEST_QUALITY and self._nouns[np.argmax(ids == word)] < NOUN_FROM
         if not (is_quality or plain.endswith("ed")):
             return word
@@ -106,22 +121,28 @@ class Phrases:
 
     def _plural(self, word: int) -> str | None:
         """What can be counted is named in the plural. "A" before it shows that, as its plural does."""
-        ids, words = self._tokens.ids, self._tokens.words
-        plain, singular = words[word], ids == word
+        ids = self._tokens.ids
+        words = self._tokens.words
+        plain = words[word]
+        singular = ids == word
         if self._languages[0] not in _PLURAL_IN_S or self._nouns[singular.argmax()] < _NO_NOUN_BELOW:
             return None
         forms = np.flatnonzero(self._word_forms == self._word_forms[word]).tolist()
         for plural in forms:
             if words[plural] in (plain + "s", plain + "es", plain[:-1] + "ies"):
-                many, one = np.count_nonzero(ids == plural), self._after_indefinite[singular].sum()
+                many = np.count_nonzero(ids == plural)
+                one = self._after_indefinite[singular].sum()
                 if many + min(one, 4 * many) >= _COUNTED_SHARE * (many + singular.sum()):
                     return words[plural]
         return None
 
     def _with_capitals(self, word: int) -> str:
-        tokens, plain, seen = self._tokens, self._tokens.words[word], Counter[str]()
+        tokens = self._tokens
+        plain = self._tokens.words[word]
+        seen = Counter[str]()
         for place in np.flatnonzero((tokens.ids == word) & ~self._breaks)[:50].tolist():
-            text, start = self._texts[self._rows[place]], tokens.starts[place]
+            text = self._texts[self._rows[place]]
+            start = tokens.starts[place]
             if not (text.isupper() or text.istitle()):
                 seen[text[start : start + len(plain)]] += 1
         capitals = Counter({form: n for form, n in seen.items() if form != plain and form.lower() == plain})
@@ -136,15 +157,18 @@ class Phrases:
         unfinished = self._after(particles & self._is_due())  # "top", where it is always "top up"
         opening = self._of_class("light_verbs") | (self._of_class("links") & self._after(self._is_bound()))
         starts = np.flatnonzero(words | (opening & self._after(words)))
-        keys, found = np.zeros(len(starts), np.uint64), []
+        keys = np.zeros(len(starts), np.uint64)
+        found = []
         for step in range(_LONGEST):
             if step:
                 goes_on = inner[starts + step]
-                starts, keys = starts[goes_on], keys[goes_on]
+                starts = starts[goes_on]
+                keys = keys[goes_on]
                 is_new = np.all(
                     [self._forms[starts + step] != self._forms[starts + i] for i in range(step)], 0
                 )
-                starts, keys = starts[is_new], keys[is_new]
+                starts = starts[is_new]
+                keys = keys[is_new]
             keys = keys * _MIXER + self._forms[starts + step].astype(np.uint64) + np.uint64(1)
             whole = closing[starts + step] & ~unfinished[starts + step]
             found.append((starts[whole], starts[whole] + step, keys[whole]))
@@ -173,7 +197,9 @@ class Phrases:
     def _nounness(self, content: np.ndarray, empty: np.ndarray) -> np.ndarray:
         """For each token, from 0 to 1: how much its word behaves as a noun does in these texts."""
         articles, copulas, cues = map(self._of_class, ("articles", "copulas", "before_predicates"))
-        goes_on, has_object, is_subject = self._after(content), self._after(articles), self._after(copulas)
+        goes_on = self._after(content)
+        has_object = self._after(articles)
+        is_subject = self._after(copulas)
         introduced = self._before(articles | (empty & ~cues & ~self._before(copulas | cues)))
         introduced |= self._before(content & self._before(articles))
         alone = self._breaks & np.roll(self._breaks, -1)

@@ -14,10 +14,11 @@ _LOOSE = 0.7  # of the usual cluster's cohesion
 _SPARE = 1.2  # clusters to a theme
 _NEIGHBOURS = 25  # where a cluster has a hundred passages
 _SHARED_NEIGHBOUR = 0.08
-_STARTS = 12  # of k-means. With three, another seed moves a third more of the leading counts
+_STARTS = 12  # of k-means. As steady as a vote among ten clusterings
 _BLOCK = 1_000
-_SPREAD = 0.65  # the part of a passage's nearness to a name that comes from its neighbours
-_THEME_NEAR, _PLAINLY_NEAR, _LEAST_NEARNESS = 0.06, 0.3, 0.09
+_THEME_NEAR = 0.06
+_PLAINLY_NEAR = 0.3
+_LEAST_NEARNESS = 0.09
 
 
 def neighbour_graph(
@@ -32,7 +33,8 @@ def neighbour_graph(
     k = min(max(round(_NEIGHBOURS * np.sqrt(n / (_SPARE * n_themes) / 100)), 4), max(n - 1, 1))
     if labels is not None:
         vectors = np.hstack([vectors, labels], dtype=np.float32)
-    by_term, nearest = (SHARED_TERMS * terms.T).tocsr(), np.zeros((n, k), np.int32)
+    by_term = (SHARED_TERMS * terms.T).tocsr()
+    nearest = np.zeros((n, k), np.int32)
     for block in (slice(first, first + _BLOCK) for first in range(0, n, _BLOCK)):
         distances = -(vectors[block] @ vectors.T) - (terms[block] @ by_term).toarray()
         distances[rows[block, None] == rows] = np.inf
@@ -72,7 +74,8 @@ def find_themes(
 def _spectrum(graph: sparse.csr_matrix, n_directions: int, seed: int) -> np.ndarray:
     """The graph's top eigenvectors, the smoothest last and longest."""
     scale = sparse.diags(np.asarray(graph.sum(axis=1)).ravel() ** -0.5)
-    walk, n = sparse.csr_matrix(scale @ graph @ scale, dtype=np.float32), graph.shape[0]
+    walk = sparse.csr_matrix(scale @ graph @ scale, dtype=np.float32)
+    n = graph.shape[0]
     # Subspace iteration, since ARPACK misses the repeated eigenvalues of themes that are wholly apart.
     basis = np.random.default_rng(seed).standard_normal((n, min(2 * n_directions, n)), dtype=np.float32)
     for _ in range(6):
@@ -98,7 +101,8 @@ def join_alike(sums: np.ndarray, *, most: int, least: int = 1) -> np.ndarray:
 
     `sums` holds the sum of each group's vectors. Gives each group's new number, from 0.
     """
-    sums, groups = np.array(sums, dtype=np.float32), np.arange(len(sums))
+    sums = np.array(sums, dtype=np.float32)
+    groups = np.arange(len(sums))
     cosines = unit(sums) @ unit(sums).T
     np.fill_diagonal(cosines, -2)
     for n_groups in range(len(sums), least, -1):
@@ -108,8 +112,11 @@ def join_alike(sums: np.ndarray, *, most: int, least: int = 1) -> np.ndarray:
         sums[kept] += sums[joined]
         groups[groups == joined] = kept
         nearness = np.where(groups == np.arange(len(sums)), unit(sums) @ unit(sums[kept]), -2)
-        cosines[kept], cosines[:, kept] = nearness, nearness
-        cosines[joined], cosines[:, joined], cosines[kept, kept] = -2, -2, -2
+        cosines[kept] = nearness
+        cosines[:, kept] = nearness
+        cosines[joined] = -2
+        cosines[:, joined] = -2
+        cosines[kept, kept] = -2
     return np.unique(groups, return_inverse=True)[1]
 
 
@@ -133,34 +140,27 @@ def one_hot(clusters: np.ndarray, n_clusters: int | None = None) -> np.ndarray:
     return (clusters[:, None] == np.arange(n_clusters)).astype(np.float32)
 
 
-def gather(
-    vectors: np.ndarray, graph: sparse.csr_matrix, closeness: np.ndarray, themes: np.ndarray
-) -> np.ndarray:
+def gather(vectors: np.ndarray, closeness: np.ndarray, themes: np.ndarray) -> np.ndarray:
     """One-hot named topics. `closeness`, (P, F), is to each name.
 
-    A name is worded unlike the passages that it stands for, so it spreads to their neighbours and moves
-    toward them. From a theme that lies far from it, it takes only the passages that plainly say it.
+    A name is worded unlike the passages that it stands for, so it moves toward those nearest to it. From a
+    theme that lies far from it, it takes only the passages that plainly say it.
     """
     n_names = closeness.shape[1]
-    walk = sparse.diags(1 / np.asarray(graph.sum(axis=1)).ravel()) @ graph
     of_theme = themes.T @ closeness / themes.sum(axis=0).clip(min=1)[:, None]
     within_reach = (themes @ of_theme > _THEME_NEAR) & (closeness > _THEME_NEAR / 2)
     within_reach |= closeness > _PLAINLY_NEAR
-
-    def spread(nearness: np.ndarray) -> np.ndarray:
-        smooth = nearness
-        for _ in range(8):
-            smooth = _SPREAD * (walk @ smooth) + (1 - _SPREAD) * nearness
-        return smooth * within_reach
 
     # Names overlap, as "card lost" and "card expired" do, and what tells them apart should decide.
     overlap = 0.4 * unit(closeness.T) @ unit(closeness.T).T + 0.6 * np.eye(n_names)
     distinct = np.linalg.solve(overlap, closeness.T).T
     # Some names lie nearer than others to their own passages, and would take their neighbours'.
-    best = np.sort(distinct, axis=0)[-max(len(vectors) // n_names // 3, 20) :].mean(axis=0).clip(min=0.05)
-    nearness = named = spread(distinct * np.sqrt(best.mean() / best))
+    n_best = max(len(vectors) // n_names // 3, 20)
+    best = np.sort(distinct, axis=0)[-n_best:].mean(axis=0).clip(min=0.05)
+    as_named = distinct * np.sqrt(best.mean() / best) * within_reach
+
+    nearness = as_named
     for _ in range(2):
         pull = one_hot(nearness.argmax(axis=1), n_names) * (nearness - 0.05).clip(min=0) ** 2
-        nearness = (vectors @ unit(pull.T @ vectors).T + named) / 2 * within_reach
-    nearness = spread(nearness)
+        nearness = (vectors @ unit(pull.T @ vectors).T + as_named) / 2 * within_reach
     return one_hot(nearness.argmax(axis=1), n_names) * (nearness > _LEAST_NEARNESS)

@@ -63,13 +63,15 @@ def fit_detectors(vectors: np.ndarray, terms: sparse.csr_matrix, members: np.nda
     uses = np.bincount(terms.indices, minlength=terms.shape[1])
     columns = np.argsort(-uses, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(uses > 1))]
     design = np.hstack([vectors, _TERM_WEIGHT * terms[:, columns].toarray()], dtype=np.float32)
-    means, sizes = design.mean(axis=0), members.mean(axis=0)
+    means = design.mean(axis=0)
+    sizes = members.mean(axis=0)
     design -= means
     gram = design.T @ design + np.float32(_PENALTY * len(design)) * np.eye(len(means), dtype=np.float32)
     weights = linalg.solve(gram, design.T @ (members - sizes), assume_a="pos")
     thresholds = _LENIENCY * _best_thresholds(design @ weights + sizes, members)
 
-    weights, bias = weights / thresholds, (sizes - means @ weights) / thresholds
+    bias = (sizes - means @ weights) / thresholds
+    weights = weights / thresholds
     term_weights = np.zeros((terms.shape[1], len(bias)), np.float32)
     term_weights[columns] = _TERM_WEIGHT * weights[vectors.shape[1] :]
     return Detectors(weights[: vectors.shape[1]], term_weights, bias, unit(members.T @ vectors))

@@ -54,7 +54,8 @@ class PassageFeatures:
 
     def passages_of(self, rows: np.ndarray | Sequence[int]) -> np.ndarray:
         """The places of these documents' passages."""
-        offsets, rows = self.passages.offsets, np.arange(self.passages.n_texts)[np.asarray(rows, dtype=int)]
+        offsets = self.passages.offsets
+        rows = np.arange(self.passages.n_texts)[np.asarray(rows, dtype=int)]
         lengths = offsets[rows + 1] - offsets[rows]
         return np.repeat(offsets[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
@@ -201,7 +202,8 @@ def passage_hashes(encoded: Encoded, passages: Passages) -> np.ndarray:
 
 def _surroundings(passages: Passages, sums: np.ndarray) -> np.ndarray:
     """For each passage, the sum over those near it in its text. A long text goes from subject to subject."""
-    places, own = passages.token_offsets, passages.offsets[passages.rows[:, None] + np.arange(2)]
+    places = passages.token_offsets
+    own = passages.offsets[passages.rows[:, None] + np.arange(2)]
     firsts = np.searchsorted(places, places[:-1] - _SURROUNDING).clip(min=own[:, 0])
     lasts = (np.searchsorted(places, places[1:] + _SURROUNDING, "right") - 1).clip(max=own[:, 1])
     totals = np.concatenate([np.zeros((1, sums.shape[1])), np.cumsum(sums, axis=0, dtype=np.float64)])

@@ -31,14 +31,20 @@ from ntma.topics.spaces import fit_space
 from ntma.topics.subjects import hold_to_names
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
-_SAMPLE_PASSAGES, _PASSAGES_A_TOPIC, _MOST_PASSAGES = 4_000, 100, 10_000
+_SAMPLE_PASSAGES = 4_000
+_PASSAGES_A_TOPIC = 100
+_MOST_PASSAGES = 10_000
 _STRAY = 0.001  # of the passages: a cluster of no more is no theme
 _CLEARLY = 0.6  # the cosine from which a passage is on a document topic
 _COPIES = 0.75  # the power of their number that copies of a passage count as
-_FEWEST_HEADINGS, _MOST_HEADINGS, _UNDER_ONE_HEADING = 3, 9, 0.12
+_FEWEST_HEADINGS = 3
+_MOST_HEADINGS = 9
+_UNDER_ONE_HEADING = 0.12
 _LABEL_WEIGHT = 0.5
 _SEED_SHARE = 0.15
-_WINDOW, _SHORT_TEXT_TERMS, _ONE_SUBJECT = 8, 12, 140
+_WINDOW = 8
+_SHORT_TEXT_TERMS = 12
+_ONE_SUBJECT = 140
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,8 @@ def is_by_document(encoded: Encoded) -> bool:
     median = np.median(sizes[sizes > 0])
     if median <= _SHORT_TEXT_TERMS:
         return False
-    lengths, terms = encoded.total(encoded.counted), encoded.terms[encoded.counted]
+    lengths = encoded.total(encoded.counted)
+    terms = encoded.terms[encoded.counted]
     ends = np.cumsum(lengths)[lengths >= 2 * _WINDOW]
     idf = inverse_document_frequency(encoded.term_counts)
     openings, endings = (
@@ -191,7 +198,7 @@ def _detect(
     if wording and wording.can_judge:
         members = hold_to_names(wording, features, sample, themes, exactly=n_topics is not None)
     if names:
-        named = gather(vectors, graph, names.closeness(vectors, terms), themes)
+        named = gather(vectors, names.closeness(vectors, terms), themes)
         left = members * ~named.any(axis=1, keepdims=True)
         is_new = left.sum(axis=0) > members.sum(axis=0) / 2
         order = np.lexsort((-left.sum(axis=0), ~is_new))

@@ -18,7 +18,8 @@ from ntma.topics.features import PassageFeatures, summing, unit
 from ntma.topics.naming import Wording
 
 _HELD = 0.15  # what it adds to a passage's nearness to hold a name's very words
-_PROPER, _SAME_WORD = 0.45, 0.75
+_PROPER = 0.45
+_SAME_WORD = 0.75
 _REVIEWED = (
     *(
         "hotel",

@@ -12,7 +12,9 @@ from ntma.topics.detectors import raised
 from ntma.topics.features import PassageFeatures, summing
 
 TOP_TERMS = 10
-_EMPTY_SHARE, _PROPER_SHARE = 0.6, 0.4  # of the top terms' weight
+# of the top terms' weight
+_EMPTY_SHARE = 0.6
+_PROPER_SHARE = 0.4
 _NEARLY_ALL = 0.75  # of the texts
 _MOST_OF_A_TEXT = 0.7
 

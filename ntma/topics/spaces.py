@@ -77,11 +77,13 @@ def _coherence(space: Space, sums: np.ndarray, passages: Passages) -> float:
 
 def _boilerplate(encoded: Encoded, passages: Passages) -> np.ndarray:
     """Passages that many different texts repeat in one place, and that hardly ever stand alone."""
-    hashes, rows = passage_hashes(encoded, passages), passages.rows
+    hashes = passage_hashes(encoded, passages)
+    rows = passages.rows
     places = np.arange(len(rows)) - passages.offsets[rows]
     texts = np.diff(np.concatenate([[0], np.cumsum(hashes)])[passages.offsets])
     table = pd.DataFrame({"hash": hashes, "text": texts[rows], "place": places})
-    table["from_end"], table["alone"] = passages.lengths[rows] - places, passages.lengths[rows] == 1
+    table["from_end"] = passages.lengths[rows] - places
+    table["alone"] = passages.lengths[rows] == 1
     n_alone = table.groupby("hash")["alone"].sum()
     table = table[~table["alone"]].drop_duplicates(["hash", "text"])
     uses = table["hash"].value_counts()

@@ -23,18 +23,23 @@ from ntma.topics.naming import (
 )
 
 # How near a passage is to a name that fits it. Fairly, it is also nearly as near as to any headword.
-_FAIRLY, _NEARLY = 0.25, 0.8
+_FAIRLY = 0.25
+_NEARLY = 0.8
 # Plainly or surely, no headword is nearer.
-_PLAINLY, _SURELY = 0.35, 0.45
+_PLAINLY = 0.35
+_SURELY = 0.45
 _CORE = 0.5  # a passage at this cosine from its cluster's centre stays, however it is worded
 _APT = 0.4  # the cosine from which a headword may name a cluster
 _LEVEL = 0.05  # two shares that differ by less are the same
 _NARROWER = 0.1  # an own phrase that is nearer by this much says more than the headword
 # The share of its passages that a name must fit at all, and to be preferred to a broader one.
 # A cluster is yet to be trimmed to its name, so less is asked of it than of a topic's count.
-_OF_A_CLUSTER, _OF_A_COUNT = (0.35, 0.6), (0.5, 0.8)
+_OF_A_CLUSTER = (0.35, 0.6)
+_OF_A_COUNT = (0.5, 0.8)
 _PART_OF = 0.65  # a cluster is part of a headword that fits this share of it
-_OVERLOOKED, _FEWEST_OVERLOOKED = 0.004, 5  # of the passages
+# of the passages
+_OVERLOOKED = 0.004
+_FEWEST_OVERLOOKED = 5
 _BROAD = 2  # times the mean cluster's size
 _OFTEN = 0.25  # of the texts
 
@@ -71,7 +76,8 @@ def hold_to_names(
     plainly = _best(meanings.nearness, meanings, _PLAINLY)
     by_headword = {headword: plainly[:, headword].copy() for headword in wanted}
     by_phrase: dict[str, np.ndarray] = {}
-    nameless, spare = [], []
+    nameless = []
+    spare = []
     for cluster, core, own, name, choice in zip(clusters.T, cores.T, trimmed.T, names, choices, strict=True):
         headword = choice.part_of if choice.headword is None else choice.headword
         if headword in by_headword:
