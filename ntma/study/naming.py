@@ -32,6 +32,7 @@ def wording_of(model: "TopicModel", texts: pd.Series, features: PassageFeatures)
         model.languages_,
         ignored=model.ignore_words or (),
         understood=under_review(model.components_, model.terms_, features),
+        terms=model.terms_,
     )
 
 
@@ -85,9 +86,7 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     if len(names) < model.n_topics_:
         wording = wording_of(model, texts.iloc[rows], features)
         beta = model.components_[found]
-        made, kinds = name_and_sort(
-            wording, features, strengths[:, found], beta, model.terms_, frame.names.values()
-        )
+        made, kinds = name_and_sort(wording, features, strengths[:, found], beta, frame.names.values())
         names += made
         frame.kinds = {topic: kind for topic, kind in enumerate(kinds, found.start) if kind != "subject"}
     frame.default_names = {topic: name.text for topic, name in enumerate(names)}

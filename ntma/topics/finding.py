@@ -31,9 +31,7 @@ from ntma.topics.spaces import fit_space
 from ntma.topics.subjects import hold_to_names
 
 SAMPLE_TOKENS = 250_000  # more of a corpus than this changes its passage topics little
-_SAMPLE_PASSAGES = 4_000
-_PASSAGES_A_TOPIC = 100
-_MOST_PASSAGES = 10_000
+_MOST_PASSAGES = 10_000  # that are clustered. With fewer, the seed has more say
 _STRAY = 0.001  # of the passages: a cluster of no more is no theme
 _CLEARLY = 0.6  # the cosine from which a passage is on a document topic
 _COPIES = 0.75  # the power of their number that copies of a passage count as
@@ -79,7 +77,7 @@ def find_topics(
     with threadpool_limits(1):  # one thread sums in one order
         space = fit_space(encoded, passages, vocabulary, ignored=ignored, seed=seed)
         features = space.features(encoded, passages, vocabulary.words)
-        wording = Wording(texts, space, partial(read, space), languages, ignored)
+        wording = Wording(texts, space, partial(read, space), languages, ignored, terms=vocabulary.terms)
         given = [*names, *(spell([vocabulary.terms[term] for term in terms]) for terms in seeds)]
         named = wording.read(given) if given else None
         detectors = _detect(features, wording, n_topics, most_topics, labels, seed, named)
@@ -176,8 +174,7 @@ def _detect(
     seed: int,
     names: PassageFeatures | None = None,
 ) -> Detectors:
-    wanted = np.clip(_PASSAGES_A_TOPIC * (n_topics or 0), _SAMPLE_PASSAGES, _MOST_PASSAGES)
-    sample = _sample(features, int(wanted), seed)
+    sample = _sample(features, _MOST_PASSAGES, seed)
     vectors = features.exact_vectors[sample]
     terms = features.terms[sample]
     rows = features.passages.rows[sample]

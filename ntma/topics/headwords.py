@@ -1,7 +1,8 @@
-"""Names that suit answers to any question, such as "Price" or "General praise", and which passages they fit.
+"""Names that suit answers to any question, such as "Price" or "Overall opinion", and which passages they fit.
 
 `headwords.csv` gives each one's kind, some English cues for the encoder, and its name in nine languages.
 It is model-written. A corpus seldom says "Timing", so its own phrases cannot give such a name.
+Rows may share a name, so that praise and blame of the whole are one topic.
 """
 
 import csv
@@ -21,19 +22,8 @@ _HELD = 0.15  # what it adds to a passage's nearness to hold a name's very words
 _PROPER = 0.45
 _SAME_WORD = 0.75
 _REVIEWED = (
-    *(
-        "hotel",
-        "restaurant",
-        "shop",
-        "store",
-        "airline",
-        "flight",
-        "hospital",
-        "bank",
-        "school",
-        "university",
-    ),
-    *("company", "place", "product", "app", "film", "movie", "book", "game", "course", "event", "job"),
+    *("hotel", "restaurant", "shop", "store", "airline", "airport", "flight", "hospital", "bank"),
+    *("company", "place", "product", "film", "movie", "book", "game", "course"),
 )
 
 
@@ -64,13 +54,14 @@ class Meanings:
 
     def __init__(self, wording: Wording, vectors: np.ndarray, terms: sparse.csr_matrix) -> None:
         self._wording = wording
-        self._terms = terms
+        self._terms = terms @ _with_their_words(wording.terms)
         cues, offsets = self._read([headword.cues for headword in headwords()])
         self._origin = wording.space.uncentred(cues.document_vectors()).mean(axis=0)
         self.vectors = unit(wording.space.uncentred(vectors) - (self._origin + wording.space.centre) / 2)
         self._cues = self._directions(cues)
         self._offsets = offsets
         self.directions, self.nearness = self._compare(cues, offsets)
+        self.holds_a_cue = self._holding(cues, offsets)
         self.nearest = self.nearness.max(axis=1)
 
     def of_names(self, names: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
@@ -110,6 +101,15 @@ class Meanings:
         # One known word of several may mean something else: "hours" is not "opening hours".
         is_whole = (n_terms > 1) | ((n_terms == 1) & (n_words == 1))
         return np.maximum.reduceat((held == n_terms) & is_whole, offsets[:-1], axis=1)
+
+
+def _with_their_words(terms: Sequence[str]) -> sparse.csr_matrix:
+    """Terms by terms: a passage that holds "wine list" holds "wine" too."""
+    numbers = {term: number for number, term in enumerate(terms)}
+    pairs = [
+        (numbers[term], numbers[part]) for term in terms for part in {term, *term.split()} & numbers.keys()
+    ]
+    return sparse.csr_matrix((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(terms), len(terms)))
 
 
 def _nearness(vectors: np.ndarray, phrases: np.ndarray, offsets: np.ndarray) -> np.ndarray:

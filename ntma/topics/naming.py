@@ -63,6 +63,7 @@ class Wording:
     languages: Sequence[str]  # names are in the first
     ignored: Collection[str] = ()
     understood: Collection[str] = ()  # such as "hotel" in reviews of hotels: a name, but no part of one
+    terms: Sequence[str] = ()  # the vocabulary's, which it takes to judge a name
 
     @property
     def has_one_subject_a_text(self) -> bool:
@@ -81,7 +82,7 @@ class TopicName:
     phrases: tuple[str, ...]  # that it is made of, with no capital for coming first
     words: frozenset[int] = frozenset()  # two names of the same words are one name
     score: float = -np.inf
-    is_mixed: bool = False  # the topic has no one subject, and the name only lists some of its phrases
+    kind: str | None = None  # of its topic, where the name settles that
 
     @classmethod
     def given(cls, text: str, language: str) -> "TopicName":
@@ -346,7 +347,7 @@ def _mixed(ranked: list[_Phrase], language: str) -> TopicName:
         if len(listed) < WORDS_IN_A_NAME and not any(_shared_words(phrase.text, old) for old in listed):
             listed.append(phrase.text)
     opening = next(iter(word_class("mixed", language)), "mixed").capitalize()
-    return TopicName(f"{opening}: {', '.join(listed)}", tuple(listed), is_mixed=True)
+    return TopicName(f"{opening}: {', '.join(listed)}", tuple(listed), kind="general")
 
 
 def _conjunction(language: str) -> str:

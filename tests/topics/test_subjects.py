@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -54,8 +55,10 @@ class Fit:
         found = find_topics(*self.encode(texts), self.vocabulary, n_topics, **options)
         features = self.read(found.space, texts)
         strengths = found.detectors.strengths(features)
-        wording = Wording(texts, found.space, lambda texts: self.read(found.space, texts), [language])
-        names, kinds = name_and_sort(wording, features, strengths, found.beta, self.vocabulary.terms)
+        wording = Wording(
+            texts, found.space, partial(self.read, found.space), [language], terms=self.vocabulary.terms
+        )
+        names, kinds = name_and_sort(wording, features, strengths, found.beta)
         self.kinds = {name.text: kind for name, kind in zip(names, kinds, strict=True)}
         self.counted = dict(zip(self.kinds, raised(features.passages, strengths).toarray().T, strict=True))
 
@@ -98,7 +101,7 @@ def test_subjects_are_named_broadly_and_counted_truly_and_the_rest_is_no_subject
         "Food": "subject",
         "Saunas": "subject",
         "Places": "context",
-        "General praise": "general",
+        "Overall opinion": "general",
     }
     for name, family in (("Price", "price"), ("Food", "food"), ("Saunas", "sauna")):
         assert (fit.counted[name] == TRUTH[family]).all()
@@ -134,10 +137,10 @@ def test_bare_sentiment_and_filler_are_general():
 
 
 def test_every_headword_has_a_name_of_its_own_in_every_language():
-    for language in headwords()[0].names:
-        names = [headword.names[language] for headword in headwords()]
+    entries = {tuple(headword.names.values()) for headword in headwords()}
+    for names in zip(*entries, strict=True):
         assert all(names)
-        assert len(set(names)) == len(names)
+        assert len(set(names)) == len(entries)
 
 
 def test_a_topic_that_loses_half_of_its_documents_is_not_fully_stable():
