@@ -18,11 +18,11 @@ from ntma.report.workbook import workbook, write_text
 from ntma.study import Study
 from ntma.study.banners import Banner
 
-_GROUPS_ON_A_PAGE = 7  # of a report, beside the total
+_GROUPS_ON_A_PAGE = 6  # of a report, beside the total
 _GROUPS_ON_A_SHEET = 16  # printed on its side
-_CODES_ON_A_PAGE = 9  # at full size
+_CODES_ON_A_PAGE = 10  # at full size
 _PAGE_WIDTH = 150  # in letters, as are the next two
-_SIDE_WIDTH = 42
+_SIDE_WIDTH = 38
 _GROUP_WIDTH = 12
 _LINE_HEIGHT = 13
 _TITLE_ROWS = 3

@@ -106,7 +106,7 @@ class People:
         """Names, postal addresses and contacts."""
         found = [*contacts_to_mask(text), *self._names(text)]
         if _DIGIT.search(text):
-            found += [Contact(*match.span(), POSTAL_MASK) for match in _POSTAL.finditer(text)]
+            found += [Contact(match.start(), match.end(), POSTAL_MASK) for match in _POSTAL.finditer(text)]
         for handle in _HANDLE.finditer(text):
             if handle[0].lower() not in self._shared_handles:
                 found.append(Contact(*handle.span(), NAME_MASK))

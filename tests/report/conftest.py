@@ -87,6 +87,7 @@ def toned(tmp_path_factory):
     with word_tone():
         study = Study.train(read_corpus(table[:400], **roles), folder, n_topics=4, preset="offline")
         study.add_wave(read_corpus(table[400:], **roles), "Wave 2")
+    study.measure_stability(runs=1)
     study.set_heading(study.topic_ids, "Service")
     study.set_heading(study.topic_ids[:2], "Facilities")
     return study

@@ -28,6 +28,7 @@ def staff(tmp_path_factory):
     table["region"] = table["region"].mask(table.index == 7, "Legal")
     table.loc[11, "year"] = 2009
     study = train(tmp_path_factory.mktemp("staff"), table, label="score", task="regression")
+    study.measure_stability(runs=1)
     study.describe(0, "As in: ring Priya Raghunathan on 212 555 0123")
     assert "okonkwo" in " ".join(study.topics["words"].explode())
     return study

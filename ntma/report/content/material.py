@@ -33,6 +33,9 @@ def _without_small_groups(found: Findings, smallest: int) -> Findings | str:
     names = ("table", "by_tone", "outcome")
     tables = {name: table for name in names if (table := getattr(found, name)) is not None}
     kept: dict[str, Any] = {name: table[table["n"] >= smallest] for name, table in tables.items()}
+    if found.question == "trend" and found.changes is not None:
+        hidden = list(found.table["period"][is_small].unique())
+        kept["changes"] = found.changes[~found.changes[["first", "last"]].isin(hidden).all(axis=1)]
     apart_by = {"drivers": "label", "trend": "period"}.get(found.question, "group")
     remark = f"To keep people anonymous, no {apart_by} of fewer than {smallest} answers is shown."
     if kept["table"][apart_by].nunique() < 2:
