@@ -288,9 +288,12 @@ class TopicModel(BaseEstimator):
             raise InputError("No text has a label to score against.")
         return outcome.score(targets[labelled], self.infer(tokens, passages=False).scores[labelled])
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
-        """Each token's part in the score of `label`, or else of the predicted one."""
-        return explain(self._fitted, text, label)
+    def explain(self, text: str, label: Any = None, *, masking: bool = True) -> Explanation:
+        """Each token's part in the score of `label`, or else of the predicted one.
+
+        With an encoder, `masking` reads the text again without each strong token. That is truer, and slower.
+        """
+        return explain(self._fitted, text, label, masking)
 
     def top_words(self, n: int = 10) -> list[list[str]]:
         terms = self._fitted.vocabulary.terms

@@ -53,13 +53,16 @@ class Explanation:
         return Highlight(shaded_words(self.text, starts, ends, weights), key)._repr_html_()
 
 
-def explain(fitted: Fitted, text: str, label: Any) -> Explanation:
+def explain(fitted: Fitted, text: str, label: Any, masking: bool) -> Explanation:
     if not isinstance(text, str) and np.ndim(text):
         raise InputError("Explain one text at a time: pass a string.")
     (text,) = as_strings([text])
     tokens = fitted.tokenise([text])
     if (divided := fitted.sections(tokens)) is None:
-        return _explain(fitted, tokens, label)
+        explanation = _explain(fitted, tokens, label)
+        if masking and fitted.network.sizes.context_dim:
+            return _traced_to_words(fitted, explanation)
+        return explanation
     sections = divided[0]
     weights = divided[1].data
     whole = infer(fitted, tokens)
@@ -136,8 +139,6 @@ def _with_label(
         attention = alpha / (alpha.sum() or 1)
     added = blend.raw(attended, evidence.contributions(encoded, outputs) if evidence else 0.0)
     contributions = factor * outcome.unit * added
-    if fitted.network.sizes.context_dim:
-        contributions = _traced_to_words(fitted, text, table, contributions, output, scores[0, output])
     biases = blend.raw(predictor.output.bias.cpu().numpy(), evidence.bias if evidence else 0.0)
     bias = outcome.restore(factor * biases + blend.offset)
     explanation = Explanation(
@@ -152,25 +153,27 @@ def _with_label(
     return _decided(explanation, outcome, scores)
 
 
-def _traced_to_words(
-    fitted: Fitted, text: str, table: pd.DataFrame, added: np.ndarray, output: int, score: float
-) -> np.ndarray:
+def _traced_to_words(fitted: Fitted, explanation: Explanation) -> Explanation:
     """An encoder mixes each word into its neighbours' states, so "the" is credited with what "orbit" said.
 
     So each of the strongest tokens is also masked in turn, and gets the mean of what it adds and what the
     score loses without it. They share any difference evenly, which keeps the sum exact.
     """
-    n_masked = min(_MOST_MASKED, _MOST_REREAD // max(len(table), 1))
+    text = explanation.text
+    tokens = explanation.tokens
+    added = tokens["contribution"].to_numpy(copy=True)
+    n_masked = min(_MOST_MASKED, _MOST_REREAD // max(len(tokens), 1))
     strongest = np.argsort(-np.abs(added), kind="stable")[:n_masked]
     if len(strongest) < 2:
-        return added
-    spans = table[["start", "end"]].to_numpy()[strongest]
+        return explanation
+    assert fitted.outcome is not None
+    output = fitted.outcome.output_of(explanation.label) if fitted.outcome.has_classes else 0
+    spans = tokens[["start", "end"]].to_numpy()[strongest]
     masked = [text[:start] + _UNKNOWN_WORD + text[end:] for start, end in spans]
-    losses = score - infer(fitted, masked).scores[:, output]
+    losses = explanation.score - infer(fitted, masked).scores[:, output]
     shifts = (losses - added[strongest]) / 2
-    traced = added.copy()
-    traced[strongest] += shifts - shifts.mean()
-    return traced
+    added[strongest] += shifts - shifts.mean()
+    return replace(explanation, tokens=tokens.assign(contribution=added))
 
 
 def _decided(explanation: Explanation, outcome: Outcome, scores: np.ndarray) -> Explanation:

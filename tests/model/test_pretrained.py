@@ -64,6 +64,18 @@ def test_the_model_is_exact_and_opens_without_its_encoder(folder, corpus, unseen
         )
 
 
+def test_masking_moves_contributions_toward_what_the_score_loses_without_each_word(folder, corpus):
+    model = with_encoder(folder, fine_tune=False).fit(corpus.texts, corpus.themes)
+    words = ["the", "parcel", "and", "rude", "courier"]
+    plain, traced = (model.explain(" ".join(words), "delivery", masking=each) for each in (False, True))
+    without = [" ".join(words).replace(word, "ǃǃ") for word in words]
+    losses = plain.score - model.infer(without).scores[:, list(model.classes_).index("delivery")]
+    mean = (plain.tokens["contribution"] + losses) / 2
+    found = traced.tokens["contribution"]
+    np.testing.assert_allclose(found - found.mean(), mean - mean.mean(), atol=1e-4)
+    assert found.sum() == pytest.approx(plain.tokens["contribution"].sum())
+
+
 def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
     read = []
     cut = Pretrained.cut
