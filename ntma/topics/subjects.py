@@ -39,7 +39,7 @@ _OF_A_CLUSTER = (0.35, 0.6)
 _OF_A_COUNT = (0.5, 0.8)
 _PART_OF = 0.65  # a cluster is part of a headword that fits this share of it
 
-_CORE = 0.5  # a passage at this cosine from its cluster's centre says its phrase, however it is worded
+_CORE = 0.5  # a passage at this cosine from its cluster's centre is typical of it, however it is worded
 _OVERLOOKED = 0.004  # of the passages
 _FEWEST_OVERLOOKED = 5
 _BROAD = 2  # times the mean cluster's size
@@ -88,11 +88,13 @@ def hold_to_names(
     for headword in wanted:
         count_under(headwords()[headword].names["en"], plainly[:, headword])
 
+    fairly = _fairly(meanings.nearness, meanings) | _cued(meanings)
+    fairly |= np.any(clusters & is_core, axis=1, keepdims=True) & (meanings.nearness >= _FAIRLY)
     nameless = []
     for cluster, own, name, choice in zip(clusters.T, trimmed.T, names, choices, strict=True):
         broad = choice.headword if choice.headwords else choice.part_of
         if broad is not None and broad in wanted:
-            count_under(headwords()[broad].names["en"], cluster & (meanings.nearness[:, broad] >= _FAIRLY))
+            count_under(headwords()[broad].names["en"], cluster & fairly[:, broad])
         elif choice.own_name_fits:
             count_under(name.text, own)
         else:
