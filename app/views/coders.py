@@ -107,7 +107,8 @@ def _importing(study: Study) -> None:
             _what_fits()
             return
         chosen = {
-            name: st.session_state.get(key(name)) for name in ("on", "columns", "blanks", "outcome_seen")
+            name: st.session_state.get(key(name))
+            for name in ("on", "columns", "blanks", "outcome_seen", "hide_others")
         }
         preview = None
         with mistakes_noted():
@@ -153,6 +154,8 @@ def _choices(study: Study, preview: Import | None, key: partial[str]) -> None:
         choose("The codes are in", "columns", sets, guess, accept_new_options=True)
     if found and found.blanks:
         choose("A row without a code", "blanks", list(BLANKS), BLANKS[found.blanks], format_func=BLANKS.get)
+    if found and not found.are_changes:
+        st.checkbox("Hide the topics that it does not use", key=key("hide_others"))
     if preview and study.outcome:
         words = {True: "Yes", False: "No"}
         guess = words[preview.outcome_seen]
@@ -163,7 +166,8 @@ def _show_preview(study: Study, preview: Import) -> None:
     def take() -> Link:
         study.import_codes(preview)
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1
-        return Link(href("coders", tab="agreement"), words=study.history[-1])
+        tab = "import" if preview.found.are_changes else "agreement"
+        return Link(href("coders", tab=tab), words=study.history[-1])
 
     with st.container(horizontal=True, wrap=False):
         draw(answer(preview.summary), bullets(preview.notes))
@@ -215,13 +219,13 @@ def _agreement(study: Study) -> None:
     words = f"They have {counted(pair['rows'].max(), 'document')} in common."
     if pair["kappa"].notna().any():
         worst = pair.loc[pair["kappa"].idxmin()]
-        words += f" Their mean kappa is {pair['kappa'].mean():.2f}, and it is lowest for “{worst['name']}”."
+        words += f" Their mean kappa is {pair['kappa'].mean():z.2f}, and it is lowest for “{worst['name']}”."
     draw(answer(words))
     against_you(study)
     numbers = {
         "In common": pair["rows"].map("{:,}".format),
         "Differ": pair["differ"].map("{:,}".format),
-        "Kappa": pair["kappa"].map("{:.2f}".format, na_action="ignore").fillna("–"),
+        "Kappa": pair["kappa"].map("{:z.2f}".format, na_action="ignore").fillna("–"),
         "Precision": pair["precision"].map("{:.0%}".format, na_action="ignore").fillna("–"),
         "Recall": pair["recall"].map("{:.0%}".format, na_action="ignore").fillna("–"),
     }

@@ -38,6 +38,7 @@ class Found:
     other_columns: list[str] = field(default_factory=list)
     on: str | None = None
     blanks: Blanks | None = None
+    hide_others: bool = False  # the topics that the file does not use
     notes: list[str] = field(default_factory=list)
 
 

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
         show("Only the detectors have coded. Review rows at random, or import a coder's file.")
     for (coder, against), pair in figures.groupby(["coder", "against"], sort=False):
         show(f"\n{coder} against {against}")
-        rates = pair[["kappa", "precision", "recall"]].map("{:.2f}".format, na_action="ignore").fillna("–")
+        rates = pair[["kappa", "precision", "recall"]].map("{:z.2f}".format, na_action="ignore").fillna("–")
         counts = pair[["rows", "differ"]].map("{:,}".format)
         table = pair["name"].map(lambda name: shortened(name, 50)).to_frame("").join([counts, rates])
         show_table([list(table.columns), *table.to_numpy().tolist()])

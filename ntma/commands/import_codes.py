@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--on", metavar="COL", help="match rows by this column (default: by their order, or their text)")
     add("--columns", metavar="COLS", help='the column of tags, or a run such as "Code 1 to Code 3"')
     add("--blanks", choices=["uncoded", "no topic"], help="what a row without a code means")
+    add("--hide-others", action="store_true", help="hide the topics that the file does not use")
     add("--sheet", help="a workbook's sheet")
     add("--outcome-seen", action=BooleanOptionalAction, help="default: if the sheet shows the outcome")
     add("--dry-run", action="store_true", help="only say what would change")
@@ -24,7 +25,8 @@ def run(arguments: Namespace) -> None:
 
     study = Study.open(arguments.study)
     options = {
-        name: getattr(arguments, name) for name in ("on", "columns", "blanks", "sheet", "outcome_seen")
+        name: getattr(arguments, name)
+        for name in ("on", "columns", "blanks", "sheet", "outcome_seen", "hide_others")
     }
     preview = study.preview_import(arguments.file, arguments.coder or arguments.file.stem, **options)
     show(str(preview))

@@ -56,7 +56,9 @@ class _Coders:
         self.runs: dict[str, list[Codes]] = {}
         for kind in reversed(CODER_KINDS):
             for run in [*tried, *snapshot.curation.outside]:
-                if run.kind == kind and run.rows.max(initial=0) < self.scored.n_rows:
+                is_whole = run.rows.max(initial=0) < self.scored.n_rows  # a trial may have lost its wave
+                # Corrected cells are disagreements by their making, and measure nothing.
+                if run.kind == kind and is_whole and not run.about.get("corrections"):
                     self.runs.setdefault(self._label(run), []).append(run)
 
         # A row may have taught the detectors before it was drawn, which would flatter them on it.

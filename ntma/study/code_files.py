@@ -29,6 +29,7 @@ def read(
     columns: str | None = None,
     blanks: Blanks | None = None,
     sheet: str | int | None = None,
+    hide_others: bool = False,
 ) -> Found:
     if blanks not in (None, "uncoded", "no topic"):
         raise InputError(f"`blanks` is “uncoded” or “no topic”, not {blanks!r}.")
@@ -48,9 +49,15 @@ def read(
     if exported and columns is None:
         found = exported_codes(snapshot, cells[rows >= 0], rows[rows >= 0], exported)
     else:
-        typed = source.set_axis(cells.columns, axis=1) if isinstance(source, pd.DataFrame) else cells
+        typed = cells
+        if isinstance(
+            source, pd.DataFrame
+        ):  # which, unlike a file, can tell an empty cell from a missing one
+            n_of_index = cells.shape[1] - source.shape[1]
+            typed = cells.mask(np.pad(source.isna().to_numpy(), [(0, 0), (n_of_index, 0)]))
         found = _any_codes(snapshot, typed[rows >= 0].set_axis(rows[rows >= 0]), on, columns, blanks)
-    return replace(found, shows_outcome=shows_outcome(snapshot, cells), on=on, notes=notes + found.notes)
+    is_shown = shows_outcome(snapshot, cells)
+    return replace(found, shows_outcome=is_shown, on=on, hide_others=hide_others, notes=notes + found.notes)
 
 
 def _with_keys_if_any(source: Source, sheet: str | int | None) -> Table:
@@ -77,7 +84,7 @@ def _matched(snapshot: Snapshot, cells: pd.DataFrame, on: str | None) -> tuple[n
         if not has_texts:
             raise InputError(
                 f"The file has {len(cells):,} rows and the study {len(corpus):,}. "
-                "Name a column that both have, such as an id, to match them by (`on`)."
+                "Name a column that both have, such as an id, to match the rows by."
             )
     for table, owner in ((cells, "file"), (corpus.table, "study")):
         if on not in table:
@@ -152,7 +159,7 @@ def _chosen(candidates: pd.DataFrame, sets: list[CodeColumns], columns: str | No
         if not sets:
             raise InputError(
                 "No columns of codes were found. Give tags joined by |, Code 1 to Code n, or a 0/1 column "
-                "for each code, or name the column that holds them (`columns`)."
+                "for each code, or name the column that holds them."
             )
         return sets[0]
     if named := [each for each in sets if each.name == columns]:

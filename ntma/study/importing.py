@@ -110,6 +110,8 @@ class Import:
             words.append(f"What the detectors learn from it moves {counted(n_taught, 'other row')}.")
         if self.new_topics:
             words.append(f"It brings {counted(len(self.new_topics), 'new topic')}.")
+        if n_hidden := len(set(self.before.topics.ids) - set(self.after.topics.ids)):
+            words.append(f"It hides {counted(n_hidden, 'topic')}.")
         return " ".join(words)
 
     @staticmethod
@@ -161,6 +163,8 @@ def planned(snapshot: Snapshot, found: Found, coder: str, outcome_seen: bool | N
                 now, coder, IMPORTED, part, outcome_seen=outcome_seen, are_corrections=part is corrected
             )
         )
+    if found.hide_others and not found.are_changes:
+        edits.append(Edit("hide", tuple(topic for topic in snapshot.topics.ids if topic not in said), ""))
     n_rows = int(ticks.notna().any(axis=1).sum())
     summary = f"Imported the codes of “{coder}” for {counted(n_rows, 'row')}"
     return Import(found, snapshot, Edit.several(summary, edits), said, outcome_seen)

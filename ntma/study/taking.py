@@ -68,8 +68,9 @@ def coding_edit(
         if topic in learned:
             source = Detected(learned[topic], untaught(snapshot, topic))
         answers[topic] = Answers(codes.answers[topic].rows, _lit(snapshot, own, source))
+    about = (about or {}) | {"corrections": are_corrections}
     details = {
-        "codes": replace(codes, answers=answers, learned=learned, about=about or {}).to_json(),
+        "codes": replace(codes, answers=answers, learned=learned, about=about).to_json(),
         "saw_outcome": np.unique(scored.digests[codes.rows]).tolist() if outcome_seen else [],
         "pulls": _pulls(snapshot, said) if are_corrections else [],
     }

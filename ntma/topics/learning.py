@@ -14,9 +14,10 @@ COUNTS_FROM = 0.3  # the chance at which a text counts: a correlation peaks at a
 _MOST_PASSAGES = 20_000
 _TERM_WEIGHT = 0.8  # of a passage's terms, beside its vector
 _CONTEXT = 0.5  # of the whole text, beside the passage
-_PENALTY = 0.05
 _UNTAUGHT = (3.5, -4.0)  # the logit for having counted before, and the bias: with no codes, nothing moves
-_UNTAUGHT_PENALTIES = (0.3, 0.02)
+# For a weight, and for those two. The second row is divided by the number of texts: without it, five coded
+# texts would take agreement on the others from .40 to .16.
+_PENALTIES = np.array([[0.035, 0.1, 0.0], [5, 80, 80]])
 _SHARPNESS = 2  # of the soft maximum over a text's passages
 _LOGITS_A_STRENGTH = 3
 
@@ -43,7 +44,7 @@ def learn(
     counted = base[features.passages_of(rows[kept])] > 0
     dense = np.column_stack([vectors, counted, np.ones_like(counted)])
     start = np.append(np.zeros(len(used) + vectors.shape[1]), _UNTAUGHT)
-    penalties = np.append(np.full(len(start) - 2, _PENALTY), _UNTAUGHT_PENALTIES)
+    penalties = np.repeat(_PENALTIES[0] + _PENALTIES[1] / len(kept), [len(start) - 2, 1, 1])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         by_term, others = np.split(weights.astype(np.float32), [len(used)])

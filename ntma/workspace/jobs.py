@@ -23,7 +23,7 @@ CANCEL = "cancel"
 INPUT = "input"
 LOG = "log.txt"
 RESULT = "result.json"
-MAKING_KINDS = ("train", "demo", "apply_model", "retrain")
+MAKING_KINDS = ("train", "apply_model", "retrain")
 STUDY_KINDS = ("map", "cross_validation", "stability", "sweep", "encoder", "language_model")
 # Jobs of one queue run one at a time. Work that nobody asked for never holds up training, or a map.
 MAIN_QUEUE = "main"

@@ -212,6 +212,8 @@ def test_from_a_frame_to_summaries_only_texts_are_sent_and_no_key_is_kept(study,
 def test_a_summary_goes_stale_with_its_topic_and_an_edited_one_is_kept(study, mock, model):
     study.summarise_with(model)
     study.edit_summary(1, "My own words.")
+    with word_tone():
+        study.add_wave(read_corpus(reviews(4, seed=1), text="review", label="rating"))
     study.rename(2, "Internet")
     study.review(study.summaries.at[3, "rows"][0], [])
     assert study.summaries["stale"][[2, 3]].all()

@@ -44,13 +44,34 @@ def test_each_layout_gives_the_same_codes_as_one_edit(study, layout):
 def test_new_names_become_topics_and_a_partly_coded_file_teaches_the_rest(study):
     is_dirty = TABLE["review"].str.contains("dirty")
     codes = pd.Series(np.where(is_dirty, "Dirt", "Clean enough")).where(TABLE.index < 200)
-    done = study.import_codes(codes.to_frame("codes"))
-    assert sorted(done.new_topics) == ["Clean enough", "Dirt"]
+    done = study.import_codes(codes.to_frame("codes"), hide_others=True)
+    assert sorted(done.new_topics) == sorted(study.topics["name"]) == ["Clean enough", "Dirt"]
     assert study.coded_by.eq("detector").tolist() == (TABLE.index >= 200).tolist()
     dirt = study.topics["name"].eq("Dirt").idxmax()
     assert cohen_kappa_score(study.mentioned[dirt][200:], is_dirty[200:]) > 0.8
     study.undo()
     assert len(study.topics) == 4
+
+
+@pytest.mark.parametrize(
+    ("blank", "rows", "coded_by"),
+    [
+        ("", slice(0, 300, 10), "imported"),
+        ("", slice(250, 300), "detector"),
+        (None, slice(0, 300, 10), "detector"),
+    ],
+)
+def test_what_a_row_without_a_code_is_taken_to_mean(study, blank, rows, coded_by):
+    codes = pd.Series("food", TABLE.index, object)
+    codes.iloc[rows] = blank
+    study.import_codes(codes)
+    assert set(study.coded_by.iloc[rows]) == {coded_by}
+
+
+def test_a_few_coded_rows_do_not_wreck_the_topics(study):
+    before = study.mentioned
+    study.import_codes(before.set_axis(list(SUBJECTS), axis=1).astype(int).head(3).reindex(before.index))
+    assert (study.mentioned != before).mean(axis=None) < 0.02
 
 
 def test_only_the_changed_cells_of_its_own_export_count(study, tmp_path):
@@ -76,6 +97,7 @@ def test_only_the_changed_cells_of_its_own_export_count(study, tmp_path):
     assert set(own[["row", "name", "change"]].itertuples(index=False)) == expected | {(7, "Spare", "added")}
     assert study.feelings.at[toned, 0] == tone
     assert study.mentioned[1].equals(strict)
+    assert set(study.agreement()["name"]) == {"Spare"}
 
 
 def test_a_table_without_keys_counts_where_it_differs(study):
