@@ -100,16 +100,6 @@ class Pretrained:
             return WordPieces(self, *_as_written(self, texts, tokens, opens))
         return WordPieces(self, *_spelled(self, tokens))
 
-    def embed(self, texts: list[str]) -> np.ndarray:
-        """The encoder's own pooled vector of each short text, before any scaling to length one."""
-        cut = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        ids = [each.ids[:_CHUNK_PIECES] for each in cut]
-        places = np.arange(len(texts) + 1)
-        sizes = np.array([*map(len, ids)])
-        pieces = np.fromiter(chain(*ids), np.int32)
-        words = WordPieces(self, pieces, sizes, places, places[:-1])
-        return words.states(None).sums(places) / (sizes + len(words.opening) + 1)[:, None].astype(np.float32)
-
 
 class WordPieces:
     """Distinct stretches as the encoder's pieces, cut into chunks of about equal length."""

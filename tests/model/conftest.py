@@ -4,9 +4,23 @@ import pytest
 
 from ntma import TopicModel
 from ntma.model import hub
+from ntma.model.pretrained import Pretrained
 from tests.corpora import planted, tiny_encoder
 
 QUICK = {"max_steps": 40}
+
+
+def encoded_texts(monkeypatch):
+    """A list that gets every text that an encoder reads from now on."""
+    read = []
+    cut = Pretrained.cut
+
+    def noted(encoder, texts, *rest):
+        read.extend(texts)
+        return cut(encoder, texts, *rest)
+
+    monkeypatch.setattr(Pretrained, "cut", noted)
+    return read
 
 
 @pytest.fixture(scope="session")

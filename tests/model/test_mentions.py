@@ -7,10 +7,10 @@ from scipy.special import softmax
 import ntma
 from ntma import TopicModel
 from ntma.model import encoding, inference
-from ntma.model.pretrained import Pretrained, WordPieces
+from ntma.model.pretrained import WordPieces
 from ntma.topics.detectors import Detectors
 from tests.corpora import THEMES, clauses, planted
-from tests.model.conftest import QUICK
+from tests.model.conftest import QUICK, encoded_texts
 
 TEXTS, RAISED = clauses()
 FIRST = [themes[0] for themes in RAISED]
@@ -116,11 +116,7 @@ def test_a_corpus_too_large_to_hold_is_read_by_meaning_all_the_same_and_once(tin
     np.testing.assert_allclose(found.features.vectors, again.features.vectors, atol=0.02)
     assert np.mean(found.predictions == again.predictions) > 0.97
 
-    read = []
-    cut = Pretrained.cut
-    monkeypatch.setattr(
-        Pretrained, "cut", lambda own, texts, *rest: read.extend(texts) or cut(own, texts, *rest)
-    )
+    read = encoded_texts(monkeypatch)
     model.fit_transform(TEXTS)
     assert sorted(text for text in read if text in TEXTS) == sorted(TEXTS)
 

@@ -10,9 +10,9 @@ import ntma
 from ntma import InputError, TopicModel
 from ntma.model import hub
 from ntma.model.hub import Encoder
-from ntma.model.pretrained import Pretrained, open_encoder
+from ntma.model.pretrained import open_encoder
 from ntma.model.texts import TokenisedTexts
-from tests.model.conftest import QUICK
+from tests.model.conftest import QUICK, encoded_texts
 
 
 def with_encoder(folder, **settings):
@@ -77,11 +77,7 @@ def test_masking_moves_contributions_toward_what_the_score_loses_without_each_wo
 
 
 def test_each_text_is_encoded_once(folder, corpus, monkeypatch):
-    read = []
-    cut = Pretrained.cut
-    monkeypatch.setattr(
-        Pretrained, "cut", lambda own, texts, *rest: read.extend(texts) or cut(own, texts, *rest)
-    )
+    read = encoded_texts(monkeypatch)
     monkeypatch.setattr("ntma.model.first_topics.tone_for", lambda *_: None)
     model, rows = with_encoder(folder, fine_tune=False), np.arange(len(corpus.texts))[::2]
     inference = model.fit_and_infer(corpus.texts, rows, corpus.themes[::2])
@@ -102,8 +98,9 @@ def test_cross_validation_after_training_encodes_nothing_and_agrees_with_a_later
     study = ntma.Study.train(ntma.read_corpus(table, text="text", label="theme"), tmp_path / "s", **options)
     later = ntma.Study.open(shutil.copytree(study.folder, tmp_path / "later"))
     later.cross_validate()
-    monkeypatch.delattr(Pretrained, "cut")
+    read = encoded_texts(monkeypatch)
     study.cross_validate()
+    assert not set(read) & set(corpus.texts)
     pd.testing.assert_frame_equal(study.out_of_fold, later.out_of_fold, check_exact=True)
 
 
