@@ -84,6 +84,10 @@ class Feelings:
         self.rulings = rulings or {}
         self.coded = coded or {}
 
+    def unsettled(self) -> "Feelings":
+        """For a general topic: "Nothing to add" is no complaint, whatever the question asked for."""
+        return Feelings(self.scored, self.tone, self.setting and "varied", self.rulings, self.coded)
+
     def of_mentions(self, passages: np.ndarray, members: Collection[int]) -> np.ndarray:
         """A code for each row, `NONE` where the row does not raise the topic or has no tone."""
         rows = self.scored.rows[passages]
