@@ -1,6 +1,6 @@
 """Time and peak memory of `ntma train` as the corpus grows. Needs Linux.
 
-python -m benchmarks.scale DATA [--rows 100000 1000000] [--keep FOLDER]
+python -m benchmarks.scale DATA [--rows 100000 1000000] [--preset offline] [--keep FOLDER]
 python -m benchmarks.scale DATA --gpu
 """
 
@@ -62,13 +62,13 @@ def _write(data: Path, n_rows: int, path: Path) -> None:
     spliced(data, n_rows).to_parquet(path, row_group_size=50_000)
 
 
-def on_cpu(data: Path, sizes: list[int], folder: Path) -> None:
+def on_cpu(data: Path, sizes: list[int], preset: str, folder: Path) -> None:
     runs = {}
     for n_rows in sizes:
         corpus = folder / f"{n_rows}.parquet"
         study = folder / f"study-{n_rows}"
         write_corpus(data, n_rows, corpus)
-        roles = ["--text", "text", "--label", "label", "--topics", 50]
+        roles = ["--text", "text", "--label", "label", "--topics", 50, "--preset", preset]
         runs[study] = measured("train", corpus, *roles, "--device", "cpu", "--out", study, "--overwrite")
 
     from ntma import Study
@@ -135,13 +135,14 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path, help="the folder of reference corpora")
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--preset", default="default")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the studies")
     parser.add_argument("--gpu", action="store_true")
     arguments = parser.parse_args()
     if arguments.gpu:
         return on_gpu(arguments.data)
     with tempfile.TemporaryDirectory() as scratch:
-        return on_cpu(arguments.data, arguments.rows, arguments.keep or Path(scratch))
+        return on_cpu(arguments.data, arguments.rows, arguments.preset, arguments.keep or Path(scratch))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from benchmarks.model.bench import Bench
 
 USUAL = (
     coded.agreement,
+    coded.page_one,
+    coded.surveys,
     coded.planted,
     coded.lounge,
     coded.one_model,

@@ -17,6 +17,8 @@ from ntma.model.texts import TokenisedTexts
 
 # Words whose states a fit holds at once, at 768 bytes each. It learns from so many, and then reads the rest.
 HELD_WORDS = {"cpu": 1_500_000, "cuda": 5_000_000}
+# A million texts of 25 words. Past them the passages' vectors, which a study keeps, outgrow a laptop.
+MOST_WORDS = 25_000_000
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,10 @@ def open_encoders(
     report: Reporter,
     *,
     has_labels: bool,
-    article_words: int,
+    n_words: int,
+    by_document: bool,
 ) -> Encoders:
-    """`article_words` is the size of a corpus of long texts that each keep to one subject, or else 0."""
+    """`by_document` says that the topics will come from whole documents."""
     asked = parameters.settings.pretrained
     if asked.encoder is None:
         return Encoders()
@@ -46,8 +49,10 @@ def open_encoders(
 
     # So many articles have words enough to tell their subjects, and would take long to read.
     most_words = encoder.most_words if device.type == "cpu" else HELD_WORDS[device.type]
-    if is_optional and not fine_tune and article_words > most_words:
+    if is_optional and not fine_tune and by_document and n_words > most_words:
         return Encoders()
+    if is_optional and not fine_tune and n_words > MOST_WORDS:
+        return Encoders(failure=f"These texts hold over {MOST_WORDS:,} words, too many to read by meaning.")
     if not download(encoder, report.callback):
         if is_optional:
             return Encoders(failure=why_missing(encoder))

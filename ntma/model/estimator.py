@@ -15,7 +15,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
 from ntma.memory import return_free_memory
-from ntma.model.encoding import HELD_WORDS, is_encoded, with_states
+from ntma.model.encoding import HELD_WORDS, MOST_WORDS, is_encoded, with_states
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitting import fit_model
 from ntma.model.inference import Fitted, Inference, infer
@@ -109,7 +109,7 @@ class TopicModel(BaseEstimator):
 
     def _share_of_the_fit(self, n_words: int) -> float:
         """In the time of a fit that goes on to read every text. Past its sample, only the reading grows."""
-        if check_parameters(**self.get_params()).settings.pretrained.encoder:
+        if check_parameters(**self.get_params()).settings.pretrained.encoder and n_words <= MOST_WORDS:
             return min(1.4 * HELD_WORDS["cpu"] / max(n_words, 1), 1)
         return (AMPLE_TOKENS / max(n_words, AMPLE_TOKENS)) ** 0.4
 

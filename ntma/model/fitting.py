@@ -138,7 +138,8 @@ def fit_model(
         device,
         Reporter(report.part(0.04, 0.1)),
         has_labels=data.supervision is not None,
-        article_words=len(texts.ids) if by_document else 0,
+        n_words=len(texts.ids),
+        by_document=by_document,
     )
     if encoders.frozen:
         reading = report.counting("Reading the texts for meaning", 0.1, 0.75)
@@ -400,8 +401,7 @@ def _finished(fit: Fit, fitted: Fitted, report: Reporter) -> Fitted:
     }
     notes = list(fitted.facts["notes"])
     if encoders.failure:
-        remedy = "Train again with a connection for topics by meaning."
-        notes.append(f"{encoders.failure} So the topics were found by words only. {remedy}")
+        notes.append(f"{encoders.failure} So the topics were found by words only.")
     facts = {
         "method": method,
         "notes": notes,

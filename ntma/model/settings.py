@@ -31,7 +31,7 @@ class VocabularySettings:
 class EncoderSettings:
     encoder: str | None = None  # a Hugging Face name, a folder, or "auto" by language
     fine_tune: bool | None = None  # None: on a GPU
-    optional_encoder: bool = False  # "auto" gives way to a failed download or a large corpus of articles
+    optional_encoder: bool = False  # "auto" gives way to a failed download or a very large corpus
 
 
 @dataclass(frozen=True)

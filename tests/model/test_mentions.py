@@ -121,6 +121,12 @@ def test_a_corpus_too_large_to_hold_is_read_by_meaning_all_the_same_and_once(tin
     assert sorted(text for text in read if text in TEXTS) == sorted(TEXTS)
 
 
+def test_past_what_memory_holds_the_default_reads_by_words_and_says_so(tiny_default, monkeypatch):
+    monkeypatch.setattr(encoding, "MOST_WORDS", 1_000)
+    model = TopicModel(4).fit(TEXTS)
+    assert model.encoder_ is None and "over 1,000 words" in model.method_["by_words_only"]
+
+
 def test_long_texts_on_one_subject_get_the_words_of_whole_documents(tiny_default, monkeypatch):
     monkeypatch.setattr("ntma.model.fitting.is_by_document", lambda _: True)
     articles = planted(200, 60)
