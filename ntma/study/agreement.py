@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ntma.study.edits import Ruling
+from ntma.study.curation import Curation
 from ntma.study.outside import CODER_KINDS, Codes, together
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import TRIALS
@@ -32,14 +33,15 @@ class Trial:
     verdict: str  # "better", "worse" or "unclear"
 
     def __str__(self) -> str:
-        figures = f"a kappa of {self.kappa:.2f} against their {self.detector_kappa:.2f}"
-        start = f"On {self.rows:,} documents that you reviewed at random, “{self.coder}” agrees with you"
-        if self.verdict == "better":
-            return f"{start} better than the detectors do: {figures}."
-        if self.verdict == "worse":
-            return f"{start} less than the detectors do: {figures}. Its codes would make the counts worse."
+        conclusions = {
+            "better": "It is better than they are.",
+            "worse": "It is worse than they are: its codes would make the counts worse.",
+            "unclear": "That is too close to tell which is better. Review more, and try it again.",
+        }
         return (
-            f"{start} with {figures.replace('their', 'the detectors’')}. So few cannot tell which is better."
+            f"On {self.rows:,} documents that you reviewed at random, “{self.coder}” agrees with you at a "
+            f"kappa of {self.kappa:z.2f}, and the detectors at {self.detector_kappa:z.2f}. "
+            f"{conclusions[self.verdict]}"
         )
 
 
@@ -61,11 +63,16 @@ class _Coders:
                 if run.kind == kind and is_whole and not run.about.get("corrections"):
                     self.runs.setdefault(self._label(run), []).append(run)
 
-        # A row may have taught the detectors before it was drawn, which would flatter them on it.
+    @cached_property
+    def _fair_curation(self) -> Curation:
+        """A row may have taught the detectors before it was drawn, which would flatter them on it."""
+        snapshot = self.snapshot
         curation = snapshot.curation
-        relearned = learned_from(snapshot, curation.outside, curation.learned) if len(self.at_random) else {}
+        if not len(self.at_random):
+            return curation
+        relearned = learned_from(snapshot, curation.outside, curation.learned)
         fair = {topic: Detected(detector, untaught(snapshot, topic)) for topic, detector in relearned.items()}
-        self._fair_curation = replace(curation, learned=curation.learned | fair)
+        return replace(curation, learned=curation.learned | fair)
 
     def _label(self, run: Codes) -> str:
         is_taken = run.coder in (PERSON, DETECTOR) or self.runs.get(run.coder, [run])[0].kind != run.kind
@@ -77,8 +84,8 @@ class _Coders:
         person = self.person(topic)
         found = []
         for name, said in outside.items():
-            is_blind = self.runs[name][0].kind == IMPORTED
-            found.append((name, PERSON, said, person if is_blind else self.at_random_only(person)))
+            is_file = self.runs[name][0].kind == IMPORTED
+            found.append((name, PERSON, said, person if is_file else self.at_random_only(person)))
         found.append((DETECTOR, PERSON, self.detector(topic), self.at_random_only(person)))
         found += [(later, first, outside[later], outside[first]) for first, later in combinations(outside, 2)]
         before_teaching = pd.Series(self.scored.raised(untaught(self.snapshot, topic)))
@@ -88,13 +95,10 @@ class _Coders:
                 yield coder, against, said[rows], truth[rows]
 
     def person(self, topic: int) -> pd.Series:
+        """Not from a ruling that was not offered every member, of which only the yeses would be known."""
         members = self.snapshot.topics.members[topic]
         rulings = self.snapshot.curation.rulings.values()
-        said = {
-            ruling.row: topic_said
-            for ruling in rulings
-            if (topic_said := _chosen(ruling, members)) is not None
-        }
+        said = {each.row: each.verdict(members) for each in rulings if each.offered.issuperset(members)}
         return pd.Series(said.values(), pd.Index(said, dtype=int), bool)
 
     def at_random_only(self, said: pd.Series) -> pd.Series:
@@ -107,14 +111,8 @@ class _Coders:
         return pd.Series(np.isin(answers.rows, self.scored.rows[answers.passages]), answers.rows)
 
     def detector(self, topic: int) -> pd.Series:
-        return pd.Series(
-            self.scored.raised(self.snapshot.store.deciding.detected(self._fair_curation, topic))
-        )
-
-
-def _chosen(ruling: Ruling, members: list[int]) -> bool | None:
-    """With a member that was not on offer, only the yeses would be known."""
-    return ruling.verdict(members) if ruling.offered.issuperset(members) else None
+        source = self.snapshot.store.deciding.detected(self._fair_curation, topic)
+        return pd.Series(self.scored.raised(source))
 
 
 def random_rows(snapshot: Snapshot) -> np.ndarray:
