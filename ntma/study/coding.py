@@ -64,19 +64,25 @@ class Coding:
     def feelings_of(self, topic: int) -> np.ndarray:
         """The code of each row's feeling; `NONE` where it does not raise the topic, or has no tone."""
         topic = self.topics.resolve(topic)
-        if self._feelings is None:
+        if (feelings := self._feelings_for(topic)) is None:
             return np.full(self.scored.n_rows, NONE, np.int8)
         if topic not in self._felt:
-            members = self.topics.members[topic]
-            self._felt[topic] = self._feelings.of_mentions(self.counted(topic).passages, members)
+            self._felt[topic] = feelings.of_mentions(self.counted(topic).passages, self.topics.members[topic])
         return self._felt[topic]
 
     def passage_feelings(self, topic: int) -> np.ndarray:
         """The same for each of the topic's `counted` passages."""
+        topic = self.topics.resolve(topic)
         passages = self.counted(topic).passages
-        if self._feelings is None:
+        if (feelings := self._feelings_for(topic)) is None:
             return np.full(len(passages), NONE, np.int8)
-        return self._feelings.of_passages(passages, self.topics.members[self.topics.resolve(topic)])
+        return feelings.of_passages(passages, self.topics.members[topic])
+
+    def _feelings_for(self, topic: int) -> Feelings | None:
+        """The question settles only answers that name something: "Nothing to add" is no complaint."""
+        if self._feelings and self.topics.frame.kind(topic) == "general":
+            return self._feelings.unsettled()
+        return self._feelings
 
     @cached_property
     def feelings(self) -> pd.DataFrame:

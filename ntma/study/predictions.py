@@ -156,8 +156,10 @@ def misleading_words(
     is_known = label in map(str, model.classes_)  # a label that training never saw has no score
     pushes = [pd.DataFrame({"term": pd.Series(dtype="str"), "push": 0.0, "row": 0})]
     for row, text in rows["text"].items():
-        tokens = model.explain(text, prediction).tokens
-        push = tokens["contribution"] - (model.explain(text, label).tokens["contribution"] if is_known else 0)
+        tokens = model.explain(text, prediction, masking=False).tokens
+        push = tokens["contribution"]
+        if is_known:
+            push = push - model.explain(text, label, masking=False).tokens["contribution"]
         pushes.append(pd.DataFrame({"term": tokens["text"].str.lower(), "push": push, "row": row}))
     words = pd.concat(pushes).groupby("term").agg(push=("push", "sum"), documents=("row", "nunique"))
     return words[words["push"] > 0].nlargest(n, "push").reset_index()
