@@ -62,7 +62,8 @@ def show(study: Study) -> None:
     else:
         with st.container(key="wide-only"):  # too wide for a phone, where the list below stands in
             if picked := show_chart(charts.group_overview(study, found), "group-overview", pick=True):
-                address.go("groups", **kept | {"tab": "topic", "topic": picked[0]})
+                kept["topic"] = picked[0]
+                address.go("groups", tab="topic", **kept)
         _differences(found)
     draw(fine_print(found))
     download_table("Download the table", lambda: found.table, "groups")
