@@ -53,8 +53,8 @@ def read(
         if isinstance(
             source, pd.DataFrame
         ):  # which, unlike a file, can tell an empty cell from a missing one
-            n_of_index = cells.shape[1] - source.shape[1]
-            typed = cells.mask(np.pad(source.isna().to_numpy(), [(0, 0), (n_of_index, 0)]))
+            without_index = cells.iloc[:, cells.shape[1] - source.shape[1] :]
+            typed = without_index.mask(source.isna().to_numpy())
         found = _any_codes(snapshot, typed[rows >= 0].set_axis(rows[rows >= 0]), on, columns, blanks)
     is_shown = shows_outcome(snapshot, cells)
     return replace(found, shows_outcome=is_shown, on=on, hide_others=hide_others, notes=notes + found.notes)

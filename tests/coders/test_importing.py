@@ -68,6 +68,11 @@ def test_what_a_row_without_a_code_is_taken_to_mean(study, blank, rows, coded_by
     assert set(study.coded_by.iloc[rows]) == {coded_by}
 
 
+def test_one_column_of_ticks_under_the_studys_own_index_is_a_topic(study):
+    study.import_codes(pd.DataFrame({"Welcome": study.mentioned[0].astype(int)}))
+    assert study.mentioned[4].equals(study.mentioned[0])
+
+
 def test_a_few_coded_rows_do_not_wreck_the_topics(study):
     before = study.mentioned
     study.import_codes(before.set_axis(list(SUBJECTS), axis=1).astype(int).head(3).reindex(before.index))
