@@ -75,7 +75,8 @@ def is_written_in(texts: Iterable[str], wanted: Collection[str], expected: Seque
             return expected[0] in wanted
         scores = _scores(opening)
         scores["en"] -= _HEAD_START
-        return max(scores, key=lambda code: scores[code] + _EXPECTED * (code in expected)) in wanted
+        best = max(scores.values())  # taken off first: with nothing to go by, all are too low to add to
+        return max(scores, key=lambda code: scores[code] - best + _EXPECTED * (code in expected)) in wanted
 
     return np.array([is_wanted(_opening(text)) for text in texts], dtype=bool)
 
