@@ -29,7 +29,7 @@ MOST_OF_A_TONE = 5
 _TONES = {"complaint": (-1.0, -LEANING), "praise": (LEANING, 1.0)}  # between which a passage has each
 _LEAST_MENTIONS = 4
 _LEAST_SHARE = 0.03  # of those who raise the subject in that tone
-_MOST_SHARED = 0.5  # of a specific's passages with those listed before it
+_MOST_OVERLAP = 0.5  # of a specific's passages with those listed before it
 _MOST_SHARE = 0.8  # of the subject's mentions: one that nearly all make is the subject itself
 _OPENINGS = (f"{NOT} ", "only ", "too ")  # of the complaints that need no list
 _OWN_WORDS = 20
@@ -149,7 +149,7 @@ class _Subject:
         is_taken = np.zeros(len(self.rows), bool)
         kept = []
         for specific in candidates:
-            if self._mentions(specific) >= least and is_taken[specific.passages].mean() <= _MOST_SHARED:
+            if self._mentions(specific) >= least and is_taken[specific.passages].mean() <= _MOST_OVERLAP:
                 is_taken[specific.passages] = True
                 kept.append(specific)
         kept = [specific for specific in kept if self._mentions(specific) <= most]

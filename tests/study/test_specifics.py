@@ -77,6 +77,15 @@ def test_specifics_follow_the_tone_that_a_person_gives(study):
     assert study.specifics(wifi).empty
 
 
+def test_the_question_does_not_settle_a_general_topic(study):
+    wifi = topic_about(study, "wifi")
+    n_neutral = study.topics.loc[wifi, "neutral"]
+    study.set_tone("complaints")
+    assert study.topics.loc[wifi, "neutral"] == 0 < n_neutral
+    study.set_kind(wifi, "general")
+    assert study.topics.loc[wifi, "neutral"] == n_neutral
+
+
 @pytest.mark.parametrize(
     ("passage", "expected"),
     [

@@ -81,7 +81,7 @@ def test_a_clause_is_read_apart_from_the_mood_of_its_text(english):
 
 
 def test_a_text_in_a_language_that_the_encoder_did_not_learn_has_no_tone(english):
-    _, tone = read(english, [*WELSH, *COMPLAINTS])
+    _, tone = read(english, [*WELSH, *COMPLAINTS, "ok", "wifi"])
     assert tone[tone.isna()].index.tolist() == WELSH
     # An answer too short to show its language is taken to be in its corpus's.
     assert read(english, ["Parcio", "Dim wifi"], ["cy"])[1].isna().all()
