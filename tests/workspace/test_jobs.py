@@ -126,7 +126,7 @@ def test_work_on_a_study_that_is_overwritten_meanwhile_is_done_on_the_new_one(wo
         return shares[:, :2]
 
     monkeypatch.setattr("ntma.analysis.projection.project", overwrite_once)
-    monkeypatch.setattr(Job, "launch", lambda job: None)
+    monkeypatch.setattr(Job, "launch", lambda *_: None)
     worker._check_study(workspace.start("map", "earlier"), workspace, None)
     assert len(workspace.open("earlier").map.points) == 28
 
