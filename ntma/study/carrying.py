@@ -147,7 +147,12 @@ class Carrier:
         features, places = self._old_texts
         detected = Detected(imitate(features, old.store.scored.dense(source)[places] > 0))
         scored = self._new.scored
-        raised = old.store.scored.raised(source)
+        members = old.topics.members[topic]
+        rulings = old.curation.rulings.items()
+        carried = old.store.scored.copies(
+            text for text, ruling in rulings if ruling.final(members) is not None
+        )
+        raised = np.where(carried, old.store.scored.raised(source), old.coding.raises(topic))
         raising = set(old.store.scored.digests[raised].tolist())
         not_raising = set(old.store.scored.digests[~raised].tolist()) - raising
         caught = set(scored.digests[scored.raised(detected)].tolist())
@@ -243,20 +248,22 @@ class Carrier:
         places = self._old_texts[1]
         answers = {}
         for new, members in self._groups.items():
-            if said := codes.of(members, old.rows):
+            if said := self._old.store.deciding.answers(self._old.curation, members[0], codes):
                 passages = np.flatnonzero(np.isin(places, said.passages))
                 raising = np.isin(np.arange(scored.n_rows), old.rows[said.passages])
                 raising[scored.rows[passages]] = False
                 answers[new] = Answers(
                     said.rows, np.union1d(passages, scored.nearest_passages(raising, passages))
                 )
+        # A kept topic's own detector has learned from these codes already.
+        trained = [new for new in answers if new < self._curation.frame.n_trained]
         carried = replace(
             codes,
             answers=answers,
             members={new: self._curation.frame.members(new) for new in answers},
             feelings=self._by_new_topic(codes.feelings),
             learned={
-                new: self._learned_again(new) for new in answers if self._groups[new][0] in codes.learned
+                new: self._learned_again(new) for new in trained if self._groups[new][0] in codes.learned
             },
         )
         self._append(
@@ -265,7 +272,8 @@ class Carrier:
 
     def _learned_again(self, new: int) -> Detector:
         features, places = self._old_texts
-        counted = self._old.store.scored.dense(self._old.detected(self._groups[new][0]))
+        store = self._old.store
+        counted = store.scored.dense(store.deciding.learned(self._old.curation, self._groups[new][0]))
         return imitate(features, counted[places] > 0)
 
     def _by_new_topic(self, feelings: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
@@ -286,7 +294,7 @@ class Carrier:
             return
         digests, rows = np.unique(self._new.scored.digests, return_index=True)
         row_of = dict(zip(digests.tolist(), rows.tolist(), strict=True))
-        deciding = Deciding(self._new.scored)
+        deciding = Deciding(self._new.scored, self._new.scored.n_rows)
         topics = self._topics
         for digest in filter(row_of.__contains__, rulings):
             details = self._ruling_details(rulings[digest], digest, row_of[digest], deciding)

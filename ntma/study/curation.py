@@ -20,6 +20,7 @@ class Curation:
     frame: CodeFrame
     rulings: dict[int, Ruling] = field(default_factory=dict)  # by the text's digest
     tone_rulings: dict[tuple[int, int], str] = field(default_factory=dict)  # by digest and topic, in order
+    final_tones: set[tuple[int, int]] = field(default_factory=set)  # those of them that teach nothing
     outside: list[Codes] = field(default_factory=list)
     saw_outcome: set[int] = field(default_factory=set)  # digests of texts coded with their outcome in view
     orders: dict[str, list[str]] = field(default_factory=dict)  # of a column's groups
@@ -28,6 +29,8 @@ class Curation:
     pulls: dict[int, Pulls] = field(default_factory=dict)
     learned: dict[int, Source] = field(default_factory=dict)  # from an outside coder's rows
     lessons: dict[int, Lessons] = field(default_factory=dict)  # the rulings that taught it in format 2
+    formed_after: dict[int, int] = field(default_factory=dict)  # so many `outside` runs, by merge or split
+    sub_codes: set[int] = field(default_factory=set)  # which follow their parent's later changes
     locked: set[int] = field(default_factory=set)
 
     def after(self, edits: Iterable[Edit]) -> "Curation":
@@ -66,6 +69,8 @@ class Curation:
                 topics = [self._merge(topics, edit.sources)]
             case "add":
                 topics = [frame.add(edit.sources[0])]
+                if "within" in details:
+                    self.sub_codes.update(topics)
             case "extend":  # in format 2, a retrain kept an added topic's examples so
                 frame.sources[topics[0]] = either([frame.sources[topics[0]], *edit.sources])
             case "split":
@@ -81,8 +86,7 @@ class Curation:
         for digest, topic, sign, passages in details.get("pulls", ()):
             self.pulls[topic] = self.pulls.get(topic, {}) | {digest: (sign, tuple(passages))}
         for digest, topic, feeling in details.get("feelings", ()):
-            self.tone_rulings.pop((digest, topic), None)
-            self.tone_rulings[digest, topic] = feeling
+            self._rule_tone((digest, topic), feeling, topic in self.locked or details.get("random", False))
         for topic in topics:
             self._set(topic, edit.name, details)
 
@@ -110,6 +114,7 @@ class Curation:
             for layer in (self.strictness, self.pulls, self.learned, self.lessons):
                 layer.pop(topic, None)
         kept = self.frame.merge(topics)
+        self.formed_after[kept] = len(self.outside)
         if not self.locked.isdisjoint(topics):
             self.locked.add(kept)
         return kept
@@ -120,6 +125,9 @@ class Curation:
         members = frame.members(topic)
         frame.parents |= dict.fromkeys(parts, members)
         frame.kinds |= dict.fromkeys(parts, frame.kind(topic))
+        self.formed_after |= dict.fromkeys(parts, len(self.outside))
+        if topic in self.locked:
+            self.locked.update(parts)
         frame.default_names |= dict(zip(parts, details["names"], strict=True))
         for digest, ruling in self.rulings.items():
             if ruling.final(members) is False:
@@ -129,8 +137,8 @@ class Curation:
                 ruling = self.rulings[digest]
                 self.rulings[digest] = replace(ruling, ruled_in=ruling.ruled_in | {part})
         for (digest, ruled), feeling in list(self.tone_rulings.items()):
-            if ruled in members:
-                self.tone_rulings |= {(digest, part): feeling for part in parts}
+            for part in parts if ruled in members else ():
+                self._rule_tone((digest, part), feeling, (digest, ruled) in self.final_tones)
         return parts
 
     def _rule(self, raised: Sequence[int], details: dict[str, Any]) -> None:
@@ -146,6 +154,13 @@ class Curation:
         if earlier := self.rulings.get(digest):
             said = {name: ids | (getattr(earlier, name) & withheld) for name, ids in said.items()}
         self.rulings[digest] = Ruling(row=details["row"], random=details["random"], **said)
+
+    def _rule_tone(self, mention: tuple[int, int], feeling: str, is_final: bool) -> None:
+        self.tone_rulings.pop(mention, None)
+        self.tone_rulings[mention] = feeling
+        self.final_tones.discard(mention)
+        if is_final:
+            self.final_tones.add(mention)
 
     def _take(self, codes: Codes) -> None:
         self.outside.append(codes)

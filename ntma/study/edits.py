@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 from ntma.errors import InputError
@@ -92,13 +91,28 @@ class Log:
 
     def before_row(self, n_rows: int, n_passages: int) -> "Log":
         """Without what was said of later rows, and with nothing to redo. For when a wave is removed."""
-        kept = [edit.details.get("row", 0) < n_rows for edit in self.edits]
-        edits = (_trimmed(edit.as_json, n_rows, n_passages) for edit in compress(self.edits, kept))
-        return Log(self.title, tuple(map(Edit.from_json, edits)), (), sum(kept[: self.n_format_2]))
+        kept = [_before_row(edit, n_rows, n_passages) for edit in self.edits]
+        n_format_2 = sum(map(bool, kept[: self.n_format_2]))
+        return Log(self.title, tuple(filter(None, kept)), (), n_format_2)
+
+
+def _before_row(edit: Edit, n_rows: int, n_passages: int) -> Edit | None:
+    if edit.action == "several":
+        parts = (_before_row(part, n_rows, n_passages) for part in edit.parts)
+        return Edit.several(edit.summary, filter(None, parts))
+    if edit.action == "review" and edit.details["row"] >= n_rows:
+        return None
+    details = _trimmed(edit.details, n_rows, n_passages)
+    details["pulls"] = [pull for pull in details.get("pulls", ()) if max(pull[-1], default=0) < n_passages]
+    if edit.action == "code" and edit.codes.rows.max(initial=0) >= n_rows:
+        if not details["codes"]["rows"]:
+            return None
+        details["codes"]["learned"] = []  # partly from the rows that go
+    return replace(edit, details=details)
 
 
 def _trimmed(saved: Any, n_rows: int, n_passages: int) -> Any:
-    """An edit names rows and passages only in lists under these keys, at any depth."""
+    """Codes and sources name rows and passages in lists under those keys, at any depth."""
     if isinstance(saved, list) and saved and not isinstance(saved[-1], int | float):
         return [_trimmed(each, n_rows, n_passages) for each in saved]
     if not isinstance(saved, dict):
@@ -107,12 +121,6 @@ def _trimmed(saved: Any, n_rows: int, n_passages: int) -> Any:
     for key, n in (("rows", n_rows), ("passages", n_passages)):
         if isinstance(saved.get(key), list):
             trimmed[key] = [place for place in saved[key] if place < n]
-    if "pulls" in saved:
-        trimmed["pulls"] = [pull for pull in saved["pulls"] if max(pull[-1], default=0) < n_passages]
-    if "edits" in saved:
-        trimmed["edits"] = [
-            edit for edit in trimmed["edits"] if edit.get("details", {}).get("row", 0) < n_rows
-        ]
     return trimmed
 
 

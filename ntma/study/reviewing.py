@@ -64,6 +64,7 @@ def tone_ruling(snapshot: Snapshot, row: int, topic: int, feeling: str, outcome_
     raised = [topic] if snapshot.coding.raises(topic)[row] else []
     details = {
         "feelings": _feelings(snapshot, row, {topic: feeling}, raised),
+        "random": is_random(snapshot, row),
         "saw_outcome": [int(snapshot.store.scored.digests[row])] if outcome_seen else [],
     }
     summary = f"Corrected a document's tone on {snapshot.topics.in_words([topic])} to {feeling}"

@@ -73,7 +73,9 @@ class Snapshot:
         coded: dict[tuple[int, int], str] = {}
         for run in sorted(curation.outside, key=lambda run: CODER_KINDS.index(run.kind)):
             coded |= run.feelings
-        return Feelings(self.store.scored, self.store.tone, curation.frame.tone, curation.tone_rulings, coded)
+        teaching = dict(curation.tone_rulings)
+        coded |= {mention: teaching.pop(mention) for mention in curation.final_tones}
+        return Feelings(self.store.scored, self.store.tone, curation.frame.tone, teaching, coded)
 
     def proposed(self, topic: int) -> Source:
         """Before a person has the last word."""

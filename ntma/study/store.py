@@ -348,7 +348,9 @@ class Store:
 
     @cached_property
     def deciding(self) -> Deciding:
-        return Deciding(self.scored, self.read(TAUGHT))
+        waves = self.manifest.waves
+        n_first_wave = next(iter(waves.sizes.values())) if waves else len(self.rows)
+        return Deciding(self.scored, n_first_wave, self.read(TAUGHT))
 
     def _detectors(self) -> Detectors:
         with self._reading(ARRAYS) as path, safe_open(path, "np") as arrays:

@@ -59,6 +59,14 @@ class CodeFrame:
         """The ids that were merged into a topic, its own first."""
         return [member for member, kept in enumerate(self.kept_as) if kept == topic]
 
+    def lineage(self, topic: int) -> set[int]:
+        """Its members, and all that any of them was split from."""
+        ids = set(self.members(topic))
+        for member in range(len(self.kept_as) - 1, -1, -1):  # a part's id is above its parents'
+            if member in ids:
+                ids.update(self.parents.get(member, ()))
+        return ids
+
     def kind(self, topic: int) -> str:
         """A merged topic is the most telling of its members' kinds."""
         return min((self.kinds.get(member, "subject") for member in self.members(topic)), key=KINDS.index)

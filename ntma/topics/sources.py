@@ -1,4 +1,4 @@
-"""Which passages count for a topic, and so which texts raise it. Every count is made here.
+"""Which passages count for a topic, and so which texts raise it.
 
 Each topic has a source: a small tree whose leaves are detectors, and whose other nodes are what people and
 coders did to them. A text raises the topic when one of its passages has a strength of 1 or more.
@@ -26,7 +26,8 @@ _JUST_SHORT = 0.999
 
 ReadRows = Callable[[np.ndarray | None], PassageFeatures]
 Said = Callable[[np.ndarray], tuple[list[str], np.ndarray]]  # the text and tone of some passages
-# A source's score in every passage: `ScoredPassages.dense` where only those that count matter, or `scores`.
+# How a node gets its children's scores. Counting needs only those of 1 or more, the strengths, and so uses
+# `ScoredPassages.dense`. A node that can lift a fainter passage asks for `ScoredPassages.scores` itself.
 Scoring = Callable[["Source"], np.ndarray]
 
 
@@ -256,14 +257,16 @@ class Within:
 
     base: "Source"
     parent: "Source"
+    outside: float = OUTSIDE_PARENT
 
     def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
-        relevance = np.float32(OUTSIDE_PARENT) * scored.raised(self.parent)[scored.rows]
+        relevance = np.float32(self.outside) * scored.raised(self.parent)[scored.rows]
         relevance[scored.counted(self.parent).passages] = 1
         return of(self.base) * relevance
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": "within", "base": self.base.to_json(), "parent": self.parent.to_json()}
+        sources = {"base": self.base.to_json(), "parent": self.parent.to_json()}
+        return {"kind": "within", "outside": self.outside} | sources
 
 
 @dataclass(frozen=True)
@@ -346,6 +349,11 @@ class Answers:
     rows: np.ndarray
     passages: np.ndarray  # those of these rows that raise it
 
+    def laid_over(self, other: "Answers", rows_of_passages: np.ndarray) -> "Answers":
+        """Both, with these deciding any row that they share."""
+        standing = other.passages[~np.isin(rows_of_passages[other.passages], self.rows)]
+        return Answers(np.union1d(other.rows, self.rows), np.union1d(standing, self.passages))
+
 
 @dataclass(frozen=True)
 class Coded:
@@ -376,7 +384,7 @@ def either(sources: Sequence[Source]) -> Source:
 
 
 def without(source: Source, *kinds: type) -> Source:
-    """The tree with such nodes left out. Branches that have none stay the same objects."""
+    """The tree with nodes of exactly these types left out. Other branches stay the same objects."""
     if isinstance(source, Trained):
         return source
     if isinstance(source, Either):
@@ -387,7 +395,7 @@ def without(source: Source, *kinds: type) -> Source:
     if type(source) in kinds:
         return base
     if isinstance(source, Within):
-        return Within(base, without(source.parent, *kinds))
+        return Within(base, without(source.parent, *kinds), source.outside)
     return source if base == source.base else replace(source, base=base)
 
 
@@ -404,7 +412,7 @@ def source_from_json(saved: dict[str, Any]) -> Source:
         case "detected":
             return Detected(Detector.from_json(saved["detector"]), base)
         case "within":
-            return Within(base, source_from_json(saved["parent"]))
+            return Within(base, source_from_json(saved["parent"]), saved["outside"])
         case "worded":
             return Worded(base, Wording.from_json(saved["wording"]))
         case "strict":

@@ -18,6 +18,7 @@ from ntma.topics.features import SHARED_TERMS, PassageFeatures, summing, unit
 _SAMPLE = 3_000
 _MOST_PARTS = 5
 _FAINT_PULL = 0.3  # at 0, a quarter of single corrections do net harm; at 0.5, many teach too little
+_RESTORED = 0.7  # at 0, fifteen wrong rulings leave a fifth of a topic; at 1, right ones teach less
 _SURE = 6.0  # the logit between a passage that counts and one that does not
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
 _SMOOTHING = 0.005
@@ -130,6 +131,23 @@ def pull_of(features: PassageFeatures, passages: np.ndarray, signs: np.ndarray) 
     by_term = SHARED_TERMS * (signs @ features.terms[passages])
     terms = np.flatnonzero(by_term)
     return Detector(signs @ features.vectors[passages].astype(np.float32), terms, by_term[terms], 0.0)
+
+
+def correcting_pull(
+    features: PassageFeatures, passages: np.ndarray, signs: np.ndarray, typical: np.ndarray
+) -> Detector:
+    """As `pull_of`, but what a passage that was ruled out shares with a topic's `typical` ones stays.
+
+    Otherwise a dozen such corrections would wear the whole topic away.
+    """
+    typical = spread(typical, _SAMPLE // 10)
+    if not len(typical):
+        return pull_of(features, passages, signs)
+    centre = features.vectors[typical].mean(axis=0, dtype=np.float32)
+    taken = -signs.clip(max=0) @ features.vectors[passages].astype(np.float32)
+    restored = _RESTORED * max(taken @ centre, 0) / max(centre @ centre, 1e-6)
+    weights = np.append(signs, np.full(len(typical), restored / len(typical)))
+    return pull_of(features, np.append(passages, typical), weights)
 
 
 def pull_against(features: PassageFeatures, passages: np.ndarray, scores: np.ndarray) -> Detector:

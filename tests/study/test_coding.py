@@ -17,6 +17,7 @@ from ntma import InputError, Study
 from ntma.corpus import demo
 from ntma.study import Query, score_with_model
 from tests.study.surveys import BLANK, QUICK, THEMES, corpus_of, survey, topic_of
+from tests.toned import toned_study
 
 PARKING = ["parking", "garage", "barrier", "bays", "ticket", "machine"]
 N_PARKING, COPY = 24, 120
@@ -258,6 +259,91 @@ def test_after_reviews_a_merge_is_the_union_of_its_topics(study):
     assert Study.open(study.folder).mentioned[merged].equals(union)
 
 
+def codes_for(study, topic, raised):
+    return pd.DataFrame({study.topic_names[topic]: np.asarray(raised, int)})
+
+
+class Everywhere:
+    name = "everywhere"
+
+    def code(self, texts, frame):
+        return [[{"topic": 0}] for _ in texts]
+
+
+def test_a_merge_brings_back_no_code_that_was_overruled(study):
+    as_trained = study.mentioned[0]
+    study.code_with(Everywhere())
+    study.import_codes(codes_for(study, 0, as_trained))
+    study.review(as_trained.idxmax(), [])
+    topics = [0, 1, study.add_topic("Parking", query="garage")]
+    union = study.mentioned[topics].any(axis=1)
+    merged = study.merge(topics)
+    assert study.mentioned[merged].equals(union)
+
+
+def test_imported_codes_outlast_a_split_and_its_parts_strictness_and_a_lock_goes_to_the_parts(study):
+    study.import_codes(codes_for(study, 0, study.mentioned[[0, 1]].any(axis=1)))
+    imported = study.mentioned[0]
+    study.lock(0)
+    parts = study.split(0, 2)
+    for part in parts:
+        study.set_strictness(part, 1.5)
+    assert study.mentioned[parts].any(axis=1).equals(imported)
+    assert study.topics.loc[parts, "locked"].all()
+
+
+def test_a_sub_code_loses_the_texts_that_its_parent_loses(study):
+    billing = topic_of(study, "billing")
+    topic = study.add_topic("Voucher", within=billing)
+    assert study.mentioned[topic].any()
+    study.import_codes(codes_for(study, billing, study.mentioned[billing] & ~study.mentioned[topic]))
+    assert not study.mentioned[topic].any()
+
+
+def test_a_removed_wave_takes_along_what_its_codes_taught(study, trained):
+    study.add_wave(corpus_of(answers(150, 1)[0]))
+    later = codes_for(study, 0, study.mentioned[[0, 1]].any(axis=1)).astype(float)
+    later.iloc[:300] = np.nan
+    study.import_codes(later)
+    study.remove_wave()
+    assert study.mentioned.equals(trained.mentioned)
+    assert study.coders == []
+
+
+def test_a_retrain_keeps_a_made_topic_whatever_coded_it(study, tmp_path):
+    row = study.mentioned[0].idxmax()
+    study.review(row, [])
+    merged = study.merge([0, study.add_topic("Parking", query="garage")], "Both")
+    study.add_topic("Refunds", query="refund")
+    study.code_with(Everywhere(), share=0.4)
+    again = study.retrain(tmp_path / "again")
+    before, after = (each.mentioned.rename(columns=each.topic_names) for each in (study, again))
+    pd.testing.assert_frame_equal(after[["Both", "Refunds"]], before[["Both", "Refunds"]])
+    assert study.topic_names[merged] == "Both"
+
+
+def test_many_corrections_leave_the_core_of_a_topic(study):
+    rows = np.flatnonzero(study.mentioned[0])
+    for row in rows[:10]:
+        study.review(row, set(raised_by(study, row)) - {0})
+    assert study.topics.at[0, "mentions"] > len(rows) / 2
+
+
+def test_a_tone_ruling_teaches_nothing_on_a_random_row_or_a_locked_topic(tmp_path):
+    study = toned_study(tmp_path / "study")
+    (random,) = study.to_review(1, checking=True)
+    topic = raised_by(study, random)[0]
+    chosen = study.feelings.drop(random)[topic].eq("complaint").idxmax()
+    before = study.feelings[topic].drop([random, chosen])
+    study.rule_tone(random, topic, "neutral")
+    study.lock(topic)
+    study.rule_tone(chosen, topic, "praise")
+    texts = study.documents["text"]
+    others = before.index[~texts[before.index].isin(texts[[random, chosen]])]
+    assert study.feelings.loc[[random, chosen], topic].tolist() == ["neutral", "praise"]
+    assert study.feelings.loc[others, topic].equals(before[others])
+
+
 def test_after_a_wave_undo_restores_every_row_and_removing_it_restores_the_study(study):
     staff = topic_of(study, "staff")
     for row in parking_rows(study, staff)[:3]:
@@ -294,7 +380,7 @@ def test_skipped_random_rows_make_way_for_others(study):
 
 def test_strictness_narrows_and_widens_a_count_as_its_preview_showed(study, trained):
     counts = []
-    for strictness in (0.25, 1, 1.8):
+    for strictness in (0.25, 1, 3):
         preview = study.preview_strictness(0, strictness)
         study.set_strictness(0, strictness)
         assert set(preview["row"]) == set(np.flatnonzero(study.mentioned[0]))
@@ -529,4 +615,4 @@ def test_a_corpus_too_large_to_keep_its_features_reads_them_again(study, tmp_pat
     pd.testing.assert_frame_equal(large.mentioned, study.mentioned)
     large.add_wave(corpus_of(answers(150, 1)[0]))
     assert large.mentioned[4].iloc[-N_PARKING:].mean() > 0.9
-    assert large.measure_stability(runs=1).min() == 1
+    assert large.measure_stability(runs=1).min() == pytest.approx(1)
