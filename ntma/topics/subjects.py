@@ -4,7 +4,7 @@ A cluster is a proposal. It gets the name that fits most of it, which is a phras
 and the topic is then what that name fits: clusters of one name become one, and stray passages drop out.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +42,7 @@ _PART_OF = 0.65  # a cluster is part of a headword that fits this share of it
 _CORE = 0.5  # a passage at this cosine from its cluster's centre is typical of it, however it is worded
 _OVERLOOKED = 0.004  # of the passages
 _FEWEST_OVERLOOKED = 5
+_SAME_PASSAGES = 0.5  # of those in either topic
 _BROAD = 2  # times the mean cluster's size
 _OFTEN = 0.05  # of the texts
 
@@ -100,7 +101,7 @@ def hold_to_names(
         else:
             nameless.append(cluster)
 
-    topics = sorted(by_name.values(), key=lambda members: -members.sum())
+    topics = _without_repeats(by_name.values())
     unclaimed = ~np.any([np.zeros(len(sample), bool), *topics], axis=0)
     topics += [cluster & unclaimed for cluster in nameless if np.any(cluster & unclaimed)]
     if exactly:  # clusters that were joined come back, the least like any topic first
@@ -121,6 +122,18 @@ def _best(nearness: np.ndarray, meanings: Meanings, least: float) -> np.ndarray:
 def _cued(meanings: Meanings) -> np.ndarray:
     """A remark such as "the staff were rude" is nearest to "Staff", and is about their manner too."""
     return meanings.holds_a_cue & (meanings.nearness >= _SURELY)
+
+
+def _without_repeats(topics: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """From the largest. Names of much the same passages, such as "Health" and "Health care", are one."""
+    distinct: list[np.ndarray] = []
+    for members in sorted(topics, key=lambda members: -members.sum()):
+        overlaps = [_overlap(members, other) for other in distinct]
+        if max(overlaps, default=0) < _SAME_PASSAGES:
+            distinct.append(members)
+        else:
+            distinct[int(np.argmax(overlaps))] |= members
+    return distinct
 
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> float:
