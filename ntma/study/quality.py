@@ -1,8 +1,9 @@
 """How far to trust the topics: coherence, flags, matching, stability and the choice of their number."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,6 +22,7 @@ from ntma.study.store import Store
 from ntma.text import tokenize
 from ntma.topics import detectors
 from ntma.topics.features import PassageFeatures, unit
+from ntma.topics.naming import Wording
 from ntma.topics.shares import topic_words
 
 MOST_ROWS = 20_000
@@ -170,13 +172,16 @@ def overall_quality(snapshot: Snapshot) -> Quality:
 
 
 def measure_stability(store: Store, runs: int, report: Reporter) -> stability.Stability:
+    from ntma.network.hardware import side_by_side
+
     if runs < 1:
         raise InputError("Stability needs at least one refit.")
     report("Refitting", 0)
     found = []
-    for came_back in _Refits(store).came_back(range(1, runs + 1)):
-        found.append(came_back)
-        report("Refitting", len(found) / runs)
+    with side_by_side() as pool:
+        for came_back in _Refits(store).came_back(range(1, runs + 1), pool):
+            found.append(came_back)
+            report("Refitting", len(found) / runs)
     rates = np.mean(found, axis=0)
     rates[: len(store.manifest.options.get("code_frame") or ())] = np.nan  # given, so not found by chance
     return stability.Stability(runs, rates)
@@ -226,8 +231,8 @@ class _Refits:
         self.counts = store.counts[self.rows]
         self.labels = _shaping(store, self.rows)
         self.units = store.rows["unit"].to_numpy()[self.rows]
-        self.start = store.manifest.provenance["method"]["start"]
-        self.features = store.scored.features_of(self.rows) if self.start in PASSAGE_STARTS else None
+        start = store.manifest.provenance["method"]["start"]
+        self.features = store.scored.features_of(self.rows) if start in PASSAGE_STARTS else None
 
     def beta(self, kept: np.ndarray, n_topics: int) -> np.ndarray:
         if self.features is None:
@@ -238,26 +243,37 @@ class _Refits:
         found = refit_topics(features, None, n_topics, self._labels_of(kept), 0)
         return topic_words(features, found.scores(features))
 
-    def came_back(self, seeds: Sequence[int]) -> Iterator[np.ndarray]:
+    def came_back(self, seeds: Sequence[int], pool: Executor) -> Iterator[np.ndarray]:
         """For each seed, how far a refit on half of the documents finds each trained topic again."""
         if self.features is not None:
             raised = self.store.scored.raised_as_trained()[self.rows]
-            return map(partial(self._counts_alike, self.features, raised), seeds)
+            wording = self._wording(self.features)
+            return pool.map(partial(self._counts_alike, self.features, wording, raised), seeds)
         beta = self.store.topics.beta
         fit = partial(self._from_words, len(beta))
-        chance = stability.likeness_by_chance(self.counts, self.units, fit)
+        chance = pool.submit(stability.likeness_by_chance, self.counts, self.units, fit)
         likeness = partial(stability.likeness_by_words, self.counts, beta, self.units, fit)
-        return (likeness(seed) > chance for seed in seeds)
+        return (found > chance.result() for found in pool.map(likeness, seeds))
 
-    def _counts_alike(self, features: PassageFeatures, raised: np.ndarray, seed: int) -> np.ndarray:
+    def _wording(self, features: PassageFeatures) -> Wording | None:
+        """None where the trained topics are plain clusters: with no encoder, and before format 3."""
+        if self.store.manifest.provenance["method"]["start"] != "meaning":
+            return None
+        if self.store.model.method_["attention"] == "learned":  # as it was for passages in format 2
+            return None
+        wording = wording_of(self.store.model, self.store.texts.iloc[self.rows], features)
+        read_once = cache(wording.read)  # every refit reads the headwords
+        return replace(wording, read=lambda texts: read_once(tuple(texts)))
+
+    def _counts_alike(
+        self, features: PassageFeatures, wording: Wording | None, raised: np.ndarray, seed: int
+    ) -> np.ndarray:
         from ntma.topics.finding import refit_topics
 
         half = stability.half_of(self.units, seed)
-        fitted_on = features.take(half)
-        wording = None
-        if self.start == "meaning":
-            wording = wording_of(self.store.model, self.store.texts.iloc[self.rows[half]], fitted_on)
-        found = refit_topics(fitted_on, wording, raised.shape[1], self._labels_of(half), seed)
+        if wording:
+            wording = replace(wording, texts=self.store.texts.iloc[self.rows[half]])
+        found = refit_topics(features.take(half), wording, raised.shape[1], self._labels_of(half), seed)
         rest = features.take(~half)
         refitted = detectors.raised(rest.passages, found.strengths(rest)).toarray()
         return stability.agreement_with_refit(raised[~half], refitted)
