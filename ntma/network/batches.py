@@ -21,7 +21,8 @@ class TokenLogits:
     parts: list[tuple[np.ndarray, np.ndarray]]  # a table (rows, K), and each token's row in it
 
     def at(self, places: np.ndarray | slice) -> np.ndarray:
-        return np.sum([table[rows[places]] for table, rows in self.parts], axis=0, dtype=np.float32)
+        first, *rest = (table[rows[places]] for table, rows in self.parts)
+        return sum(rest, start=first.astype(np.float32))
 
     def take(self, places: np.ndarray | slice) -> "TokenLogits":
         return TokenLogits([(table, rows[places]) for table, rows in self.parts])

@@ -106,7 +106,7 @@ def says_more(
 ) -> bool:
     """Whether a name's words are some that these passages typically use, and some that they do not."""
     typical = np.flatnonzero(_typicality(features.terms, passages) >= _TYPICAL)
-    stems = {word[:4] for term in typical for word in terms[term].split()}
+    stems = {word[:4] for term in typical.tolist() for word in terms[term].split()}
     return {word[:4] in stems for word in words} == {True, False}
 
 

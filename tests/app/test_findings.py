@@ -90,7 +90,7 @@ def test_stability_and_the_sweep_run_in_the_background(visitor, add_study):
     study = add_study()
     visitor.open("quality", study=study.folder.name)
     visitor.press("Measure stability")
-    visitor.see("came back, in")
+    visitor.see("agreement with 10 refits")
     visitor.follow("Predictions")
     visitor.see("Label by label")
     visitor.follow("Number of topics")
