@@ -1,4 +1,4 @@
-"""The made-up texts from which tone is learned, and the English words that help to read it."""
+"""The made-up texts from which tone is learned, and the words that help to read it."""
 
 import random
 import tomllib
@@ -51,13 +51,18 @@ def examples(repeats: int, multilingual: bool) -> tuple[list[str], list[Clause]]
 
 
 def roles(multilingual: bool) -> dict[str, Role]:
-    """English words would mislead in another language, as "bad" and "fast" do in German."""
+    """English words would mislead in another language, as "bad" and "fast" do in German. Chinese cannot."""
     lists = _lists()
     listed = {
         Role.PRAISING_EMOJI: lists["praising_emoji"],
         Role.COMPLAINING_EMOJI: lists["complaining_emoji"],
     }
-    if not multilingual:
+    if multilingual:
+        listed[Role.PRAISING] = lists["chinese_praising_words"]
+        listed[Role.COMPLAINING] = lists["chinese_complaining_words"]
+        listed[Role.NEGATION] = lists["chinese_negations"]
+        listed[Role.WISH] = lists["chinese_wishes"]
+    else:
         listed[Role.PRAISING] = lists["good"] + lists["praising_words"]
         listed[Role.COMPLAINING] = lists["bad"] + lists["complaining_words"]
         listed[Role.NEGATION] = lists["negations"]

@@ -98,7 +98,7 @@ class ToneReader:
 
 def roles_of(tokens: Tokens, roles: Mapping[str, int]) -> np.ndarray:
     """By token; 0 for none. An emoji goes by its first character, whatever its skin tone."""
-    by_word = tokens.by_word(lambda word: roles.get(word) or roles.get(word[:1], 0), np.int8)
+    by_word = tokens.by_word(lambda word: roles.get(word if word[:1].isalnum() else word[:1], 0), np.int8)
     return by_word[tokens.ids] * ~tokens.in_markup
 
 
