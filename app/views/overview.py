@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
@@ -14,7 +15,7 @@ from app.parts.figures import show_block
 from app.parts.filters import current_filters, show_filters
 from app.parts.findings import main_findings
 from app.parts.jobs import device_name, duration
-from app.parts.names import OTHER, TONES, dotted, question_links, tone_key, topic_bar
+from app.parts.names import OTHER, TONES, dotted, question_links, tone_key, topic_bar, topic_link
 from app.parts.scores import score_cards, show_verdict
 from app.parts.text import bullets, draw, heading, icon, joined, link, links, section, small
 from ntma import InputError
@@ -24,6 +25,7 @@ from ntma.report.counts import by_tone, certainty_of_count, check_in_words, most
 from ntma.study import Filters, Query, Study
 
 TOPICS_SHOWN = 7
+SMALLER_SHOWN = 8
 SPECIFICS_SHOWN = 3
 QUOTE_LENGTH = 90
 VIEWS = [
@@ -124,10 +126,24 @@ def _topics(study: Study, filters: Filters | None) -> None:
         "sizes",
         "The subjects raised most",
         bars(rows, "themes"),
+        _smaller_subjects(counts.drop(chart.data.index)),
         onward,
         small(joined(cautions, " ")),
         chart=chart,
     )
+
+
+def _smaller_subjects(counts: pd.DataFrame) -> Markup:
+    """So that the bars are not taken for all that was said."""
+    subjects = counts[counts["may_lead"] & (counts["count"] > 0)].head(SMALLER_SHOWN)
+    if subjects.empty:
+        return Markup()
+    entry = Markup('<span class="n-unbroken">{} {}{:,}</span>')
+    entries = (
+        entry.format(topic_link(row.Index, row.name), "≈" if row.checked else "", row.count)
+        for row in subjects.itertuples()
+    )
+    return small(joined(["Also raised:", *entries], " "))
 
 
 def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
@@ -147,7 +163,8 @@ def _below(study: Study, row: Any, filters: Filters | None) -> Markup:
         joined(found["quote"]), feelings
     )
     if complaints := state.remember(study, _specific_complaints, study, row.Index, filters):
-        lines += Markup('<span class="n-small n-specifics">Complaints include: {}</span>').format(complaints)
+        line = Markup('<span class="n-small n-specifics">Complaints include at least: {}</span>')
+        lines += line.format(complaints)
     return lines + certainty
 
 

@@ -1,6 +1,7 @@
 """Cutting a quote out of a text. A span is a start and an end, in characters."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,7 +25,9 @@ def densest_span(text: str, words: Sequence[tuple[int, int]], length: int) -> tu
 
 def quote(text: str, start: int, end: int, length: int) -> str:
     """The span in at most `length` characters: within its sentences if they fit, and otherwise with "…"."""
-    if len(text) <= min(length, SHORT_TEXT):
+    density = _density(text[start:end])
+    length //= density
+    if len(text) <= min(length, SHORT_TEXT // density):
         return " ".join(text.split())
     near = max(0, start - length)
     edges = np.array(
@@ -41,6 +44,12 @@ def quote(text: str, start: int, end: int, length: int) -> str:
             last = space if space > 0 else first + length
     words = " ".join(text[first:last].split())
     return ("…" if first > opening else "") + (words.rstrip(",;:") + "…" if last < closing else words)
+
+
+def _density(text: str) -> int:
+    """A character of Chinese, Japanese or Korean says about as much as three letters."""
+    n_wide = sum(unicodedata.east_asian_width(character) == "W" for character in text[:SHORT_TEXT])
+    return 3 if 2 * n_wide > len(text[:SHORT_TEXT]) else 1
 
 
 def nearly_the_same(first: str, second: str) -> bool:

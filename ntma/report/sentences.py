@@ -378,7 +378,15 @@ def _groups(found: Findings) -> Iterator[Sentence]:
                 f": {level}, {size} {'above' if up else 'below'} {others}{as_listed}."
             )
         plain = found.question == "groups" and found.measure in ("mentions", "share")
-        yield Sentence("" if plain else _MEASURED[found.measure], _topic(row), after, detail, row.p_adjusted)
+        before = "" if plain else _MEASURED[found.measure]
+        is_no_news = found.question == "groups" and _names_its_group(row)
+        yield Sentence(before, _topic(row), after, detail, row.p_adjusted, doubtful=is_no_news)
+
+
+def _names_its_group(row: Any) -> bool:
+    """As where "Delivery" comes up more among those who chose "Home delivery"."""
+    in_topic, in_group = (set(re.findall(r"\w{4,}", str(name).casefold())) for name in (row.name, row.group))
+    return row.difference > 0 and not in_topic.isdisjoint(in_group)
 
 
 def _level(found: Findings, row: Any) -> str:

@@ -71,7 +71,7 @@ def given_frame(model: "TopicModel") -> CodeFrame:
     return frame
 
 
-def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -> CodeFrame:
+def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages, question: str) -> CodeFrame:
     """With names, kinds and headings from the passages that each topic counts."""
     frame = given_frame(model)
     if model.headings_ is None:
@@ -86,7 +86,8 @@ def first_frame(model: "TopicModel", texts: pd.Series, scored: ScoredPassages) -
     if len(names) < model.n_topics_:
         wording = wording_of(model, texts.iloc[rows], features)
         beta = model.components_[found]
-        made, kinds = name_and_sort(wording, features, strengths[:, found], beta, frame.names.values())
+        taken = frame.names.values()
+        made, kinds = name_and_sort(wording, features, strengths[:, found], beta, taken, question)
         names += made
         frame.kinds = {topic: kind for topic, kind in enumerate(kinds, found.start) if kind != "subject"}
     frame.default_names = {topic: name.text for topic, name in enumerate(names)}

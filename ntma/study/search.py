@@ -184,8 +184,10 @@ def quotes(
     is_plain = Search.for_terms(terms[:LEADING_WORDS]).matches(
         [text[start:end] for _, text, start, end in best]
     )
-    is_long = [len(quoting.quote(text, start, end, length)) > 0.6 * length for _, text, start, end in best]
-    passages[:SHORTLIST] = [best[place] for place in np.lexsort(np.array([is_long, ~is_plain]))]
+    quoted = [quoting.quote(text, start, end, length) for _, text, start, end in best]
+    is_long = [len(quote) > 0.6 * length for quote in quoted]
+    is_cut = ["…" in quote for quote in quoted]
+    passages[:SHORTLIST] = [best[place] for place in np.lexsort(np.array([is_long, is_cut, ~is_plain]))]
 
     found: dict[int, tuple[str, int, int]] = {}
     for row, text, start, end in passages:

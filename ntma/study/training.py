@@ -200,7 +200,8 @@ def _assemble(
     )
     frame = saved_frame(model)
     if frame is None:
-        frame = first_frame(model, corpus.text_series, results.scored(model, corpus.text_series))
+        scored = results.scored(model, corpus.text_series)
+        frame = first_frame(model, corpus.text_series, scored, _question(corpus))
         frame.tone = _tone_setting(corpus, model, results, options.get("tone", "auto"))
     model = copy(model)
     if results.passages is not None:
@@ -233,8 +234,10 @@ def _assemble(
 def _tone_setting(corpus: Corpus, model: "TopicModel", results: Results, asked: str) -> str:
     if asked != "auto":
         return asked
-    question = corpus.descriptions.get(corpus.text_column, corpus.text_column)
     mentions = model.fitted_.mentions
-    return guess_tone(
-        question, corpus.text_series, results.tone, mentions is not None and mentions.holds_opinions
-    )
+    holds_opinions = mentions is not None and mentions.holds_opinions
+    return guess_tone(_question(corpus), corpus.text_series, results.tone, holds_opinions)
+
+
+def _question(corpus: Corpus) -> str:
+    return corpus.descriptions.get(corpus.text_column, corpus.text_column)

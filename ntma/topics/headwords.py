@@ -25,6 +25,14 @@ _REVIEWED = (
     *("hotel", "restaurant", "shop", "store", "airline", "airport", "flight", "hospital", "bank"),
     *("company", "place", "product", "film", "movie", "book", "game", "course"),
 )
+# Where much of a corpus is on the parts of a field, the field is what was asked about, and no finding.
+_FIELDS = {
+    "Climate change": ("Energy", "Pollution and emissions", "Nature", "Waste and recycling", "Weather"),
+    "Education": ("Teaching", "Course content", "Assessment"),
+    "Health care": ("Treatment", "Medical staff", "Health problems", "Mental health"),
+    "Jobs": ("Pay", "Benefits", "Management", "Colleagues", "Workload", "Working hours", "Careers"),
+}
+_MUCH = 0.25  # of the passages
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,14 @@ class Meanings:
         directions = self._directions(self._wording.read([*words, *_REVIEWED]))
         cosines = directions[: len(words)] @ directions[len(words) :].T
         return set(compress(words, cosines.max(axis=1) >= _SAME_WORD))
+
+    def fields(self) -> set[str]:
+        """The names, in every language, of the fields whose parts these passages are often about."""
+        english = np.array([headword.names["en"] for headword in headwords()])
+        nearest = english[self.nearness.argmax(axis=1)]
+        shares = {field: np.isin(nearest, parts).mean() for field, parts in _FIELDS.items()}
+        covered = [headword for headword in headwords() if shares.get(headword.names["en"], 0) >= _MUCH]
+        return {name for headword in covered for name in headword.names.values()}
 
     def _read(self, names: Sequence[Sequence[str]]) -> tuple[PassageFeatures, np.ndarray]:
         phrases = [phrase for name in names for phrase in name]

@@ -17,6 +17,7 @@ _EMPTY_SHARE = 0.6
 _PROPER_SHARE = 0.4
 _NEARLY_ALL = 0.75  # of the texts
 _MOST_OF_A_TEXT = 0.7
+_LIST_MARKS = frozenset(",;/&，、")
 
 
 def top_terms(beta: np.ndarray, terms: Sequence[str]) -> list[dict[str, float]]:
@@ -50,6 +51,20 @@ def is_context(name: str, top: dict[str, float], proper: Collection[str], review
     if firsts and last.islower():
         return is_proper and last in reviewed
     return is_proper or next(iter(top)) in reviewed
+
+
+def restating(question: str, names: Sequence[str], languages: Sequence[str]) -> set[str]:
+    """The names that only repeat the question, as "Service" does "How could we improve the service?".
+
+    A question that lists subjects, as in "food, drinks or staff", asks for them to be counted.
+    """
+    asked, *named = word_lists([question, *names])
+    conjunctions = word_class("and", languages) | word_class("or", languages)
+    if conjunctions.intersection(asked) or _LIST_MARKS.intersection(question):
+        return set()
+    function_words = stop_words(languages)
+    content = [set(words) - function_words for words in named]
+    return {name for name, words in zip(names, content, strict=True) if words and words.issubset(asked)}
 
 
 def common_terms(terms: Sequence[str], features: PassageFeatures, least: float) -> list[str]:

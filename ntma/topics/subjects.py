@@ -13,7 +13,7 @@ from scipy import sparse
 from ntma.text.language import word_class
 from ntma.topics.features import PassageFeatures, unit
 from ntma.topics.headwords import Meanings, headwords, of_kind
-from ntma.topics.kinds import common_terms, fills_its_texts, is_context, is_general, top_terms
+from ntma.topics.kinds import common_terms, fills_its_texts, is_context, is_general, restating, top_terms
 from ntma.topics.naming import (
     TopicName,
     Wording,
@@ -211,6 +211,7 @@ def name_and_sort(
     strengths: sparse.csr_matrix,
     beta: np.ndarray,
     taken: Collection[str] = (),
+    question: str = "",
 ) -> tuple[list[TopicName], list[str]]:
     """A distinct name and a kind for each topic, judged by the passages that it counts."""
     possible = possible_names(wording, features, strengths)
@@ -218,6 +219,7 @@ def name_and_sort(
     words = sorted({term for top in tops for term in top})
     proper = capitalised_words(words, wording)
     reviewed = set(wording.understood)
+    asked_about: set[str] = set()
     if wording.can_judge:
         picked, places = sample_passages(features, sparse.csc_matrix(strengths))
         meanings = Meanings(wording, features.exact_vectors[places], features.terms[places])
@@ -226,7 +228,10 @@ def name_and_sort(
         possible = [_fitting(*pair, wording.languages[0]) for pair in zip(choices, possible, strict=True)]
         proper |= meanings.proper_names(words)
         reviewed |= meanings.things_reviewed(common_terms(wording.terms, features, _OFTEN))
+        asked_about = meanings.fields()
     names = distinct_names(possible, taken)
+    texts = [name.text for name in names]
+    asked_about |= restating(question, texts, wording.languages)
 
     def kind(name: TopicName, top: dict[str, float]) -> str:
         if name.kind:
@@ -237,7 +242,9 @@ def name_and_sort(
 
     kinds = np.array([*map(kind, names, tops)])
     is_the_point = fills_its_texts(features, strengths) | wording.has_one_subject_a_text
-    return names, np.where(is_the_point & (kinds == "context"), "subject", kinds).tolist()
+    kinds = np.where(is_the_point & (kinds == "context"), "subject", kinds)
+    is_the_question = np.array([text in asked_about for text in texts])
+    return names, np.where(is_the_question & (kinds == "subject"), "context", kinds).tolist()
 
 
 def _fitting(choice: _Choice, own: list[TopicName], language: str) -> list[TopicName]:

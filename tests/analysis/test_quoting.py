@@ -35,3 +35,8 @@ def test_a_quote_is_a_short_piece_of_its_text(text, span, length):
     piece = quote(text, *sorted(min(end, len(text)) for end in span), length).strip("…")
     assert len(piece) <= length
     assert piece in " ".join(text.split())
+
+
+def test_a_chinese_quote_keeps_to_its_own_sentence():
+    text = "位置很好，离地铁站很近。房间太小，床也不舒服。早餐的品种很多，服务员也很热情，下次还会再来。"
+    assert quote(text, text.index("房间"), text.index("，床"), 90) == "房间太小，床也不舒服。"

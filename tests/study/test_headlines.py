@@ -464,3 +464,12 @@ def test_any_small_study_gives_sentences_and_charts_or_a_reason(seed):
 def test_a_filter_is_put_in_words():
     filters = {"region": ["North", "South"], "year": Between(2020.0), "plan": []}
     assert filters_in_words(filters) == "region: North or South; year: from 2020"
+
+
+def test_a_topic_that_its_group_is_named_for_is_no_main_finding():
+    rng = np.random.default_rng(0)
+    ticket = rng.choice(["With food", "Basic", "Flexible"], N)
+    raised = at_rates(rng, 0.2 + 0.5 * (ticket == "With food"), 0.2 + 0.2 * (ticket == "Basic"))
+    found = compare(observed(raised, {"ticket": ticket}, segments=["ticket"]), "ticket")
+    assert headlines(found)[0].topic.name == "Food"
+    assert [sentence.topic.name for _, sentence in main_findings([found])] == ["Staff"]

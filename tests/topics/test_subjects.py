@@ -26,6 +26,9 @@ FAMILIES = {
     "praise": "excellent great wonderful loved satisfied best",
     "nothing": "nothing none",
     "sauna": "sauna saunas",
+    "jobs": "jobs unemployment employment",
+    "pay": "salary wages bonus underpaid",
+    "managers": "management leadership boss supervisors",
 }
 FAMILY_OF = {word.lower(): family for family, words in FAMILIES.items() for word in words.split()}
 
@@ -49,7 +52,7 @@ class States:
 
 
 class Fit:
-    def __init__(self, texts, n_topics=None, language="en"):
+    def __init__(self, texts, n_topics=None, language="en", question=""):
         self.vocabulary = choose_words(tokenize(texts), WordChoices(["en"]), 5000).vocabulary
         options = {"most_topics": 50, "texts": texts, "read": self.read, "languages": [language]}
         found = find_topics(*self.encode(texts), self.vocabulary, n_topics, **options)
@@ -58,7 +61,7 @@ class Fit:
         wording = Wording(
             texts, found.space, partial(self.read, found.space), [language], terms=self.vocabulary.terms
         )
-        names, kinds = name_and_sort(wording, features, strengths, found.beta)
+        names, kinds = name_and_sort(wording, features, strengths, found.beta, question=question)
         self.kinds = {name.text: kind for name, kind in zip(names, kinds, strict=True)}
         self.counted = dict(zip(self.kinds, raised(features.passages, strengths).toarray().T, strict=True))
 
@@ -110,6 +113,25 @@ def test_subjects_are_named_broadly_and_counted_truly_and_the_rest_is_no_subject
 def test_places_are_subjects_where_they_are_the_answers():
     fit = Fit(reviews(200, ["places", "food"], 1)[0])
     assert fit.subjects == {"Places", "Food"}
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [
+        ("What did you think of the food?", "context"),
+        ("Any remarks on the food or the rooms?", "subject"),
+        ("Comments (food, rooms)", "subject"),
+        ("Q7", "subject"),
+    ],
+)
+def test_a_topic_that_only_repeats_the_question_is_context(question, kind):
+    kinds = Fit(TEXTS, question=question).kinds
+    assert (kinds["Food"], kinds["Price"]) == (kind, "subject")
+
+
+def test_a_field_is_context_only_where_its_parts_are_what_people_speak_of():
+    assert Fit(reviews(300, ["jobs", "pay", "managers"], 1)[0]).subjects == {"Pay", "Management"}
+    assert Fit(reviews(300, ["jobs", "price", "food"], 1)[0]).subjects == {"Jobs", "Price", "Food"}
 
 
 def test_names_are_in_the_first_language():
