@@ -1,6 +1,6 @@
 """Which pretrained encoder a fit gets, and how texts get their states from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ from ntma.model.texts import TokenisedTexts
 HELD_WORDS = {"cpu": 1_500_000, "cuda": 5_000_000}
 # A million texts of 25 words. Past them the passages' vectors, which a study keeps, outgrow a laptop.
 MOST_WORDS = 25_000_000
+_RECENT_LISTS = 12
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,19 @@ def with_states(
     is_unread = texts.total(texts.states.ids == UNREAD) > 0
     rest = word_pieces(texts.take(is_unread), encoder).states(pool, rough=True, report=report)
     return replace(texts, states=texts.states.completed(rest))
+
+
+def phrases_with_states(phrases: Sequence[str], encoder: Pretrained | None, pool: Executor) -> TokenisedTexts:
+    """The last few lists are remembered, as every fit and every naming reads the headwords."""
+    if encoder is None:
+        return TokenisedTexts.of(phrases)
+    recent = encoder.recent_phrases
+    key = tuple(phrases)
+    read = recent.pop(key, None) or with_states(TokenisedTexts.of(phrases), encoder, pool)
+    recent[key] = read
+    for oldest in list(recent)[:-_RECENT_LISTS]:
+        recent.pop(oldest, None)
+    return read
 
 
 def with_states_of_rows(

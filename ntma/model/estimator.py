@@ -233,6 +233,12 @@ class TopicModel(BaseEstimator):
                 texts = with_states(texts, fitted.pretrained, pool)
             return features_in(fitted.mentions.space, fitted.vocabulary, texts)
 
+    def read_phrases(self, phrases: list[str]) -> PassageFeatures:
+        """Like `read_passages`, for short lists that are read again and again."""
+        fitted = self._fitted
+        with naming_device_faults(), side_by_side(fitted.device) as pool:
+            return self.read_passages(phrases_with_states(phrases, fitted.pretrained, pool))
+
     def read(self, texts: Texts) -> TokenisedTexts:
         """Tokenised and, unless they are too many to hold, encoded.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from ntma.model.encoding import with_states
+from ntma.model.encoding import phrases_with_states
 from ntma.model.mentioning import MentionModel, features_in
 from ntma.model.pretrained import Pretrained
 from ntma.model.settings import Parameters
@@ -45,7 +45,7 @@ class Sample:
         return [spell(words) for words in word_lists(self.parameters.choices.ignore_words)]
 
     def read(self, space: Space, texts: list[str]) -> PassageFeatures:
-        tokens = with_states(TokenisedTexts.of(texts), self.encoder, self.pool)
+        tokens = phrases_with_states(texts, self.encoder, self.pool)
         return features_in(space, self.data.vocabulary, tokens)
 
 

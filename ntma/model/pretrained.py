@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ntma.errors import InputError
-from ntma.model.eight_bits import has_eight_bits, in_eight_bits
 from ntma.model.hub import FILES, POOLING, PROMPTS, Encoder
+from ntma.model.kernels import EightBitLinear, FloatLinear, has_onednn, with_layers
 from ntma.model.states import States, empty_table
 from ntma.network.batches import in_runs, spread
 from ntma.network.hardware import CPU, has_bfloat16, in_smaller_batches, send
@@ -30,7 +30,7 @@ ARCHITECTURES = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta
 _CHUNK_PIECES = 126  # that the encoder reads at once
 _MOST_WORD_PIECES = 24
 _MOST_WORD_PIECES_FORMAT_1 = 12
-_BATCH_PIECES = {"cpu": 1_024, "cuda": 32_768}
+_BATCH_PIECES = {"cpu": 512, "cuda": 32_768}  # more would leave a core's cache
 _TOKENISED_AT_ONCE = 2_000  # stretches; the tokenizer's own objects take 100 bytes a piece
 _FULL_PRECISION_TOKENS = 200_000  # more are kept in float16
 
@@ -44,6 +44,7 @@ class Pretrained:
     pooling: str = "mean"  # or "cls"
     prefix: str = ""  # that the encoder was trained to expect before every text
     as_written: bool = True  # format 1 read the tokens' normal forms instead
+    recent_phrases: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def restore(cls, saved: dict[str, Any], weights: dict[str, np.ndarray]) -> "Pretrained":
@@ -94,6 +95,18 @@ class Pretrained:
     def copied(self, device: torch.device) -> "Pretrained":
         return replace(self, backbone=copy.deepcopy(self.backbone).to(device))
 
+    def reader(self, rough: bool) -> nn.Module:
+        """The quickest form of the backbone on this device, for use without gradients."""
+        if rough and has_bfloat16(self.device):
+            return copy.deepcopy(self.backbone).bfloat16()
+        if rough and has_onednn(self.device):
+            return with_layers(self.backbone, EightBitLinear)
+        return self._exact_reader
+
+    @cached_property
+    def _exact_reader(self) -> nn.Module:
+        return with_layers(self.backbone, FloatLinear) if has_onednn(self.device) else self.backbone
+
     def cut(self, texts: Sequence[str], tokens: Tokens, opens: np.ndarray) -> "WordPieces":
         """`opens` are the tokens at which a stretch starts. The encoder reads each stretch by itself."""
         if self.as_written:
@@ -142,11 +155,7 @@ class WordPieces:
         encoder = self.encoder
         dtype = torch.float16 if rough or len(self.sources) > _FULL_PRECISION_TOKENS else torch.float32
         table = empty_table(len(self.sizes), encoder.dim, dtype, encoder.device)
-        backbone = encoder.backbone
-        if rough and has_bfloat16(encoder.device):
-            backbone = copy.deepcopy(backbone).bfloat16()
-        elif rough and has_eight_bits(encoder.device):
-            backbone = in_eight_bits(backbone)
+        backbone = encoder.reader(rough)
 
         @torch.no_grad()
         def read(batch: np.ndarray) -> None:

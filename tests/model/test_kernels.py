@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 import torch
-
 from ntma.model.eight_bits import has_eight_bits
+
 from ntma.model.encoding import word_pieces
 from ntma.model.hub import Encoder
 from ntma.model.pretrained import open_encoder
