@@ -15,7 +15,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 
 from ntma.errors import InputError
 from ntma.memory import return_free_memory
-from ntma.model.encoding import HELD_WORDS, MOST_WORDS, is_encoded, with_states
+from ntma.model.encoding import HELD_WORDS, MOST_WORDS, is_encoded, phrases_with_states, with_states
 from ntma.model.explanation import Explanation, explain
 from ntma.model.fitting import fit_model
 from ntma.model.inference import Fitted, Inference, infer

@@ -28,7 +28,7 @@ def wording_of(model: "TopicModel", texts: pd.Series, features: PassageFeatures)
     return Wording(
         texts,
         model.fitted_.mentions.space,
-        model.read_passages,
+        model.read_phrases,
         model.languages_,
         ignored=model.ignore_words or (),
         understood=under_review(model.components_, model.terms_, features),

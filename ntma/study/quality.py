@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -261,9 +261,7 @@ class _Refits:
             return None
         if self.store.model.method_["attention"] == "learned":  # as it was for passages in format 2
             return None
-        wording = wording_of(self.store.model, self.store.texts.iloc[self.rows], features)
-        read_once = cache(wording.read)  # every refit reads the headwords
-        return replace(wording, read=lambda texts: read_once(tuple(texts)))
+        return wording_of(self.store.model, self.store.texts.iloc[self.rows], features)
 
     def _counts_alike(
         self, features: PassageFeatures, wording: Wording | None, raised: np.ndarray, seed: int

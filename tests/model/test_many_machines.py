@@ -39,7 +39,8 @@ def test_two_processes_train_one_model_as_good_as_one_process_does(corpus, unsee
         ntma.TopicModel(preset="offline", device="cpu").fit(corpus.texts, corpus.themes).infer(unseen.texts)
     )
     assert not np.array_equal(first.parts["attention"], alone.parts["attention"])  # the work was shared
-    shared, single = (np.mean(each.parts["attention"].argmax(1) == unseen.themes) for each in (first, alone))
+    truth = np.unique(unseen.themes, return_inverse=True)[1]
+    shared, single = (np.mean(each.parts["attention"].argmax(1) == truth) for each in (first, alone))
     assert shared >= single - 0.05 and single > 0.8
     np.testing.assert_allclose(first.probabilities, alone.probabilities, atol=0.15)
 

@@ -49,14 +49,19 @@ class Axis:
         if self.ticks is not None:
             return self.ticks
         low, high = sorted(span)
-        least_step = (high - low) / max(most, 3)
-        power = 10 ** math.floor(math.log10(least_step))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
+        step = round_step(span, most)
         values = [
             count * step for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
         ]
         names = (f"{value * 100:.6g}%" if self.percent else f"{value:,.12g}" for value in values)
         return {value: name.replace("-", "−") for value, name in zip(values, names, strict=True)}
+
+
+def round_step(span: tuple[float, float], most: float) -> float:
+    """Between ticks, so that there are at most about `most`. There may be only one."""
+    least_step = abs(span[1] - span[0]) / max(most, 3)
+    power = 10 ** math.floor(math.log10(least_step))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
 
 
 @dataclass(frozen=True)

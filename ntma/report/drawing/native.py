@@ -112,7 +112,7 @@ def _style(
         _write(native.axis_title.text_frame, axis.title, size)
     if span:
         ticks = list(axis.round_ticks(span, most_ticks))
-        step = ticks[1] - ticks[0]
+        step = ticks[1] - ticks[0] if len(ticks) > 1 else round_step(span, most_ticks)
         # PowerPoint counts its ticks from the minimum, so that must be a round number.
         native.minimum_scale = np.floor(span[0] / step + 1e-9) * step
         native.maximum_scale = span[1]
