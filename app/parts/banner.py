@@ -20,6 +20,7 @@ from ntma.study import Study
 from ntma.study.banners import Banner
 
 COLUMNS_AT_FIRST = 3
+MOST_GROUPS_AT_FIRST = 12  # in one column
 HOW_TO_READ = (
     "Read down a column. A letter marks a share that is clearly above that of the group with that letter."
 )
@@ -40,13 +41,14 @@ def show_banner(study: Study, columns: list[str]) -> None:
 
 
 def _columns_across(study: Study, columns: list[str]) -> list[str]:
-    """Kept in the address. At first they are the segments and the waves."""
+    """Kept in the address. At first they are the segments of few groups, and the waves."""
     try:
         wanted = json.loads(st.query_params.get("across", "null"))
     except (ValueError, RecursionError):
         wanted = None
     if not isinstance(wanted, list):
         segments = [name for name in study.corpus.roles.segments if name != study.wave_column]
+        segments = [name for name in segments if name in columns and _has_few_groups(study, name)]
         wanted = [*(segments[:COLUMNS_AT_FIRST] or columns[:1]), study.wave_column]
     st.session_state["across"] = list(dict.fromkeys(name for name in wanted if name in columns))
 
@@ -54,6 +56,10 @@ def _columns_across(study: Study, columns: list[str]) -> list[str]:
         address.change(across=json.dumps(st.session_state["across"], ensure_ascii=False))
 
     return st.multiselect("Across", columns, key="across", on_change=keep, width=420)
+
+
+def _has_few_groups(study: Study, column: str) -> bool:
+    return len(study.group_names(column)) <= MOST_GROUPS_AT_FIRST
 
 
 def _table(banner: Banner) -> Markup:
@@ -76,10 +82,9 @@ def _table(banner: Banner) -> Markup:
     grids = zip(banner.down.itertuples(), *map(banner.grid, ("rate", "count", "letters")), strict=True)
     for row, *figures in grids:
         lines.append(line(_kind(row), _name(row), list(map(_cell, *figures))))
-    table = Markup(
-        '<div class="n-scroll"><table class="n-banner"><thead>{}</thead><tbody>{}</tbody></table></div>'
-    )
-    return table.format(head, joined(lines))
+    table = Markup('<table class="n-banner"><thead>{}</thead><tbody>{}</tbody></table>')
+    frame = Markup('<div class="n-scroll" tabindex="0" role="region" aria-label="Banner table">{}</div>')
+    return frame.format(table.format(head, joined(lines)))
 
 
 def _group(group: Any) -> Markup:

@@ -86,10 +86,11 @@ def check_quotes(studies: Sequence[Study], format: str, options: ReportOptions) 
     for number, study in enumerate(studies):
         own = replace(options, struck=_struck(study), conclusion="")
         quotes = state.remember(study, _quotes, study, format, own, study.report_choices.get("quotes"))
-        draw(Markup("<b>{}</b>").format(f"{study.question}: {counted(len(quotes), 'quote')}"))
+        question = f"{study.question}: " if len(studies) > 1 else ""
+        draw(Markup("<b>{}{}</b>").format(question, counted(len(quotes), "quote")))
         if quotes.empty and not _struck(study):
             continue
-        with st.container(height=380, border=False, gap="xsmall"):
+        with st.container(gap="xsmall"):  # at full height: a quote hidden in a scrolling box goes out unread
             for row in _struck(study):
                 restore = partial(_restore, study, row)
                 opening = excerpt(study.documents["text"].iloc[row], [], length=90).text

@@ -34,6 +34,7 @@ from ntma.workspace import Draft, Expected
 TABS = {"files": "Upload files", "paste": "Paste text", "waves": "Waves"}
 RESULTS = {"rows": "Rows", "shares": "Topics", "map": "On the map"}
 ROWS_SHOWN = 20
+UNFAMILIAR_FIRST = 3  # more would pass for a sample of the whole
 
 
 def show(study: Study) -> None:
@@ -123,8 +124,9 @@ def _in_words(study: Study, applied: Applied) -> Markup:
     if subjects["new_mentions"].any():
         topic = subjects["new_mentions"].idxmax()
         top = subjects.loc[topic]
-        words += Markup(" Most raised is {}: {:,} of them ({:.0%}), against {:.0%} in this study.").format(
-            topic_link(topic, top["name"]), top["new_mentions"], top["new_rate"], top["study_rate"]
+        raising = wording.counted(top["new_mentions"], "answer")
+        words += Markup(" Most raised is {}: {} ({:.0%}), against {:.0%} in this study.").format(
+            topic_link(topic, top["name"]), raising, top["new_rate"], top["study_rate"]
         )
     return words
 
@@ -143,7 +145,9 @@ def _on_the_map(study: Study, applied: Applied) -> None:
 
 
 def _rows(study: Study, applied: Applied) -> None:
-    rows = applied.documents.sort_values("unfamiliar", ascending=False, kind="stable").head(ROWS_SHOWN)
+    documents = applied.documents
+    leading = documents.index[documents["unfamiliar"]][:UNFAMILIAR_FIRST]
+    rows = documents.loc[leading.append(documents.index.drop(leading))[:ROWS_SHOWN]]
     text = Markup('<p dir="auto"><span class="n-id">{}</span>{} {}{}</p>')
     columns = {
         "Text": [
@@ -164,6 +168,6 @@ def _rows(study: Study, applied: Applied) -> None:
         columns[f"Predicted “{study.label_column}”"] = predictions(study, rows)
         columns["Evidence"] = [small(words) for words in rows["evidence_words"].fillna("")]
     draw(
-        small(f"Up to {ROWS_SHOWN} rows, unfamiliar ones first. The download has them all."),
+        small(f"Up to {ROWS_SHOWN} rows, led by a few unfamiliar ones, if any. The download has them all."),
         table(columns, kind="documents"),
     )

@@ -33,6 +33,7 @@ from app.parts.text import (
     tabs,
 )
 from app.views import curate
+from ntma.analysis.effects import SMALL_BASE
 from ntma.corpus import Upload
 from ntma.report.wording import counted
 from ntma.study import Study
@@ -170,7 +171,7 @@ def _show_preview(study: Study, preview: Import) -> None:
         return Link(href("coders", tab=tab), words=study.history[-1])
 
     with st.container(horizontal=True, wrap=False):
-        draw(answer(preview.summary), bullets(preview.notes))
+        draw(answer(preview.summary), bullets([*preview.notes, *_how_to_teach_nothing(preview)]))
         if preview.edit is None:
             return
         clicks.button("Import", take, key="import", type="primary")
@@ -192,6 +193,12 @@ def _show_preview(study: Study, preview: Import) -> None:
             section("What changes", detail),
             table({"Document": shown["row"] + 1, "Text": _texts(study, shown["row"]), "Change": described}),
         )
+
+
+def _how_to_teach_nothing(preview: Import) -> list[str]:
+    if preview.found.are_changes and preview.changes["taught"].any():
+        return ["To change only the rows that you corrected, lock the topics first, on the Topics page."]
+    return []
 
 
 def _texts(study: Study, rows: Sequence[int] | pd.Series) -> list[Markup]:
@@ -217,7 +224,9 @@ def _agreement(study: Study) -> None:
         download_table("Download", lambda: figures, "agreement")
     (coder, against), pair = list(pairs.items())[titles.index(title)]
     words = f"They have {counted(pair['rows'].max(), 'document')} in common."
-    if pair["kappa"].notna().any():
+    if pair["rows"].max() < SMALL_BASE:
+        words += f" It takes {SMALL_BASE} or more to judge how far they agree."
+    elif pair["kappa"].notna().any():
         worst = pair.loc[pair["kappa"].idxmin()]
         words += f" Their mean kappa is {pair['kappa'].mean():z.2f}, and it is lowest for “{worst['name']}”."
     draw(answer(words))

@@ -26,7 +26,7 @@ DIFFERENCES_LISTED = 10
 
 def show(study: Study) -> None:
     heading("Groups")
-    columns = list(study.columns["role"].map(ROLE_ORDER).dropna().sort_values(kind="stable").index)
+    columns = _columns(study)
     if not columns:
         why = "To compare groups, the file needs a column such as region, age band or wave beside the text."
         empty("No column to group by", why, link("Browse the topics", "topics"))
@@ -40,13 +40,13 @@ def show(study: Study) -> None:
         return
     summary = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        by = address.select("Group by", "by", columns, width=240)
+        by = address.select("Group by", "by", columns, width=200)
         reference = address.select(
             "Compare each with",
             "reference",
             [None, *study.group_names(by)],
             lambda level: "All the others" if level is None else level,
-            width=240,
+            width=180,
         )
         options = finding_options(study, by)
         _order_menu(study, by)
@@ -67,6 +67,13 @@ def show(study: Study) -> None:
         _differences(found)
     draw(fine_print(found))
     download_table("Download the table", lambda: found.table, "groups")
+
+
+def _columns(study: Study) -> list[str]:
+    """The first is shown at first, so the groups to compare lead, in the order of the set-up."""
+    by_role = study.columns["role"].map(ROLE_ORDER).dropna().sort_values(kind="stable").index
+    segments = [name for name in study.corpus.roles.segments if name in by_role]
+    return list(dict.fromkeys([*segments, *by_role]))
 
 
 def _order_menu(study: Study, column: str) -> None:

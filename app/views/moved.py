@@ -26,9 +26,10 @@ def show(study: Study) -> None:
         return
     moves = state.remember(study, study.moved_by_last_edit)
     rows = np.unique(moves["row"])
+    moved = counted(len(rows), "document") if len(rows) else "no document"
     draw(
-        answer(f"The last edit moved {counted(len(rows), 'document') if len(rows) else 'no document'}."),
-        small(f"{study.history[-1]}. Undo takes it back."),
+        answer(f"The last edit moved {moved} into or out of the topics that were there before."),
+        small(f"{study.history[-1]}. Undo takes it back. A document that you ruled on is not listed."),
     )
     if not len(rows):
         return

@@ -136,6 +136,7 @@ def _counts(study: Study) -> None:
         draw(answer(f"{check_in_words(counts)} " + link(onward, "review", checking=True)))
         download_table("Download", lambda: counts, "checked-counts")
     coders.against_you(study)
+    counts = counts.sort_values("mentions", ascending=False, kind="stable")
     rows = list(counts.itertuples())
     figures: dict[str, Sequence[object]] = {
         "Estimate": [_estimate(row) if counts["checked"].any() else "–" for row in rows],

@@ -1,5 +1,6 @@
 """Was the file read rightly, and what should the model learn from it?"""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -44,6 +45,7 @@ LONGEST_SCALE = 20
 LABELS_SHOWN = 10
 PREVIEW_ROWS = 100
 PREVIEW_COLUMNS = 100
+WEIGHT_NAME = re.compile(r"(.*[\W_])?(weights?|wgt|wght|wt)\d*", re.IGNORECASE)
 BOLD = Markup("<b><bdi>{}</bdi></b>")
 
 
@@ -65,6 +67,7 @@ def show() -> None:
         if draft.profile.notes:
             draw(bullets(draft.profile.notes))
         _missing_codes(draft)
+        _offer_weight(draft)
     problem = None
     if draft.model is None:
         problem = _model_settings(draft)
@@ -241,6 +244,21 @@ def _missing_codes(draft: Draft) -> None:
         use = partial(_guess_missing_codes, draft)
         control(st.checkbox, "Treat these codes as missing", bool(roles.missing), use)
         draw(Markup("<b><bdi>{}</bdi></b>").format(", ".join(undone[draft.id, roles.label])))
+
+
+def _offer_weight(draft: Draft) -> None:
+    """A weight is never assumed, as it may be a parcel's. But its box is in a closed section."""
+    weight = draft.corpus.roles.weight
+    likely = weight or next(filter(WEIGHT_NAME.fullmatch, draft.corpus.table), None)
+    if likely is None:
+        return
+
+    def use(wanted: bool) -> None:
+        change_roles(draft, weight=likely if wanted else None)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        control(st.checkbox, "Use this column as the survey weight:", weight is not None, use)
+        draw(BOLD.format(likely))
 
 
 def _guess_missing_codes(draft: Draft, wanted: bool) -> None:

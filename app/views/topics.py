@@ -98,14 +98,20 @@ def _browse(study: Study, view: str | None, filters: Filters) -> None:
 
 
 def _menu(study: Study, counts: pd.DataFrame, current: int | None, filters: Filters) -> Iterator[Bar]:
-    """Subjects first, under their headings. Then context, general topics and Other."""
+    """Subjects first, under their headings. Then context, general topics and Other.
+
+    A heading lists every topic that its figure counts, of whatever kind.
+    """
 
     def entries(topics: pd.DataFrame, depth: int = 0) -> Iterator[Bar]:
         for row in topics.itertuples():
             written = f"≈ {row.count:,.0f}" if row.checked else f"{row.mentions:,}"
             bar = topic_bar(row.Index, row.name, 0, written, current=row.Index == current)
             indent = Markup('<i class="n-indent"></i>') * depth
-            yield replace(bar, name=joined([indent, bar.name]), hint=f"{row.name}: {count_in_words(row)}")
+            is_among_subjects = not row.is_subject and row.heading in headings
+            kind = flag(KINDS[row.kind].lower(), KIND_MEANINGS[row.kind]) if is_among_subjects else ""
+            name = joined([indent, bar.name, kind])
+            yield replace(bar, name=name, hint=f"{row.name}: {count_in_words(row)}")
             yield from entries(counts[counts["within"].isin([row.Index])], depth + 1)
 
     def n_found(**conditions: Any) -> int:
@@ -119,13 +125,15 @@ def _menu(study: Study, counts: pd.DataFrame, current: int | None, filters: Filt
         to = address.href("documents", topic=f"heading:{name}")
         hint = "The documents listed under its topics, each once. Click to read them."
         yield Bar(_menu_heading(name), 0, f"{n_found(heading=name):,}", href=to, hint=hint)
-        yield from entries(subjects[subjects["heading"] == name])
-    loose = subjects[~subjects["heading"].isin(headings)]
+        under = outermost[outermost["heading"] == name]
+        yield from entries(under.sort_values("is_subject", ascending=False, kind="stable"))
+    rest = outermost[~outermost["heading"].isin(headings)]
+    loose = rest[rest["is_subject"]]
     if len(headings) and len(loose):
         yield Bar(_menu_heading("On their own"), 0, "")
     yield from entries(loose)
     for kind in ("context", "general"):
-        if len(topics := outermost[outermost["kind"] == kind]):
+        if len(topics := rest[rest["kind"] == kind]):
             yield Bar(_menu_heading(KINDS[kind], "kind"), 0, "", hint=KIND_MEANINGS[kind])
             yield from entries(topics)
     to = address.href("topics", topic=OTHER)

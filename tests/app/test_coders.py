@@ -122,3 +122,12 @@ def test_on_a_shared_server_only_its_starter_sets_the_address(monkeypatch):
         assert connection.fixed_address() == fixed
     monkeypatch.setenv("NTMA_LM_URL", "http://localhost:1/v1")
     assert connection.fixed_address() == "http://localhost:1/v1"
+
+
+def test_a_few_documents_in_common_give_no_verdict_on_agreement(visitor, add_study):
+    study = add_study()
+    study.import_codes(survey()["team"].rename("codes"), "Ann")
+    study.import_codes(survey()["team"].rename("codes").where(lambda codes: codes.index < 4), "Bo")
+    visitor.open("coders", study=study.folder.name, tab="agreement")
+    visitor.choose("Coders", "“Ann” against “Bo”")
+    visitor.see("They have 4 documents in common. It takes 30 or more")

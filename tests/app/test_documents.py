@@ -167,3 +167,12 @@ def test_adding_the_next_wave_shows_what_no_topic_covers(visitor, add_study):
     visitor.see("would catch")
     visitor.menu("Documents")
     visitor.see("All 270 documents")
+
+
+def test_unfamiliar_rows_do_not_crowd_out_the_others(visitor, add_study):
+    visitor.open("apply", study=add_study().folder.name)
+    rows = ["comment", *["invoice refund payment"] * 25, *["violins and oboes tuned quietly"] * 25]
+    visitor.upload(("new.csv", "\n".join(rows).encode()))
+    visitor.see("25 are unlike")
+    expect(visitor.main.locator("tbody tr")).to_have_count(20)
+    expect(visitor.main.locator("tbody tr", has_text="unfamiliar")).to_have_count(3)

@@ -94,7 +94,10 @@ def test_a_struck_quote_leaves_slides_made_on_the_users_template(visitor, add_st
     visitor.see("Template: house.pptx")
     visitor.toggle("Read and strike the quotes")
     visitor.see("A struck quote gives way")
-    visitor.main.get_by_role("button", name="Strike").first.dblclick()
+    strikes = visitor.main.get_by_role("button", name="Strike")
+    below_the_last = visitor.main.get_by_role("heading", name="Methods paragraph").bounding_box()["y"]
+    assert strikes.last.bounding_box()["y"] < below_the_last, "a quote is hidden in a scrolling box"
+    strikes.first.dblclick()
     visitor.see("Struck · Document")
     (row,) = study.report_choices["struck"]
     visitor.press("Make the report")

@@ -52,3 +52,21 @@ def test_overview_and_its_saved_chart_honour_the_filter(visitor, add_study):
         north.sum().max(),
         {"Filtered by region: North."},
     )
+
+
+def test_the_demo_opens_on_its_first_segment_and_on_a_banner_that_fits(visitor):
+    visitor.open()
+    visitor.press("Open the demo")
+    visitor.arrive("overview")
+    visitor.menu("Groups")
+    expect(visitor.box("Group by")).to_have_value("lounge")
+    visitor.choose("Group by", "airline")
+    grid = visitor.chart("chart-group-overview")
+    last_name = grid.locator(".xtick text").last
+    expect(last_name).to_be_visible()
+    assert last_name.bounding_box()["y"] < grid.locator(".nsewdrag").bounding_box()["y"]
+    visitor.follow("Banner table")
+    banner = visitor.main.locator(".n-banner")
+    expect(banner.locator("thead [colspan]")).to_have_text(["lounge"])
+    banner.locator("tr").last.scroll_into_view_if_needed()
+    expect(banner.get_by_text("First Class")).to_be_in_viewport()

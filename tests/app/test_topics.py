@@ -145,3 +145,14 @@ def test_retraining_takes_seed_words_and_carries_names_over(visitor, add_study, 
     visitor.see("Money")
     retrained = Workspace(server.workspace).open(visitor.params["study"])
     assert (topic_about(retrained, "delivery"), "smile" in retrained.terms) == (0, False)
+
+
+def test_a_heading_lists_every_topic_that_it_counts(visitor, add_study):
+    study = add_study()
+    study.set_heading([0, 1, 2], "Three")
+    study.set_heading([3], "Lone")
+    study.edit_topic(0, name="Place", kind="context")
+    visitor.open("topics", study=study.folder.name)
+    lines = visitor.main.locator(".n-ranking.menu > *")
+    expect(lines.first).to_have_text(f"Three{study.mentioned[[0, 1, 2]].any(axis=1).sum()}")
+    expect(lines.nth(3)).to_contain_text("Placecontext")

@@ -259,3 +259,16 @@ def test_a_saved_model_makes_a_study_without_training(visitor, server, add_study
     visitor.arrive("overview")
     study = Workspace(server.workspace).open(visitor.params["study"])
     assert (study.title, len(study.corpus), study.corpus.roles.label) == ("later", 60, "dept")
+
+
+def test_a_column_named_like_a_weight_is_offered_but_not_assumed(visitor):
+    table = survey(60).assign(final_wt=[0.5, 1.25, 1.5] * 20)
+    visitor.open()
+    visitor.upload(("weighted.csv", table.to_csv(index=False).encode()))
+    visitor.arrive("setup")
+    visitor.expand("More about the columns")
+    expect(visitor.box("Survey weight")).to_have_value("")
+    visitor.toggle("Use this column as the survey weight:")
+    expect(visitor.box("Survey weight")).to_have_value("final_wt")
+    visitor.press("Choose another file")
+    visitor.arrive("")

@@ -160,6 +160,9 @@ def figure_spec(plot: Plot, dark: bool) -> Spec:
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"} if above else {}
     slant = _slanted_names_height(plot.x)
     top = 48 if above else 28
+    # A grid reads as a table, and the foot of a tall one is off the screen.
+    side = "top" if any(isinstance(mark, Cells) for mark in plot.marks) else "bottom"
+    angle = 45 if side == "top" else -45  # leftwards, as Plotly drops a name that crosses the right edge
     layout = {
         "template": {},
         "height": round(top + plot.height + slant + (57 if plot.x.visible else 12)),
@@ -167,7 +170,7 @@ def figure_spec(plot: Plot, dark: bool) -> Spec:
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": FONT_FAMILY, "size": FONT_SIZE, "color": colours.INK.on(dark)},
-        "xaxis": _axis(plot.x, plot.span("x"), dark) | {"tickangle": -45 if slant else None},
+        "xaxis": _axis(plot.x, plot.span("x"), dark) | {"tickangle": angle if slant else None, "side": side},
         "yaxis": _axis(plot.y, plot.span("y"), dark),
         "annotations": _annotations(plot, dark),
         "showlegend": named > 0,
