@@ -10,7 +10,7 @@ from ntma import InputError, LanguageModel, Study
 from ntma.report import ReportOptions, methods_paragraph, render_report, report_quotes
 from tests.coders.mock import mock_server
 from tests.report.reading import contents, sheet_rows
-from tests.toned import topic_about
+from tests.toned import topic_about, word_tone
 
 
 def deck_of(study, **options):
@@ -167,3 +167,25 @@ def test_a_models_work_is_marked_and_a_stale_summary_is_left_out(toned, tmp_path
     assert "took no part in the topics or the counts" in paragraph
     study.merge([topic, study.summaries.index[1]])
     assert marked not in contents(study, "zip", sections=["topics"])
+
+
+def test_a_sub_code_is_on_its_parents_slide_and_in_the_methods(toned, tmp_path):
+    study = Study.open(shutil.copytree(toned.folder, tmp_path / "copy"))
+    food = topic_about(study, "food")
+    name = study.topic_names[food]
+    with word_tone():
+        stale = study.add_topic("Gone stale", query="stale", within=food, strictness=1.2)
+    (slide,) = [slide for slide in deck_of(study).slides if slide.shapes.title.text.startswith(f"{name}:")]
+    assert f"Includes “Gone stale” ({study.mentioned[stale].sum()})" in words_on(slide)
+    methods = methods_paragraph(study)
+    assert f"“Gone stale” is counted only within “{name}”" in methods
+    assert "1.2 for “Gone stale”" in methods
+    assert "To reproduce the study as first trained: ntma" in methods
+
+
+def test_what_to_fix_has_the_base_of_its_title_when_some_answers_are_not_compared(toned, tmp_path):
+    study = Study.open(shutil.copytree(toned.folder, tmp_path / "copy"))
+    study.review(10, [], outcome_seen=True)
+    (slide,) = [slide for slide in deck_of(study, sections=["drivers"]).slides if "Base: " in words_on(slide)]
+    assert f" of {study.n_answers} (" in slide.shapes.title.text
+    assert f"Base: {study.n_answers} answers, of which {study.drivers().n} could be" in words_on(slide)

@@ -243,7 +243,7 @@ def test_edits_reach_the_report_and_its_methods(editable):
     page = contents(editable, "html", sections=["topics"])
     assert re.findall(r"<header><h3>(.*?)</h3>", page) == ["Both together", editable.topic_names[0]]
     paragraph, facts = methods_paragraph(editable), editable.methods()
-    for expected in ("merged topics 1 and 3.", "hid topic 2.", "seed 0", "240 rows", "1 blank", "torch "):
+    for expected in ("topics 1 and 3 into “", "hid topic 2.", "seed 0", "240 rows", "1 as “blank”", "torch "):
         assert expected in paragraph
     assert all(facts[key] in paragraph for key in ("data_hash", "citation", "command"))
 

@@ -260,8 +260,9 @@ def waves(study: Study, found: Findings, top: int = 12) -> Chart:
         id=shown["topic"],
     )
     title = f"From {quoted(found.reference)} to {quoted(later['group'].iloc[0])}"
-    plot = interval_rows(rows, Axis(f"{_level_axis(found).title}: change in points"), zero_line=True)
-    return _chart(found, title, f"Lines are 95% intervals. {_COULD_BE_CHANCE}", found.table, plot)
+    plot = interval_rows(rows, Axis("Change, in points"), zero_line=True)
+    caption = f"{_level_axis(found).title}. Lines are 95% intervals. {_COULD_BE_CHANCE}"
+    return _chart(found, title, caption, found.table, plot)
 
 
 def _groups_drawn(table: pd.DataFrame, most: int) -> pd.Index:

@@ -11,7 +11,7 @@ from ntma.report.colours import ACCENT, AGAINST, of_topic, topic_colour
 from ntma.report.content.blocks import Card, Cards
 from ntma.report.content.material import Material
 from ntma.report.content.quotes import chosen_rows, quotes
-from ntma.report.counts import FEWEST_FELT, count_in_words, out_of
+from ntma.report.counts import FEWEST_FELT, best_count, count_in_words, out_of
 from ntma.report.drawing import Axis, Chart
 from ntma.report.wording import counted, listed, number, percent, quoted
 from ntma.study import FLAG_MEANINGS
@@ -50,6 +50,9 @@ def summary_of(material: Material, topic: int) -> str:
 
 def _facts(material: Material, row: pd.Series) -> Iterator[str]:
     study = material.study
+    sub_codes = material.largest[material.largest["within"].isin([row.name])]
+    if counts := [f"{quoted(code.name)} ({best_count(code):,})" for code in sub_codes.itertuples()]:
+        yield f"Includes {listed(counts)}"
     if row.get("out_of_units", row["out_of"]) != row["out_of"]:
         yield f"By {quoted(study.corpus.roles.unit)}: {out_of(row['units'], row['out_of_units'])}"
     if "estimate" in row:

@@ -56,6 +56,9 @@ def _sizes(found: Findings) -> str:
         return f"{sizes.min():,} to {counted(sizes.max(), 'answer')} in a group"
     if found.question == "trend":
         return f"{table['out_of'].min():,} to {counted(table['out_of'].max(), 'answer')} in a period"
+    n_answers = table["out_of"].max()
+    if found.n < n_answers:  # the counts beside it are out of all the answers
+        return f"{counted(n_answers, 'answer')}, of which {found.n:,} could be compared on the outcome"
     return counted(found.n, "answer")
 
 

@@ -55,8 +55,9 @@ def _data(facts: dict[str, Any]) -> Iterator[str]:
     yield f"We analysed the text in {columns} of {quoted(facts['source'])} ({counted(facts['rows'], 'row')})."
     if waves := [f"{quoted(name)} ({size:,})" for name, size in facts["waves"].items()]:
         yield f"The rows came in waves, {listed(waves)}, and the later ones were scored without retraining."
-    if unused := [f"{n:,} {status}" for status, n in facts["row_counts"].items() if n and status != "ok"]:
-        yield f"Rows without a topic were kept and flagged ({', '.join(unused)})."
+    flags = {status: n for status, n in facts["row_counts"].items() if n and status != "ok"}
+    if flagged := [f"{n:,} as {quoted(status)}" for status, n in flags.items()]:
+        yield f"Every row was kept, and some were flagged: {listed(flagged)}."
     removed = [f"{reason} ({count:,})" for reason, count in facts["removed_words"].items() if count]
     yield (
         f"The texts held {counted(facts['n_tokens'], 'word')} (language code {quoted(facts['language'])}). "
@@ -124,17 +125,25 @@ def _prediction(study: Study, facts: dict[str, Any]) -> Iterator[str]:
     elif facts["n_test"]:
         rows = f"trained on {facts['n_train']:,} rows and tested on {facts['n_test']:,}"
         yield f"It was {rows}, split {facts['split']}."
+    if scores := study.cross_validated_scores:
+        yield f"The scores that we report are cross-validated, on {counted(scores.n, 'row')}."
 
 
 def _edits(study: Study, facts: dict[str, Any]) -> Iterator[str]:
     topics = study.all_topics
-    if facts["merged"]:
-        yield "After training we merged topics " + "; ".join(listed(group) for group in facts["merged"]) + "."
+    merges = [f"{listed(group)} into {quoted(study.topic_names[group[0]])}" for group in facts["merged"]]
+    if merges:
+        yield f"After training we merged topics {'; '.join(merges)}."
     if facts["hidden"]:
         yield f"We hid {'topics' if len(facts['hidden']) > 1 else 'topic'} {listed(facts['hidden'])}."
     for origin, done in (("added", "We added {}."), ("split", "We made {} by splitting.")):
         if len(names := topics["name"][topics["origin"] == origin]):
             yield done.format(listed(map(quoted, names)))
+    for code in topics[topics["within"].notna()].itertuples():
+        yield f"{quoted(code.name)} is counted only within {quoted(study.topic_names[code.within])}."
+    changed = topics[topics["strictness"] != 1]
+    if thresholds := [f"{code.strictness:g} for {quoted(code.name)}" for code in changed.itertuples()]:
+        yield f"We set the strictness, which is 1 by default, to {listed(thresholds)}."
     if n_reviewed := facts["n_reviewed"]:
         yield f"A person reviewed the topics of {counted(n_reviewed, 'document')}, and those rulings stand."
     if n_checked := int(topics["checked"].sum()):
@@ -167,10 +176,15 @@ def _paragraphs(study: Study, facts: dict[str, Any]) -> list[str]:
     return [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
 
 
+def _to_reproduce(study: Study, facts: dict[str, Any]) -> str:
+    """The command adds no wave and makes no edit."""
+    return "To reproduce the study as first trained:" if facts["waves"] or study.history else "To reproduce:"
+
+
 def methods_paragraph(study: Study) -> str:
     """The paragraph, then the citation and the command that reproduces the study."""
     facts = study.methods()
-    command = [f"To reproduce: {facts['command']}"] if facts["command"] else []
+    command = [f"{_to_reproduce(study, facts)} {facts['command']}"] if facts["command"] else []
     return "\n\n".join([" ".join(_paragraphs(study, facts)), facts["citation"], *command])
 
 
@@ -239,5 +253,6 @@ def methods(material: Material) -> Iterator[Block]:
     yield from map(Paragraph, _paragraphs(material.study, facts))
     yield Paragraph(f"Reference: {facts['citation']}.")
     if facts["command"]:
+        yield Paragraph(_to_reproduce(material.study, facts))
         yield Paragraph(_CODE_OPTION.sub(partial(_disclosed_code, material), facts["command"]), "code")
     yield Paragraph(safeguards(material), "note")
