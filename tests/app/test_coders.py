@@ -129,5 +129,4 @@ def test_a_few_documents_in_common_give_no_verdict_on_agreement(visitor, add_stu
     study.import_codes(survey()["team"].rename("codes"), "Ann")
     study.import_codes(survey()["team"].rename("codes").where(lambda codes: codes.index < 4), "Bo")
     visitor.open("coders", study=study.folder.name, tab="agreement")
-    visitor.choose("Coders", "“Ann” against “Bo”")
     visitor.see("They have 4 documents in common. It takes 30 or more")
