@@ -133,8 +133,8 @@ class Carrier:
             name = old.names[topic]
             replaced = self._found(topic)  # trained topics that had been merged into it
             self._free(name, [])
-            details = {"sources": [self._kept(topic).to_json()], "heading": old.frame.headings.get(topic)}
-            self._append(Edit("add", (), f"Kept “{name}”", name, details | {"kind": old.frame.kind(topic)}))
+            details = {"heading": old.frame.headings.get(topic), "kind": old.frame.kind(topic)}
+            self._append(Edit("add", (), f"Kept “{name}”", name, details, (self._kept(topic),)))
             self._partners |= dict.fromkeys(old.members[topic], len(self._curation.frame.kept_as) - 1)
             self._hide(replaced, name)
         for topic in old.frame.retired.intersection(old.members):

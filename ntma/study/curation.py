@@ -107,7 +107,7 @@ class Curation:
         if "strictness" in details:
             self.strictness[topic] = details["strictness"]
 
-    def _merge(self, topics: list[int], as_counted: list[Source]) -> int:
+    def _merge(self, topics: list[int], as_counted: Sequence[Source]) -> int:
         """`as_counted` has all that was laid over each topic's source, so that the merge is their union."""
         self.frame.sources |= zip(topics, as_counted, strict=False)
         for topic in topics:
@@ -119,7 +119,7 @@ class Curation:
             self.locked.add(kept)
         return kept
 
-    def _split(self, topic: int, sources: list[Source], details: dict[str, Any]) -> list[int]:
+    def _split(self, topic: int, sources: Sequence[Source], details: dict[str, Any]) -> list[int]:
         frame = self.frame
         parts = [frame.add(source) for source in sources]
         members = frame.members(topic)

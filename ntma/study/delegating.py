@@ -324,11 +324,7 @@ class Run:
         """A topic that was merged or undone during the run is left out, and counts as unread."""
         then = self.snapshot.curation.frame.sources
         sources = now.curation.frame.sources
-        said = {
-            topic: own
-            for topic, own in self.said().items()
-            if topic in sources and sources[topic].to_json() == then[topic].to_json()
-        }
+        said = {topic: own for topic, own in self.said().items() if sources.get(topic) is then[topic]}
         n_failed = int(self.copies[self.failed].sum())
         summary = f"“{self.name}” coded {self.copies[self.is_new.any(axis=1)].sum():,} answers"
         if n_failed:

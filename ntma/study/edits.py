@@ -7,7 +7,7 @@ from typing import Any
 
 from ntma.errors import InputError
 from ntma.study.outside import Codes
-from ntma.topics.sources import Source, source_from_json
+from ntma.topics.sources import Source, SourceReader, SourceWriter
 
 LONGEST_NAME = 200
 LONGEST_DESCRIPTION = 2000
@@ -15,39 +15,39 @@ LONGEST_DESCRIPTION = 2000
 
 @dataclass(frozen=True)
 class Edit:
-    """What is parsed from `details` is kept, so that at every replay what was counted is found again."""
-
     action: str
     topics: tuple[int, ...]
     summary: str  # for people
     name: str | None = None
     details: dict[str, Any] = field(default_factory=dict)  # JSON values, which `Curation` reads
+    sources: tuple[Source, ...] = ()  # of the topics that it adds or merges
+    parts: tuple["Edit", ...] = ()
 
     @classmethod
     def several(cls, summary: str, edits: Iterable["Edit"]) -> "Edit":
         """Edits that are made, and undone, as one."""
-        return cls("several", (), summary, details={"edits": [edit.as_json for edit in edits]})
+        return cls("several", (), summary, parts=tuple(edits))
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Edit":
-        details = saved.get("details", {})
-        return cls(saved["action"], tuple(saved["topics"]), saved["description"], saved["name"], details)
+    def from_json(cls, saved: dict[str, Any], reader: SourceReader) -> "Edit":
+        details = dict(saved.get("details", {}))
+        sources = tuple(map(reader.read, details.pop("sources", ())))
+        parts = tuple(cls.from_json(part, reader) for part in details.pop("edits", ()))
+        topics = tuple(saved["topics"])
+        return cls(saved["action"], topics, saved["description"], saved["name"], details, sources, parts)
 
-    @cached_property
-    def as_json(self) -> dict[str, Any]:
+    def to_json(self, writer: SourceWriter) -> dict[str, Any]:
         saved = {"action": self.action, "topics": self.topics, "description": self.summary, "name": self.name}
-        return saved | {"details": self.details} if self.details else saved
-
-    @cached_property
-    def parts(self) -> list["Edit"]:
-        return [Edit.from_json(saved) for saved in self.details["edits"]]
-
-    @cached_property
-    def sources(self) -> list[Source]:
-        return [source_from_json(source) for source in self.details.get("sources", ())]
+        details = dict(self.details)
+        if self.sources:
+            details["sources"] = [writer.refer(source) for source in self.sources]
+        if self.parts:
+            details["edits"] = [part.to_json(writer) for part in self.parts]
+        return saved | {"details": details} if details else saved
 
     @cached_property
     def codes(self) -> Codes:
+        """Kept, so that at every replay what was counted is found again."""
         return Codes.from_json(self.details["codes"])
 
 
@@ -68,15 +68,18 @@ class Log:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Log":
-        edits = tuple(map(Edit.from_json, saved["edits"]))
-        undone = tuple(map(Edit.from_json, saved.get("undone", ())))
+        reader = SourceReader(saved.get("nodes", ()))
+        edits = tuple(Edit.from_json(edit, reader) for edit in saved["edits"])
+        undone = tuple(Edit.from_json(edit, reader) for edit in saved.get("undone", ()))
         return cls(str(saved["title"]), edits, undone, saved.get("n_format_2", len(edits + undone)))
 
     def to_json(self) -> dict[str, Any]:
+        writer = SourceWriter()
         return {
             "title": self.title,
-            "edits": [edit.as_json for edit in self.edits],
-            "undone": [edit.as_json for edit in self.undone],
+            "edits": [edit.to_json(writer) for edit in self.edits],
+            "undone": [edit.to_json(writer) for edit in self.undone],
+            "nodes": writer.nodes,
             "n_format_2": self.n_format_2,
         }
 
@@ -91,7 +94,9 @@ class Log:
 
     def before_row(self, n_rows: int, n_passages: int) -> "Log":
         """Without what was said of later rows, and with nothing to redo. For when a wave is removed."""
-        kept = [_before_row(edit, n_rows, n_passages) for edit in self.edits]
+        saved = self.to_json()
+        saved["nodes"] = _trimmed(saved["nodes"], n_rows, n_passages)
+        kept = [_before_row(edit, n_rows, n_passages) for edit in Log.from_json(saved).edits]
         n_format_2 = sum(map(bool, kept[: self.n_format_2]))
         return Log(self.title, tuple(filter(None, kept)), (), n_format_2)
 

@@ -41,11 +41,15 @@ class Taught:
         return self._saved
 
     def _detector(self, base: Source, lessons: Lessons) -> Detector:
-        key = "-".join(f"{zlib.crc32(to_json(part).encode()):08x}" for part in (base.to_json(), lessons))
+        key = "-".join(f"{zlib.crc32(to_json(part).encode()):08x}" for part in (_written_out(base), lessons))
         if key not in self._saved:
             rows, raises = map(np.array, zip(*lessons, strict=True))
             self._saved[key] = _teach(self._scored.features, self._scored.dense(base), rows, raises).to_json()
         return Detector.from_json(self._saved[key])
+
+
+def _written_out(source: Source) -> dict[str, Any]:
+    return source.to_json(_written_out)
 
 
 def _teach(features: PassageFeatures, base: np.ndarray, rows: np.ndarray, raises: np.ndarray) -> Detector:

@@ -1,7 +1,7 @@
 """The edits that make topics: adding one, splitting one, and merging some."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -169,9 +169,7 @@ def addition(
     else:
         details["within"] = within
     heading = name if parent is None else snapshot.curation.frame.headings.get(parent)
-    return Edit(
-        "add", (), f"Added “{name}”", name, {"sources": [source.to_json()], "heading": heading} | details
-    )
+    return Edit("add", (), f"Added “{name}”", name, {"heading": heading} | details, (source,))
 
 
 def _holder(snapshot: Snapshot, passages: np.ndarray) -> int | None:
@@ -196,8 +194,8 @@ def strictness_edit(snapshot: Snapshot, topic: int, strictness: float) -> Edit:
 
 def merger(snapshot: Snapshot, topics: Sequence[int], name: str | None) -> Edit:
     """Each topic goes in as it is counted now, so that the merged one is their union."""
-    as_counted = [snapshot.coding.sources[topic].to_json() for topic in snapshot.topics.current(topics)]
-    return snapshot.topics.edit("merge", topics, name, sources=as_counted)
+    as_counted = tuple(snapshot.coding.sources[topic] for topic in snapshot.topics.current(topics))
+    return replace(snapshot.topics.edit("merge", topics, name), sources=as_counted)
 
 
 def proposed_parts(snapshot: Snapshot, topic: int, n_parts: int | None) -> dict[str, Part]:
@@ -233,14 +231,9 @@ def division(snapshot: Snapshot, topic: int, n_parts: int | None) -> Edit:
         [digest for digest, row in raising.items() if raised[row]]
         for raised in map(snapshot.store.scored.raised, parts.values())
     ]
-    return snapshot.topics.edit(
-        "split",
-        [topic],
-        sources=[part.to_json() for part in parts.values()],
-        names=list(parts),
-        heading=snapshot.curation.frame.headings.get(topic),
-        ruled_in=ruled_in,
-    )
+    heading = snapshot.curation.frame.headings.get(topic)
+    edit = snapshot.topics.edit("split", [topic], names=list(parts), heading=heading, ruled_in=ruled_in)
+    return replace(edit, sources=tuple(parts.values()))
 
 
 def _listed(examples: Iterable[str | int]) -> list[str | int]:

@@ -20,7 +20,7 @@ from ntma.study.outside import CODER_KINDS
 from ntma.study.store import EDITS, Store, reading
 from ntma.study.topics import Topics
 from ntma.text.contacts import mask_contacts
-from ntma.topics.sources import Coded, Source, without
+from ntma.topics.sources import Coded, Source, leaving_out
 
 if TYPE_CHECKING:
     from ntma.model import TopicModel
@@ -132,10 +132,11 @@ class Snapshot:
             *store.corpus.roles.non_answers,
             *store.texts[~store.scored.answered].dropna().unique(),
         ]
+        uncoded = leaving_out(Coded)
         coded = replace(
             frame,
-            sources={topic: without(source, Coded) for topic, source in self.coding.sources.items()},
-            made={topic: without(source, Coded) for topic, source in frame.made.items()},
+            sources={topic: uncoded(source) for topic, source in self.coding.sources.items()},
+            made={topic: uncoded(source) for topic, source in frame.made.items()},
             default_names=self.topics.names,
             descriptions={topic: mask_contacts(text) for topic, text in frame.descriptions.items()},
             non_answers=set(model.fitted_.tokenise(non_answers).digests.tolist()),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ntma.topics.sources import ScoredPassages, Source, Trained, either, source_from_json
+from ntma.topics.sources import ScoredPassages, Source, SourceReader, SourceWriter, Trained, either
 
 KINDS = ("subject", "context", "general")
 
@@ -92,11 +92,13 @@ class CodeFrame:
         return topic
 
     def to_json(self) -> dict[str, Any]:
+        writer = SourceWriter()
         return {
             "n_trained": self.n_trained,
             "kept_as": self.kept_as,
-            "sources": {str(topic): source.to_json() for topic, source in self.sources.items()},
-            "made": {str(topic): source.to_json() for topic, source in self.made.items()},
+            "sources": {str(topic): writer.refer(source) for topic, source in self.sources.items()},
+            "made": {str(topic): writer.refer(source) for topic, source in self.made.items()},
+            "nodes": writer.nodes,
             "parents": list(self.parents.items()),
             "default_names": list(self.default_names.items()),
             "names": list(self.names.items()),
@@ -113,11 +115,12 @@ class CodeFrame:
     def from_json(cls, saved: dict[str, Any]) -> "CodeFrame":
         if "filler" in saved:  # format 2
             saved = saved | {"kinds": dict.fromkeys(saved["filler"], "general"), "within": {}, "tone": None}
+        reader = SourceReader(saved.get("nodes", ()))
         return cls(
             n_trained=saved["n_trained"],
             kept_as=list(saved["kept_as"]),
-            sources={int(topic): source_from_json(source) for topic, source in saved["sources"].items()},
-            made={int(topic): source_from_json(source) for topic, source in saved["made"].items()},
+            sources={int(topic): reader.read(source) for topic, source in saved["sources"].items()},
+            made={int(topic): reader.read(source) for topic, source in saved["made"].items()},
             parents=dict(saved["parents"]),
             default_names=dict(saved["default_names"]),
             names=dict(saved["names"]),

@@ -2,12 +2,16 @@
 
 Each topic has a source: a small tree whose leaves are detectors, and whose other nodes are what people and
 coders did to them. A text raises the topic when one of its passages has a strength of 1 or more.
+
+Trees share branches, as the parts of a split do. Whatever walks them must visit each node once, or every
+round of splitting and merging would double its work.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial, reduce
+from functools import cache, cached_property, lru_cache, partial, reduce
 from typing import Any, ClassVar, NamedTuple, NoReturn
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +19,7 @@ from scipy import sparse
 from ntma.errors import InputError
 from ntma.topics.detectors import Detectors
 from ntma.topics.features import PassageFeatures, unit
-from ntma.topics.teaching import Detector, Parts, corrected
+from ntma.topics.teaching import Detector, Numbers, Parts, corrected
 from ntma.topics.wording import Wording, said_in
 
 WHOLE_TEXT_SHARE = 0.2  # a model without passages raises a topic that has this much of a text
@@ -29,6 +33,7 @@ Said = Callable[[np.ndarray], tuple[list[str], np.ndarray]]  # the text and tone
 # How a node gets its children's scores. Counting needs only those of 1 or more, the strengths, and so uses
 # `ScoredPassages.dense`. A node that can lift a fainter passage asks for `ScoredPassages.scores` itself.
 Scoring = Callable[["Source"], np.ndarray]
+Refer = Callable[["Source"], Any]  # what stands for a child in a saved node
 
 
 def features_at(features: PassageFeatures, rows: np.ndarray | None) -> PassageFeatures:
@@ -198,16 +203,26 @@ class WholeTexts(ScoredPassages):
 # Sources. A trained topic's strengths are stored. The others work theirs out for every passage.
 
 
-@dataclass(frozen=True)
-class Trained:
+class _MadeOnce(type):
+    """Equal sources are one object, so comparing two, or looking one up, walks no tree."""
+
+    _made: ClassVar[WeakValueDictionary[tuple[Any, ...], Any]] = WeakValueDictionary()
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        source = super().__call__(*args, **kwargs)
+        return cls._made.setdefault((cls, *vars(source).values()), source)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained(metaclass=_MadeOnce):
     topics: tuple[int, ...]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, refer: Refer) -> dict[str, Any]:
         return {"kind": "trained", "topics": list(self.topics)}
 
 
 @dataclass(frozen=True, eq=False)
-class Detected:
+class Detected(metaclass=_MadeOnce):
     """An added topic or, with a `base`, a topic that was learned again from coded rows."""
 
     detector: Detector
@@ -217,13 +232,13 @@ class Detected:
         counted_before = scored.dense(self.base) if self.base else None
         return self.detector.scores(scored.features, counted_before)
 
-    def to_json(self) -> dict[str, Any]:
-        base = self.base and self.base.to_json()
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        base = self.base and refer(self.base)
         return {"kind": "detected", "detector": self.detector.to_json(), "base": base}
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Part(metaclass=_MadeOnce):
     """One of the topics that `base` was split into."""
 
     base: "Source"
@@ -233,13 +248,13 @@ class Part:
     def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
         return self.parts.strengths(scored.features, of(self.base))[:, self.index]
 
-    def to_json(self) -> dict[str, Any]:
-        parent = self.base.to_json()
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        parent = refer(self.base)
         return {"kind": "part", "parent": parent, "parts": self.parts.to_json(), "index": self.index}
 
 
-@dataclass(frozen=True)
-class Either:
+@dataclass(frozen=True, eq=False)
+class Either(metaclass=_MadeOnce):
     """Merged topics."""
 
     sources: tuple["Source", ...]
@@ -247,12 +262,12 @@ class Either:
     def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
         return reduce(np.maximum, map(of, self.sources))
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": "either", "sources": [source.to_json() for source in self.sources]}
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        return {"kind": "either", "sources": [refer(source) for source in self.sources]}
 
 
-@dataclass(frozen=True)
-class Within:
+@dataclass(frozen=True, eq=False)
+class Within(metaclass=_MadeOnce):
     """A sub-code counts only in texts that raise its parent."""
 
     base: "Source"
@@ -264,13 +279,13 @@ class Within:
         relevance[scored.counted(self.parent).passages] = 1
         return of(self.base) * relevance
 
-    def to_json(self) -> dict[str, Any]:
-        sources = {"base": self.base.to_json(), "parent": self.parent.to_json()}
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        sources = {"base": refer(self.base), "parent": refer(self.parent)}
         return {"kind": "within", "outside": self.outside} | sources
 
 
-@dataclass(frozen=True)
-class Worded:
+@dataclass(frozen=True, eq=False)
+class Worded(metaclass=_MadeOnce):
     """Those passages of `base` that make one specific complaint or praise."""
 
     base: "Source"
@@ -282,12 +297,12 @@ class Worded:
         dense[passages] *= self.wording.is_in(*scored.said(passages))
         return dense
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": "worded", "base": self.base.to_json(), "wording": self.wording.to_json()}
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        return {"kind": "worded", "base": refer(self.base), "wording": self.wording.to_json()}
 
 
-@dataclass(frozen=True)
-class Strict:
+@dataclass(frozen=True, eq=False)
+class Strict(metaclass=_MadeOnce):
     """Above 1, fewer passages count."""
 
     base: "Source"
@@ -297,12 +312,12 @@ class Strict:
         scores = of(self.base) if self.strictness > 1 else scored.scores(self.base)
         return scores / self.strictness
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": "strict", "base": self.base.to_json(), "strictness": self.strictness}
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        return {"kind": "strict", "base": refer(self.base), "strictness": self.strictness}
 
 
-@dataclass(frozen=True)
-class Corrected:
+@dataclass(frozen=True, eq=False)
+class Corrected(metaclass=_MadeOnce):
     """Passages that are very like a corrected one follow it."""
 
     base: "Source"
@@ -311,12 +326,12 @@ class Corrected:
     def scores(self, scored: ScoredPassages, of: Scoring) -> np.ndarray:
         return corrected(scored.scores(self.base), self.pull.scores(scored.features))
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": "corrected", "base": self.base.to_json(), "pull": self.pull.to_json()}
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        return {"kind": "corrected", "base": refer(self.base), "pull": self.pull.to_json()}
 
 
-@dataclass(frozen=True)
-class Ruled:
+@dataclass(frozen=True, eq=False)
+class Ruled(metaclass=_MadeOnce):
     """A person's word is final for a text and its copies. A text is known only by a hash of its words."""
 
     kind: ClassVar[str] = "ruled"
@@ -330,12 +345,12 @@ class Ruled:
         dense[scored.nearest_passages(missed, np.flatnonzero(dense >= 1))] = 1
         return dense
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, refer: Refer) -> dict[str, Any]:
         texts = {"raising": sorted(self.raising), "not_raising": sorted(self.not_raising)}
-        return {"kind": self.kind, "base": self.base.to_json()} | texts
+        return {"kind": self.kind, "base": refer(self.base)} | texts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kept(Ruled):
     """The texts that a topic had before a retrain, where its new detector differs. No person chose them."""
 
@@ -343,7 +358,7 @@ class Kept(Ruled):
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class Answers(Numbers):
     """What an outside coder said of one topic."""
 
     rows: np.ndarray
@@ -355,8 +370,8 @@ class Answers:
         return Answers(np.union1d(other.rows, self.rows), np.union1d(standing, self.passages))
 
 
-@dataclass(frozen=True)
-class Coded:
+@dataclass(frozen=True, eq=False)
+class Coded(metaclass=_MadeOnce):
     """An outside coder's word on some of a study's own rows, so it stays out of an exported model."""
 
     base: "Source"
@@ -368,9 +383,8 @@ class Coded:
         scores[self.answers.passages] = detected[self.answers.passages].clip(min=1)
         return scores
 
-    def to_json(self) -> dict[str, Any]:
-        places = {"rows": self.answers.rows.tolist(), "passages": self.answers.passages.tolist()}
-        return {"kind": "coded", "base": self.base.to_json()} | places
+    def to_json(self, refer: Refer) -> dict[str, Any]:
+        return {"kind": "coded", "base": refer(self.base)} | self.answers.to_json()
 
 
 Source = Trained | Detected | Part | Either | Within | Worded | Strict | Corrected | Ruled | Coded
@@ -384,42 +398,80 @@ def either(sources: Sequence[Source]) -> Source:
 
 
 def without(source: Source, *kinds: type) -> Source:
-    """The tree with nodes of exactly these types left out. Other branches stay the same objects."""
-    if isinstance(source, Trained):
-        return source
-    if isinstance(source, Either):
-        return Either(tuple(without(each, *kinds) for each in source.sources))
-    if source.base is None:
-        return source
-    base = without(source.base, *kinds)
-    if type(source) in kinds:
-        return base
-    if isinstance(source, Within):
-        return Within(base, without(source.parent, *kinds), source.outside)
-    return source if base == source.base else replace(source, base=base)
+    """The tree with nodes of exactly these types left out."""
+    return leaving_out(*kinds)(source)
 
 
-def source_from_json(saved: dict[str, Any]) -> Source:
-    match saved["kind"]:
-        case "trained":
-            return Trained(tuple(saved["topics"]))
-        case "either":
-            return Either(tuple(map(source_from_json, saved["sources"])))
-        case "part":
-            return Part(source_from_json(saved["parent"]), Parts.from_json(saved["parts"]), saved["index"])
-    base = saved["base"] and source_from_json(saved["base"])
-    match saved["kind"]:
-        case "detected":
-            return Detected(Detector.from_json(saved["detector"]), base)
-        case "within":
-            return Within(base, source_from_json(saved["parent"]), saved["outside"])
-        case "worded":
-            return Worded(base, Wording.from_json(saved["wording"]))
-        case "strict":
-            return Strict(base, saved["strictness"])
-        case "corrected":
-            return Corrected(base, Detector.from_json(saved["pull"]))
-        case "coded":
-            return Coded(base, Answers(np.array(saved["rows"], int), np.array(saved["passages"], int)))
-    ruled = {"ruled": Ruled, "kept": Kept}[saved["kind"]]
-    return ruled(base, frozenset(saved["raising"]), frozenset(saved["not_raising"]))
+def leaving_out(*kinds: type) -> Callable[[Source], Source]:
+    """`without`, for many trees that share branches."""
+
+    @cache
+    def rebuilt(source: Source) -> Source:
+        if isinstance(source, Trained):
+            return source
+        if isinstance(source, Either):
+            return Either(tuple(map(rebuilt, source.sources)))
+        if source.base is None:
+            return source
+        if type(source) in kinds:
+            return rebuilt(source.base)
+        if isinstance(source, Within):
+            return Within(rebuilt(source.base), rebuilt(source.parent), source.outside)
+        return replace(source, base=rebuilt(source.base))
+
+    return rebuilt
+
+
+# Saving
+
+
+class SourceWriter:
+    """Lists each node once, after its children. What needs a node gives its place in `nodes`."""
+
+    def __init__(self) -> None:
+        self.nodes: list[dict[str, Any]] = []
+        self._places: dict[Source, int] = {}
+
+    def refer(self, source: Source) -> int:
+        if source not in self._places:
+            node = source.to_json(self.refer)
+            self._places[source] = len(self.nodes)
+            self.nodes.append(node)
+        return self._places[source]
+
+
+class SourceReader:
+    def __init__(self, nodes: Iterable[dict[str, Any]]) -> None:
+        self._sources: list[Source] = []
+        for node in nodes:
+            self._sources.append(self.read(node))
+
+    def read(self, saved: int | dict[str, Any]) -> Source:
+        """A place among the nodes, or a node written out, as format 2 has them all."""
+        if isinstance(saved, int):
+            return self._sources[saved]
+        match saved["kind"]:
+            case "trained":
+                return Trained(tuple(saved["topics"]))
+            case "either":
+                return Either(tuple(map(self.read, saved["sources"])))
+            case "part":
+                return Part(self.read(saved["parent"]), Parts(**saved["parts"]), saved["index"])
+            case "detected" if saved["base"] is None:
+                return Detected(Detector.from_json(saved["detector"]))
+        base = self.read(saved["base"])
+        match saved["kind"]:
+            case "detected":
+                return Detected(Detector.from_json(saved["detector"]), base)
+            case "within":
+                return Within(base, self.read(saved["parent"]), saved["outside"])
+            case "worded":
+                return Worded(base, Wording.from_json(saved["wording"]))
+            case "strict":
+                return Strict(base, saved["strictness"])
+            case "corrected":
+                return Corrected(base, Detector.from_json(saved["pull"]))
+            case "coded":
+                return Coded(base, Answers(np.array(saved["rows"], int), np.array(saved["passages"], int)))
+        ruled = {"ruled": Ruled, "kept": Kept}[saved["kind"]]
+        return ruled(base, frozenset(saved["raising"]), frozenset(saved["not_raising"]))

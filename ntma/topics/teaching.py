@@ -3,7 +3,9 @@
 Each learns from a bounded sample, so only applying the result takes longer in a larger corpus.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
+from hashlib import sha256
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -27,7 +29,33 @@ _BLOCK = 20_000  # passages whose vectors are widened at once
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
+class Numbers:
+    """Fields of numbers and arrays, compared by value, so that one read from a file equals the one saved."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: np.asarray(getattr(self, field.name)).tolist() for field in fields(self)}
+
+    @cached_property
+    def _digest(self) -> bytes:
+        digest = sha256()
+        for field in fields(self):
+            values = np.asarray(getattr(self, field.name), float)
+            digest.update(repr(values.shape).encode() + values.tobytes())
+        return digest.digest()
+
+    def _round_as_saved(self, *names: str) -> None:
+        for name in names:
+            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Detector(Numbers):
     """One topic that a person added or taught. A taught one also sees whether a passage counted before."""
 
     weights: np.ndarray  # (D,)
@@ -36,6 +64,9 @@ class Detector:
     bias: float
     base_weight: float = 0.0
     context: float = 0.0  # the weight of the whole text, beside the passage
+
+    def __post_init__(self) -> None:
+        self._round_as_saved("weights", "term_weights")
 
     def scores(self, features: PassageFeatures, base: np.ndarray | None = None) -> np.ndarray:
         """(P,). A passage counts from 1 up."""
@@ -55,17 +86,15 @@ class Detector:
         return scores * (scores >= 1)
 
     def to_json(self) -> dict[str, Any]:
-        saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        saved = super().to_json()
         if not self.context:  # format 2 finds what it taught a topic by a checksum of this
             del saved["context"]
         return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        weights = np.array(saved["weights"], np.float32)
-        term_weights = np.array(saved["term_weights"], np.float32)
-        terms = np.array(saved["terms"], int)
-        return cls(weights, terms, term_weights, saved["bias"], saved["base_weight"], saved.get("context", 0))
+        values = saved | {"terms": np.array(saved["terms"], int)}
+        return cls(**values)
 
 
 def text_means(features: PassageFeatures, values: Any) -> Any:
@@ -76,11 +105,14 @@ def text_means(features: PassageFeatures, values: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class Parts(Numbers):
     """Each passage of the parent goes to the nearest part."""
 
     weights: np.ndarray  # (D, n)
     bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._round_as_saved("weights", "bias")
 
     def strengths(self, features: PassageFeatures, base: np.ndarray) -> np.ndarray:
         counted = np.flatnonzero(base)
@@ -88,13 +120,6 @@ class Parts:
         nearest = (products(features, self.weights)[counted] + self.bias).argmax(axis=1)
         strengths[counted, nearest] = base[counted]
         return strengths
-
-    def to_json(self) -> dict[str, Any]:
-        return {"weights": self.weights.tolist(), "bias": self.bias.tolist()}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(np.array(saved["weights"], np.float32), np.array(saved["bias"], np.float32))
 
 
 def split(features: PassageFeatures, base: np.ndarray, n_parts: int | None = None, seed: int = 0) -> Parts:

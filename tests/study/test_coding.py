@@ -1,6 +1,7 @@
 """Counts by passage, and the edits that change them."""
 
 import io
+import json
 import shutil
 import zipfile
 from contextlib import suppress
@@ -279,6 +280,27 @@ def test_a_merge_brings_back_no_code_that_was_overruled(study):
     union = study.mentioned[topics].any(axis=1)
     merged = study.merge(topics)
     assert study.mentioned[merged].equals(union)
+
+
+def test_rounds_of_splitting_and_merging_each_add_about_as_much_to_the_saved_edits(study):
+    study.import_codes(codes_for(study, 0, study.mentioned[[0, 1]].any(axis=1)))
+    topic = 0
+    sizes = []
+    for row in range(10, 22):
+        parts = study.split(topic, 2)
+        study.review(row, parts[:1])
+        study.set_strictness(parts[1], 1.02)
+        topic = study.merge(parts)
+        sizes.append([(study.folder / "edits.json").stat().st_size, len(json.dumps(study.model.curation_))])
+        assert (np.array(sizes[-1]) < 1.5 * len(sizes) * np.array(sizes[0])).all()
+    assert Study.open(study.folder).mentioned.equals(study.mentioned)
+
+
+def test_a_previewed_import_is_taken_by_the_same_study_opened_again(study):
+    study.merge([0, study.add_topic("Parking", query="garage")])
+    previewed = study.preview_import(codes_for(study, 1, study.mentioned[2]))
+    Study.open(study.folder).import_codes(previewed)
+    assert study.mentioned[1].equals(study.mentioned[2])
 
 
 def test_imported_codes_outlast_a_split_and_its_parts_strictness_and_a_lock_goes_to_the_parts(study):
