@@ -217,9 +217,10 @@ class TopicModel(BaseEstimator):
         parts = []
         for block in self._fitted.tokenise(texts).blocks():
             found = infer(self._fitted, block, predict=False, passages=True)
-            parts.append(
-                frame.mentioned(ScoredPassages.of(found, block.digests, found.n_tokens > 0, block.strings()))
+            scored = ScoredPassages.of(
+                found, block.digests, found.n_tokens > 0, block.strings(), found.detectors
             )
+            parts.append(frame.mentioned(scored))
         return np.vstack(parts)
 
     def read_passages(self, texts: Texts) -> PassageFeatures:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ntma.study.curation import Curation
 from ntma.study.format_2 import Taught
-from ntma.study.outside import CODER_KINDS, Codes
+from ntma.study.outside import Codes, overlaid, weakest_first
 from ntma.topics.sources import (
     Answers,
     Coded,
@@ -126,8 +126,8 @@ class Deciding:
         return self._coded(curation, topic, without(source, Ruled), formed)
 
     def _coded(self, curation: Curation, topic: int, source: Source, formed: Source) -> Source:
-        runs = sorted(curation.outside, key=lambda run: CODER_KINDS.index(run.kind))
-        answers = self._of_runs(curation, topic, tuple(runs), formed) if runs else None
+        runs = weakest_first(curation.outside)
+        answers = self._of_runs(curation, topic, runs, formed) if runs else None
         return Coded(source, answers) if answers else source
 
     def _of_runs(
@@ -155,8 +155,7 @@ class Deciding:
                 own = reduce(np.union1d, answered)
                 counted = self.scored.counted(formed).passages
                 said.append(Answers(own, counted[np.isin(rows[counted], own)]))
-        given = [answers for answers in said if answers]
-        return reduce(lambda under, over: over.laid_over(under, rows), given) if given else None
+        return overlaid(said, rows)
 
 
 def _strict(curation: Curation, topic: int, source: Source) -> Source:

@@ -1,6 +1,6 @@
 """Codes from outside: what a language model or an imported file said of a study's rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Self
@@ -79,13 +79,17 @@ class Codes:
         )
 
 
+def weakest_first(runs: Iterable[Codes]) -> tuple[Codes, ...]:
+    """A stronger kind overrules, and then a later run."""
+    return tuple(sorted(runs, key=lambda run: CODER_KINDS.index(run.kind)))
+
+
+def overlaid(layers: Iterable[Answers | None], rows_of_passages: np.ndarray) -> Answers | None:
+    """The last that has an answer for a row decides it."""
+    given = [answers for answers in layers if answers]
+    return reduce(lambda under, over: over.laid_over(under, rows_of_passages), given) if given else None
+
+
 def together(runs: Sequence[Codes], members: Sequence[int], rows_of_passages: np.ndarray) -> Answers | None:
-    """What these runs say of a topic. For each row the stronger kind decides, and then the later run."""
-    joined = None
-    for run in sorted(runs, key=lambda run: CODER_KINDS.index(run.kind)):
-        answers = run.of(members, rows_of_passages)
-        if answers and joined:
-            standing = joined.passages[~np.isin(rows_of_passages[joined.passages], answers.rows)]
-            answers = Answers(np.union1d(joined.rows, answers.rows), np.union1d(standing, answers.passages))
-        joined = answers or joined
-    return joined
+    """What these runs say of a topic."""
+    return overlaid((run.of(members, rows_of_passages) for run in weakest_first(runs)), rows_of_passages)

@@ -13,8 +13,7 @@ from ntma.outcomes import Outcome
 from ntma.study.predictions import UNANSWERED, read_rows, rows_of
 from ntma.text.passages import Passages
 from ntma.topics.features import PassageFeatures
-from ntma.topics.sources import ScoredPassages, WholeTexts, features_at
-from ntma.topics.wording import said_in
+from ntma.topics.sources import ScoredPassages
 
 if TYPE_CHECKING:
     from ntma.model import Inference, TopicModel
@@ -47,20 +46,14 @@ class Results:
         by_passage = inference.passages, inference.strengths, inference.tone, inference.features
         return cls(rows, shares, probabilities, digests, *by_passage)
 
+    @property
+    def n_terms(self) -> np.ndarray:
+        return self.rows["n_terms"].to_numpy()
+
     def scored(self, model: "TopicModel", texts: pd.Series) -> ScoredPassages:
         answered = ~self.rows["status"].isin(UNANSWERED).to_numpy()
-        detectors = model.detectors_
-        if self.passages is None or detectors is None:
-            return WholeTexts(self.shares, answered, self.digests)
-        if self.features is None:
-            features = partial(read_rows, model, texts)
-        else:
-            features = partial(features_at, self.features)
-        offsets = self.passages.offsets
-        said = partial(said_in, texts, self.passages, self.tone)
-        return ScoredPassages(
-            offsets, self.strengths, self.digests, answered, features, lambda: detectors, said
-        )
+        read_again = partial(read_rows, model, texts) if self.features is None else None
+        return ScoredPassages.of(self, self.digests, answered, texts, model.detectors_, read_again)
 
     @classmethod
     def joined(cls, parts: Sequence["Results"]) -> Self:

@@ -16,7 +16,7 @@ from ntma.study.curation import Curation
 from ntma.study.edits import Edit, Log
 from ntma.study.feelings import FEELINGS, Feelings, counts_as
 from ntma.study.naming import code_parts
-from ntma.study.outside import CODER_KINDS
+from ntma.study.outside import CODER_KINDS, weakest_first
 from ntma.study.store import EDITS, Store, reading
 from ntma.study.topics import Topics
 from ntma.text.contacts import mask_contacts
@@ -71,7 +71,7 @@ class Snapshot:
         if self.store.tone is None or not self.has_tone:
             return None
         coded: dict[tuple[int, int], str] = {}
-        for run in sorted(curation.outside, key=lambda run: CODER_KINDS.index(run.kind)):
+        for run in weakest_first(curation.outside):
             coded |= run.feelings
         teaching = dict(curation.tone_rulings)
         coded |= {mention: teaching.pop(mention) for mention in curation.final_tones}

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
 
 from ntma.text.passages import Passages
-from ntma.topics.features import PassageFeatures, summing, unit
+from ntma.topics.features import PassageFeatures, unit
 
 _PENALTY = 0.007  # for each passage
 _TERM_WEIGHT = 0.5  # of a passage's terms, beside its vector
@@ -91,6 +92,18 @@ def strengths_of(scores: np.ndarray) -> sparse.csr_matrix:
     return sparse.csr_matrix(scores * (scores >= 1))
 
 
+def raising(rows_of_passages: np.ndarray, counted: np.ndarray, n_rows: int) -> np.ndarray:
+    """A mask of the texts that raise a topic: those with one of its `counted` passages."""
+    raises = np.zeros(n_rows, bool)
+    raises[rows_of_passages[counted]] = True
+    return raises
+
+
 def raised(passages: Passages, strengths: sparse.csr_matrix) -> sparse.csr_matrix:
-    """(n, K): a text raises a topic when one of its passages does."""
-    return (summing(passages.offsets) @ strengths).astype(bool)
+    """(n, K): `raising` for every topic."""
+    rows = passages.rows
+    by_topic = strengths.tocsc()
+    raises = np.zeros((len(passages.lengths), by_topic.shape[1]), bool)
+    for topic, (first, last) in enumerate(pairwise(by_topic.indptr)):
+        raises[:, topic] = raising(rows, by_topic.indices[first:last], len(raises))
+    return sparse.csr_matrix(raises)

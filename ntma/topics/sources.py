@@ -14,10 +14,11 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ntma.errors import InputError
-from ntma.topics.detectors import Detectors
+from ntma.topics.detectors import Detectors, raising
 from ntma.topics.features import PassageFeatures, unit
 from ntma.topics.teaching import Detector, Numbers, Parts, corrected
 from ntma.topics.wording import Wording, said_in
@@ -79,16 +80,22 @@ class ScoredPassages:
 
     @classmethod
     def of(
-        cls, inference: Any, digests: np.ndarray, answered: np.ndarray, texts: Sequence[str] = ()
+        cls,
+        read: Any,
+        digests: np.ndarray,
+        answered: np.ndarray,
+        texts: pd.Series | Sequence[str],
+        detectors: Detectors | None,
+        read_again: ReadRows | None = None,
     ) -> "ScoredPassages":
-        """From a model's `Inference` of `texts`."""
-        if inference.strengths is None:
-            return WholeTexts(inference.shares * (inference.n_terms > 0)[:, None], answered, digests)
-        features = partial(features_at, inference.features)
-        offsets = inference.passages.offsets
-        said = partial(said_in, texts, inference.passages, inference.tone)
+        """`read` is an `Inference` of `texts`, or its `Results`. One without features must `read_again`."""
+        if read.passages is None or detectors is None:
+            return WholeTexts(read.shares * (read.n_terms > 0)[:, None], answered, digests)
+        features = partial(features_at, read.features)
+        said = partial(said_in, texts, read.passages, read.tone)
+        offsets = read.passages.offsets
         return cls(
-            offsets, inference.strengths, digests, answered, features, lambda: inference.detectors, said
+            offsets, read.strengths, digests, answered, read_again or features, lambda: detectors, said
         )
 
     @cached_property
@@ -113,9 +120,7 @@ class ScoredPassages:
 
     def raised(self, source: "Source") -> np.ndarray:
         """A mask of the rows that raise the topic."""
-        raised = np.zeros(self.n_rows, bool)
-        raised[self.rows[self.counted(source).passages]] = True
-        return raised
+        return raising(self.rows, self.counted(source).passages, self.n_rows)
 
     def raised_as_trained(self) -> np.ndarray:
         """Rows by trained topics, whatever was edited."""
