@@ -14,13 +14,15 @@ from ntma.study import reviewing
 from ntma.study.curation import Curation
 from ntma.study.deciding import Deciding
 from ntma.study.edits import Edit, Ruling
+from ntma.study.making import LEAST_STRICTNESS, MOST_STRICTNESS
 from ntma.study.outside import Codes
 from ntma.study.snapshot import Snapshot
 from ntma.study.store import Contents
 from ntma.study.topics import Topics
 from ntma.text.passages import Passages
 from ntma.topics.features import PassageFeatures
-from ntma.topics.sources import Answers, Detected, Kept, Source
+from ntma.topics.frame import CodeFrame
+from ntma.topics.sources import Answers, Detected, Kept, Source, strictness_in, verdicts_in
 from ntma.topics.teaching import Detector, imitate
 
 MOST_ROWS_READ = 3_000  # of an earlier study on other texts
@@ -54,6 +56,19 @@ def _same_places(old: Passages, new: Passages) -> np.ndarray:
     return (np.searchsorted(places(old, old.starts), middles, "right") - 1).clip(min=0)
 
 
+def _rulings_in(frame: CodeFrame) -> dict[int, Ruling]:
+    """By digest, those that came with a model. They were made in another study, so they have no row here."""
+    rulings: dict[int, Ruling] = {}
+    unsaid = Ruling(row=-1, raised=frozenset(), offered=frozenset(), random=False)
+    for topic, source in frame.sources.items():
+        members = frame.members(topic)
+        for digest, raises in verdicts_in(source).items():
+            ruling = rulings.get(digest, unsaid)
+            raised = ruling.raised.union(members) if raises else ruling.raised
+            rulings[digest] = replace(ruling, raised=raised, offered=ruling.offered.union(members))
+    return rulings
+
+
 class Carrier:
     """Makes `edits`, each of which can be undone, and lists in `lost` what found no place."""
 
@@ -61,6 +76,7 @@ class Carrier:
         self._old = old
         self._new = new
         self._curation = Curation(new.manifest.frame)
+        self._rulings = _rulings_in(old.store.manifest.frame) | old.curation.rulings
         self.same_texts = _has_same_texts(old, new)
         self.edits: list[Edit] = []
         self.lost: list[str] = []
@@ -184,13 +200,14 @@ class Carrier:
             changes["heading"] = old.frame.headings.get(topic)
         if topic < first.n_trained and old.frame.kind(topic) != first.kinds.get(topic, "subject"):
             changes["kind"] = old.frame.kind(topic)
-        if topic in old.strictness and max(members) < old.frame.n_trained:  # a kept topic has it built in
-            changes["strictness"] = old.strictness[topic]
+        strictness = old.strictness.get(topic, 1) * strictness_in(old.frame.sources[topic])
+        if strictness != 1 and max(members) < old.frame.n_trained:  # a kept topic has it built in
+            changes["strictness"] = float(np.clip(strictness, LEAST_STRICTNESS, MOST_STRICTNESS))
         if (parent := self._old.topics.parent(topic)) is not None and self._found(parent):
             changes["within"] = self._found(parent)[0]
 
         if not (found := self._found(topic)):
-            is_ruled = any(ruling.final(members) for ruling in old.rulings.values())
+            is_ruled = any(ruling.final(members) for ruling in self._rulings.values())
             if changes or is_ruled or len(members) > 1 or topic in {*old.frame.names, *old.frame.hidden}:
                 self.lost.append(f"“{name}” did not come back")
             return
@@ -289,7 +306,7 @@ class Carrier:
             self._append(Edit("feel", (), "Kept what else was said of single documents", details=details))
 
     def _carry_rulings(self) -> None:
-        rulings = self._old.curation.rulings
+        rulings = self._rulings
         if not rulings:
             return
         digests, rows = np.unique(self._new.scored.digests, return_index=True)

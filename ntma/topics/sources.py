@@ -427,6 +427,28 @@ def leaving_out(*kinds: type) -> Callable[[Source], Source]:
     return rebuilt
 
 
+def verdicts_in(source: Source) -> dict[int, bool]:
+    """By digest: whether a person ruled that the text raises this topic, or those that it was merged from."""
+    if isinstance(source, Either):
+        each = [verdicts_in(member) for member in source.sources]
+        answered_by_all = set.intersection(*map(set, each))
+        raising = {digest: True for said in each for digest, raises in said.items() if raises}
+        return dict.fromkeys(answered_by_all, False) | raising
+    if isinstance(source, Trained | Part | Worded) or source.base is None:
+        return {}
+    said = verdicts_in(source.base)
+    if type(source) is Ruled:
+        said |= dict.fromkeys(source.not_raising, False) | dict.fromkeys(source.raising, True)
+    return said
+
+
+def strictness_in(source: Source) -> float:
+    """That which a person set, however they ruled on single texts."""
+    if isinstance(source, Ruled):
+        return strictness_in(source.base)
+    return source.strictness * strictness_in(source.base) if isinstance(source, Strict) else 1
+
+
 # Saving
 
 

@@ -529,6 +529,21 @@ def test_a_retrain_carries_every_edit(study, tmp_path):
     assert "“Our people” did not come back" in without.notes[-1]
 
 
+def test_a_retrain_carries_the_rulings_and_strictness_that_came_with_a_model(study, tmp_path):
+    rulings = {10: [0, 1, 2, 3], 11: [], 299: [1]}
+    for row, topics in rulings.items():
+        study.review(row, topics)
+    study.set_strictness(1, 1.25)
+    study.rename(1, "Strict")
+    applied = Study.from_model(study.model, corpus_of(answers()[0].head(290)), tmp_path / "applied")
+    applied.merge([2, 3])
+    again = applied.retrain(tmp_path / "again", n_topics=4, **QUICK)
+    assert raised_by(again, 10) == again.topic_ids
+    assert raised_by(again, 11) == []
+    assert again.topics.set_index("name").loc["Strict", "strictness"] == 1.25
+    assert "1 of 3 rulings were on texts that are not in this study" in again.notes[-1]
+
+
 def test_a_new_wave_keeps_the_old_rows_and_edits_and_shows_what_is_new(study):
     study.rename(0, "First")
     study.review(0, [1])
