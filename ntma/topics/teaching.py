@@ -93,7 +93,7 @@ class Detector(Numbers):
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        values = saved | {"terms": np.array(saved["terms"], int)}
+        values: dict[str, Any] = saved | {"terms": np.array(saved["terms"], int)}
         return cls(**values)
 
 
