@@ -23,7 +23,7 @@ from xlsxwriter.utility import xl_range_abs
 
 from ntma.report.colours import ACCENT, GRID, INK, MUTED, NEUTRAL, PAPER, WASH, Colour, mix
 from ntma.report.drawing.lettering import FONT_SIZE, printable, text_width
-from ntma.report.drawing.marks import Axis, Band, Bars, Labels, Line, Plot, Points
+from ntma.report.drawing.marks import Axis, Band, Bars, Labels, Line, Plot, Points, round_step
 from ntma.report.tables import xlsx_bytes
 
 _SIDES = {"left": XL_LABEL_POSITION.LEFT, "centre": XL_LABEL_POSITION.ABOVE, "right": XL_LABEL_POSITION.RIGHT}
