@@ -256,6 +256,7 @@ def measure_memory(browser: Browser, folder: Path, source: Path, n_studies: int)
 
 def open_demo(page: Page) -> None:
     page.get_by_role("button", name="Open the demo").click()
+    see_topics(page)
 
 
 def upload(file: Path, page: Page) -> None:
@@ -265,10 +266,10 @@ def upload(file: Path, page: Page) -> None:
 
 def train(page: Page) -> None:
     page.get_by_role("button", name="Train").click()
+    page.get_by_role("heading", name="A first look").wait_for()
 
 
-def see_topics(start: Callable[[Page], None], page: Page) -> None:
-    start(page)
+def see_topics(page: Page) -> None:
     page.locator(".st-key-page-overview .n-ranking").wait_for()
 
 
@@ -296,7 +297,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--pause", type=float, default=10, help="seconds spent reading the overview")
     parser.add_argument("--no-demo", action="store_true", help="skip the demo")
-    parser.add_argument("--upload", type=Path, metavar="FILE", help="a corpus to train on, on a new install")
+    parser.add_argument("--upload", type=Path, metavar="FILE", help="a corpus of over 700 kB, to train on")
     parser.add_argument("--studies", type=int, default=40, help="how many to open in turn; 0 skips this")
     arguments = parser.parse_args()
 
@@ -309,14 +310,15 @@ def main() -> None:
             measure_memory(browser, Path(folder, "many"), mapped, arguments.studies)
         if not arguments.no_demo:
             steps: Steps = {
-                "Demo click to topics": partial(see_topics, open_demo),
+                "Demo click to topics": open_demo,
                 "Topics to the map": see_map,
             }
             time_new_install(browser, Path(folder, "the demo"), steps)
         if arguments.upload:
             steps = {
                 "Upload to set-up": partial(upload, arguments.upload),
-                "Train click to topics": partial(see_topics, train),
+                "Train click to the first look": train,
+                "From there to the study": see_topics,
                 "Topics to the map": see_map,
             }
             time_new_install(browser, Path(folder, "an upload"), steps)

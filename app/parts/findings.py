@@ -90,5 +90,6 @@ def _onward(found: Findings) -> Markup:
 
 
 def _verdict(row: Any) -> Markup:
-    words = Markup("<b>{}</b>" if row.significant else "{}").format(sentences.verdict(row))
+    holds = row.significant and not row.length and not row.refuted
+    words = Markup("<b>{}</b>" if holds else "{}").format(sentences.verdict(row))
     return words + (FEW if row.small_base else "")

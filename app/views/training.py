@@ -7,11 +7,13 @@ import streamlit as st
 from app import state
 from app.address import Link, go, href
 from app.parts import clicks
+from app.parts.bars import Bar, bars
 from app.parts.figures import show_chart
 from app.parts.jobs import retry_button, watch
-from app.parts.text import draw, heading, link, links, note, small
+from app.parts.text import draw, heading, link, links, note, section, small
 from ntma.report import charts
-from ntma.report.wording import counted
+from ntma.report.wording import counted, whole_percent
+from ntma.study.first_look import FirstLook
 from ntma.workspace import Job, JobStatus
 
 
@@ -27,7 +29,7 @@ def show() -> None:
             job.title,
             "Training. You can leave this page or close the tab: it carries on, and shows under Studies.",
         )
-        watch(job, _loss_curve)
+        watch(job, _so_far)
     else:
         heading(job.title, "Training was cancelled." if status.state == "cancelled" else "Training failed.")
         if status.error:
@@ -48,6 +50,17 @@ def _settings_of(job: Job) -> Link:
     return Link(href("setup", study=None, draft=state.workspace().redraft(job)))
 
 
-def _loss_curve(status: JobStatus) -> None:
+def _first_look(look: FirstLook) -> None:
+    rows = (Bar(name, share, f"about {whole_percent(share)}") for name, share in look.shares.items())
+    detail = (
+        f"The subjects of {look.n_texts:,} answers drawn at random. "
+        "The study reads them all, so its topics and counts will differ."
+    )
+    draw(section("A first look", detail), bars(rows, "first-look"))
+
+
+def _so_far(status: JobStatus) -> None:
+    if status.first_look:
+        _first_look(FirstLook(**status.first_look))
     if len(status.losses) > 1:
         show_chart(charts.loss_curve(status.losses), "loss")

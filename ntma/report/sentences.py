@@ -163,7 +163,7 @@ def verdict(row: Any) -> str:
     if not row.significant:
         return "No"
     if row.length:
-        return "Not at equal length"
+        return "No: the answers differ in length"
     if row.refuted:
         return "Refuted by the check"
     return "Yes, but a weak topic" if row.weak_topic else "Yes"

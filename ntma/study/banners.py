@@ -1,6 +1,6 @@
 """Banner tables: headings and codes down the side, groups across, and letters where two groups differ."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
@@ -111,10 +111,13 @@ def crosstab(
 
 def _side(base: Base) -> tuple[pd.DataFrame, sparse.csr_matrix]:
     """The rows to print, and the answers that each counts. Subjects come first, and then the largest."""
-    topics = base.data.topics.reindex(columns=["name", "heading", "is_subject"]).reset_index(names="topic")
+    topics = base.data.topics.reindex(columns=["name", "heading", "is_subject", "within"]).reset_index(
+        names="topic"
+    )
     topics["is_subject"] = topics["is_subject"].ne(False)
     topics["size"] = base.counted @ base.raised
     topics = topics.sort_values(["is_subject", "size"], ascending=False, kind="stable")
+    topics = topics.loc[list(_nested(topics, topics[~topics["within"].isin(topics["topic"])]))]
     raised = base.raised.tocsc()
 
     blocks = [codes for _, codes in topics.groupby("heading", sort=False)]
@@ -142,6 +145,13 @@ def _side(base: Base) -> tuple[pd.DataFrame, sparse.csr_matrix]:
         marks.append(sparse.csc_matrix(raised.getnnz(axis=1)[:, None] == 0))
     down = pd.DataFrame(rows, columns=["kind", "topic", "name", "heading"])
     return down.astype({"topic": "Int64", "heading": "str"}), sparse.hstack(marks, format="csr", dtype=float)
+
+
+def _nested(topics: pd.DataFrame, outer: pd.DataFrame) -> Iterator[Hashable]:
+    """The index of `outer`, with each topic followed by its sub-codes."""
+    for position, topic in outer["topic"].items():
+        yield position
+        yield from _nested(topics, topics[topics["within"].isin([topic])])
 
 
 def _span(base: Base, column: str, marks: sparse.csr_matrix, smallest: int) -> _Span:

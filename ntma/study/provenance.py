@@ -100,7 +100,6 @@ def methods(
         "n_tokens": int(rows["n_tokens"].sum()),
         "removed_words": {reason: len(words) for reason, words in manifest.removed_words.items()},
         "options": manifest.options,
-        "findings_basis": manifest.findings_basis,
         "merged": [members for members in topics.members.values() if len(members) > 1],
         "hidden": sorted(topics.frame.hidden),
         "added": [topic for topic in topics.frame.made if topic not in topics.frame.parents],

@@ -1,6 +1,7 @@
 """Ruling on a document, and choosing the documents to rule on."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,12 @@ def ruling(
         "pulls": [] if at_random else corrections(snapshot, row, verdicts),
         "feelings": _feelings(snapshot, row, tones, ids),
     }
-    return ruling_edit(ids, snapshot.topics.in_words(ids), details)
+    edit = ruling_edit(ids, snapshot.topics.in_words(ids), details)
+    if tones:
+        edit = replace(
+            edit, summary=f"{edit.summary}, and set its tone on {snapshot.topics.in_words(list(tones))}"
+        )
+    return edit
 
 
 def ruling_edit(ids: tuple[int, ...], in_words: str, details: dict[str, Any]) -> Edit:

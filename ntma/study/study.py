@@ -54,7 +54,7 @@ from ntma.study.anonymity import SMALLEST_GROUP
 from ntma.study.columns import Columns, Filters
 from ntma.study.curation import Layout
 from ntma.study.edits import LONGEST_NAME, Edit, Log, tidy_description, tidy_name
-from ntma.study.observations import Findings, Measure, Observations
+from ntma.study.observations import Findings, Measure, Observations, coded_in_view
 from ntma.study.orders import checked_order
 from ntma.study.snapshot import Rows, Snapshot
 from ntma.topics.frame import KINDS
@@ -104,7 +104,6 @@ class Study:
             n for status, n in self.row_counts.items() if status not in predictions.UNANSWERED
         )
         self.scores: Scores | None = manifest.scores  # on the held-out rows
-        self.findings_basis = manifest.findings_basis
         self.language: str = manifest.provenance["language"]
         self.languages: list[str] = manifest.provenance["languages"]
         self.blend_weights: dict[str, float] = manifest.provenance["method"]["weights"]
@@ -169,8 +168,8 @@ class Study:
     @staticmethod
     def check(corpus: Corpus, **options: Any) -> None:
         """Raise what `train` would raise about its keywords and the data. Trains and writes nothing."""
-        own = ("title", "names_from", "link", "overwrite", "progress")
-        training.check(corpus, {name: value for name, value in options.items() if name not in own})
+        own = {name: value for name, value in options.items() if name not in training.SAVING_OPTIONS}
+        training.check(corpus, own)
 
     @classmethod
     def from_model(
@@ -368,13 +367,20 @@ class Study:
     def methods(self) -> dict[str, Any]:
         """The facts behind a methods paragraph, and the command that makes the study again."""
         snapshot = self._snapshot
-        return provenance.methods(
-            self._store.manifest,
-            self.corpus,
-            self._store.rows,
-            snapshot.topics,
-            snapshot.curation.rulings.values(),
+        rulings = snapshot.curation.rulings.values()
+        facts = provenance.methods(
+            self._store.manifest, self.corpus, self._store.rows, snapshot.topics, rulings
         )
+        return facts | {"findings_basis": self.findings_basis}
+
+    @property
+    def findings_basis(self) -> str:
+        """The rows that associations rest on, in words."""
+        basis = self._store.manifest.findings_basis
+        digests = self._snapshot.curation.saw_outcome
+        if not digests or self.outcome is None:
+            return basis
+        return f"{basis} {coded_in_view(int(self._store.scored.copies(digests).sum()))}"
 
     # Topics
 
@@ -639,12 +645,16 @@ class Study:
         return len(before.curation.frame.kept_as)
 
     def preview_split(self, topic: int, n_parts: int | None = None) -> pd.DataFrame:
-        """The topic's passages, each with the name of the `part` that `split` would put it in."""
-        parts = making.proposed_parts(self._snapshot, topic, n_parts)
-        tables = [
-            search.passage_table(self._store, self._store.scored.counted(part)).assign(part=name)
-            for name, part in parts.items()
-        ]
+        """The topic's passages, each with the name of the `part` that `split` would put it in.
+
+        Those that are most typical of a part come first.
+        """
+        scored = self._store.scored
+        tables = []
+        for name, part in making.proposed_parts(self._snapshot, topic, n_parts).items():
+            table = search.passage_table(self._store, scored.counted(part))
+            nearness = scored.features.vectors[table.index] @ scored.direction(table.index.to_numpy())
+            tables.append(table.iloc[np.argsort(-nearness, kind="stable")].assign(part=name))
         return pd.concat(tables, ignore_index=True)
 
     def split(self, topic: int, n_parts: int | None = None, *, seen: Revision | None = None) -> list[int]:
@@ -1028,7 +1038,7 @@ class Study:
         return Observations(
             columns=self._columns,
             results=self._store.rows,
-            basis=self.findings_basis,
+            basis=self._store.manifest.findings_basis,
             outcome_name=self.label_column,
             topics=snapshot.visible_topics,
             shares=coding.shares,

@@ -44,6 +44,7 @@ FITTED_AT = 0.86
 COMPARED_AT = 0.95
 COUNTED_AT = 0.97
 SPELLING_SAMPLE = 150_000  # words
+SAVING_OPTIONS = ("title", "names_from", "link", "overwrite", "progress")
 STUDY_OPTIONS = ("split_column", "split_by_time", "tone")  # the others are the model's
 
 
@@ -201,7 +202,7 @@ def _assemble(
     frame = saved_frame(model)
     if frame is None:
         scored = results.scored(model, corpus.text_series)
-        frame = first_frame(model, corpus.text_series, scored, _question(corpus))
+        frame = first_frame(model, corpus.text_series, scored, question_of(corpus))
         frame.tone = _tone_setting(corpus, model, results, options.get("tone", "auto"))
     model = copy(model)
     if results.passages is not None:
@@ -236,8 +237,8 @@ def _tone_setting(corpus: Corpus, model: "TopicModel", results: Results, asked: 
         return asked
     mentions = model.fitted_.mentions
     holds_opinions = mentions is not None and mentions.holds_opinions
-    return guess_tone(_question(corpus), corpus.text_series, results.tone, holds_opinions)
+    return guess_tone(question_of(corpus), corpus.text_series, results.tone, holds_opinions)
 
 
-def _question(corpus: Corpus) -> str:
+def question_of(corpus: Corpus) -> str:
     return corpus.descriptions.get(corpus.text_column, corpus.text_column)

@@ -54,6 +54,7 @@ class JobStatus:
     seconds: float = 0.0
     seconds_left: float | None = None
     losses: list[tuple[float, float]] = field(default_factory=list)
+    first_look: dict[str, Any] | None = None  # the fields of a `FirstLook`
     error: str | None = None
     device: str = ""  # once a job that makes a study knows it
     pid: int | None = None

@@ -27,6 +27,7 @@ from ntma.files import write_json
 from ntma.memory import spare_full_collections
 from ntma.model import Progress, hub
 from ntma.study import Study
+from ntma.study.first_look import first_look
 from ntma.study.store import MODEL
 from ntma.text.language import detect_languages
 from ntma.workspace.drafts import wanted_encoder
@@ -192,7 +193,16 @@ def _make_study(job: Job, workspace: Workspace, progress: Recorder) -> None:
     elif job.kind == "apply_model":
         Study.from_model(given / MODEL, Corpus.load(given), job.study_folder, **options)
     else:
-        Study.train(Corpus.load(given), job.study_folder, **options)
+        corpus = Corpus.load(given)
+        _look_first(corpus, job.options, progress)
+        Study.train(corpus, job.study_folder, **options)
+
+
+def _look_first(corpus: Corpus, options: dict[str, Any], progress: Recorder) -> None:
+    """Only encoding takes long enough for that to pay."""
+    encoder = wanted_encoder(options, corpus.languages)
+    if encoder and encoder.is_downloaded and (look := first_look(corpus, options)):
+        progress.write(first_look=asdict(look))
 
 
 def _exit_when_cancelled(job: Job) -> None:

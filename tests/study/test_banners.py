@@ -104,6 +104,15 @@ def test_groups_keep_the_order_of_their_scale(order):
     assert levels_of(pd.Series(order[::-1])).cat.categories.tolist() == order
 
 
+def test_a_sub_code_follows_its_parent_however_small_it_is(survey):
+    data = survey[0]
+    topics = data.topics.assign(heading="All")
+    by_size = crosstab(replace(data, topics=topics), "level").down["topic"].dropna().tolist()
+    within = pd.Series({by_size[3]: by_size[0]}, dtype="Int64")
+    nested = crosstab(replace(data, topics=topics.assign(within=within)), "level")
+    assert nested.down["topic"].dropna().tolist() == [by_size[at] for at in (0, 3, 1, 2)]
+
+
 def test_the_users_order_holds_in_comparisons_and_banners(survey):
     data = survey[0]
     order = checked_order("level", ["expert"], LEVELS)

@@ -505,6 +505,7 @@ def test_random_rows_measure_the_error_and_teach_nothing(study, monkeypatch):
 def test_rows_coded_with_the_outcome_in_view_leave_its_tests_but_not_the_counts(study):
     study.review(0, raised_by(study, 0), outcome_seen=True)
     assert study.drivers().n == study.n_answers - 2
+    assert "2 rows that a person coded with the outcome in view" in study.methods()["findings_basis"]
     assert study.compare("region").n == study.mentions().n == study.n_answers
 
 
