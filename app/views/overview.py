@@ -28,6 +28,7 @@ TOPICS_SHOWN = 7
 SMALLER_SHOWN = 8
 SPECIFICS_SHOWN = 3
 QUOTE_LENGTH = 90
+MANY_WITHOUT_SUBJECT = 0.1  # of the answers
 VIEWS = [
     ("topics", "match_word", "Top words", "of each topic"),
     ("map", "scatter_plot", "The map", "of all documents"),
@@ -127,6 +128,7 @@ def _topics(study: Study, filters: Filters | None) -> None:
         "The subjects raised most",
         bars(rows, "themes"),
         _smaller_subjects(counts.drop(chart.data.index)),
+        _without_subject(study, filters, n_answers),
         onward,
         small(joined(cautions, " ")),
         chart=chart,
@@ -143,7 +145,21 @@ def _smaller_subjects(counts: pd.DataFrame) -> Markup:
         entry.format(topic_link(row.Index, row.name), "≈" if row.checked else "", row.count)
         for row in subjects.itertuples()
     )
-    return small(joined(["Also raised:", *entries], " "))
+    return small(joined([Markup('<span class="n-unbroken">Also raised:</span>'), *entries], " "))
+
+
+def _without_subject(study: Study, filters: Filters | None, n_answers: int) -> Markup:
+    """Where they are many, the subjects alone would pass for what everyone thinks."""
+    n = len(state.remember(study, study.find, Query(no_subject=True, filters=filters)))
+    if n < MANY_WITHOUT_SUBJECT * n_answers:
+        return Markup()
+    found = state.remember(study, study.quotes_without_subject, length=QUOTE_LENGTH, filters=filters)
+    if found.empty:  # they are all under "Other"
+        return Markup()
+    quote = Markup('<a class="n-topic" href="{}"><q dir="auto">{}</q></a>')
+    quotes = (quote.format(href("topics", topic=row.topic), row.quote) for row in found.itertuples())
+    lead = f"{n:,} answers ({wording.whole_percent(n / n_answers)}) raise no subject, such as: "
+    return small(joined([lead, joined(quotes, " · ")]))
 
 
 def _below(study: Study, row: Any, filters: Filters | None) -> Markup:

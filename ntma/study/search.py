@@ -1,7 +1,7 @@
 """Finding documents and passages, and saying what a set of them has in common."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,7 @@ class Query:
     tone: str | None = None  # of the topic, or of any topic under the heading, or of any at all
     other: bool = False
     reviewed: bool = False
+    no_subject: bool = False  # answers with only context or general topics, or none
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ def _by_topics(snapshot: Snapshot, query: Query) -> np.ndarray:
         keep &= np.any([_in_tone(coding, topic, query.tone) for topic in topics], axis=0)
     if query.other:
         keep &= coding.other.to_numpy()
+    if query.no_subject:
+        subjects = snapshot.visible_topics.query("is_subject").index
+        keep &= snapshot.store.scored.answered & ~coding.mentioned[subjects].any(axis=1).to_numpy()
     return keep & snapshot.reviewed.to_numpy() if query.reviewed else keep
 
 
@@ -201,6 +205,18 @@ def quotes(
     chosen = pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="row"), ["quote", "start", "end"])
     chosen.insert(1, "share", snapshot.coding.share_of(topic)[chosen.index])
     return chosen.assign(tone=table["feeling"].reindex(chosen.index))
+
+
+def quotes_without_subject(snapshot: Snapshot, n: int, length: int, passing: np.ndarray) -> pd.DataFrame:
+    """One for each of the topics that such answers raise most. A stance, such as doubt, is no subject."""
+    among = passing & _by_topics(snapshot, Query(no_subject=True))
+    sizes = snapshot.coding.mentioned[among].sum().nlargest(n)
+    found: dict[int, tuple[int, str]] = {}
+    for topic in sizes.index[sizes > 0]:
+        among[list(found)] = False
+        for row, quote in quotes(snapshot, topic, 1, length, None, among)["quote"].items():
+            found[cast(int, row)] = topic, quote
+    return pd.DataFrame(found.values(), pd.Index(found, dtype=int, name="row"), ["topic", "quote"])
 
 
 def similar(snapshot: Snapshot, row: int, n: int) -> pd.DataFrame:

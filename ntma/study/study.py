@@ -510,6 +510,12 @@ class Study:
         """Telling passages by row, no two nearly the same. `tone` is one of the `feelings`."""
         return search.quotes(self._snapshot, topic, n, length, tone, self._columns.passing(filters))
 
+    def quotes_without_subject(
+        self, n: int = 3, length: int = 280, *, filters: Filters | None = None
+    ) -> pd.DataFrame:
+        """By row, from the answers that raise no subject, each with the other `topic` that it stands for."""
+        return search.quotes_without_subject(self._snapshot, n, length, self._columns.passing(filters))
+
     def merge_suggestions(self, n: int = 5) -> pd.DataFrame:
         return quality_checks.merge_suggestions(self._snapshot, n)
 

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from ntma.topics.features import PassageFeatures, summing, unit
-from ntma.topics.naming import Wording
+from ntma.topics.naming import Wording, name_parts
 
 _HELD = 0.15  # what it adds to a passage's nearness to hold a name's very words
 _PROPER = 0.45
@@ -40,6 +40,13 @@ class Headword:
     kind: str
     cues: list[str]
     names: dict[str, str]  # by language
+
+    def words_in(self, languages: Sequence[str]) -> list[str]:
+        """What a passage may hold of it. The cues are English, so in other languages its name stands in."""
+        others = [language for language in languages if language != "en" and language in self.names]
+        return self.cues + [
+            part for language in others for part in name_parts(self.names[language], language)
+        ]
 
 
 @cache
@@ -68,13 +75,14 @@ class Meanings:
         self.vectors = unit(wording.space.uncentred(vectors) - (self._origin + wording.space.centre) / 2)
         self._cues = self._directions(cues)
         self._offsets = offsets
-        self.directions, self.nearness = self._compare(cues, offsets)
-        self.holds_a_cue = self._holding(cues, offsets)
+        self.holds_a_cue = self._holding(*self._read([h.words_in(wording.languages) for h in headwords()]))
+        self.directions, self.nearness = self._compare(cues, offsets, self.holds_a_cue)
         self.nearest = self.nearness.max(axis=1)
 
     def of_names(self, names: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         """The direction of each name, given as its phrases, and each passage's nearness to it."""
-        return self._compare(*self._read(names))
+        phrases, offsets = self._read(names)
+        return self._compare(phrases, offsets, self._holding(phrases, offsets))
 
     def proper_names(self, words: list[str]) -> set[str]:
         """Those that name a place, a brand or a person, in any script."""
@@ -103,10 +111,12 @@ class Meanings:
     def _directions(self, phrases: PassageFeatures) -> np.ndarray:
         return unit(self._wording.space.uncentred(phrases.document_vectors()) - self._origin)
 
-    def _compare(self, phrases: PassageFeatures, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _compare(
+        self, phrases: PassageFeatures, offsets: np.ndarray, held: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         directions = self._directions(phrases)
         nearness = _nearness(self.vectors, directions, offsets)
-        return unit(summing(offsets) @ directions), nearness + _HELD * self._holding(phrases, offsets)
+        return unit(summing(offsets) @ directions), nearness + _HELD * held
 
     def _holding(self, phrases: PassageFeatures, offsets: np.ndarray) -> np.ndarray:
         """Whether each passage holds all the terms of some phrase of each name."""

@@ -87,9 +87,14 @@ class TopicName:
     @classmethod
     def given(cls, text: str, language: str) -> "TopicName":
         """One that is not from the texts."""
-        first = re.split(rf" {_conjunction(language)} |[和と]", text)[0]
+        first = name_parts(text, language)[0]
         is_common_noun = first[1:].islower() and language != "de"
         return cls(text, (first.lower() if is_common_noun else first,))
+
+
+def name_parts(name: str, language: str) -> list[str]:
+    """A name such as "Fees and charges" has two."""
+    return re.split(rf" {_conjunction(language)} |[和と]", name)
 
 
 def name_topics(

@@ -90,7 +90,6 @@ def hold_to_names(
         count_under(headwords()[headword].names["en"], plainly[:, headword])
 
     fairly = _fairly(meanings.nearness, meanings) | _cued(meanings)
-    fairly |= np.any(clusters & is_core, axis=1, keepdims=True) & (meanings.nearness >= _FAIRLY)
     nameless = []
     for cluster, own, name, choice in zip(clusters.T, trimmed.T, names, choices, strict=True):
         broad = choice.headword if choice.headwords else choice.part_of
