@@ -153,7 +153,7 @@ def _without_subject(study: Study, filters: Filters | None, n_answers: int) -> M
     n = len(state.remember(study, study.find, Query(no_subject=True, filters=filters)))
     if n < MANY_WITHOUT_SUBJECT * n_answers:
         return Markup()
-    found = state.remember(study, study.quotes_without_subject, length=QUOTE_LENGTH, filters=filters)
+    found = state.remember(study, study.quotes_without_subject, 4, QUOTE_LENGTH, filters=filters)
     if found.empty:  # they are all under "Other"
         return Markup()
     quote = Markup('<a class="n-topic" href="{}"><q dir="auto">{}</q></a>')

@@ -15,6 +15,7 @@ _PENALTY = 0.007  # for each passage
 _TERM_WEIGHT = 0.5  # of a passage's terms, beside its vector
 _MOST_TERMS = 500
 _LENIENCY = 0.85  # a cluster has one topic a passage, and a passage may raise more
+_LEAST_MEMBERS = 0.6  # of what it counts. Agreement with coders is level up to here, and falls from 0.65
 _BLOCK = 50_000
 
 
@@ -69,13 +70,21 @@ def fit_detectors(vectors: np.ndarray, terms: sparse.csr_matrix, members: np.nda
     design -= means
     gram = design.T @ design + np.float32(_PENALTY * len(design)) * np.eye(len(means), dtype=np.float32)
     weights = linalg.solve(gram, design.T @ (members - sizes), assume_a="pos")
-    thresholds = _LENIENCY * _best_thresholds(design @ weights + sizes, members)
+    thresholds = _thresholds(design @ weights + sizes, members)
 
     bias = (sizes - means @ weights) / thresholds
     weights = weights / thresholds
     term_weights = np.zeros((terms.shape[1], len(bias)), np.float32)
     term_weights[columns] = _TERM_WEIGHT * weights[vectors.shape[1] :]
     return Detectors(weights[: vectors.shape[1]], term_weights, bias, unit(members.T @ vectors))
+
+
+def _thresholds(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """A little below the best, unless a topic would then count too much that is not of it."""
+    best = _best_thresholds(scores, members)
+    counted = scores >= _LENIENCY * best
+    is_tight = (counted * members).sum(axis=0) >= _LEAST_MEMBERS * counted.sum(axis=0)
+    return np.where(is_tight, _LENIENCY * best, best)
 
 
 def _best_thresholds(scores: np.ndarray, members: np.ndarray) -> np.ndarray:

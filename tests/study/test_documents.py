@@ -42,6 +42,16 @@ def test_typical_and_similar_documents_are_on_the_theme(by_theme):
         by_theme.explain(9999)
 
 
+def test_answers_without_a_subject_are_found_and_quoted(editable):
+    staff, website = (topic_of(editable, theme) for theme in ("staff", "website"))
+    editable.set_kind(editable.topic_ids, "subject")
+    editable.set_kind([staff, website], "general")
+    expected = editable.answers & ~editable.mentioned.drop(columns=[staff, website]).any(axis=1)
+    assert editable.find(Query(no_subject=True)).tolist() == expected.index[expected].tolist()
+    quoted = editable.quotes_without_subject()
+    assert sorted(quoted["topic"]) == sorted([staff, website]) and expected[quoted.index].all()
+
+
 def test_a_selection_is_summed_up(by_theme, by_rating):
     rows = by_theme.find(Query(label="website"))
     selection = by_theme.summarise(rows)

@@ -11,7 +11,7 @@ from ntma.analysis.stability import agreement_with_refit
 from ntma.text.passages import cut_passages
 from ntma.text.tokens import tokenize
 from ntma.text.word_choices import WordChoices, choose_words
-from ntma.topics.detectors import raised
+from ntma.topics.detectors import _thresholds, raised
 from ntma.topics.features import summing, unit
 from ntma.topics.finding import find_topics
 from ntma.topics.headwords import headwords
@@ -132,6 +132,20 @@ def test_a_topic_that_only_repeats_the_question_is_context(question, kind):
 def test_a_field_is_context_only_where_its_parts_are_what_people_speak_of():
     assert Fit(reviews(300, ["jobs", "pay", "managers"], 1)[0]).subjects == {"Pay", "Management"}
     assert Fit(reviews(300, ["jobs", "price", "food"], 1)[0]).subjects == {"Jobs", "Price", "Food"}
+
+
+def test_outside_english_a_headwords_name_is_among_its_words():
+    (fees,) = (each for each in headwords() if each.names["en"] == "Fees and charges")
+    assert fees.words_in(["en"]) == fees.cues
+    assert fees.words_in(["es", "zh", "cy"]) == [*fees.cues, "Comisiones", "cargos", "收费"]
+
+
+def test_a_loose_topic_gets_no_leniency():
+    scores = np.tile(np.linspace(1, 0, 1_000)[:, None], 2)
+    places = np.arange(1_000)
+    members = np.column_stack([places < 300, (places < 300) & (places % 2 == 0)])
+    tight, loose = (scores >= _thresholds(scores, members)).sum(axis=0)
+    assert tight > 400 and loose == 299
 
 
 def test_names_are_in_the_first_language():
