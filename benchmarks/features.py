@@ -11,11 +11,24 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 import ntma
 from benchmarks.scale import measured
 from benchmarks.synthetic import spliced
 from ntma.study import Query
+
+
+class KeywordCoder:
+    """Stands in for a language model that answers at once, so that only ntma's own work is timed."""
+
+    name = "keywords"
+
+    def code(self, texts: list[str], frame: pd.DataFrame) -> list[list[dict[str, Any]]]:
+        words = frame["name"].str.lower().str.split().str[0]
+        return [[{"topic": topic} for topic, word in words.items() if word in text] for text in texts]
 
 
 def in_python(file: Path, folder: Path) -> dict[str, Callable[[], object]]:
@@ -27,6 +40,7 @@ def in_python(file: Path, folder: Path) -> dict[str, Callable[[], object]]:
         "`topics`, `quotes`": lambda: (study.topics, study.quotes(0)),
         "`drivers`": study.drivers,
         "`compare`": lambda: study.compare("division"),
+        "`crosstab`": lambda: study.crosstab(["division", "state"]),
         "`trend`": study.trend,
         "`find`": lambda: study.find(Query(text="history")),
         "`similar`": lambda: study.similar(0),
@@ -39,7 +53,7 @@ def in_python(file: Path, folder: Path) -> dict[str, Callable[[], object]]:
     }
 
 
-def editing(folder: Path) -> dict[str, Callable[[], object]]:
+def editing(folder: Path, wave: ntma.Corpus) -> dict[str, Callable[[], object]]:
     """Each with the new counts, on a copy, so that reports and pages are timed on the study as trained."""
     study = ntma.Study.open(shutil.copytree(folder, f"{folder}-edited"))
     _ = study.model, study.topics
@@ -49,18 +63,30 @@ def editing(folder: Path) -> dict[str, Callable[[], object]]:
             study.rename(1, f"Name {n}")
         _ = study.topics
 
+    def import_codes() -> None:
+        texts = study.corpus.text_series.head(100)
+        codes = study.topics["name"].sample(len(texts), replace=True, random_state=0)
+        study.import_codes(pd.DataFrame({"text": texts, "codes": codes.array}), columns="codes")
+        _ = study.topics
+
     return {
         "`add_topic`": lambda: (study.add_topic("Visits to museums", query="museum"), study.topics),
         "`add_topic`, again": lambda: (study.add_topic("Papers of the past"), study.topics),
+        "`add_topic`, within another": lambda: (study.add_topic("Old maps", within=1), study.topics),
+        "`set_strictness`": lambda: (study.set_strictness(2, 1.2), study.topics),
+        "`set_tone`, `specifics`": lambda: (study.set_tone("varied"), study.specifics(1)),
+        "`rule_tone`": lambda: (study.rule_tone(study.quotes(1).index[0], 1, "praise"), study.topics),
         "`split`": lambda: (study.split(0), study.topics),
         "`to_review`": study.to_review,
         "`review`": lambda: (study.review(0, [1]), study.topics),
         "`checked_counts`": study.checked_counts,
+        "`import_codes` of 100 rows": import_codes,
+        "`agreement`": study.agreement,
+        "`code_with`, less the model's own time": lambda: (study.code_with(KeywordCoder()), study.topics),
         "5,000 renames": lambda: rename(5000),
         "`rename` after those": lambda: rename(1),
-        "`add_wave` of 300 rows": lambda: study.add_wave(
-            ntma.read_corpus(study.corpus.table.head(300), text="text")
-        ),
+        "`add_wave` of 300 rows": lambda: study.add_wave(wave),
+        "`remove_wave`": lambda: (study.remove_wave(), study.topics),
     }
 
 
@@ -77,12 +103,13 @@ def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
             "predict", study, file, "--out", folder / "scored.csv", "--overwrite"
         ).seconds,
     }
-    for name, call in (in_python(file, study) | editing(study)).items():
+    wave = ntma.read_corpus(spliced(data, 300, seed=1), text="text", label="label", date="year")
+    for name, call in (in_python(file, study) | editing(study, wave)).items():
         started = time.perf_counter()
         call()
         seconds[name] = time.perf_counter() - started
     shutil.rmtree(f"{study}-edited")
-    for suffix in ("html", "pdf", "xlsx", "zip"):
+    for suffix in ("pptx", "html", "pdf", "xlsx", "zip", "sav"):
         seconds[f"`ntma report`, {suffix}"] = measured(
             "report", study, "--out", folder / f"report.{suffix}", "--overwrite"
         ).seconds

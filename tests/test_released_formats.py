@@ -14,6 +14,8 @@ FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
 FORMAT_2 = FORMAT_1.with_name("format-2")
 EXPECTED_2 = json.loads((FORMAT_2 / "expected.json").read_text("utf-8"))
+FORMAT_3 = FORMAT_1.with_name("format-3")
+EXPECTED_3 = json.loads((FORMAT_3 / "expected.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
@@ -54,12 +56,14 @@ def test_a_format_1_study_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize("name", EXPECTED_2["models"])
-def test_a_format_2_model_counts_and_predicts_as_it_did(name):
-    model, expected = ntma.load(FORMAT_2 / f"{name}.ntma"), EXPECTED_2["models"][name]
-    inference = model.infer(EXPECTED_2["texts"])
+@pytest.mark.parametrize(("folder", "results"), [(FORMAT_2, EXPECTED_2), (FORMAT_3, EXPECTED_3)], ids="23")
+def test_a_model_of_a_later_format_counts_and_predicts_as_it_did(folder, results, name):
+    model = ntma.load(folder / f"{name}.ntma")
+    expected = results["models"][name]
+    inference = model.infer(results["texts"])
     np.testing.assert_allclose(inference.scores, expected["scores"], atol=1e-3)
     np.testing.assert_allclose(inference.shares, expected["shares"], atol=1e-3)
-    assert model.mentions(EXPECTED_2["texts"]).tolist() == expected["mentions"]
+    assert model.mentions(results["texts"]).tolist() == expected["mentions"]
     assert model.top_words(3) == expected["top_words"]
 
 
@@ -79,3 +83,30 @@ def test_a_format_2_study_opens_whole_with_its_edits(tmp_path):
     assert "Refunds" in (tmp_path / "report.html").read_text("utf-8")
     study.undo()
     assert len(study.topics) == len(expected["names"]) + 1
+
+
+def test_a_format_3_study_opens_whole_with_its_coders_tone_and_wave(tmp_path):
+    study = ntma.Study.open(shutil.copytree(FORMAT_3 / "study", tmp_path / "study"))
+    study.verify()
+    topics = study.topics
+    assert EXPECTED_3["study"] == {
+        "names": topics["name"].tolist(),
+        "headings": topics["heading"].fillna("").tolist(),
+        "kinds": topics["kind"].tolist(),
+        "within": topics["within"].fillna(-1).tolist(),
+        "mentions": study.mentioned.sum().tolist(),
+        "feelings": study.feelings.astype(object).stack().value_counts().to_dict(),
+        "coded_by": study.coded_by.value_counts().to_dict(),
+        "predictions": study.documents["prediction"].fillna("").tolist(),
+        "reviewed": np.flatnonzero(study.reviewed).tolist(),
+        "orders": study.orders,
+        "n_edits": len(study.history),
+        "n_mapped": len(study.map.points),
+        "score": study.scores.value,
+    }
+    assert study.waves.index[-1] == "Autumn"
+
+    write_report(study, tmp_path / "report.html")
+    assert "Refunds" in (tmp_path / "report.html").read_text("utf-8")
+    study.undo()
+    assert len(study.topics) == len(topics) + 1

@@ -260,19 +260,7 @@ def one_model_fit(bench: Bench, path: str, column: str, seed: int) -> dict[str, 
         "Largest share is mentioned": float(
             mentioned[np.arange(len(test)), largest][mentioned.any(axis=1)].mean()
         ),
-        "Attention in counted passages": _attention_inside(model, test[:150]),
     }
-
-
-def _attention_inside(model: TopicModel, texts: list[str]) -> float:
-    inside = []
-    for text in texts:
-        read = model.infer([text])
-        explanation = model.explain(text)
-        assert read.passages is not None and read.strengths is not None
-        counted = np.repeat(read.strengths.toarray() > 0, read.passages.sizes, axis=0)
-        inside += (explanation.topic_attention * counted).sum(axis=0)[counted.any(axis=0)].tolist()
-    return float(np.mean(inside))
 
 
 def one_model(bench: Bench) -> Iterator[Row]:

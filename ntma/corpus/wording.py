@@ -7,6 +7,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(items: Iterable[object]) -> str:
+    *others, last = [str(item) for item in items] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def quoted(value: object) -> str:
     text = " ".join(str(value)[:200].split())
     return f"“{text[:59]}…”" if len(text) > 60 else f"“{text}”"

@@ -4,12 +4,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ntma.corpus.wording import counted as counted
+from ntma.corpus.wording import listed as listed
 from ntma.corpus.wording import quoted as _quoted
 
 if TYPE_CHECKING:
@@ -61,11 +61,6 @@ def quoted(value: object) -> str:
     text = _quoted(value)
     leftward = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
     return f"{text}\N{LEFT-TO-RIGHT MARK}" if leftward else text
-
-
-def listed(items: Iterable[object]) -> str:
-    *others, last = [str(item) for item in items] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def safe_stem(name: str) -> str:

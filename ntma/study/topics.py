@@ -11,6 +11,7 @@ import pandas as pd
 
 from ntma.analysis import words
 from ntma.analysis.quality import top_terms
+from ntma.corpus.wording import listed
 from ntma.errors import InputError
 from ntma.study.edits import Edit
 from ntma.topics.frame import CodeFrame
@@ -251,7 +252,7 @@ class Topics:
     def in_words(self, ids: Sequence[int]) -> str:
         if len(ids) > MOST_NAMED:
             return f"{len(ids)} topics"
-        return " and ".join(f"“{self.names[topic]}”" for topic in ids)
+        return listed(f"“{self.names[topic]}”" for topic in ids)
 
     def edit(self, action: str, topics: Iterable[int], name: str | None = None, /, **details: Any) -> Edit:
         """An edit of these topics as they now are, if it can be made."""
