@@ -57,6 +57,7 @@ def editing(folder: Path, wave: ntma.Corpus) -> dict[str, Callable[[], object]]:
     """Each with the new counts, on a copy, so that reports and pages are timed on the study as trained."""
     study = ntma.Study.open(shutil.copytree(folder, f"{folder}-edited"))
     _ = study.model, study.topics
+    share = min(1, 1_000 / study.n_answers)
 
     def rename(times: int) -> None:
         for n in range(times):
@@ -82,8 +83,11 @@ def editing(folder: Path, wave: ntma.Corpus) -> dict[str, Callable[[], object]]:
         "`checked_counts`": study.checked_counts,
         "`import_codes` of 100 rows": import_codes,
         "`agreement`": study.agreement,
-        "`code_with`, less the model's own time": lambda: (study.code_with(KeywordCoder()), study.topics),
-        "5,000 renames": lambda: rename(5000),
+        "`code_with` of up to 1,000 answers, less the model's time": lambda: (
+            study.code_with(KeywordCoder(), share),
+            study.topics,
+        ),
+        "200 renames": lambda: rename(200),
         "`rename` after those": lambda: rename(1),
         "`add_wave` of 300 rows": lambda: study.add_wave(wave),
         "`remove_wave`": lambda: (study.remove_wave(), study.topics),

@@ -22,9 +22,9 @@ def paper_fit(bench: Bench, name: str, system: str, n_rows: int | None) -> dict[
     corpus = bench.corpus(name)
     corpus = corpus.with_rows(np.random.default_rng(0).permutation(len(corpus.train))[:n_rows])
     if system == "Attention RNN":
-        model = fit(
-            corpus, preset="paper", shape_topics=False, settings={"attention": "free", "topic_steps": 0}
-        )
+        # Free attention ignores the topics, which need only steps enough to pass a fit's checks.
+        settings = {"attention": "free", "topic_steps": 2_000}
+        model = fit(corpus, preset="paper", shape_topics=False, settings=settings)
         return {"score": model.score(corpus.test, corpus.test_labels)}
     if system == "TAM":
         model = fit(corpus, preset="paper")

@@ -191,16 +191,21 @@ class Run:
 
     def _worth(self, n: int) -> np.ndarray:
         """For its cost, of each text as one of the next `n` to be read."""
+        from ntma.network.hardware import side_by_side
+
         texts, features, counted = self._candidates
         rows = self.rows[texts]
         known = np.where(
             self._is_settled[texts, None], self.snapshot.coding.mentioned.iloc[rows], self.known[texts]
         )
         may_teach = ~self.snapshot.drawn[rows]
-        by_topic = []
-        for base, said in zip(counted, known.T, strict=True):
+
+        def of_topic(base: np.ndarray, said: np.ndarray) -> np.ndarray:
             lessons = np.flatnonzero((said != UNREAD) & may_teach)
-            by_topic.append(chances(features, base, lessons, said[lessons] == 1))
+            return chances(features, base, lessons, said[lessons] == 1)
+
+        with side_by_side() as pool:
+            by_topic = list(pool.map(of_topic, counted, known.T))
         errors = expected_errors(np.column_stack(by_topic), self.copies[texts])
         is_open = ~(self._is_read | self.failed | self._is_settled)[texts]
         worth = np.zeros(len(self.rows))

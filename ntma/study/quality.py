@@ -189,6 +189,7 @@ def measure_stability(store: Store, runs: int, report: Reporter) -> stability.St
 
 def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> sweep.Sweep:
     from ntma.model.splits import hold_out, linked_rows
+    from ntma.network.hardware import side_by_side
     from ntma.topics.documents import infer_shares
 
     refits = _Refits(store)
@@ -203,22 +204,26 @@ def run_sweep(store: Store, values: Sequence[int] | None, report: Reporter) -> s
     values = sorted(set(values or sweep.default_values(len(rows), len(manifest.terms), manifest.n_topics)))
     outcome = manifest.outcome if manifest.label_column else None
     labels = labels_at(store.corpus, rows)
-    measured: list[dict[str, float]] = []
-    for n_topics in values:
-        report(f"Trying {n_topics} topics", sum(values[: len(measured)]) / sum(values))
+
+    def measure(n_topics: int) -> dict[str, float]:
         beta = refits.beta(~validation, n_topics)
         score = (
             sweep.label_score(outcome, infer_shares(counts, beta), labels, validation) if outcome else np.nan
         )
-        measured.append(
-            {
-                "n_topics": n_topics,
-                "coherence": float(coherence(top_terms(beta), counts[validation]).mean()),
-                "diversity": diversity(top_terms(beta)),
-                "perplexity": completion_perplexity(counts[validation], beta),
-                "label_score": score,
-            }
-        )
+        return {
+            "n_topics": n_topics,
+            "coherence": float(coherence(top_terms(beta), counts[validation]).mean()),
+            "diversity": diversity(top_terms(beta)),
+            "perplexity": completion_perplexity(counts[validation], beta),
+            "label_score": score,
+        }
+
+    measured: list[dict[str, float]] = []
+    with side_by_side() as pool:
+        results = pool.map(measure, values)
+        for n_topics in values:
+            report(f"Trying {n_topics} topics", sum(values[: len(measured)]) / sum(values))
+            measured.append(next(results))
     return sweep.Sweep.recommend(pd.DataFrame(measured), outcome.metric_name if outcome else None)
 
 

@@ -84,19 +84,22 @@ def untaught(snapshot: Snapshot, topic: int) -> Source:
 
 def learned_from(snapshot: Snapshot, runs: list[Codes], topics: Iterable[int]) -> dict[int, Detector]:
     """Rows that were drawn at random teach nothing, and a text teaches once however often it was written."""
+    from ntma.network.hardware import side_by_side
+
     scored = snapshot.store.scored
     drawn = snapshot.drawn
-    learned = {}
-    for topic in set(topics) - snapshot.curation.locked:
-        answers = together(runs, snapshot.topics.members[topic], scored.rows)
-        if answers is None:
-            continue
-        rows = answers.rows[~drawn[answers.rows]]
-        rows = rows[~pd.Index(scored.digests[rows]).duplicated()]
-        raises = np.isin(rows, scored.rows[answers.passages])
-        if detector := learn(scored.features, scored.dense(untaught(snapshot, topic)), rows, raises):
-            learned[topic] = detector
-    return learned
+    learning = {}
+    with side_by_side() as pool:
+        for topic in set(topics) - snapshot.curation.locked:
+            answers = together(runs, snapshot.topics.members[topic], scored.rows)
+            if answers is None:
+                continue
+            rows = answers.rows[~drawn[answers.rows]]
+            rows = rows[~pd.Index(scored.digests[rows]).duplicated()]
+            raises = np.isin(rows, scored.rows[answers.passages])
+            base = scored.dense(untaught(snapshot, topic))
+            learning[topic] = pool.submit(learn, scored.features, base, rows, raises)
+        return {topic: detector for topic, job in learning.items() if (detector := job.result())}
 
 
 def _lit(snapshot: Snapshot, said: Said, source: Source) -> np.ndarray:

@@ -25,7 +25,9 @@ _SURE = 6.0  # the logit between a passage that counts and one that does not
 _KEPT = 0.25  # the part of that which is the count itself; the rest is likeness to the counted passages
 _SMOOTHING = 0.005
 _TYPICAL = 0.9
-_BLOCK = 20_000  # passages whose vectors are widened at once
+_BLOCK = 500  # passages whose vectors are widened at once, and stay in the processor's cache
+# Every float16 as a float32. Looking them up is over twice as fast as NumPy's conversion.
+_WIDENED = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,7 +247,7 @@ class Likeness:
 def products(features: PassageFeatures, weights: np.ndarray) -> np.ndarray:
     """Of the vectors with `weights`, without a copy of them all in float32."""
     blocks = np.array_split(features.vectors, len(features.vectors) // _BLOCK + 1)
-    return np.concatenate([block.astype(np.float32) @ weights for block in blocks])
+    return np.concatenate([_WIDENED.take(block.view(np.uint16), mode="wrap") @ weights for block in blocks])
 
 
 def spread(places: np.ndarray, n: int) -> np.ndarray:

@@ -21,7 +21,7 @@ def read(texts, noise=0.5):
     meanings = unit([sum(MEANINGS[word] for word in text.split()) for text in texts])
     meanings += noise * unit(np.random.default_rng(0).standard_normal(meanings.shape))
     terms = sparse.csr_matrix(unit([[word in text for word in WORDS] for text in texts]))
-    return PassageFeatures(cut_passages(texts, tokenize(texts)), unit(meanings), terms)
+    return PassageFeatures(cut_passages(texts, tokenize(texts)), unit(meanings).astype(np.float16), terms)
 
 
 def holding(word):
