@@ -16,6 +16,8 @@ from ntma.report.wording import counted, whole_percent
 from ntma.study.first_look import FirstLook
 from ntma.workspace import Job, JobStatus
 
+FIRST_LOOK_WIDTH = 520  # pixels
+
 
 def show() -> None:
     job = state.workspace().job(st.query_params.get("job", ""))
@@ -56,7 +58,8 @@ def _first_look(look: FirstLook) -> None:
         f"The subjects of {look.n_texts:,} answers drawn at random. "
         "The study reads them all, so its topics and counts will differ."
     )
-    draw(section("A first look", detail), bars(rows, "first-look"))
+    with st.container(width=FIRST_LOOK_WIDTH):
+        draw(section("A first look", detail), bars(rows))
 
 
 def _so_far(status: JobStatus) -> None:

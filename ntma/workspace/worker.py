@@ -47,6 +47,9 @@ from ntma.workspace.workspace import Workspace
 
 REPORT_EVERY = 0.25
 MOST_LOSSES = 400
+# A pace is measured over at least so long, and so much of the job.
+PACE_SECONDS = 2
+PACE_FRACTION = 0.05
 TRAINING_CODE = ("ntma.model.estimator", "ntma.model.linear.baseline", "sklearn.cluster")
 ENCODER_CODE = "transformers.models.bert.modeling_bert"  # both default encoders are BERTs
 
@@ -60,6 +63,7 @@ class Recorder:
         self.started = time.monotonic()
         self.written = self.started
         self.first_report: float | None = None
+        self.stage_began = (self.started, 0.0)  # the time and the fraction
 
     def write(self, **changes: Any) -> None:
         self.written = time.monotonic()
@@ -78,9 +82,22 @@ class Recorder:
         self.first_report = self.first_report or now  # loading torch says nothing about the pace
         if progress.loss is not None and (not losses or fraction - losses[-1][0] >= 1 / MOST_LOSSES):
             losses.append((fraction, progress.loss))
-        if progress.stage != self.status.stage or now - self.written >= REPORT_EVERY:
-            left = (now - self.first_report) * (1 - fraction) / fraction if fraction >= 0.1 else None
+        is_new_stage = progress.stage != self.status.stage
+        if is_new_stage:
+            self.stage_began = (now, fraction)
+        if is_new_stage or now - self.written >= REPORT_EVERY:
+            left = _seconds_left(now, fraction, [(self.first_report, 0.0), self.stage_began])
             self.write(stage=progress.stage, fraction=fraction, seconds_left=left)
+
+
+def _seconds_left(now: float, fraction: float, earlier: list[tuple[float, float]]) -> float | None:
+    """At the slowest pace since any earlier time and fraction. Quick first stages would promise too much."""
+    paces = [
+        (now - then) / (fraction - done)
+        for then, done in earlier
+        if now - then >= PACE_SECONDS and fraction - done >= PACE_FRACTION
+    ]
+    return max(paces) * (1 - fraction) if paces else None
 
 
 def run(job: Job) -> None:

@@ -137,3 +137,9 @@ def test_a_spare_process_that_expects_an_encoder_still_takes_the_next_job(worksp
     spare = STANDBY._process.pid
     done = workspace.train(corpus_of(survey()), n_topics=4, **QUICK).wait(180)
     assert (done.state, done.pid) == ("done", spare)
+
+
+def test_the_time_left_goes_by_the_slow_stage_and_waits_for_a_pace():
+    quick_start = [(0.0, 0.0), (0.5, 0.15)]
+    assert worker._seconds_left(1.0, 0.16, quick_start) is None
+    assert worker._seconds_left(10.5, 0.25, quick_start) == pytest.approx(75)
