@@ -158,7 +158,10 @@ def _without_subject(study: Study, filters: Filters | None, n_answers: int) -> M
         return Markup()
     quote = Markup('<a class="n-topic" href="{}"><q dir="auto">{}</q></a>')
     quotes = (quote.format(href("topics", topic=row.topic), row.quote) for row in found.itertuples())
-    lead = f"{n:,} answers ({wording.whole_percent(n / n_answers)}) raise no subject, such as: "
+    share = wording.whole_percent(n / n_answers)
+    lead = (
+        f"{n:,} answers ({share}), including Other, are under no subject. Their views are not counted here: "
+    )
     return small(joined([lead, joined(quotes, " · ")]))
 
 
