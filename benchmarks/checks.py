@@ -29,7 +29,8 @@ N_DRAWS = 40
 
 
 def as_marks(table: pd.DataFrame) -> pd.DataFrame:
-    return table["codes"].fillna("").astype(str).str.get_dummies("|").reset_index(drop=True)
+    marks = table["codes"].fillna("").astype(str).str.get_dummies("|")
+    return marks.drop(columns="", errors="ignore").reset_index(drop=True)
 
 
 def codes_and_topics(data: Path, coder: str, name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -62,7 +62,7 @@ def narrow_codes(study: Study) -> pd.DataFrame:
 def single_rulings(data: Path, name: str, folder: Path) -> dict[str, object]:
     """The coders' answer for one row is saved and undone. Its effect is on the other rows."""
     table = pd.read_parquet(data / "coded" / f"{name}.parquet").head(1_200)
-    codes = table["codes"].fillna("").str.get_dummies("|").astype(bool)
+    codes = table["codes"].fillna("").str.get_dummies("|").drop(columns="", errors="ignore").astype(bool)
     codes = codes.loc[:, codes.mean() >= 0.02]
     names = [code.replace("_", " ") for code in codes]
     study = trained(table["text"].tolist(), folder / name, code_frame=names, n_topics=len(names))
