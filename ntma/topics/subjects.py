@@ -40,6 +40,8 @@ _OF_A_COUNT = (0.5, 0.8)
 _PART_OF = 0.65  # a cluster is part of a headword that fits this share of it
 
 _CORE = 0.5  # a passage at this cosine from its cluster's centre is typical of it, however it is worded
+# Where this share of all passages is typical, names join whole clusters and cut none up.
+_CRISP = 0.95  # real answers reach 0.3 to 0.8
 _OVERLOOKED = 0.004  # of the passages
 _FEWEST_OVERLOOKED = 5
 _SAME_PASSAGES = 0.5  # of those in either topic
@@ -84,12 +86,15 @@ def hold_to_names(
         by_name[name] = members | by_name.get(name, members)
 
     wanted = [choice.headword for choice in choices if choice.headword is not None]
-    wanted += _overlooked(meanings, clusters, trimmed, choices)
-    plainly = _best(meanings.nearness, meanings, _PLAINLY) | _cued(meanings)
-    for headword in wanted:
-        count_under(headwords()[headword].names["en"], plainly[:, headword])
-
     fairly = _fairly(meanings.nearness, meanings) | _cued(meanings)
+    if is_core[clusters].mean() >= _CRISP:
+        fairly[:] = True
+    else:
+        wanted += _overlooked(meanings, clusters, trimmed, choices)
+        plainly = _best(meanings.nearness, meanings, _PLAINLY) | _cued(meanings)
+        for headword in wanted:
+            count_under(headwords()[headword].names["en"], plainly[:, headword])
+
     nameless = []
     for cluster, own, name, choice in zip(clusters.T, trimmed.T, names, choices, strict=True):
         broad = choice.headword if choice.headwords else choice.part_of
