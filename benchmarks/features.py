@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,36 +63,37 @@ def editing(folder: Path, wave: ntma.Corpus) -> dict[str, Callable[[], object]]:
     def rename(times: int) -> None:
         for n in range(times):
             study.rename(1, f"Name {n}")
-        _ = study.topics
 
     def import_codes() -> None:
         texts = study.corpus.text_series.head(100)
         codes = study.topics["name"].sample(len(texts), replace=True, random_state=0)
         study.import_codes(pd.DataFrame({"text": texts, "codes": codes.array}), columns="codes")
-        _ = study.topics
 
-    return {
-        "`add_topic`": lambda: (study.add_topic("Visits to museums", query="museum"), study.topics),
-        "`add_topic`, again": lambda: (study.add_topic("Papers of the past"), study.topics),
-        "`add_topic`, within another": lambda: (study.add_topic("Old maps", within=1), study.topics),
-        "`set_strictness`": lambda: (study.set_strictness(2, 1.2), study.topics),
-        "`set_tone`, `specifics`": lambda: (study.set_tone("varied"), study.specifics(1)),
-        "`rule_tone`": lambda: (study.rule_tone(study.quotes(1).index[0], 1, "praise"), study.topics),
-        "`split`": lambda: (study.split(0), study.topics),
+    def with_counts(edit: Callable[[], object]) -> object:
+        edit()
+        return study.topics
+
+    edits: dict[str, Callable[[], object]] = {
+        "`add_topic`": lambda: study.add_topic("Visits to museums", query="museum"),
+        "`add_topic`, again": lambda: study.add_topic("Papers of the past"),
+        "`add_topic`, within another": lambda: study.add_topic("Old maps", within=1),
+        "`set_strictness`": lambda: study.set_strictness(2, 1.2),
+        "`set_tone`": lambda: study.set_tone("varied"),
+        "`specifics`": lambda: study.specifics(1),
+        "`rule_tone`": lambda: study.rule_tone(study.quotes(1).index[0], 1, "praise"),
+        "`split`": lambda: study.split(0),
         "`to_review`": study.to_review,
-        "`review`": lambda: (study.review(0, [1]), study.topics),
+        "`review`": lambda: study.review(0, [1]),
         "`checked_counts`": study.checked_counts,
         "`import_codes` of 100 rows": import_codes,
         "`agreement`": study.agreement,
-        "`code_with` of up to 1,000 answers, less the model's time": lambda: (
-            study.code_with(KeywordCoder(), share),
-            study.topics,
-        ),
+        "`code_with` of up to 1,000 answers": lambda: study.code_with(KeywordCoder(), share),
         "200 renames": lambda: rename(200),
         "`rename` after those": lambda: rename(1),
         "`add_wave` of 300 rows": lambda: study.add_wave(wave),
-        "`remove_wave`": lambda: (study.remove_wave(), study.topics),
+        "`remove_wave`": study.remove_wave,
     }
+    return {name: partial(with_counts, edit) for name, edit in edits.items()}
 
 
 def time_all(data: Path, n_rows: int, folder: Path) -> dict[str, float]:
