@@ -196,9 +196,9 @@ def _choose(
         to_beat = 0 if name.text.lower() in verdicts else own_share
         is_apt = cosines >= _APT
         is_better = is_apt & (shares >= max(least, to_beat - _LEVEL))
+        is_better[best] |= general[best] and 2 * says_nothing[inside].sum() >= size
         if to_beat >= enough:
             is_better &= cosines + _NARROWER >= own_directions[topic] @ centre
-        is_better[best] |= general[best] and 2 * says_nothing[inside].sum() >= size
 
         better = ranked[is_better[ranked]].tolist() if is_better[best] else []
         if own_share >= least and name.text in english:

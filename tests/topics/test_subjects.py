@@ -110,6 +110,16 @@ def test_subjects_are_named_broadly_and_counted_truly_and_the_rest_is_no_subject
         assert (fit.counted[name] == TRUTH[family]).all()
 
 
+def test_a_subject_with_no_headword_is_not_lost_in_the_verdict_that_comes_with_it():
+    rng = np.random.default_rng(0)
+    verdicts = rng.choice(FAMILIES["praise"].split(), 100)
+    places = rng.choice(["here", "there", "now", "again", "too"], 100)
+    on_saunas = [f"The sauna was {verdict} {place}" for verdict, place in zip(verdicts, places, strict=True)]
+    fit = Fit([*on_saunas, *reviews(300, ["price", "food", "jobs"], 2)[0]])
+    assert fit.counted["Sauna"].tolist() == [True] * 100 + [False] * 300
+    assert "Sauna" in fit.subjects
+
+
 def test_places_are_subjects_where_they_are_the_answers():
     fit = Fit(reviews(200, ["places", "food"], 1)[0])
     assert fit.subjects == {"Places", "Food"}
