@@ -6,11 +6,12 @@ BIN := .venv/bin
 run: .venv/product
 	$(BIN)/ntma
 
+# Idle threads must sleep, or they spin on the cores that the other tests need.
 test: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/mypy --num-workers 2
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 integration: .venv/tools
 	$(BIN)/pytest -m integration
