@@ -1,4 +1,4 @@
-"""Prints every table of docs/benchmarks.md, one script after another. Leave the machine idle for an hour."""
+"""Prints the tables of docs/benchmarks.md and finer timings. Leave the machine idle for some hours."""
 
 import argparse
 import subprocess
